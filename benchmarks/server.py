@@ -1,0 +1,94 @@
+"""A running Soulkeep, as an agent sees it: over HTTP, with a key."""
+
+import json
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from http.client import HTTPConnection, HTTPSConnection
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+import typer
+from rich.console import Console
+from rich.status import Status
+
+BATCH = 1000
+IDLE_SECONDS = 2
+STALLED_SECONDS = 120
+
+UrlOption = Annotated[str, typer.Option(envvar="SOULKEEP_URL")]
+KeyOption = Annotated[str, typer.Option(envvar="SOULKEEP_KEY", help="An admin's API key.")]
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+
+class Api:
+    """One kept-alive connection. The standard client adds least to the times."""
+
+    def __init__(self, url: str, key: str) -> None:
+        self.url = url
+        address = urlsplit(url)
+        kind = HTTPSConnection if address.scheme == "https" else HTTPConnection
+        self._connection = kind(address.netloc)
+        self._used_at = 0.0
+        self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+
+    def call(self, method: str, path: str, **body: object) -> Any:
+        if time.monotonic() - self._used_at > IDLE_SECONDS:
+            self._connection.close()  # The server may have; the next request opens another.
+        self._used_at = time.monotonic()
+        try:
+            content = json.dumps(body).encode() if body else None
+            self._connection.request(method, f"/api/v1/{path}", content, self._headers)
+            response = self._connection.getresponse()
+        except OSError as error:
+            sys.exit(f"Cannot reach {self.url}: {error}.")
+        answer = json.loads(response.read() or "null")
+        if response.status >= 400:
+            sys.exit(f"{method} {path} was refused: {answer['detail']}")
+        return answer
+
+
+class BenchSoul:
+    """A new soul, and a service key that reaches it alone."""
+
+    def __init__(self, admin: Api) -> None:
+        self._admin = admin
+        self.id = admin.call("POST", "souls", name="Benchmark")["id"]
+        self._key = admin.call(
+            "POST", "keys", name="Benchmark", kind="service", souls=[self.id], scopes=["org:*"]
+        )
+        self._agent = Api(admin.url, self._key["key"])
+
+    def remember(self, memory: Mapping[str, object], **where: str) -> None:
+        self._agent.call("POST", f"souls/{self.id}/memories", **memory, **where)
+
+    def load(self, memories: Sequence[Mapping[str, object]], **where: str) -> list[str]:
+        ids = []
+        for start in range(0, len(memories), BATCH):
+            batch = [{**memory, **where} for memory in memories[start : start + BATCH]]
+            ids += self._agent.call("POST", f"souls/{self.id}/memories/batch", memories=batch)[
+                "ids"
+            ]
+        return ids
+
+    def recall(self, query: str, **options: object) -> list[str]:
+        answer = self._agent.call("POST", f"souls/{self.id}/recall", query=query, **options)
+        return [memory["id"] for memory in answer["memories"]]
+
+    def wait_for_vectors(self) -> None:
+        with Console(stderr=True).status("") as spinner:
+            self._poll_backlog(spinner)
+
+    def _poll_backlog(self, spinner: Status) -> None:
+        fewest, progressed_at = sys.maxsize, time.monotonic()
+        while waiting := self._agent.call("GET", "status")["memories_unembedded"]:
+            if waiting < fewest:
+                spinner.update(f"{waiting:,} memories wait for their vectors…")
+                fewest, progressed_at = waiting, time.monotonic()
+            elif time.monotonic() - progressed_at > STALLED_SECONDS:
+                sys.exit("\nNo vectors are being made; `soulkeep doctor` says why.")
+            time.sleep(0.5)
+
+    def retire(self) -> None:
+        self._admin.call("DELETE", f"keys/{self._key['id']}")
+        self._admin.call("POST", f"souls/{self.id}/retire")

@@ -1,0 +1,1 @@
+"""Plumbing that every app shares and that knows nothing of orgs, souls or memory."""

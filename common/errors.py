@@ -1,0 +1,62 @@
+"""Refusals that a caller can act on.
+
+Services raise these. REST turns one into a problem document, and a command into one sentence.
+"""
+
+from collections.abc import Sequence
+from http import HTTPStatus
+from typing import ClassVar, NamedTuple
+
+
+class FieldError(NamedTuple):
+    field: str
+    message: str
+
+
+class Refusal(Exception):
+    status: ClassVar[HTTPStatus]
+
+    def __init__(self, detail: str, *, errors: Sequence[FieldError] = ()) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.errors = errors
+
+
+class Invalid(Refusal):
+    status = HTTPStatus.BAD_REQUEST
+
+    @classmethod
+    def field(cls, field: str, message: str) -> "Invalid":
+        return cls(f"{field}: {message}", errors=[FieldError(field, message)])
+
+
+class Unauthenticated(Refusal):
+    status = HTTPStatus.UNAUTHORIZED
+
+
+class Forbidden(Refusal):
+    """Only for what the caller can already see; anything hidden is `NotFound`."""
+
+    status = HTTPStatus.FORBIDDEN
+
+
+class NotFound(Refusal):
+    status = HTTPStatus.NOT_FOUND
+
+
+class Conflict(Refusal):
+    status = HTTPStatus.CONFLICT
+
+
+class TooLarge(Refusal):
+    status = HTTPStatus.REQUEST_ENTITY_TOO_LARGE
+
+
+class Unprocessable(Refusal):
+    status = HTTPStatus.UNPROCESSABLE_ENTITY
+
+
+class Unavailable(Refusal):
+    """The installation is at fault, not the request."""
+
+    status = HTTPStatus.SERVICE_UNAVAILABLE

@@ -1,0 +1,54 @@
+"""Keyset paging. Cursors are sealed, since row numbers would tell one org about the others."""
+
+import json
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from typing import Annotated, Any, TypeVar
+
+from django.db.models import Model, Q, QuerySet
+from pydantic import Field
+from rest_framework.request import Request
+from rest_framework.utils.urls import replace_query_param
+
+from common.crypto import BrokenSeal, master_key, seal, unseal
+from common.errors import Invalid
+from common.schemas import Input, Text
+
+Row = TypeVar("Row", bound=Model)
+
+
+class PageQuery(Input):
+    limit: Annotated[int, Field(ge=1, le=200, description="Rows on a page.")] = 50
+    cursor: Annotated[Text | None, Field(description="Taken from a page's `next`.")] = None
+
+
+def paginate(
+    request: Request, rows: QuerySet[Row], query: PageQuery
+) -> tuple[list[Row], str | None]:
+    """One page of `rows`, and the address of the next. The rows' ordering must be total."""
+    ordering = [str(term) for term in rows.query.order_by]
+    key = master_key(f"cursors of {rows.model._meta.label}")
+    if query.cursor:
+        rows = rows.filter(_after(ordering, _open(query.cursor, key)))
+    found = list(rows[: query.limit + 1])
+    page = found[: query.limit]
+    if len(found) == len(page):
+        return page, None
+    position = [str(getattr(page[-1], term.removeprefix("-"))) for term in ordering]
+    cursor = urlsafe_b64encode(seal(json.dumps(position).encode(), key)).decode()
+    return page, replace_query_param(request.build_absolute_uri(), "cursor", cursor)
+
+
+def _open(cursor: str, key: bytes) -> Any:
+    try:
+        return json.loads(unseal(urlsafe_b64decode(cursor), key))
+    except (BrokenSeal, ValueError):
+        raise Invalid.field("cursor", "Is not a cursor of this list.") from None
+
+
+def _after(ordering: list[str], position: list[str]) -> Q:
+    later, tied = Q(), Q()
+    for term, value in zip(ordering, position, strict=True):
+        field = term.removeprefix("-")
+        later |= tied & Q(**{f"{field}__{'gt' if field == term else 'lt'}": value})
+        tied &= Q(**{field: value})
+    return later

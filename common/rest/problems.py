@@ -1,0 +1,69 @@
+"""Every error leaves as an RFC 9457 problem document."""
+
+import logging
+from collections.abc import Sequence
+from http import HTTPStatus
+
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, JsonResponse
+from rest_framework.exceptions import APIException, Throttled
+
+from common.errors import FieldError, Refusal
+from common.schemas import Output
+
+logger = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class FieldProblem(Output):
+    field: str
+    message: str
+
+
+class Problem(Output):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    errors: list[FieldProblem]
+
+
+def problem(status: int, detail: str, errors: Sequence[FieldError] = ()) -> JsonResponse:
+    document = Problem(
+        title=HTTPStatus(status).phrase,
+        status=status,
+        detail=detail,
+        errors=[FieldProblem.of(error) for error in errors],
+    )
+    response = JsonResponse(document.model_dump(), status=status, content_type=MEDIA_TYPE)
+    if status == HTTPStatus.UNAUTHORIZED:
+        response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def handle_exception(error: Exception, context: object) -> JsonResponse | None:
+    match error:
+        case Refusal():
+            return problem(error.status, error.detail, error.errors)
+        case APIException():
+            response = problem(error.status_code, str(error.detail))
+            if isinstance(error, Throttled):
+                response["Retry-After"] = str(vars(error)["wait"])
+            return response
+        case OperationalError() | InterfaceError():
+            logger.error("The database failed a request: %s", type(error.__cause__).__name__)
+            return problem(503, "The database is not answering; try again shortly.")
+    return None
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> JsonResponse:
+    return problem(400, "The request is malformed, or its Host is not in SOULKEEP_PUBLIC_URL.")
+
+
+def not_found(request: HttpRequest, exception: Exception) -> JsonResponse:
+    return problem(404, "No such route. Routes have no trailing slash; /api/docs lists them.")
+
+
+def server_error(request: HttpRequest) -> JsonResponse:
+    return problem(500, "The server failed; its log has the cause.")

@@ -1,0 +1,46 @@
+"""JSON on its way in and out."""
+
+from typing import Any
+
+from django.conf import settings
+from pydantic_core import to_json
+from rest_framework.exceptions import UnsupportedMediaType
+from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
+
+from common.documents import load_json
+from common.errors import Invalid, TooLarge
+
+
+class SchemaRenderer(JSONRenderer):
+    def render(self, data: Any, *args: Any, **kwargs: Any) -> bytes:
+        return b"" if data is None else to_json(data)
+
+
+def read_json(request: Request) -> object:
+    """The request's JSON body; no body at all counts as an empty object."""
+    body = _read_body(request)
+    if not body:
+        return {}
+    media_type = request.content_type.partition(";")[0].strip().lower()
+    if media_type != "application/json":
+        raise UnsupportedMediaType(media_type, "Send the body as Content-Type: application/json.")
+    return load_json(body)
+
+
+def read_query(request: Request) -> dict[str, str]:
+    for name, values in request.query_params.lists():
+        if len(values) > 1:
+            raise Invalid.field(name, "Is given more than once.")
+    return dict(request.query_params.items())  # type: ignore[arg-type]
+
+
+def _read_body(request: Request) -> bytes:
+    limit = settings.LIMITS.body_bytes
+    declared = request.headers.get("Content-Length")
+    if not declared or int(declared) <= limit:
+        # Django takes a chunked body, which declares no length, for an empty one.
+        body: bytes = (request if declared else request.META["wsgi.input"]).read(limit + 1)
+        if len(body) <= limit:
+            return body
+    raise TooLarge(f"The body is over the limit of {limit:,} bytes (SOULKEEP_LIMIT_BODY_BYTES).")

@@ -1,0 +1,1 @@
+"""Work that spans orgs, souls and memory: founding, and the state of the whole."""

@@ -1,0 +1,129 @@
+"""`soulkeep org`."""
+
+from typing import Annotated
+
+import typer
+from django.conf import settings
+
+from common.errors import Invalid
+from common.terminal import (
+    JsonFlag,
+    ask,
+    comma_list,
+    pointless_option,
+    print_json,
+    print_panel,
+    print_table,
+    say,
+)
+from governance.selectors import NO_FLEET, fleet_names, org_status
+from governance.services.founding import Founded, found_org
+from orgs.access import Access
+from orgs.cli.base import OrgOption, operator
+from orgs.schemas import NewOrg
+from orgs.selectors.orgs import all_orgs
+
+app = typer.Typer()
+
+DataDirOption = Annotated[
+    str | None, pointless_option("--data-dir", instead="use SOULKEEP_HOME, and --org for an org")
+]
+
+
+@app.command()
+def init(
+    org_name: str | None = None,
+    purpose: Annotated[str | None, typer.Option(help="What the org is for.")] = None,
+    values: Annotated[str | None, typer.Option(help="Comma-separated.")] = None,
+    founder_name: str | None = None,
+    founder_email: Annotated[str | None, typer.Option(help="Becomes the first owner.")] = None,
+    scopes: Annotated[str | None, typer.Option(help="Such as org:sales,org:ops.")] = None,
+    fleet: Annotated[str | None, typer.Option(help="sales, support, solo or skip.")] = None,
+    time_zone: Annotated[str, typer.Option(help="For times that have no offset.")] = "UTC",
+    language: Annotated[str, typer.Option(help="For stemming; or none.")] = "english",
+    non_interactive: Annotated[
+        bool, typer.Option("--non-interactive", help="Ask nothing.")
+    ] = False,
+    data_dir: DataDirOption = None,
+    users_dir: Annotated[
+        str | None, pointless_option("--users-dir", instead="see members with `soulkeep user list`")
+    ] = None,
+    force: Annotated[
+        bool, pointless_option("--force", instead="orgs live side by side, so use a new --org-name")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Create an org with its root soul, signing key, founder, scopes and starter fleet."""
+
+    def answer(given: str | None, question: str, default: str | None = "") -> str | None:
+        return given if given is not None or non_interactive else ask(question, default=default)
+
+    if non_interactive and not org_name:
+        raise Invalid("--non-interactive needs --org-name.")
+    new = NewOrg.of(
+        name=answer(org_name, "Org name", None),
+        purpose=answer(purpose, "Purpose"),
+        values=comma_list(answer(values, "Values, comma-separated")),
+        founder_name=answer(founder_name, "Founder's name") or None,
+        founder_email=answer(founder_email, "Founder's email") or None,
+        scopes=comma_list(answer(scopes, "Scopes, such as org:sales,org:ops")),
+        fleet=answer(fleet, f"Starter fleet ({', '.join(fleet_names())})", NO_FLEET),
+        time_zone=time_zone,
+        language=language,
+    )
+    _show_founded(found_org(new), as_json)
+
+
+@app.command()
+def status(
+    org: OrgOption = None, data_dir: DataDirOption = None, as_json: JsonFlag = False
+) -> None:
+    """Show an org's identity, journal and size."""
+    found = org_status(operator(org))
+    if as_json:
+        print_json({**found.model_dump(), "data_dir": settings.HOME})
+        return
+    facts = {
+        "Purpose": found.purpose,
+        "Values": found.values,
+        "Root DID": found.root_did,
+        "Public key": found.public_key,
+        "Created": found.created_at,
+        "Events": found.event_count,
+        "Journal head": found.journal_head,
+        "Members": found.user_count,
+        "Souls": found.agent_count,
+        "Scopes": found.scopes,
+        "Time zone": found.time_zone,
+        "Language": found.language,
+    }
+    print_panel(found.org_name, facts)
+
+
+@app.command("list")
+def list_(as_json: JsonFlag = False) -> None:
+    """List the orgs on this server."""
+    found = [org_status(Access.operator(org)) for org in all_orgs()]
+    if as_json:
+        print_json(found)
+        return
+    print_table(
+        ["Org", "Name", "Members", "Souls", "Created"],
+        [(o.org, o.org_name, o.user_count, o.agent_count, o.created_at) for o in found],
+        empty="No orgs yet; create one with `soulkeep org init`.",
+    )
+
+
+def _show_founded(founded: Founded, as_json: bool) -> None:
+    org, api_key, fleet = founded
+    if as_json:
+        souls = [{"id": soul.id, "did": soul.did, "name": soul.name} for soul in fleet]
+        identity = {"org": org.slug, "id": org.id, "root_did": org.root_did}
+        print_json({**identity, "api_key": api_key, "souls": souls})
+        return
+    print_panel(org.name, {"Org": org.slug, "Root DID": org.root_did, "Souls": fleet})
+    if api_key:
+        say("The founder's API key. Copy it now: it is not shown again.")
+        say(api_key)
+    else:
+        say("It has no members yet; add one with `soulkeep user add EMAIL --role owner`.")

@@ -1,0 +1,56 @@
+from django.conf import settings
+
+from common.documents import load_file
+from common.errors import Invalid
+from governance.schemas import Backlog, Fleet, OrgStatus
+from memory.selectors.memories import count_unembedded
+from orgs.access import Access, in_org
+from orgs.models import Journal
+from orgs.scopes import ROOT, WHOLE_ORG
+from orgs.selectors.jobs import count_pending_jobs
+from orgs.selectors.people import count_members
+from orgs.selectors.records import journal_entries
+from orgs.selectors.scopes import visible_scopes
+from souls.models import ROOT_ROLE, Soul
+from souls.selectors.souls import visible_souls
+
+NO_FLEET = "skip"
+
+
+def fleet_names() -> list[str]:
+    return sorted(path.stem for path in (settings.TEMPLATES_DIR / "fleets").glob("*.yaml"))
+
+
+def load_fleet(name: str | None) -> Fleet:
+    if name in {None, NO_FLEET}:
+        return Fleet(souls=[])
+    if name not in fleet_names():
+        raise Invalid.field("fleet", f"Must be one of {', '.join(fleet_names())} or {NO_FLEET}.")
+    return Fleet.parse(load_file(settings.TEMPLATES_DIR / "fleets" / f"{name}.yaml"))
+
+
+@in_org
+def org_status(access: Access) -> OrgStatus:
+    last_event = journal_entries(access).latest("seq")
+    journal = Journal.objects.select_related("key").get()
+    agents = visible_souls(access).exclude(role=ROOT_ROLE).exclude(lifecycle=Soul.Lifecycle.RETIRED)
+    nodes = visible_scopes(access).exclude(name=ROOT).values_list("name", flat=True)
+    return OrgStatus.of(
+        access.org,
+        org=access.org.slug,
+        org_name=access.org.name,
+        public_key=journal.key.public_key,
+        event_count=journal.length,
+        last_event_ts=last_event.timestamp,
+        journal_head=journal.tip,
+        user_count=count_members(access),
+        agent_count=agents.count(),
+        scopes=[WHOLE_ORG, *nodes],
+    )
+
+
+@in_org
+def backlog(access: Access) -> Backlog:
+    return Backlog(
+        jobs_pending=count_pending_jobs(access), memories_unembedded=count_unembedded(access)
+    )

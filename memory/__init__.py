@@ -1,0 +1,1 @@
+"""What a soul remembers: spaces, entries, the word and vector indexes, and recall."""

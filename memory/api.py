@@ -1,0 +1,84 @@
+from uuid import UUID
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from common.schemas import Page
+from memory.schemas import (
+    Layers,
+    Listing,
+    MemoryOut,
+    NewMemories,
+    NewMemory,
+    Recalled,
+    RecallQuery,
+    Selection,
+    StoredIds,
+)
+from memory.selectors.memories import access_memory, count_layers, newest_memories
+from memory.selectors.recall import recall
+from memory.services.remember import remember
+from orgs.api.base import OrgView, operation
+from orgs.schemas import Naming
+
+tagged = extend_schema(tags=["Memory"])
+
+
+@tagged
+class MemoryList(OrgView):
+    @operation("list_memories", {200: Page[MemoryOut]})
+    def get(self, request: Request, soul: str, query: Listing) -> Response:
+        """The memories that the caller may read, newest first."""
+        return self.page(newest_memories(self.access, soul, query), query, MemoryOut.of_memory)
+
+    @operation("remember", {201: MemoryOut, 200: MemoryOut})
+    def post(self, request: Request, soul: str, body: NewMemory) -> Response:
+        """Store a memory: shared with `scope` if given, else personal to `user_id` or the caller.
+
+        A semantic memory that is already there answers 200 with the existing one.
+        """
+        [(memory, is_new)] = remember(self.access, soul, [body])
+        return Response(MemoryOut.of_memory(memory), 201 if is_new else 200)
+
+
+@tagged
+class MemoryBatch(OrgView):
+    @operation("remember_batch", {201: StoredIds})
+    def post(self, request: Request, soul: str, body: NewMemories) -> Response:
+        """Store all of the memories, in order, or none. Gives an id for each."""
+        stored = remember(self.access, soul, body.memories)
+        return Response(StoredIds(ids=[memory.public_id for memory, _ in stored]), 201)
+
+
+@tagged
+class MemoryDetail(OrgView):
+    @operation("get_memory", {200: MemoryOut})
+    def get(self, request: Request, soul: str, memory_id: UUID, query: Selection) -> Response:
+        return Response(MemoryOut.of_memory(access_memory(self.access, soul, memory_id, query)))
+
+
+@tagged
+class Recall(OrgView):
+    @operation("recall", {200: Recalled}, repeatable=True)
+    def post(self, request: Request, soul: str, body: RecallQuery) -> Response:
+        """The memories that best answer `query`, best first."""
+        return Response(Recalled(memories=recall(self.access, soul, body)))
+
+
+@tagged
+class LayerCounts(OrgView):
+    @operation("count_layers", {200: Layers})
+    def get(self, request: Request, soul: str, query: Naming) -> Response:
+        """How many memories the caller may read, by layer and domain."""
+        return Response(count_layers(self.access, soul, user_id=query.user_id))
+
+
+urlpatterns = [
+    path("souls/<str:soul>/memories", MemoryList.as_view()),
+    path("souls/<str:soul>/memories/batch", MemoryBatch.as_view()),
+    path("souls/<str:soul>/memories/<uuid:memory_id>", MemoryDetail.as_view()),
+    path("souls/<str:soul>/recall", Recall.as_view()),
+    path("souls/<str:soul>/layers", LayerCounts.as_view()),
+]

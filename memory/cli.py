@@ -1,0 +1,181 @@
+"""The `soulkeep soul` verbs that store and find memories."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from common.documents import load_json, read_text
+from common.errors import Invalid
+from common.terminal import JsonFlag, print_json, print_panel, print_table, say
+from memory.models import BUILT_IN_LAYERS, SEMANTIC
+from memory.schemas import Filters, MemoryOut, NewMemories, NewMemory, RecallQuery, StoredIds
+from memory.selectors.memories import count_layers, newest_memories
+from memory.selectors.recall import recall
+from memory.services.remember import remember
+from orgs.access import Access
+from orgs.cli.base import OrgOption, fetch, operator
+from orgs.schemas import Naming
+from orgs.services.people import open_everyone
+from souls.cli.souls import SoulArgument, UserOption
+
+app = typer.Typer()
+
+PREVIEW_CHARACTERS = 120
+
+DomainOption = Annotated[str | None, typer.Option("--domain", "-d", help="Such as finance.")]
+AllUsersFlag = Annotated[
+    bool, typer.Option("--all-users", help="Open everyone's personal memory. This is journaled.")
+]
+
+
+@app.command("remember")
+def remember_one(
+    soul: SoulArgument,
+    text: str,
+    importance: Annotated[int, typer.Option("--importance", "-i", help="From 1 to 10.")] = 5,
+    emotion: Annotated[str | None, typer.Option("--emotion", "-e")] = None,
+    layer: Annotated[
+        str,
+        typer.Option("--type", "--layer", "-t", help=f"{', '.join(BUILT_IN_LAYERS)} or your own."),
+    ] = SEMANTIC,
+    domain: DomainOption = None,
+    user: UserOption = None,
+    scope: Annotated[str | None, typer.Option(help="Share it with this scope.")] = None,
+    occurred_at: Annotated[str | None, typer.Option(help="An ISO 8601 time.")] = None,
+    speaker: str | None = None,
+    conversation: str | None = None,
+    org: OrgOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Store a memory: for --user alone, or else shared with --scope or the soul's own scope."""
+    new = NewMemory.of(
+        content=text,
+        importance=importance,
+        emotion=emotion,
+        layer=layer,
+        domain=domain,
+        user_id=user,
+        scope=scope,
+        occurred_at=occurred_at,
+        speaker=speaker,
+        conversation=conversation,
+    )
+    [(stored, is_new)] = remember(operator(org), soul, [new])
+    memory = MemoryOut.of_memory(stored)
+    if as_json:
+        print_json(memory)
+        return
+    facts = {
+        "Text": memory.content,
+        "Layer": memory.layer,
+        "Domain": memory.domain,
+        "Importance": memory.importance,
+        "Emotion": memory.emotion,
+        "Visible to": memory.scope or memory.user_id,
+        "Id": memory.id,
+    }
+    print_panel("Remembered" if is_new else "Already known", facts)
+
+
+@app.command()
+def remember_batch(
+    soul: SoulArgument,
+    file: Annotated[
+        Path, typer.Argument(help='JSON: [{"content": …}, …], as the REST route takes.')
+    ],
+    org: OrgOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Store all of the memories in a file, or none."""
+    document = load_json(read_text(file, limit="body_bytes"))
+    batch = NewMemories.parse({"memories": document} if isinstance(document, list) else document)
+    stored = remember(operator(org), soul, batch.memories)
+    if as_json:
+        print_json(StoredIds(ids=[memory.public_id for memory, _ in stored]))
+    else:
+        new = sum(is_new for _, is_new in stored)
+        say(f"Stored {new}; {len(stored) - new} already known.")
+
+
+@app.command("recall")
+def recall_memories(
+    soul: SoulArgument,
+    query: Annotated[str | None, typer.Argument()] = None,
+    limit: Annotated[int | None, typer.Option("--limit", "-n", "-l", help="10 by default.")] = None,
+    min_importance: Annotated[int, typer.Option("--min-importance", "-m")] = 0,
+    recent: Annotated[
+        int | None, typer.Option("--recent", "-r", help="Show the newest N; takes no query.")
+    ] = None,
+    full: Annotated[bool, typer.Option("--full", help="Do not shorten the text.")] = False,
+    layer: str | None = None,
+    domain: DomainOption = None,
+    user: UserOption = None,
+    all_users: AllUsersFlag = False,
+    org: OrgOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Find memories among the shared ones and those of --user."""
+    if (query is None) == (recent is None):
+        raise Invalid("Give either a query or --recent N.")
+    filters = {"user_id": user, "layer": layer, "domain": domain, "min_importance": min_importance}
+    found: Sequence[MemoryOut]
+    if query is None:
+        newest = Filters.of(limit=recent, **filters)
+        access = _reader(org, user, all_users)
+        rows = fetch(access, newest_memories(access, soul, newest)[: newest.limit])
+        found = [MemoryOut.of_memory(memory) for memory in rows]
+    else:
+        search = RecallQuery.of(query=query, limit=limit, **filters)
+        found = recall(_reader(org, user, all_users), soul, search)
+    if as_json:
+        print_json([_with_upstream_keys(memory) for memory in found])
+    else:
+        _print_memories(found, full=full)
+
+
+@app.command()
+def layers(
+    soul: SoulArgument,
+    user: UserOption = None,
+    all_users: AllUsersFlag = False,
+    org: OrgOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Count memories by layer and domain."""
+    user_id = Naming.of(user_id=user).user_id
+    counts = count_layers(_reader(org, user, all_users), soul, user_id=user_id)
+    if as_json:
+        print_json(counts)
+        return
+    rows = [
+        (layer, *count) for layer, domains in counts.layers.items() for count in domains.items()
+    ]
+    print_table(["Layer", "Domain", "Memories"], rows, empty="No memories.")
+
+
+def _reader(org: str | None, user: str | None, all_users: bool) -> Access:
+    if user and all_users:
+        raise Invalid("Give --user or --all-users, not both.")
+    return open_everyone(operator(org)) if all_users else operator(org)
+
+
+def _with_upstream_keys(memory: MemoryOut) -> dict[str, object]:
+    tier = memory.layer if memory.layer in BUILT_IN_LAYERS else SEMANTIC
+    return {"type": tier, "created": memory.recorded_at, **memory.model_dump()}
+
+
+def _print_memories(memories: Sequence[MemoryOut], *, full: bool) -> None:
+    def text(content: str) -> str:
+        fits = full or len(content) <= PREVIEW_CHARACTERS
+        return content if fits else content[: PREVIEW_CHARACTERS - 1] + "…"
+
+    print_table(
+        ["Memory", "Layer", "Importance", "Emotion", "Visible to", "When"],
+        [
+            (text(m.content), m.layer, m.importance, m.emotion, m.scope or m.user_id, m.occurred_at)
+            for m in memories
+        ],
+        empty="No memories found.",
+    )

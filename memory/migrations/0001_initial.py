@@ -1,0 +1,399 @@
+import uuid
+
+import django.contrib.postgres.fields
+import django.db.models.deletion
+import django.utils.timezone
+import pgvector.django.halfvec
+from django.db import migrations, models
+
+import common.crypto
+import orgs.constraints
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("orgs", "0001_initial"),
+        ("souls", "0001_initial"),
+    ]
+
+    operations = [
+        pgvector.django.VectorExtension(),
+        migrations.CreateModel(
+            name="Space",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False),
+                ),
+                (
+                    "scopes",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), default=list, size=None
+                    ),
+                ),
+                (
+                    "covered_by",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), default=list, size=None
+                    ),
+                ),
+                ("memory_count", models.BigIntegerField(default=0)),
+                ("term_count", models.BigIntegerField(default=0)),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.person",
+                    ),
+                ),
+                (
+                    "soul",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="souls.soul",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Memory",
+            fields=[
+                ("id", models.BigAutoField(primary_key=True, serialize=False)),
+                ("public_id", models.UUIDField(default=uuid.uuid4, editable=False)),
+                ("content", models.TextField()),
+                ("layer", models.TextField()),
+                ("domain", models.TextField()),
+                (
+                    "state",
+                    models.TextField(
+                        choices=[
+                            ("active", "Active"),
+                            ("pending_review", "Pending Review"),
+                            ("rejected", "Rejected"),
+                            ("quarantined", "Quarantined"),
+                            ("superseded", "Superseded"),
+                            ("retired", "Retired"),
+                            ("expired", "Expired"),
+                        ],
+                        default="active",
+                    ),
+                ),
+                ("importance", models.PositiveSmallIntegerField()),
+                ("confidence", models.FloatField()),
+                ("emotion", models.TextField(blank=True)),
+                ("speaker", models.TextField(blank=True)),
+                ("conversation", models.TextField(blank=True)),
+                ("occurred_at", models.DateTimeField()),
+                ("recorded_at", models.DateTimeField()),
+                ("metadata", models.JSONField(default=dict)),
+                (
+                    "fingerprint",
+                    models.UUIDField(help_text="Equal for duplicate semantic memories.", null=True),
+                ),
+                ("salt", models.BinaryField(default=common.crypto.new_salt)),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
+                (
+                    "subject",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        help_text="Whom a shared one is about.",
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.person",
+                    ),
+                ),
+                (
+                    "space",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memory.space",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Unembedded",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "org",
+                        "memory",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("soul_id", models.UUIDField()),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memory.memory",
+                    ),
+                ),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Embedding",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "org",
+                        "memory",
+                        "model",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("model", models.TextField(db_collation="C")),
+                ("space_id", models.UUIDField()),
+                ("vector", pgvector.django.halfvec.HalfVectorField()),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memory.memory",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["org", "space_id", "model"], name="embedding_lookup")
+                ],
+                "constraints": [
+                    orgs.constraints.OrgPolicy(name="memory_embedding_policy"),
+                    orgs.constraints.SameOrgReference(
+                        field="memory", name="memory_embedding_memory_fk", when_deleted="cascade"
+                    ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Posting",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "org",
+                        "memory",
+                        "term",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("term", models.TextField(db_collation="C")),
+                ("frequency", models.PositiveSmallIntegerField()),
+                ("space_id", models.UUIDField()),
+                ("length", models.PositiveSmallIntegerField()),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memory.memory",
+                    ),
+                ),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        fields=["org", "space_id", "term"],
+                        include=("memory", "frequency", "length"),
+                        name="posting_lookup",
+                    )
+                ],
+                "constraints": [
+                    orgs.constraints.OrgPolicy(name="memory_posting_policy"),
+                    orgs.constraints.SameOrgReference(
+                        field="memory", name="memory_posting_memory_fk", when_deleted="cascade"
+                    ),
+                ],
+            },
+        ),
+        migrations.AddConstraint(
+            model_name="space",
+            constraint=models.UniqueConstraint(
+                fields=("org", "soul", "owner", "scopes"), name="one_space", nulls_distinct=False
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="space",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("owner__isnull", False), ("scopes", [])),
+                    models.Q(("owner", None), models.Q(("scopes", []), _negated=True)),
+                    _connector="OR",
+                ),
+                name="space_is_personal_or_shared",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="space",
+            constraint=orgs.constraints.OrgPolicy(name="memory_space_policy"),
+        ),
+        migrations.AddConstraint(
+            model_name="space",
+            constraint=models.UniqueConstraint(fields=("org", "id"), name="memory_space_org_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="space",
+            constraint=orgs.constraints.SameOrgReference(
+                field="soul", name="memory_space_soul_fk", when_deleted="cascade"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="space",
+            constraint=orgs.constraints.SameOrgReference(
+                field="owner", name="memory_space_owner_fk", when_deleted="cascade"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(fields=["org", "space", "id"], name="memory_in_space"),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("fingerprint__isnull", False)),
+                fields=["org", "fingerprint"],
+                name="memory_fingerprint",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("subject__isnull", False)),
+                fields=["org", "subject"],
+                name="memory_subject",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="memory",
+            constraint=models.UniqueConstraint(
+                fields=("org", "public_id"), name="memory_public_id"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="memory",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("confidence__range", (0, 1)), ("importance__range", (1, 10))),
+                name="memory_ranges",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="memory",
+            constraint=orgs.constraints.OrgPolicy(name="memory_memory_policy"),
+        ),
+        migrations.AddConstraint(
+            model_name="memory",
+            constraint=models.UniqueConstraint(fields=("org", "id"), name="memory_memory_org_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="memory",
+            constraint=orgs.constraints.SameOrgReference(
+                field="space", name="memory_memory_space_fk", when_deleted="cascade"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="memory",
+            constraint=orgs.constraints.SameOrgReference(
+                field="subject", name="memory_memory_subject_fk", when_deleted="cascade"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="unembedded",
+            index=models.Index(fields=["org", "soul_id", "memory"], name="unembedded_of_soul"),
+        ),
+        migrations.AddConstraint(
+            model_name="unembedded",
+            constraint=orgs.constraints.OrgPolicy(name="memory_unembedded_policy"),
+        ),
+        migrations.AddConstraint(
+            model_name="unembedded",
+            constraint=orgs.constraints.SameOrgReference(
+                field="memory", name="memory_unembedded_memory_fk", when_deleted="cascade"
+            ),
+        ),
+    ]

@@ -1,0 +1,170 @@
+"""What goes into and comes out of the memory services."""
+
+import json
+import math
+import re
+from datetime import datetime
+from typing import Annotated, Any, Self
+from uuid import UUID
+
+from django.conf import settings
+from pydantic import AfterValidator, BeforeValidator, Field, StrictFloat, StrictInt
+
+from common.rest.pages import PageQuery
+from common.schemas import (
+    Input,
+    Label,
+    Moment,
+    Output,
+    Prose,
+    Text,
+    bytes_limited,
+    limited,
+    not_blank,
+    storable,
+)
+from memory.models import DEFAULT_DOMAIN, SEMANTIC, Memory
+from orgs.schemas import Naming, ScopeName
+
+MOST_RECALLED = 200
+
+
+def _layer(name: str) -> str:
+    if name == "core":
+        raise ValueError("Core memory is edited, not remembered; choose another layer")
+    if name != name.lower() or not re.fullmatch(r"[\w-]{1,64}", name):
+        raise ValueError("Must be at most 64 lower-case letters, digits, _ or -")
+    return name
+
+
+def _storable_json(value: Any, depth: int = 1) -> Any:
+    deepest = settings.LIMITS.metadata_depth
+    if isinstance(value, dict | list):
+        if depth > deepest:
+            raise ValueError(f"Is over {deepest} levels deep (SOULKEEP_LIMIT_METADATA_DEPTH)")
+        for part in [*value, *value.values()] if isinstance(value, dict) else value:
+            _storable_json(part, depth + 1)
+    elif isinstance(value, str):
+        storable(value)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("Holds a number that is not finite")
+    return value
+
+
+def _json_bytes(value: object) -> int:
+    return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode())
+
+
+def _length_of_list(value: object) -> int:
+    return len(value) if isinstance(value, list) else 0
+
+
+def _one_or_many(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Layer = Annotated[Label, AfterValidator(_layer), Field(examples=[SEMANTIC])]
+Metadata = Annotated[
+    dict[str, Any],
+    AfterValidator(_storable_json),
+    AfterValidator(limited("metadata_bytes", "bytes", _json_bytes)),
+]
+Scopes = Annotated[
+    list[ScopeName],
+    Field(max_length=20),
+    BeforeValidator(_one_or_many, json_schema_input_type=ScopeName | list[ScopeName]),
+]
+
+
+class NewMemory(Naming):
+    content: Annotated[Prose, AfterValidator(not_blank), Field(examples=["Prefers tea to coffee."])]
+    scope: Scopes = Field([], description="Share with this scope; `user_id` is then the subject.")
+    layer: Layer = SEMANTIC
+    domain: Label = DEFAULT_DOMAIN
+    importance: Annotated[StrictInt, Field(ge=1, le=10)] = 5
+    confidence: Annotated[StrictFloat, Field(ge=0, le=1)] = 1.0
+    emotion: Label | None = None
+    occurred_at: Moment | None = Field(None, description="By default, now.")
+    speaker: Label | None = None
+    conversation: Label | None = None
+    metadata: Metadata = {}
+
+
+class NewMemories(Input):
+    memories: Annotated[
+        list[NewMemory],
+        Field(min_length=1),
+        BeforeValidator(limited("batch_size", "items", _length_of_list)),
+    ]
+
+
+class Selection(Naming):
+    layer: Layer | None = None
+    domain: Label | None = None
+
+
+class Listing(Selection, PageQuery):
+    pass
+
+
+class Filters(Selection):
+    min_importance: Annotated[StrictInt, Field(ge=0, le=10)] = 0
+    limit: Annotated[StrictInt, Field(ge=1, le=MOST_RECALLED)] = 10
+
+
+class RecallQuery(Filters):
+    query: Annotated[
+        Text,
+        bytes_limited("query_bytes"),
+        AfterValidator(not_blank),
+        Field(examples=["What do they drink?"]),
+    ]
+
+
+class MemoryOut(Output):
+    id: UUID
+    content: str
+    layer: str
+    domain: str
+    user_id: str | None = Field(description="Its owner; or, if it is shared, its subject.")
+    scope: list[str]
+    importance: int
+    confidence: float
+    emotion: str | None
+    speaker: str | None
+    conversation: str | None
+    state: Memory.State
+    occurred_at: datetime
+    recorded_at: datetime
+    metadata: dict[str, Any]
+
+    @classmethod
+    def of_memory(cls, memory: Memory, **extra: object) -> Self:
+        person = memory.space.owner or memory.subject
+        return cls.of(
+            memory,
+            id=memory.public_id,
+            user_id=person and person.user_id,
+            scope=memory.space.scopes,
+            emotion=memory.emotion or None,
+            speaker=memory.speaker or None,
+            conversation=memory.conversation or None,
+            **extra,
+        )
+
+
+class RecalledMemory(MemoryOut):
+    score: float = Field(description="Comparable only within one answer.")
+
+
+class Recalled(Output):
+    memories: list[RecalledMemory]
+
+
+class StoredIds(Output):
+    ids: list[UUID]
+
+
+class Layers(Output):
+    soul: str
+    layers: dict[str, dict[str, int]]

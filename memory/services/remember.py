@@ -1,0 +1,82 @@
+import unicodedata
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID, uuid5
+
+from django.utils import timezone
+
+from common.schemas import in_zone
+from memory.models import SEMANTIC, Memory
+from memory.schemas import NewMemory
+from memory.selectors.memories import with_people
+from memory.services.spaces import Placement, place
+from memory.services.vectors import await_vectors
+from memory.services.words import index_words
+from orgs.access import Access, in_org
+from souls.selectors.souls import access_soul, require_changeable
+from souls.services.chain import sign_on_chain
+
+
+class Stored(NamedTuple):
+    memory: Memory
+    is_new: bool
+
+
+@in_org
+def remember(access: Access, reference: str, items: Sequence[NewMemory]) -> list[Stored]:
+    """Store all of `items` or none. A duplicate gives back the memory that it repeats."""
+    soul = access_soul(access, reference)
+    access.require_content()
+    require_changeable(soul)
+    placements = place(access, soul, items)
+    now = timezone.now()
+    stored = _without_duplicates(
+        [_draft(access, *pair, now=now) for pair in zip(items, placements, strict=True)]
+    )
+    new = Memory.objects.bulk_create(memory for memory, is_new in stored if is_new)
+    if new:
+        index_words(access, new)
+        await_vectors(access, soul, new)
+        payload = {
+            "count": len(new),
+            "ids": [str(memory.public_id) for memory in new],
+            "digests": [memory.digest for memory in new],
+        }
+        sign_on_chain(access, soul, "memory.write", payload)
+    return stored
+
+
+def _draft(access: Access, item: NewMemory, placement: Placement, *, now: datetime) -> Memory:
+    return Memory(
+        org=access.org,
+        space=placement.space,
+        subject=placement.subject,
+        content=item.content,
+        layer=item.layer,
+        domain=item.domain,
+        importance=item.importance,
+        confidence=item.confidence,
+        emotion=item.emotion or "",
+        speaker=item.speaker or "",
+        conversation=item.conversation or "",
+        occurred_at=in_zone(item.occurred_at, access.org.zone) if item.occurred_at else now,
+        recorded_at=now,
+        metadata=item.metadata,
+        fingerprint=_fingerprint(placement.space.id, item),
+    )
+
+
+def _fingerprint(space_id: UUID, item: NewMemory) -> UUID | None:
+    """Only facts can repeat: the same words said twice are two episodes."""
+    if item.layer != SEMANTIC:
+        return None
+    return uuid5(space_id, f"{item.domain}\n{unicodedata.normalize('NFC', item.content.strip())}")
+
+
+def _without_duplicates(drafts: list[Memory]) -> list[Stored]:
+    fingerprints = {draft.fingerprint for draft in drafts} - {None}
+    existing = Memory.objects.filter(fingerprint__in=fingerprints, state=Memory.State.ACTIVE)
+    known = {memory.fingerprint: memory for memory in with_people(existing)} if fingerprints else {}
+    firsts = [known.setdefault(d.fingerprint, d) if d.fingerprint else d for d in drafts]
+    return [Stored(first, first is draft) for first, draft in zip(firsts, drafts, strict=True)]

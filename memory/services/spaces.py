@@ -1,0 +1,71 @@
+"""Deciding where a write goes, and whether it may."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from common.errors import Invalid
+from memory.models import Space
+from memory.schemas import NewMemory
+from orgs.access import Access
+from orgs.models import Person
+from orgs.scopes import Level, placed_in
+from orgs.selectors.access import serving
+from orgs.selectors.scopes import access_scope
+from orgs.services.people import meet
+from souls.models import Soul
+from souls.selectors.souls import access_soul
+
+
+class Placement(NamedTuple):
+    space: Space
+    subject: Person | None
+
+
+class _Address(NamedTuple):
+    owner: Person | None
+    scopes: tuple[str, ...]
+
+
+def place(access: Access, soul: Soul, items: Sequence[NewMemory]) -> list[Placement]:
+    """Each item's space, locked until commit so that duplicates and counts stay exact.
+
+    People, and then spaces, are taken in one fixed order, so two batches cannot deadlock.
+    """
+    people = {name: meet(access, name) for name in sorted({i.user_id for i in items if i.user_id})}
+    asked = [(people.get(item.user_id or ""), tuple(sorted(set(item.scope)))) for item in items]
+    addresses = {request: _address(access, soul, *request) for request in dict.fromkeys(asked)}
+    in_order = sorted(
+        set(addresses.values()), key=lambda a: (str(a.owner and a.owner.id), a.scopes)
+    )
+    spaces = {address: _locked_space(soul, address) for address in in_order}
+    return [
+        Placement(spaces[addresses[person, scopes]], subject=person if scopes else None)
+        for person, scopes in asked
+    ]
+
+
+def _address(access: Access, soul: Soul, named: Person | None, scopes: tuple[str, ...]) -> _Address:
+    for scope in scopes:
+        access_scope(access, scope, need=Level.WRITE)
+    # Naming the subject of a shared memory opens nothing of theirs, so an admin may name anyone.
+    if named and not (scopes and access.is_admin):
+        access = serving(access, named)
+        if named.is_member:
+            access_soul(access, str(soul.id))  # The soul must exist for that member too.
+    if scopes:
+        return _Address(None, scopes)
+    if named and not (named.is_member or named.is_external):
+        raise Invalid.field("user_id", "This person has been offboarded; their memory is closed.")
+    if access.person:
+        return _Address(access.person, ())
+    if access.is_operator:
+        return _Address(None, tuple(soul.scopes))
+    raise Invalid.field("user_id", "A service key must give `user_id` or `scope`.")
+
+
+def _locked_space(soul: Soul, address: _Address) -> Space:
+    space, _ = Space.objects.select_for_update(no_key=True).get_or_create(
+        org_id=soul.org_id, soul=soul, owner=address.owner, **placed_in(address.scopes)
+    )
+    space.owner = address.owner
+    return space

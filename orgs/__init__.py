@@ -1,0 +1,1 @@
+"""Tenancy: orgs, people, scopes, keys, Access, the journal and the job outbox."""

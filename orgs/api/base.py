@@ -1,0 +1,99 @@
+"""The base of every REST route."""
+
+from collections.abc import Callable, Mapping
+from functools import partial, wraps
+from typing import Any, TypeVar, cast, get_type_hints
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from common.errors import NotFound
+from common.rest import problems
+from common.rest.pages import PageQuery, Row, paginate
+from common.rest.wire import read_json, read_query
+from common.schemas import Input, Output, is_storable
+from orgs.access import Access
+from orgs.api import idempotency
+from orgs.api.authentication import KeyAuthentication, count_request
+from orgs.tenancy import org_transaction
+
+Handler = TypeVar("Handler", bound=Callable[..., Response])
+
+
+class OrgView(APIView):
+    """A route that needs an API key, which decides the org."""
+
+    authentication_classes = [KeyAuthentication]
+
+    @property
+    def access(self) -> Access:
+        return cast(Access, self.request.auth)
+
+    def check_throttles(self, request: Request) -> None:
+        if key := self.access.key:
+            count_request(str(key.id))
+
+    def page(
+        self, rows: QuerySet[Row], query: PageQuery, shape: Callable[[Row], Output]
+    ) -> Response:
+        with org_transaction(self.access.org.id):
+            page, next_page = paginate(self.request, rows, query)
+        return Response({"results": [shape(row) for row in page], "next": next_page})
+
+
+def operation(
+    name: str, answers: Mapping[int, type[Output] | None], *, repeatable: bool = False
+) -> Callable[[Handler], Handler]:
+    """Declare a handler: parse its `body` and `query` by their annotations, and document it.
+
+    Anything but GET honours `Idempotency-Key`, unless it is `repeatable` by nature.
+    """
+
+    def decorate(handler: Handler) -> Handler:
+        hints = get_type_hints(handler)
+        body_shape: type[Input] | None = hints.get("body")
+        query_shape: type[Input] = hints.get("query", Input)
+        is_write = handler.__name__ != "get" and not repeatable
+
+        @wraps(handler)
+        def handle(view: OrgView, request: Request, **arguments: Any) -> Response:
+            if not is_storable(request.path):
+                raise NotFound("No such route.")
+            query = query_shape.parse(read_query(request))
+            if "query" in hints:
+                arguments["query"] = query
+            sent = None
+            if body_shape:
+                sent = read_json(request)
+                arguments["body"] = body_shape.parse(sent)
+            run = partial(handler, view, request, **arguments)
+            if is_write and idempotency.HEADER in request.headers:
+                return idempotency.answer_once(view.access, request, sent, run)
+            return run()
+
+        document = extend_schema(
+            operation_id=name,
+            summary=name.replace("_", " ").capitalize(),
+            request=body_shape,
+            parameters=_parameters(query_shape, is_write=is_write),
+            responses={**answers, ("4XX", problems.MEDIA_TYPE): problems.Problem},
+        )
+        return cast(Handler, document(handle))
+
+    return decorate
+
+
+def _parameters(query: type[Input], *, is_write: bool) -> list[OpenApiParameter]:
+    parameters = [
+        OpenApiParameter(name, schema, description=schema.get("description", ""))
+        for name, schema in query.model_json_schema()["properties"].items()
+    ]
+    if is_write:
+        description = "Repeating a request under the same key, within 24 hours, writes nothing."
+        parameters.append(
+            OpenApiParameter(idempotency.HEADER, str, "header", description=description)
+        )
+    return parameters

@@ -1,0 +1,100 @@
+from uuid import UUID
+
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from common.rest.pages import PageQuery
+from common.schemas import Page
+from orgs.api.base import OrgView, operation
+from orgs.schemas import (
+    Acceptance,
+    InviteOut,
+    IssuedInvite,
+    Joined,
+    MemberChange,
+    NewAlias,
+    NewInvite,
+    PersonOut,
+)
+from orgs.selectors.people import access_person, visible_invites, visible_people
+from orgs.services import invites, members, people
+
+tagged = extend_schema(tags=["People"])
+
+
+@tagged
+class PersonList(OrgView):
+    @operation("list_people", {200: Page[PersonOut]})
+    def get(self, request: Request, query: PageQuery) -> Response:
+        """Members and external people. Anyone but an admin sees only themselves."""
+        return self.page(visible_people(self.access), query, PersonOut.of_person)
+
+
+@tagged
+class PersonDetail(OrgView):
+    @operation("get_person", {200: PersonOut})
+    def get(self, request: Request, user_id: str) -> Response:
+        """One person, by `user_id` or alias."""
+        return Response(PersonOut.of_person(access_person(self.access, user_id)))
+
+
+@tagged
+class MemberDetail(OrgView):
+    @operation("change_member", {200: PersonOut})
+    def patch(self, request: Request, user_id: str, body: MemberChange) -> Response:
+        """Set a member's role or grants, from their next request on."""
+        return Response(PersonOut.of_person(members.change_member(self.access, user_id, body)))
+
+    @operation("offboard_member", {204: None})
+    def delete(self, request: Request, user_id: str) -> Response:
+        """End a membership and its keys. The person's memory is kept, and no key opens it."""
+        members.offboard_member(self.access, user_id)
+        return Response(status=204)
+
+
+@tagged
+class AliasList(OrgView):
+    @operation("add_alias", {201: PersonOut})
+    def post(self, request: Request, body: NewAlias) -> Response:
+        """Give a person another name, which then works wherever a `user_id` does."""
+        return Response(PersonOut.of_person(people.add_alias(self.access, body)), 201)
+
+
+@tagged
+class AliasDetail(OrgView):
+    @operation("remove_alias", {204: None})
+    def delete(self, request: Request, alias: str) -> Response:
+        people.remove_alias(self.access, alias)
+        return Response(status=204)
+
+
+@tagged
+class InviteList(OrgView):
+    @operation("list_invites", {200: Page[InviteOut]})
+    def get(self, request: Request, query: PageQuery) -> Response:
+        """Invites that have not been accepted."""
+        return self.page(visible_invites(self.access), query, InviteOut.of)
+
+    @operation("invite", {201: IssuedInvite})
+    def post(self, request: Request, body: NewInvite) -> Response:
+        """Make a link that lets someone join. It works once, for seven days."""
+        made = invites.invite_member(self.access, body)
+        return Response(IssuedInvite.of(made.invite, url=made.url, token=made.token), 201)
+
+
+@tagged
+class InviteDetail(OrgView):
+    @operation("revoke_invite", {204: None})
+    def delete(self, request: Request, invite_id: UUID) -> Response:
+        invites.revoke_invite(self.access, invite_id)
+        return Response(status=204)
+
+
+@tagged
+class InviteAcceptance(APIView):
+    @operation("accept_invite", {201: Joined}, repeatable=True)
+    def post(self, request: Request, body: Acceptance) -> Response:
+        """Join an org. Needs no key. If the address has an account, give its own password."""
+        return Response(invites.accept_invite(body), 201)

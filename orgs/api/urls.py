@@ -1,0 +1,21 @@
+from django.urls import path
+
+from orgs.api import keys, org, people
+
+urlpatterns = [
+    path("me", keys.Me.as_view()),
+    path("keys/<uuid:key_id>", keys.KeyDetail.as_view()),
+    path("keys/<uuid:key_id>/rotate", keys.KeyRotate.as_view()),
+    path("scopes", org.ScopeList.as_view()),
+    path("journal", org.JournalList.as_view()),
+    path("jobs", org.JobList.as_view()),
+    path("jobs/<uuid:job_id>", org.JobDetail.as_view()),
+    path("people", people.PersonList.as_view()),
+    path("people/<path:user_id>", people.PersonDetail.as_view()),
+    path("members/<path:user_id>", people.MemberDetail.as_view()),
+    path("aliases", people.AliasList.as_view()),
+    path("aliases/<path:alias>", people.AliasDetail.as_view()),
+    path("invites", people.InviteList.as_view()),
+    path("invites/accept", people.InviteAcceptance.as_view()),
+    path("invites/<uuid:invite_id>", people.InviteDetail.as_view()),
+]

@@ -1,0 +1,68 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.utils import timezone
+
+from orgs.models.base import Entity, OrgForeignKey
+from orgs.models.people import Person, Role
+
+
+class ApiKey(Entity):
+    """A member's key, or with no member a service key, which belongs to the org."""
+
+    name = models.TextField()
+    member = OrgForeignKey(Person, null=True, related_name="keys")
+    token_hash = models.TextField()
+    hint = models.TextField(help_text="The key's last characters, to tell keys apart.")
+    acts_for_members = models.BooleanField(default=False)
+    # Null means every soul.
+    soul_ids = ArrayField(models.UUIDField(), null=True)
+    # On a member key: it reaches only what both its own grants and the member's allow.
+    limited_to_grants = models.BooleanField(default=False)
+    expires_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+    last_used_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["org", "token_hash"], name="key_token")]
+
+    @property
+    def kind(self) -> str:
+        return "member" if self.member_id else "service"
+
+    @property
+    def is_limited(self) -> bool:
+        return self.limited_to_grants or self.soul_ids is not None
+
+    @property
+    def status(self) -> str:
+        if self.revoked_at:
+            return "revoked"
+        return "expired" if self.expires_at and self.expires_at <= timezone.now() else "active"
+
+
+class Invite(Entity):
+    email = models.EmailField()
+    role = models.TextField(choices=Role)
+    token_hash = models.TextField()
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["org", "token_hash"], name="invite_token"),
+            models.UniqueConstraint(fields=["org", "email"], name="invite_email"),
+        ]
+
+
+class IdempotencyRecord(Entity):
+    """The answer to a write, sealed under the caller's own key, which the server does not keep."""
+
+    key = OrgForeignKey(ApiKey, related_name="+", db_index=False)
+    label_digest = models.TextField()
+    request_digest = models.TextField()
+    sealed_answer = models.BinaryField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["org", "key", "label_digest"], name="idempotency_label")
+        ]
+        indexes = [models.Index(fields=["org", "created_at"], name="idempotency_age")]

@@ -1,0 +1,61 @@
+"""The global tables: what must be known before an org is chosen."""
+
+from uuid import uuid4
+from zoneinfo import ZoneInfo
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+
+class Org(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    name = models.TextField()
+    slug = models.TextField(unique=True)
+    purpose = models.TextField(blank=True)
+    values = ArrayField(models.TextField(), default=list)
+    root_did = models.TextField()
+    time_zone = models.TextField(default="UTC")
+    language = models.TextField(default="english")
+    is_demo = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone)
+
+
+class Account(AbstractBaseUser):
+    """A login. What it may do in an org is on its `Person` there."""
+
+    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    email = models.EmailField(unique=True)
+    name = models.TextField(blank=True)
+    # A copied invite link proves no address, so the account that it creates joins no other org.
+    confined_to = models.ForeignKey(Org, models.CASCADE, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    objects = BaseUserManager["Account"]()
+
+    USERNAME_FIELD = "email"
+    EMAIL_FIELD = "email"
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(email=Lower("email")), name="account_email_is_lower_case"
+            )
+        ]
+
+
+class AccountOrg(models.Model):
+    """Which orgs an account belongs to; `Person` cannot be read until one is chosen."""
+
+    pk = models.CompositePrimaryKey("account", "org")
+    account = models.ForeignKey(Account, models.CASCADE, db_index=False)
+    org = models.ForeignKey(Org, models.CASCADE, related_name="+")

@@ -1,0 +1,55 @@
+from django.db import models
+
+from orgs.models.base import Entity, OrgForeignKey
+from orgs.models.orgs import Account
+
+
+class Role(models.TextChoices):
+    MEMBER = "member"
+    REVIEWER = "reviewer"
+    AUDITOR = "auditor"
+    ADMIN = "admin"
+    OWNER = "owner"
+
+
+class Person(Entity):
+    """Someone a soul talks to: a member, with an account and a role, or an external person."""
+
+    user_id = models.TextField()
+    name = models.TextField(blank=True)
+    account = models.ForeignKey(Account, models.PROTECT, null=True, related_name="+")
+    role = models.TextField(choices=Role, blank=True)
+    offboarded_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["org", "user_id"], name="person_user_id"),
+            models.UniqueConstraint(fields=["org", "account"], name="person_account"),
+            models.CheckConstraint(
+                condition=models.Q(account=None, role="")
+                | models.Q(account__isnull=False, role__in=Role.values),
+                name="person_has_role_with_account",
+            ),
+        ]
+
+    @property
+    def is_external(self) -> bool:
+        return self.account_id is None
+
+    @property
+    def is_member(self) -> bool:
+        return not self.is_external and self.offboarded_at is None
+
+    @property
+    def kind(self) -> str:
+        return "member" if self.is_member else "external" if self.is_external else "offboarded"
+
+
+class Alias(Entity):
+    """A name that finds a person. Their `user_id` is one too, so no two names can clash."""
+
+    person = OrgForeignKey(Person, related_name="aliases")
+    name = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["org", "name"], name="alias_name")]

@@ -1,0 +1,274 @@
+"""What goes into and comes out of the tenancy services."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+from uuid import UUID
+from zoneinfo import available_timezones
+
+import Stemmer
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, model_validator
+
+from common.schemas import Input, Label, Moment, Output, Prose, Text
+from orgs.models import ApiKey, Person, Role
+from orgs.scopes import GRAMMAR, Level
+
+NO_STEMMING = "none"
+
+
+def _scope(name: str) -> str:
+    if not GRAMMAR.fullmatch(name):
+        raise ValueError(
+            "Must be `org` and then parts of a-z, 0-9, _ or -, joined by colons and perhaps "
+            "ending in `:*`, such as org:sales:*"
+        )
+    return name
+
+
+def _email(address: str) -> str:
+    try:
+        validate_email(address)
+    except ValidationError:
+        raise ValueError("Is not an email address") from None
+    return address.lower()
+
+
+def _time_zone(name: str) -> str:
+    if name not in available_timezones():
+        raise ValueError("Must be a time zone such as UTC or Europe/Lisbon")
+    return name
+
+
+def _language(name: str) -> str:
+    known = [*Stemmer.algorithms(), NO_STEMMING]
+    if name.lower() not in known:
+        raise ValueError(f"Must be one of {', '.join(known)}")
+    return name.lower()
+
+
+def normal_user_id(name: str) -> str:
+    """Addresses compare without case; other ids, such as `slack:U04AB`, keep theirs."""
+    return name.lower() if "@" in name else name
+
+
+ScopeName = Annotated[Label, AfterValidator(_scope), Field(examples=["org:sales:*"])]
+Email = Annotated[Label, AfterValidator(_email), Field(examples=["ana@example.com"])]
+UserId = Annotated[Label, AfterValidator(normal_user_id), Field(examples=["customer-17"])]
+TimeZone = Annotated[Label, AfterValidator(_time_zone), Field(examples=["Europe/Lisbon"])]
+Language = Annotated[Label, AfterValidator(_language), Field(examples=["english"])]
+Values = Annotated[list[Label], Field(max_length=50)]
+
+
+class ScopeGrant(Input):
+    scope: ScopeName
+    level: Level = Level.WRITE
+
+
+def _bare_name_means_write(item: object) -> object:
+    return {"scope": item} if isinstance(item, str) else item
+
+
+GrantList = Annotated[
+    list[Annotated[ScopeGrant, BeforeValidator(_bare_name_means_write)]],
+    Field(max_length=500, description="Each is `{scope, level}`, or a bare name, meaning write."),
+]
+
+
+class NewOrg(Input):
+    name: Label
+    purpose: Prose = ""
+    values: Values = []
+    founder_name: Label | None = None
+    founder_email: Email | None = None
+    scopes: list[ScopeName] = []
+    fleet: Label | None = None
+    time_zone: TimeZone = "UTC"
+    language: Language = "english"
+
+    @model_validator(mode="after")
+    def _founder_has_an_address(self) -> Self:
+        if self.founder_name and not self.founder_email:
+            raise ValueError("The founder needs an email address as well as a name")
+        return self
+
+
+class NewScope(Input):
+    name: Annotated[ScopeName, Field(examples=["org:sales"])]
+
+
+class Naming(Input):
+    user_id: UserId | None = Field(None, description="Whose personal memory: an id or an alias.")
+
+
+class NewAlias(Input):
+    user_id: UserId
+    alias: Annotated[UserId, Field(examples=["slack:U04AB"])]
+
+
+class NewInvite(Input):
+    email: Email
+    role: Role = Role.MEMBER
+    scopes: GrantList = []
+
+
+class NewMember(NewInvite):
+    name: Label | None = None
+
+
+class Acceptance(Input):
+    token: Label
+    name: Annotated[Label, Field(examples=["Ana"])]
+    password: Annotated[Text, Field(min_length=1, max_length=1024)]
+
+
+class MemberChange(Input):
+    role: Role | None = None
+    scopes: GrantList | None = Field(None, description="Replaces all of the member's grants.")
+
+
+class NewKey(Input):
+    name: Annotated[Label, Field(examples=["Support bot"])]
+    kind: Literal["service", "member"]
+    scopes: GrantList = []
+    outsider_scopes: GrantList = []
+    members: StrictBool = Field(False, description="Whether the key may act for members.")
+    souls: Annotated[list[Label], Field(min_length=1, max_length=500)] | None = Field(
+        None, description="Confine the key to these souls."
+    )
+    expires_at: Moment | None = None
+
+    @model_validator(mode="after")
+    def _member_keys_serve_one_person(self) -> Self:
+        if self.kind == "member" and (self.members or self.outsider_scopes):
+            raise ValueError("Only a service key can have `members` or `outsider_scopes`")
+        return self
+
+
+class KeyRotation(Input):
+    overlap_seconds: Annotated[StrictInt, Field(ge=0, le=30 * 86_400)] = Field(
+        86_400, description="How long the old key keeps working."
+    )
+    expires_at: Moment | None = Field(None, description="By default, the old key's.")
+
+
+class GrantOut(Output):
+    scope: str
+    level: Level
+
+
+class ScopeOut(Output):
+    id: UUID
+    name: str
+
+
+class PersonOut(Output):
+    user_id: str
+    name: str
+    kind: Literal["member", "external", "offboarded"]
+    role: Role | None
+    aliases: list[str]
+    scopes: list[GrantOut]
+    created_at: datetime
+
+    @classmethod
+    def of_person(cls, person: Person) -> Self:
+        return cls.of(
+            person,
+            role=person.role or None,
+            aliases=sorted(a.name for a in person.aliases.all() if a.name != person.user_id),
+            scopes=list(person.grants.all()),
+        )
+
+
+class KeyOut(Output):
+    id: UUID
+    name: str
+    kind: Literal["service", "member"]
+    status: Literal["active", "expired", "revoked"]
+    hint: str
+    user_id: str | None
+    scopes: list[GrantOut]
+    outsider_scopes: list[GrantOut]
+    members: bool
+    souls: list[UUID] | None
+    created_at: datetime
+    expires_at: datetime | None
+    last_used_at: datetime | None
+
+    @classmethod
+    def of_key(cls, api_key: ApiKey, **extra: object) -> Self:
+        grants = api_key.grants.all()
+        return cls.of(
+            api_key,
+            user_id=api_key.member.user_id if api_key.member else None,
+            scopes=[grant for grant in grants if not grant.for_outsiders],
+            outsider_scopes=[grant for grant in grants if grant.for_outsiders],
+            members=api_key.acts_for_members,
+            souls=api_key.soul_ids,
+            **extra,
+        )
+
+
+class ShownOnce:
+    """Marks a secret, which a repeated request gets as null."""
+
+
+Secret = Annotated[str | None, ShownOnce, Field(description="Shown once; null in a replay.")]
+
+
+class IssuedKey(KeyOut):
+    key: Secret
+
+
+class InviteOut(Output):
+    id: UUID
+    email: str
+    role: Role
+    expires_at: datetime
+
+
+class IssuedInvite(InviteOut):
+    url: Secret
+    token: Secret
+
+
+class Joined(Output):
+    user_id: str
+    api_key: str
+
+
+class Identity(Output):
+    org: str
+    role: Role
+    user_id: str | None
+    key: KeyOut
+
+
+class JournalEntryOut(Output):
+    seq: int
+    id: UUID
+    timestamp: datetime
+    actor: str
+    action: str
+    scope: list[str]
+    causation_id: UUID | None
+    payload: dict[str, Any]
+    prev_hash: str
+    public_key: str
+    signature: str
+
+
+class FailureOut(Output):
+    seq: int
+    reason: str
+
+
+class JobOut(Output):
+    id: UUID
+    kind: str
+    status: Literal["queued", "running", "done", "failed"]
+    attempts: int
+    error: str
+    created_at: datetime
+    finished_at: datetime | None

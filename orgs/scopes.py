@@ -1,0 +1,67 @@
+"""The rules of the scope tree, with no database.
+
+A scope is a node (`org:sales`) or a subtree (`org:sales:*`, the node and all below it).
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+ROOT = "org"
+SUBTREE = ":*"
+WHOLE_ORG = ROOT + SUBTREE
+GRAMMAR = re.compile(r"org(:[a-z0-9_-]+)*(:\*)?")
+
+
+class Level(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    MANAGE = "manage"
+
+    @property
+    def rank(self) -> int:
+        return list(Level).index(self)
+
+
+def node_of(scope: str) -> str:
+    return scope.removesuffix(SUBTREE)
+
+
+def lineage(scope: str) -> list[str]:
+    """The nodes from the root down to this scope's own."""
+    segments = node_of(scope).split(":")
+    return [":".join(segments[:depth]) for depth in range(1, len(segments) + 1)]
+
+
+def covering(scopes: Iterable[str]) -> set[str]:
+    """Every scope that covers one of these: itself, and each subtree that it lies in."""
+    return {
+        cover for scope in scopes for cover in (scope, *(node + SUBTREE for node in lineage(scope)))
+    }
+
+
+def placed_in(scopes: Iterable[str]) -> dict[str, Any]:
+    """The fields of a `Scoped` row."""
+    ordered = sorted(set(scopes))
+    return {"scopes": ordered, "covered_by": sorted(covering(ordered))}
+
+
+@dataclass(frozen=True)
+class Grants:
+    """One holder's rights, by scope."""
+
+    levels: Mapping[str, Level]
+
+    def covers(self, scope: str, need: Level) -> bool:
+        held = (self.levels[cover] for cover in covering([scope]) if cover in self.levels)
+        return any(level.rank >= need.rank for level in held)
+
+    def reads(self, scope: str) -> bool:
+        """A grant covers the scope, or the scope is a subtree within which there is a grant."""
+        return self.covers(scope, Level.READ) or scope in covering(self.levels)
+
+
+NO_GRANTS = Grants({})
+EVERY_GRANT = Grants({WHOLE_ORG: Level.MANAGE})

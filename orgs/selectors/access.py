@@ -1,0 +1,67 @@
+"""Building an Access from a key, and narrowing it to the person that a request names."""
+
+from dataclasses import replace
+
+from django.db.models import Q
+
+from common.errors import Forbidden
+from orgs.access import EVERYWHERE, Access, Reach, in_org
+from orgs.models import ApiKey, Grant, Person, Role
+from orgs.scopes import NO_GRANTS
+from orgs.selectors.scopes import as_grants
+
+
+def access_of_key(key: ApiKey) -> Access:
+    """Read grants and role afresh, so that a change to either holds from the next request."""
+    member = key.member
+    holders = Q(key=key) | Q(person=member) if member else Q(key=key)
+    rows = list(Grant.objects.filter(holders).select_related("node"))
+    reach = Reach((as_grants(row for row in rows if row.key_id and not row.for_outsiders),))
+    role = Role.MEMBER
+    if member:
+        members_own = _reach_of(member, [row for row in rows if row.person_id])
+        reach = reach & members_own if key.limited_to_grants else members_own
+        # An admin's powers would let a limited key lift its own limits.
+        if not key.is_limited or member.role == Role.AUDITOR:
+            role = Role(member.role)
+    return Access(
+        org=key.org,
+        role=role,
+        key=key,
+        reach=reach,
+        shared=reach,
+        outsiders=Reach((as_grants(row for row in rows if row.for_outsiders),)),
+        person=member,
+    )
+
+
+@in_org
+def on_behalf_of(access: Access, user_id: str | None) -> Access:
+    """The caller's Access while it serves `user_id`, who may not exist yet."""
+    if user_id is None:
+        return access
+    return serving(access, Person.objects.filter(aliases__name=user_id).first())
+
+
+def serving(access: Access, person: Person | None) -> Access:
+    if access.is_operator:
+        return replace(access, person=person)
+    if access.member:
+        if person != access.member:
+            raise Forbidden("A member's key opens only their own memory; leave out user_id.")
+        return access
+    if person is None or not person.is_member:
+        external = person if person and person.is_external else None
+        return replace(access, person=external, shared=access.outsiders)
+    if not (access.key and access.key.acts_for_members):
+        raise Forbidden("This key cannot act for members; that needs a key made with `members`.")
+    if person.role == Role.AUDITOR:
+        raise Forbidden("An auditor cannot read or write memory.")
+    both = access.reach & _reach_of(person, list(person.grants.select_related("node")))
+    return replace(access, person=person, reach=both, shared=both)
+
+
+def _reach_of(member: Person, grants: list[Grant]) -> Reach:
+    if member.role in {Role.ADMIN, Role.OWNER}:
+        return EVERYWHERE
+    return Reach((NO_GRANTS if member.role == Role.AUDITOR else as_grants(grants),))

@@ -1,0 +1,32 @@
+"""Orgs as the operator sees them, before there is an Access."""
+
+from django.db.models import Q
+from django.utils.text import slugify
+
+from common.errors import Invalid, NotFound
+from common.schemas import as_uuid
+from orgs.models import Org
+
+
+def all_orgs() -> list[Org]:
+    return list(Org.objects.order_by("created_at"))
+
+
+def slug_of(name: str) -> str:
+    return slugify(name, allow_unicode=True)
+
+
+def choose_org(reference: str | None) -> Org:
+    """The org with this name, slug or id; with no reference, the only org there is."""
+    if reference:
+        named = Q(slug=slug_of(reference)) | Q(id=as_uuid(reference))
+        if org := Org.objects.filter(named).first():
+            return org
+        raise NotFound(f"There is no org {reference}; `soulkeep org list` shows them.")
+    orgs = all_orgs()
+    if not orgs:
+        raise NotFound("There is no org yet; create one with `soulkeep org init`.")
+    if len(orgs) > 1:
+        slugs = ", ".join(org.slug for org in orgs[:10])
+        raise Invalid(f"There are several orgs ({slugs}); choose with --org or SOULKEEP_ORG.")
+    return orgs[0]

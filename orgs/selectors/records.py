@@ -1,0 +1,47 @@
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from common.crypto import BrokenSeal, master_key, unseal
+from common.errors import Unavailable
+from orgs.access import Access, in_org
+from orgs.models import Head, Journal, JournalEntry, Record, SigningKey
+from orgs.signing import Failure, first_failure
+
+SEEDS = "signing seeds"
+
+
+def journal_entries(access: Access) -> QuerySet[JournalEntry]:
+    access.require_auditor("read the journal")
+    return JournalEntry.objects.order_by("seq")
+
+
+@in_org
+def verify_journal(access: Access) -> Failure | None:
+    return verify_records(Journal.objects.get(), journal_entries(access))
+
+
+def verify_records(head: Head, records: QuerySet[Record]) -> Failure | None:
+    """Check the records up to `head`; any written since it was read are left for next time."""
+    return first_failure(
+        records.filter(seq__lt=head.length).order_by("seq").iterator(),
+        keys=set(SigningKey.objects.filter(signs=head.id).values_list("public_key", flat=True)),
+        length=head.length,
+        tip=head.tip,
+        now=timezone.now(),
+    )
+
+
+def seed_of(key: SigningKey) -> bytes:
+    try:
+        return unseal(bytes(key.sealed_seed), master_key(SEEDS))
+    except BrokenSeal:
+        raise Unavailable(
+            "The master key is not the one that this database was made with; "
+            "restore the original or set SOULKEEP_MASTER_KEY to it."
+        ) from None
+
+
+@in_org
+def check_signing_key(access: Access) -> None:
+    """Raise unless the master key opens the org's signing key."""
+    seed_of(Journal.objects.select_related("key").get().key)

@@ -1,0 +1,40 @@
+from collections.abc import Iterable
+
+from django.db.models import Prefetch, Q, QuerySet
+
+from common.errors import Forbidden, NotFound
+from orgs.access import Access, in_org
+from orgs.models import Grant, Scope
+from orgs.scopes import SUBTREE, Grants, Level, lineage, node_of
+
+
+def visible_scopes(access: Access) -> QuerySet[Scope]:
+    """The nodes that the caller's grants cover, and those on the way down to them."""
+    scopes = Scope.objects.order_by("name")
+    if access.may_audit:
+        return scopes
+    for grants in access.reach.holders:
+        known = Q(name__in={node for scope in grants.levels for node in lineage(scope)})
+        for scope in grants.levels:
+            if scope.endswith(SUBTREE):
+                known |= Q(name__startswith=node_of(scope) + ":")
+        scopes = scopes.filter(known)
+    return scopes
+
+
+@in_org
+def access_scope(access: Access, scope: str, *, need: Level) -> Scope:
+    node = visible_scopes(access).filter(name=node_of(scope)).first()
+    if node is None:
+        raise NotFound(f"No such scope: {scope}.")
+    if not access.reach.covers(scope, need):
+        raise Forbidden(f"This needs a {need} grant that covers {scope}.")
+    return node
+
+
+def as_grants(rows: Iterable[Grant]) -> Grants:
+    return Grants({row.scope: Level(row.level) for row in rows})
+
+
+def prefetched_grants() -> "Prefetch[str]":
+    return Prefetch("grants", Grant.objects.select_related("node").order_by("node__name"))

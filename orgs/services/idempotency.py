@@ -1,0 +1,49 @@
+"""Doing a write once, however often its request is repeated."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from common.crypto import derive_key, salted_digest, seal, unseal
+from common.errors import Unprocessable
+from orgs.access import Access, in_org
+from orgs.models import IdempotencyRecord
+
+LIFETIME = timedelta(hours=24)
+
+
+class Attempt(NamedTuple):
+    label: str
+    request: object
+    # The caller's API key. The record is sealed under it, so the database alone cannot be read.
+    token: str
+
+
+@in_org
+def once(access: Access, attempt: Attempt, write: Callable[[], bytes]) -> bytes | None:
+    """Run `write` and keep what it returns; if this was done before, return what was kept.
+
+    The record commits with the write, so a twin request waits on its unique key, and a write
+    that fails leaves the label free.
+    """
+    secret = derive_key(attempt.token, "idempotency")
+    label, request = salted_digest(secret, attempt.label), salted_digest(secret, attempt.request)
+    records = IdempotencyRecord.objects.filter(key=access.key, label_digest=label)
+    records.filter(created_at__lt=timezone.now() - LIFETIME).delete()
+    record, is_new = records.get_or_create(
+        org=access.org, key=access.key, label_digest=label, defaults={"request_digest": request}
+    )
+    if is_new:
+        record.sealed_answer = seal(write(), secret)
+        record.save(update_fields=["sealed_answer"])
+        return None
+    if record.request_digest != request:
+        raise Unprocessable("This Idempotency-Key was already used for a different request.")
+    return unseal(bytes(record.sealed_answer or b""), secret)
+
+
+@in_org
+def forget_old_attempts(access: Access) -> None:
+    IdempotencyRecord.objects.filter(created_at__lt=timezone.now() - LIFETIME).delete()

@@ -1,0 +1,141 @@
+"""API keys. Only a hash is stored, so a key is shown once."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from uuid import UUID, uuid4
+
+from django.utils import timezone
+
+from common.crypto import sha256_hex
+from common.errors import Conflict, Forbidden, Invalid, Unauthenticated
+from common.schemas import in_zone
+from orgs import tokens
+from orgs.access import Access, in_org
+from orgs.models import ApiKey, Grant, Person
+from orgs.schemas import KeyRotation, NewKey
+from orgs.selectors.access import access_of_key
+from orgs.selectors.keys import access_key
+from orgs.services.records import journal
+from orgs.services.scopes import describe_grants, give_grants
+from orgs.tenancy import org_transaction
+
+# Noting every use would turn each read into a write.
+LAST_USED_PRECISION = timedelta(minutes=10)
+UNKNOWN_KEY = "The API key is not valid."
+
+
+class Issued(NamedTuple):
+    key: ApiKey
+    token: str
+
+
+def authenticate(token: str) -> Access:
+    org_id = tokens.org_of(token, tokens.API_KEY)
+    if org_id is None:
+        raise Unauthenticated(UNKNOWN_KEY)
+    with org_transaction(org_id):
+        keys = ApiKey.objects.filter(token_hash=sha256_hex(token))
+        key = keys.select_related("org", "member").first()
+        if key is None or (key.member and not key.member.is_member):
+            raise Unauthenticated(UNKNOWN_KEY)
+        if key.status != "active":
+            raise Unauthenticated(f"The API key is {key.status}.")
+        now = timezone.now()
+        if not key.last_used_at or now - key.last_used_at > LAST_USED_PRECISION:
+            keys.update(last_used_at=now)
+        return access_of_key(key)
+
+
+@in_org
+def issue_key(access: Access, new: NewKey, *, soul_ids: Sequence[UUID] | None) -> Issued:
+    """Issue a service key, or a member key to the person whose memory the caller has open."""
+    member = access.person if new.kind == "member" else None
+    _require_issuer(access, new.kind, member)
+    key, token = mint_key(
+        access,
+        name=new.name,
+        member=member,
+        acts_for_members=new.members,
+        soul_ids=soul_ids,
+        limited_to_grants=bool(member and new.scopes),
+        expires_at=_expiry(access, new.expires_at),
+    )
+    give_grants(access, new.scopes, key=key)
+    give_grants(access, new.outsider_scopes, key=key, for_outsiders=True)
+    journal_key(access, key)
+    return Issued(access_key(access, key.id), token)
+
+
+@in_org
+def rotate_key(access: Access, key_id: UUID, rotation: KeyRotation) -> Issued:
+    """Issue a twin of a key, and let the old one run on for the overlap."""
+    old = access_key(access, key_id)
+    _require_issuer(access, old.kind, old.member)
+    if old.status != "active":
+        raise Conflict(f"The key is {old.status}; issue a new one.")
+    key, token = mint_key(
+        access,
+        name=old.name,
+        member=old.member,
+        acts_for_members=old.acts_for_members,
+        soul_ids=old.soul_ids,
+        limited_to_grants=old.limited_to_grants,
+        expires_at=_expiry(access, rotation.expires_at) or old.expires_at,
+    )
+    copies = list(old.grants.all())
+    for grant in copies:
+        grant.id, grant.key = uuid4(), key
+    Grant.objects.bulk_create(copies)
+    overlap_ends = timezone.now() + timedelta(seconds=rotation.overlap_seconds)
+    old.expires_at = min(overlap_ends, old.expires_at or overlap_ends)
+    old.save(update_fields=["expires_at"])
+    journal(access, "credential.rotated", {"key": str(old.id), "successor": str(key.id)})
+    return Issued(access_key(access, key.id), token)
+
+
+@in_org
+def revoke_key(access: Access, key_id: UUID) -> None:
+    key = access_key(access, key_id)
+    if ApiKey.objects.filter(id=key.id, revoked_at=None).update(revoked_at=timezone.now()):
+        journal(access, "credential.revoked", {"key": str(key.id)})
+
+
+def mint_key(access: Access, **fields: object) -> Issued:
+    """Store a key. The caller has checked the right to issue it, and ends with `journal_key`."""
+    token = tokens.new_token(tokens.API_KEY, access.org.id)
+    key = ApiKey.objects.create(
+        org=access.org, token_hash=sha256_hex(token), hint=token[-4:], **fields
+    )
+    return Issued(key, token)
+
+
+def journal_key(access: Access, key: ApiKey, *, cause: UUID | None = None) -> None:
+    grants = key.grants.select_related("node")
+    payload = {
+        "key": str(key.id),
+        "person": key.member_id and str(key.member_id),
+        "members": key.acts_for_members,
+        "grants": describe_grants(grants.filter(for_outsiders=False)),
+        "outsider_grants": describe_grants(grants.filter(for_outsiders=True)),
+    }
+    journal(access, "credential.acquired", payload, cause=cause)
+
+
+def _require_issuer(access: Access, kind: str, member: Person | None) -> None:
+    if kind == "service":
+        access.require_admin("issue service keys")
+    elif access.key and access.key.is_limited:
+        raise Forbidden("A key that is limited to some scopes or souls cannot issue keys.")
+    elif not (member and member.is_member and (access.is_operator or member == access.member)):
+        # Not even an admin: the key would open that member's personal memory.
+        raise Forbidden("Only a member can issue their own member key.")
+
+
+def _expiry(access: Access, moment: datetime | None) -> datetime | None:
+    if moment is None:
+        return None
+    moment = in_zone(moment, access.org.zone)
+    if moment <= timezone.now():
+        raise Invalid.field("expires_at", "Must be in the future.")
+    return moment

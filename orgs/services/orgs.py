@@ -1,0 +1,38 @@
+from django.db import IntegrityError
+
+from common.errors import Conflict, Invalid
+from orgs.access import Access, in_org
+from orgs.models import Journal, Org, Scope
+from orgs.schemas import NewOrg
+from orgs.scopes import ROOT
+from orgs.selectors.orgs import slug_of
+from orgs.services.records import start_records
+
+
+def draft_org(new: NewOrg, *, root_did: str, is_demo: bool) -> Org:
+    """An org with an id but no row, so that a transaction can be opened under that id."""
+    slug = slug_of(new.name)
+    if not slug:
+        raise Invalid.field("name", "Must have a letter or a digit.")
+    return Org(
+        name=new.name,
+        slug=slug,
+        purpose=new.purpose,
+        values=new.values,
+        root_did=root_did,
+        time_zone=new.time_zone,
+        language=new.language,
+        is_demo=is_demo,
+    )
+
+
+@in_org
+def establish_org(access: Access) -> None:
+    """Store a drafted org, with its root scope and its empty journal."""
+    org = access.org
+    try:
+        org.save(force_insert=True)
+    except IntegrityError:
+        raise Conflict(f"There is already an org named {org.name}; choose another name.") from None
+    Scope.objects.create(org=org, name=ROOT)
+    start_records(Journal, org)

@@ -1,0 +1,66 @@
+"""People and the names that find them."""
+
+from dataclasses import replace
+
+from django.db import IntegrityError, transaction
+
+from common.errors import Conflict, Invalid, NotFound
+from orgs.access import Access, in_org
+from orgs.models import Alias, Person
+from orgs.schemas import NewAlias, normal_user_id
+from orgs.selectors.people import access_person
+from orgs.services.records import journal
+
+
+@in_org
+def meet(access: Access, user_id: str) -> Person:
+    """The person with this name, created as an external person if they are new.
+
+    The caller decides what may be done with them, and a refusal rolls the creation back.
+    """
+    known = Person.objects.filter(aliases__name=user_id)
+    if person := known.first():
+        return person
+    try:
+        with transaction.atomic():
+            person = Person.objects.create(org=access.org, user_id=user_id)
+            Alias.objects.create(org=access.org, person=person, name=user_id)
+    except IntegrityError:
+        return known.get()  # Another request met them first.
+    return person
+
+
+@in_org
+def add_alias(access: Access, new: NewAlias) -> Person:
+    access.require_admin("add aliases")
+    person = access_person(access, new.user_id)
+    alias, is_new = Alias.objects.get_or_create(
+        org=access.org, name=new.alias, defaults={"person": person}
+    )
+    if alias.person_id != person.id:
+        raise Conflict(f"{new.alias} already names someone else.")
+    if is_new:
+        journal(access, "user.alias_added", {"person": str(person.id), "alias": str(alias.id)})
+    return access_person(access, new.user_id)
+
+
+@in_org
+def remove_alias(access: Access, name: str) -> None:
+    access.require_admin("remove aliases")
+    alias = Alias.objects.filter(name=normal_user_id(name)).select_related("person").first()
+    if alias is None:
+        raise NotFound("No such alias.")
+    if alias.name == alias.person.user_id:
+        raise Invalid("That is the person's user_id, not an alias.")
+    payload = {"person": str(alias.person_id), "alias": str(alias.id)}
+    alias.delete()
+    journal(access, "user.alias_removed", payload)
+
+
+@in_org
+def open_everyone(access: Access) -> Access:
+    """Widen the operator's Access to every person's memory, on the record."""
+    if not access.is_operator:
+        raise RuntimeError("Only the command line can open everyone's memory.")
+    journal(access, "memory.opened", {"people": "all"})
+    return replace(access, everyone=True)

@@ -1,0 +1,71 @@
+"""Appending to the journal and to trust chains.
+
+Appending locks the head until commit, so it is a transaction's last step: chains first, in order
+of soul id, then the journal.
+"""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+from uuid import UUID, uuid4
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from common.crypto import canonical_json, master_key, seal, sha256_hex
+from orgs import signing
+from orgs.access import Access, in_org
+from orgs.models import Head, Journal, JournalEntry, Org, Record, SigningKey
+from orgs.scopes import WHOLE_ORG
+from orgs.selectors.records import SEEDS, seed_of
+
+AnyHead = TypeVar("AnyHead", bound=Head)
+
+
+def start_records(model: type[AnyHead], org: Org, **fields: object) -> AnyHead:
+    """Create a journal or a chain, with a new key of its own."""
+    head_id, seed = uuid4(), secrets.token_bytes(32)
+    key = SigningKey.objects.create(
+        org=org,
+        signs=head_id,
+        public_key=signing.public_key_of(seed),
+        sealed_seed=seal(seed, master_key(SEEDS)),
+    )
+    return model._default_manager.create(id=head_id, org=org, key=key, **fields)
+
+
+def lock_head(heads: QuerySet[AnyHead]) -> AnyHead:
+    return heads.select_related("key").select_for_update(of=["self"], no_key=True).get()
+
+
+def append(head: Head, record: Record, payload: Mapping[str, object]) -> None:
+    """Link, sign and store `record`. The caller got `head` from `lock_head`."""
+    record.org_id = head.org_id
+    record.seq, record.prev_hash = head.length, head.tip
+    record.timestamp = timezone.now()
+    record.payload_json = canonical_json(payload)
+    record.payload_hash = sha256_hex(record.payload_json)
+    record.public_key = head.key.public_key
+    message = signing.message_of(record)
+    record.signature = signing.sign(message, seed_of(head.key))
+    record.save(force_insert=True)
+    head.length, head.tip = record.seq + 1, sha256_hex(message)
+    head.save(update_fields=["length", "tip"])
+
+
+@in_org
+def journal(
+    access: Access,
+    action: str,
+    payload: Mapping[str, object],
+    *,
+    scope: Sequence[str] = (WHOLE_ORG,),
+    cause: UUID | None = None,
+) -> UUID:
+    """Record a governance event. The payload must hold no person's name, address or words."""
+    head = lock_head(Journal.objects.all())
+    entry = JournalEntry(
+        journal=head, actor=access.actor, action=action, scope=list(scope), causation_id=cause
+    )
+    append(head, entry, payload)
+    return entry.id

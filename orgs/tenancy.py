@@ -1,0 +1,70 @@
+"""The transaction that tells PostgreSQL which org's rows exist."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from uuid import UUID
+
+from django.db import connection, transaction
+
+from common.errors import Unavailable
+
+ORG_SETTING = "soulkeep.org_id"
+
+_BYPASSING_ROLE = """
+SELECT current_user, rolname, CASE
+    WHEN rolsuper THEN 'is a superuser'
+    WHEN rolbypassrls THEN 'has BYPASSRLS'
+    ELSE 'owns the tables' END
+FROM pg_roles
+WHERE pg_has_role(oid, 'MEMBER') AND (
+    rolsuper OR rolbypassrls
+    OR oid IN (SELECT relowner FROM pg_class WHERE oid = to_regclass('orgs_person'))
+)
+ORDER BY rolname = current_user DESC
+"""
+
+_current_org: ContextVar[UUID | None] = ContextVar("current_org", default=None)
+
+
+@contextmanager
+def org_transaction(org_id: UUID) -> Iterator[None]:
+    """Run a transaction that sees one org. Inside another for the same org, join that one.
+
+    The setting lasts until the outermost transaction ends, whatever savepoints come and go. So
+    this one must be the outermost (`durable` enforces it) and can never change org.
+    """
+    current = _current_org.get()
+    if current == org_id:
+        yield
+        return
+    if current is not None:
+        raise RuntimeError("A transaction cannot move from one org to another.")
+    _check_role_once()
+    with transaction.atomic(durable=True):
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT set_config(%s, %s, true)", [ORG_SETTING, str(org_id)])
+        token = _current_org.set(org_id)
+        try:
+            yield
+        finally:
+            _current_org.reset(token)
+
+
+def check_role() -> None:
+    """Refuse a database role that could get past row-level security, or switch it off."""
+    with connection.cursor() as cursor:
+        cursor.execute(_BYPASSING_ROLE)
+        found = cursor.fetchone()
+    if found:
+        role, culprit, fault = found
+        why = fault if role == culprit else f"belongs to {culprit}, which {fault}"
+        raise Unavailable(
+            f"The database role {role} {why}, so it could bypass row-level security; move it to "
+            "DATABASE_ADMIN_URL and name a plain role in DATABASE_URL "
+            "(CREATE ROLE soulkeep LOGIN PASSWORD '...')."
+        )
+
+
+_check_role_once = cache(check_role)

@@ -1,0 +1,17 @@
+"""Bearer secrets. Each carries its org's id, so that looking it up runs under that org's policy."""
+
+import re
+import secrets
+from uuid import UUID
+
+API_KEY = "skk"
+INVITE = "ski"
+
+
+def new_token(prefix: str, org_id: UUID) -> str:
+    return f"{prefix}_{org_id.hex}_{secrets.token_hex(24)}"
+
+
+def org_of(token: str, prefix: str) -> UUID | None:
+    match = re.fullmatch(rf"{prefix}_([0-9a-f]{{32}})_[0-9a-f]{{48}}", token)
+    return UUID(match[1]) if match else None

@@ -1,0 +1,102 @@
+"""The tree of commands, put together from each app's own."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+import governance.cli.keys
+import governance.cli.orgs
+import governance.cli.souls
+import memory.cli
+import orgs.cli.keys
+import orgs.cli.scopes
+import orgs.cli.users
+import souls.cli.souls
+import souls.cli.templates
+from common.terminal import JsonFlag, print_json, print_table, say
+from soulkeep import __version__
+from soulkeep.runtime import doctor, installation, up
+
+app = typer.Typer(add_completion=False)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        say(f"soulkeep {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def soulkeep(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show it.")
+    ] = False,
+) -> None:
+    """Identity and memory for a company's AI agents. Django's own commands work here too."""
+
+
+@app.command("up")
+def run_everything(
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
+    demo: Annotated[bool, typer.Option(help="Create a demo org if there is no org.")] = True,
+) -> None:
+    """Run the database, broker, web server, worker and scheduler, until Ctrl-C."""
+    up.run(port=port, with_demo=demo)
+
+
+@app.command("doctor")
+def check_installation(
+    fix: Annotated[bool, typer.Option("--fix", help="Create what is missing.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Check the installation, and say how to mend it. Exits 1 if something is wrong."""
+    findings = doctor.examine(fix=fix)
+    healthy = all(finding.status != "failed" for finding in findings)
+    if as_json:
+        print_json({"ok": healthy, "checks": [finding._asdict() for finding in findings]})
+    else:
+        print_table(["Check", "Status", "Detail"], findings, empty="")
+    if not healthy:
+        raise typer.Exit(1)
+
+
+@app.command()
+def migrate() -> None:
+    """Bring the database's tables, policies and privileges up to date."""
+    with installation.ready():
+        say("The database is up to date.")
+
+
+def _with_database(command: Callable[..., None]) -> Callable[..., None]:
+    """Open the database when the command runs, so that `--help` and usage errors need none."""
+
+    @wraps(command)
+    def run(*args: Any, **kwargs: Any) -> None:
+        with installation.ready():
+            command(*args, **kwargs)
+
+    return run
+
+
+def _add_group(name: str, summary: str, *parts: typer.Typer) -> None:
+    group = typer.Typer(help=summary, no_args_is_help=True)
+    for command in (command for part in parts for command in part.registered_commands):
+        if command.callback:
+            group.command(command.name)(_with_database(command.callback))
+    app.add_typer(group, name=name)
+
+
+_add_group("org", "Create and inspect orgs.", governance.cli.orgs.app)
+_add_group(
+    "soul",
+    "Create souls, and store and recall their memories.",
+    governance.cli.souls.app,
+    souls.cli.souls.app,
+    memory.cli.app,
+)
+_add_group("template", "Role templates for new souls.", souls.cli.templates.app)
+_add_group("user", "People, roles and grants.", orgs.cli.users.app, governance.cli.keys.user_app)
+_add_group("scope", "The org's scope tree.", orgs.cli.scopes.app)
+_add_group("key", "API keys.", governance.cli.keys.key_app, orgs.cli.keys.app)

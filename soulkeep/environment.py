@@ -1,0 +1,95 @@
+"""The environment variables, typed. A malformed one stops start-up and is named."""
+
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from django.core.exceptions import ImproperlyConfigured
+from psycopg import ProgrammingError
+from psycopg.conninfo import conninfo_to_dict
+from pydantic import AfterValidator, Field, HttpUrl, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+from redis.connection import parse_url
+
+from common.schemas import explain
+
+KIB = 1024
+
+
+def _database_url(url: str) -> str:
+    try:
+        named = conninfo_to_dict(url).keys()
+    except ProgrammingError:
+        named = {}.keys()
+    if not {"user", "dbname"} <= named:
+        raise ValueError("Must look like postgresql://role:password@host/database")
+    return url
+
+
+def _redis_url(url: str) -> str:
+    parse_url(url)  # type: ignore[no-untyped-call]
+    return url
+
+
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+DatabaseUrl = Annotated[str, AfterValidator(_database_url)]
+
+
+class Limits(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SOULKEEP_LIMIT_", env_ignore_empty=True)
+
+    text_bytes: PositiveInt = 64 * KIB
+    query_bytes: PositiveInt = 8 * KIB
+    metadata_bytes: PositiveInt = 16 * KIB
+    metadata_depth: Annotated[int, Field(gt=0, le=64)] = 16
+    batch_size: PositiveInt = 1000
+    body_bytes: PositiveInt = 16 * KIB * KIB
+    requests_per_minute: PositiveInt = 30_000
+
+
+class Servers(BaseSettings):
+    """Existing servers. For each that is not named, the local runtime provides its own."""
+
+    model_config = SettingsConfigDict(env_ignore_empty=True)
+
+    database_url: DatabaseUrl | None = None
+    database_admin_url: DatabaseUrl | None = None
+    redis_url: Annotated[str, AfterValidator(_redis_url)] | None = None
+
+
+class Options(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="SOULKEEP_", env_ignore_empty=True, validate_default=True
+    )
+
+    home: Folder = Path("~/.soulkeep")
+    programs_dir: Folder | None = None
+    model_dir: Folder | None = None
+    master_key: Annotated[str, Field(min_length=32)] | None = None
+    public_url: HttpUrl = HttpUrl("http://127.0.0.1:8000")
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    web_processes: PositiveInt = 2
+    web_threads: PositiveInt = 8
+
+
+Section = TypeVar("Section", bound=BaseSettings)
+
+
+def read(section: type[Section]) -> Section:
+    try:
+        return section()
+    except ValidationError as error:
+        field, message = explain(error.errors()[0])
+        name = (section.model_config["env_prefix"] + field).upper()
+        raise ImproperlyConfigured(f"{name}: {message}") from None
+
+
+def database(url: str, **options: object) -> dict[str, Any]:
+    """A `DATABASES` entry. libpq reads the URL, so all of its options work."""
+    parts = conninfo_to_dict(url)
+    return {
+        "ENGINE": "django.db.backends.postgresql",
+        "NAME": parts.pop("dbname"),
+        **{key.upper(): parts.pop(key, "") for key in ("user", "password", "host", "port")},
+        "CONN_HEALTH_CHECKS": True,
+        "OPTIONS": {"connect_timeout": 5, **parts, **options},
+    }

@@ -1,0 +1,1 @@
+"""Running Soulkeep on one machine, with no Docker and no root."""

@@ -1,0 +1,128 @@
+"""`soulkeep doctor`: check each part, and say how to mend it."""
+
+import stat
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Literal, NamedTuple
+
+from django.conf import settings
+from redis import RedisError
+
+from common.crypto import master_key
+from common.errors import Unavailable
+from memory.embedder import EmbedderUnavailable, current_embedder
+from orgs.access import Access
+from orgs.selectors.jobs import count_failed_jobs
+from orgs.selectors.orgs import all_orgs
+from orgs.selectors.records import SEEDS, check_signing_key
+from orgs.services.jobs import retry_failed_jobs
+from soulkeep.runtime import broker, installation, schema, up
+from soulkeep.runtime.home import is_locked
+from workers import heartbeat
+
+FIX = "run `soulkeep doctor --fix`"
+# Longer than the first sweep takes to come after a start.
+WORKER_PATIENCE_SECONDS = 8
+
+
+class Finding(NamedTuple):
+    name: str
+    status: Literal["ok", "stopped", "skipped", "failed"]
+    detail: str
+
+
+def examine(*, fix: bool) -> list[Finding]:
+    with ExitStack() as stack:
+        database = _finding("database", lambda: _database(stack, fix))
+        with_database = {
+            "policies": _policies,
+            "keys": lambda: _keys(fix),
+            "jobs": lambda: _jobs(fix),
+        }
+        stored = [
+            _finding(name, check)
+            if database.status == "ok"
+            else Finding(name, "skipped", "Needs the database.")
+            for name, check in with_database.items()
+        ]
+        return [database, *stored, *_background(), _finding("model", lambda: _model(fix))]
+
+
+def _finding(name: str, check: Callable[[], str]) -> Finding:
+    try:
+        return Finding(name, "ok", check())
+    except Unavailable as error:
+        return Finding(name, "failed", " ".join(error.detail.split()))
+
+
+def _database(stack: ExitStack, fix: bool) -> str:
+    home = installation.current_home()
+    if settings.RUNS_OWN_DATABASE and not home.cluster.exists() and not fix:
+        raise Unavailable(f"There is no database in {home.path}; {FIX} or `soulkeep up`.")
+    stack.enter_context(installation.database_running())
+    if fix:
+        installation.mend()
+    installation.check_database()
+    return "Up to date, and reached by a role that cannot bypass row-level security."
+
+
+def _policies() -> str:
+    installation.check_policies()
+    return f"Row-level security is forced on all {len(schema.tenant_models())} tenant tables."
+
+
+def _keys(fix: bool) -> str:
+    master_key(SEEDS)
+    for org in all_orgs():
+        check_signing_key(Access.operator(org))
+    for secret in settings.MASTER_KEY_FILE.parent.iterdir():
+        if fix:
+            secret.chmod(0o600)
+        if secret.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+            raise Unavailable(f"Other users may read {secret}; {FIX}.")
+    return "The master key opens every org's signing key."
+
+
+def _jobs(fix: bool) -> str:
+    failed = 0
+    for access in map(Access.operator, all_orgs()):
+        if fix:
+            retry_failed_jobs(access)
+        failed += count_failed_jobs(access)
+    if failed:
+        raise Unavailable(f"{failed} failed, and the worker's log says why; to retry, {FIX}.")
+    return "None has failed."
+
+
+def _background() -> list[Finding]:
+    is_up = is_locked(installation.current_home().lock(up.LOCK))
+    if settings.RUNS_OWN_BROKER and not is_up:
+        return [Finding(name, "stopped", "`soulkeep up` runs it.") for name in ("broker", "worker")]
+    return [_finding("broker", _broker), _finding("worker", _worker)]
+
+
+def _broker() -> str:
+    broker.check()
+    return "Answering."
+
+
+def _worker() -> str:
+    deadline = time.monotonic() + WORKER_PATIENCE_SECONDS
+    try:
+        while not heartbeat.is_fresh():
+            if time.monotonic() > deadline:
+                raise Unavailable("No worker has answered the scheduler; `soulkeep up` runs both.")
+            time.sleep(0.2)
+    except RedisError:
+        raise Unavailable("Needs the broker.") from None
+    return "A worker is answering the scheduler."
+
+
+def _model(fix: bool) -> str:
+    embedder = current_embedder()
+    try:
+        embedder.load(download=fix)
+    except EmbedderUnavailable as error:
+        raise Unavailable(f"{error} To try now, {FIX}.") from None
+    return f"{embedder.name} is ready."

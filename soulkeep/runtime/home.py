@@ -1,0 +1,125 @@
+"""Where things are in `SOULKEEP_HOME`. Settings read this, so it must not read them."""
+
+import fcntl
+import hashlib
+import os
+import secrets
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from psycopg.conninfo import make_conninfo
+
+from common.errors import Unavailable
+
+DATABASE = "soulkeep"
+SERVER_ROLE = "soulkeep"
+ADMIN_ROLE = "soulkeep_admin"
+
+
+def is_root() -> bool:
+    return os.geteuid() == 0
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @property
+    def programs(self) -> Path:
+        # For root, PostgreSQL runs as another user, who cannot reach a program in root's folders.
+        return Path("/var/cache/soulkeep") if is_root() else self.path / "programs"
+
+    @property
+    def models(self) -> Path:
+        return self.path / "models"
+
+    @property
+    def cluster(self) -> Path:
+        return self.path / "postgres"
+
+    @property
+    def master_key(self) -> Path:
+        return self.path / "secrets" / "master.key"
+
+    @property
+    def sockets(self) -> Path:
+        """Outside the home, because a socket's path may have only about 100 bytes."""
+        digest = hashlib.sha256(bytes(self.path)).hexdigest()[:16]
+        return Path(f"/tmp/soulkeep-{os.geteuid()}-{digest}")
+
+    @property
+    def database_sockets(self) -> Path:
+        return self.sockets / "postgres"
+
+    @property
+    def broker_socket(self) -> Path:
+        return self.sockets / "valkey.sock"
+
+    def password_file(self, role: str) -> Path:
+        return self.path / "secrets" / f"{role}.pgpass"
+
+    def log(self, name: str) -> Path:
+        return self.path / "logs" / f"{name}.log"
+
+    def lock(self, name: str) -> Path:
+        return self.path / "run" / f"{name}.lock"
+
+    def database_url(self, role: str) -> str:
+        return make_conninfo(
+            host=str(self.database_sockets),
+            port=5432,
+            dbname=DATABASE,
+            user=role,
+            passfile=str(self.password_file(role)),
+        )
+
+    def create(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for folder in ("secrets", "logs", "run"):
+            (self.path / folder).mkdir(mode=0o700, exist_ok=True)
+
+    def create_sockets(self) -> None:
+        self.sockets.mkdir(exist_ok=True, mode=0o700)
+        found = self.sockets.lstat()
+        if found.st_uid != os.geteuid() or not stat.S_ISDIR(found.st_mode):
+            raise Unavailable(f"{self.sockets} belongs to another user; remove it and try again.")
+        self.sockets.chmod(0o711 if is_root() else 0o700)
+
+    def read_master_key(self) -> str | None:
+        return self.master_key.read_text().strip() if self.master_key.exists() else None
+
+    def create_master_key(self) -> None:
+        write_secret(self.master_key, secrets.token_urlsafe(32))
+
+
+def write_secret(path: Path, text: str) -> None:
+    """Write a file that only its owner can read, whole or not at all."""
+    draft = path.with_suffix(".new")
+    draft.touch(mode=0o600)
+    with draft.open("w") as file:
+        file.write(text + "\n")
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+@contextmanager
+def locked(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[IO[str]]:
+    """Hold a file lock, which the system releases however the process ends."""
+    with path.open("a") as file:
+        fcntl.flock(file, mode)
+        yield file
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        with locked(path, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            return False
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        return False

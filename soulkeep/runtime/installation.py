@@ -1,0 +1,104 @@
+"""Getting from whatever is there to a database that is safe to use."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any, cast
+
+import psycopg
+from django.conf import settings
+from django.db import DatabaseError, connection, connections
+
+from common.errors import Unavailable
+from common.terminal import note
+from orgs.access import Access
+from orgs.models import Org
+from orgs.selectors.records import check_signing_key
+from orgs.tenancy import check_role
+from soulkeep.runtime import postgres, schema
+from soulkeep.runtime.home import Home, locked
+
+MEND = "run `soulkeep doctor --fix`, with DATABASE_ADMIN_URL set if the database is your own"
+
+
+def current_home() -> Home:
+    return Home(settings.HOME)
+
+
+@contextmanager
+def ready() -> Iterator[None]:
+    """The installation, made ready for use; or `Unavailable`, saying how to mend it."""
+    with database_running():
+        mend()
+        check_database()
+        check_policies()
+        check_master_key()
+        yield
+
+
+@contextmanager
+def database_running() -> Iterator[None]:
+    home = current_home()
+    home.create()
+    with postgres.running(home) if settings.RUNS_OWN_DATABASE else nullcontext():
+        try:
+            yield
+        finally:
+            connections.close_all()
+            cast(Any, connection).close_pool()
+
+
+def mend() -> None:
+    """Create whatever is missing from the database, and the master key on a first start."""
+    home = current_home()
+    with locked(home.lock("mend")):
+        if schema.has_admin_role():
+            _mend_database()
+        # With orgs already there, a new key would only hide the loss of the one that they need.
+        has_key = settings.MASTER_KEY or home.master_key.exists()
+        if not has_key:
+            check_database()
+            if not Org.objects.exists():
+                home.create_master_key()
+
+
+def check_database() -> None:
+    _check_connection()
+    if not schema.is_migrated():
+        raise Unavailable(f"The database lacks this version's tables; {MEND}.")
+
+
+def check_policies() -> None:
+    if tables := schema.unguarded_tables():
+        raise Unavailable(
+            f"Row-level security is missing or weakened on {', '.join(tables)}; drop any policy "
+            f"that was added by hand, and {MEND}."
+        )
+    if tables := schema.misgranted_tables():
+        raise Unavailable(f"The server's role has wrong privileges on {', '.join(tables)}; {MEND}.")
+
+
+def check_master_key() -> None:
+    if org := Org.objects.first():
+        check_signing_key(Access.operator(org))
+
+
+def _mend_database() -> None:
+    try:
+        schema.create_server_role()
+        _check_connection()
+        if not schema.is_migrated() or schema.unguarded_tables() or schema.misgranted_tables():
+            note("Migrating the database…")
+            schema.bring_up_to_date()
+    except DatabaseError as error:
+        raise Unavailable(f"Could not set up the database as its admin role: {error}") from None
+    finally:
+        connections[schema.ADMIN].close()
+
+
+def _check_connection() -> None:
+    try:
+        # Not through the pool, which would retry and then report only that time ran out.
+        psycopg.connect(**connection.get_connection_params()).close()
+    except psycopg.OperationalError as error:
+        raise Unavailable(f"Cannot connect to the database: {error}") from None
+    check_role()

@@ -1,0 +1,102 @@
+"""The database's tables, policies and privileges: what they should be, and making them so."""
+
+from django.apps import apps
+from django.conf import settings
+from django.core.management import call_command
+from django.db import ProgrammingError, connection, connections, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.models import Model
+from psycopg import sql
+
+from orgs.constraints import POLICY_NAME, OrgPolicy
+from orgs.models import TenantModel
+from orgs.tenancy import ORG_SETTING
+
+ADMIN = "admin"
+MIGRATION_LOCK = 0x50_11_CE_E9
+PRIVILEGES = ("SELECT", "INSERT", "UPDATE", "DELETE", "TRUNCATE")
+
+# Policies are OR-ed, so any second one is a hole.
+_GUARDED_TABLES = """
+SELECT relname FROM pg_class JOIN pg_policy ON polrelid = pg_class.oid
+WHERE relrowsecurity AND relforcerowsecurity AND pg_table_is_visible(pg_class.oid)
+GROUP BY relname
+HAVING bool_and(polname = %s AND strpos(pg_get_expr(polqual, polrelid), %s) > 0)
+"""
+_HELD_PRIVILEGES = """
+SELECT name, privilege FROM unnest(%s::text[]) AS name, unnest(%s::text[]) AS privilege
+WHERE has_table_privilege(to_regclass(name), privilege)
+"""
+
+
+def has_admin_role() -> bool:
+    return ADMIN in settings.DATABASES
+
+
+def is_migrated() -> bool:
+    try:
+        executor = MigrationExecutor(connection)
+    except ProgrammingError:  # The server's role may not yet read the list of migrations.
+        return False
+    return not executor.migration_plan(executor.loader.graph.leaf_nodes())
+
+
+def tenant_models() -> list[type[Model]]:
+    return [model for model in apps.get_models() if issubclass(model, TenantModel)]
+
+
+def unguarded_tables() -> list[str]:
+    """Tenant tables that lack the forced policy, or have a further one."""
+    with connection.cursor() as cursor:
+        cursor.execute(_GUARDED_TABLES, [POLICY_NAME, ORG_SETTING])
+        guarded = {table for (table,) in cursor}
+    return sorted({model._meta.db_table for model in tenant_models()} - guarded)
+
+
+def misgranted_tables() -> list[str]:
+    """Tables on which the server's role may do more, or less, than it needs."""
+    wanted = _wanted_privileges()
+    with connection.cursor() as cursor:
+        cursor.execute(_HELD_PRIVILEGES, [list(wanted), list(PRIVILEGES)])
+        held = set(cursor)
+    differences = held ^ {(table, name) for table, names in wanted.items() for name in names}
+    return sorted({table for table, _ in differences})
+
+
+def create_server_role() -> None:
+    """Create the role that `DATABASE_URL` names, unless it exists."""
+    server = settings.DATABASES["default"]
+    with connections[ADMIN].cursor() as cursor:
+        cursor.execute("SELECT FROM pg_roles WHERE rolname = %s", [server["USER"]])
+        if not cursor.rowcount:
+            statement = sql.SQL("CREATE ROLE {} LOGIN PASSWORD %s").format(_server_role())
+            cursor.execute(statement.as_string(), [server["PASSWORD"] or None])
+
+
+def bring_up_to_date() -> None:
+    with connections[ADMIN].cursor() as cursor:
+        # Held until the connection closes, so that two hosts never migrate at once.
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+    call_command("migrate", database=ADMIN, verbosity=0, skip_checks=True)
+    unguarded, role = unguarded_tables(), _server_role().as_string()
+    with transaction.atomic(ADMIN), connections[ADMIN].cursor() as cursor:
+        for model in tenant_models():
+            if model._meta.db_table in unguarded:
+                cursor.execute(";".join(OrgPolicy(name=POLICY_NAME).statements(model)))
+        # Not in the migrations, because each installation names its own role.
+        for table, privileges in _wanted_privileges().items():
+            cursor.execute(f"REVOKE ALL ON {table} FROM {role}")
+            cursor.execute(f"GRANT {', '.join(privileges)} ON {table} TO {role}")
+
+
+def _server_role() -> sql.Identifier:
+    return sql.Identifier(str(settings.DATABASES["default"]["USER"]))
+
+
+def _wanted_privileges() -> dict[str, tuple[str, ...]]:
+    # Never TRUNCATE, which ignores row-level security.
+    return {"django_migrations": ("SELECT",)} | {
+        model._meta.db_table: ("SELECT", "INSERT")
+        + (() if getattr(model, "append_only", False) else ("UPDATE", "DELETE"))
+        for model in apps.get_models(include_auto_created=True)
+    }

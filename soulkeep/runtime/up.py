@@ -1,0 +1,163 @@
+"""`soulkeep up`: everything, in the foreground."""
+
+import fcntl
+import json
+import os
+import shlex
+import signal
+import socket
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+
+import httpx
+from django.conf import settings
+from django.db import connections
+
+from common.errors import Conflict, Unavailable
+from common.terminal import note, say
+from governance.services import demo
+from governance.services.founding import Founded
+from memory.embedder import EmbedderUnavailable, current_embedder
+from orgs.selectors.orgs import all_orgs
+from soulkeep.runtime import broker, installation, postgres
+from soulkeep.runtime.home import Home, locked
+from soulkeep.runtime.processes import Supervisor
+
+HOST = "127.0.0.1"
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+READY_SECONDS = 90
+LOCK = "up"
+# Celery's warning is about pickled messages; ours are JSON.
+QUIET_AS_ROOT = {"PYTHONWARNINGS": "ignore:You're running the worker with superuser privileges"}
+
+
+def run(*, port: int, with_demo: bool) -> None:
+    home = installation.current_home()
+    home.create()
+    with _until_stopped(), ExitStack() as stack:
+        try:
+            stack.enter_context(locked(home.lock(LOCK), fcntl.LOCK_EX | fcntl.LOCK_NB))
+        except BlockingIOError:
+            raise Conflict(f"Soulkeep is already running from {home.path}.") from None
+        supervisor = stack.enter_context(Supervisor(home.path))
+        _require_free(port)
+        stack.enter_context(installation.ready())
+        stack.callback(supervisor.stop, "web server", "worker", "scheduler")  # Before the database.
+        _fetch_model()
+        if settings.RUNS_OWN_BROKER:
+            _start_broker(supervisor, home)
+        founded = demo.found_demo() if with_demo and not all_orgs() else None
+        connections.close_all()
+        _start_servers(supervisor, home, port)
+        _welcome(f"http://{HOST}:{port}", founded)
+        while True:
+            time.sleep(0.5)
+            supervisor.restart_exited()
+            _restart_database(home)
+
+
+@contextmanager
+def _until_stopped() -> Iterator[None]:
+    def stop(*signal_details: object) -> None:
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)  # A second Ctrl-C must not cut the clean-up.
+        raise KeyboardInterrupt
+
+    for number in STOP_SIGNALS:
+        signal.signal(number, stop)
+    with suppress(KeyboardInterrupt):
+        yield
+    note("Stopped.")
+
+
+def _require_free(port: int) -> None:
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError as error:
+        reason = os.strerror(error.errno or 0).lower()
+        raise Unavailable(f"Cannot use port {port} ({reason}); choose one with --port.") from None
+
+
+def _fetch_model() -> None:
+    """Wait for the download on a first start only; after that, the worker keeps trying."""
+    embedder = current_embedder()
+    is_first_start = not settings.MODEL_DIR.exists()
+    if is_first_start:
+        note(f"Fetching the embedding model {embedder.name}…")
+    try:
+        embedder.load(download=is_first_start)
+    except EmbedderUnavailable as error:
+        note(error, style="yellow")
+
+
+def _start_broker(supervisor: Supervisor, home: Home) -> None:
+    supervisor.start("broker", broker.command(home), os.environ)
+    _wait_until(supervisor, broker.check)
+
+
+def _start_servers(supervisor: Supervisor, home: Home, port: int) -> None:
+    note("Starting the web server, the worker and the scheduler…")
+    environment = {"SOULKEEP_PUBLIC_URL": f"http://{HOST}:{port}", **os.environ}
+    environment |= {"SOULKEEP_HOME": str(home.path), "SOULKEEP_MODEL_DIR": str(settings.MODEL_DIR)}
+    environment["DATABASE_URL"] = settings.DATABASE_URL
+    environment.pop("DATABASE_ADMIN_URL", None)
+    gunicorn = [
+        *(sys.executable, "-m", "gunicorn", "soulkeep.asgi", f"--bind={HOST}:{port}"),
+        *("--worker-class=uvicorn_worker.UvicornWorker", f"--workers={settings.WEB_PROCESSES}"),
+        *("--keep-alive=75", "--graceful-timeout=5", "--no-control-socket", "--log-level=warning"),
+    ]
+    celery = [sys.executable, "-m", "celery", "--quiet", "--app=workers.celery"]
+    worker = [*celery, "worker", "--pool=threads", "--concurrency=2"]
+    scheduler = [*celery, "beat", "--scheduler=celery.beat:Scheduler"]
+    supervisor.start("web server", gunicorn, environment)
+    supervisor.start("worker", worker, environment | QUIET_AS_ROOT)
+    supervisor.start("scheduler", scheduler, environment)
+    _wait_until(supervisor, partial(_check_web, port))
+
+
+def _check_web(port: int) -> None:
+    try:
+        httpx.get(f"http://{HOST}:{port}/readyz", trust_env=False).raise_for_status()
+    except httpx.HTTPError as error:
+        raise Unavailable(f"The web server is not answering ({error}).") from None
+
+
+def _wait_until(supervisor: Supervisor, check: Callable[[], None]) -> None:
+    deadline = time.monotonic() + READY_SECONDS
+    while True:
+        if exited := supervisor.exited():
+            raise Unavailable(f"The {exited[0]} stopped while starting; its error is above.")
+        try:
+            return check()
+        except Unavailable:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
+
+
+def _restart_database(home: Home) -> None:
+    if settings.RUNS_OWN_DATABASE:
+        try:
+            postgres.start(home)
+        except Unavailable as error:
+            note(error, style="yellow")
+
+
+def _welcome(address: str, founded: Founded | None) -> None:
+    say(f"\nSoulkeep is ready at {address}", style="bold green")
+    say(f"API docs: {address}/api/docs")
+    if founded:
+        url = f"{address}/api/v1/souls/{founded.fleet[0].id}/recall"
+        headers = [f"Authorization: Bearer {founded.api_key}", "Content-Type: application/json"]
+        body = json.dumps({"query": demo.QUESTION})
+        names = ", ".join(soul.name for soul in founded.fleet)
+        say(f"\nThe demo org has the souls {names}. Copy its key now: it is not shown again.")
+        say(f"API key: {founded.api_key}")
+        say("\nAsk one of them something:")
+        say(shlex.join(["curl", "-s", url, "-H", headers[0], "-H", headers[1], "-d", body]))
+    else:
+        say("Need a key? `soulkeep user list` shows who may have one from `soulkeep user key`.")
+    say("\nCtrl-C stops everything.")

@@ -1,0 +1,127 @@
+"""Django's settings, from the environment. Importing this creates nothing on disk."""
+
+from pathlib import Path
+
+from common.crypto import derive_key
+from soulkeep import __version__
+from soulkeep.environment import Limits, Options, Servers, database, read
+from soulkeep.runtime.home import ADMIN_ROLE, SERVER_ROLE, Home
+
+_options, _servers = read(Options), read(Servers)
+_home = Home(_options.home)
+
+HOME = _home.path
+PROGRAMS_DIR = _options.programs_dir or _home.programs
+MODEL_DIR = _options.model_dir or _home.models
+TEMPLATES_DIR = Path(__file__).resolve().parent.parent / "templates"
+
+LIMITS = read(Limits)
+PUBLIC_URL = str(_options.public_url).rstrip("/")
+EMBEDDING_MODEL = _options.embedding_model
+WEB_PROCESSES = _options.web_processes
+WEB_THREADS = _options.web_threads
+
+MASTER_KEY = _options.master_key
+MASTER_KEY_FILE = _home.master_key
+_secret = MASTER_KEY or _home.read_master_key()
+# Empty only before the first start has made the master key; Django then refuses to sign.
+SECRET_KEY = derive_key(_secret, "django").hex() if _secret else ""
+
+RUNS_OWN_DATABASE = _servers.database_url is None
+RUNS_OWN_BROKER = _servers.redis_url is None
+DATABASE_URL = _servers.database_url or _home.database_url(SERVER_ROLE)
+REDIS_URL = _servers.redis_url or f"unix://{_home.broker_socket}"
+
+_pool = {"min_size": 1, "max_size": WEB_THREADS, "timeout": 5}
+DATABASES = {"default": database(DATABASE_URL, pool=_pool)}
+# The role that owns the tables. `up` keeps it from the web and worker processes.
+if (
+    _admin_url := _home.database_url(ADMIN_ROLE)
+    if RUNS_OWN_DATABASE
+    else _servers.database_admin_url
+):
+    DATABASES["admin"] = database(_admin_url)
+
+DEBUG = False
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", _options.public_url.host]
+ROOT_URLCONF = "soulkeep.urls"
+APPEND_SLASH = False
+TIME_ZONE = "UTC"
+USE_I18N = False
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.postgres",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "orgs",
+    "souls",
+    "memory",
+    "workers",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [TEMPLATES_DIR],
+        "APP_DIRS": True,
+    }
+]
+
+# Served straight from the installed packages, so there is no `collectstatic` step.
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+AUTH_USER_MODEL = "orgs.Account"
+_validators = "django.contrib.auth.password_validation"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"{_validators}.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": f"{_validators}.CommonPasswordValidator"},
+]
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_PERMISSION_CLASSES": [],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["common.rest.wire.SchemaRenderer"],
+    "DEFAULT_METADATA_CLASS": None,
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "common.rest.problems.handle_exception",
+    "UNAUTHENTICATED_USER": None,
+    "URL_FORMAT_OVERRIDE": None,
+}
+
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Soulkeep",
+    "DESCRIPTION": "Identity and memory for a company's AI agents. The key decides the org.",
+    "VERSION": __version__,
+    "OAS_VERSION": "3.1.0",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "POSTPROCESSING_HOOKS": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"validatorUrl": None, "deepLinking": True},
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # Its warnings are every 4xx, with paths that can hold user ids and invite tokens.
+    "loggers": {"django.request": {"level": "ERROR"}},
+}

@@ -1,0 +1,133 @@
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from common.rest.pages import PageQuery
+from common.schemas import Page
+from orgs.api.base import OrgView, operation
+from orgs.schemas import Naming
+from souls.schemas import (
+    ChainEntryOut,
+    CoreEdit,
+    CoreMemory,
+    NewTemplate,
+    SoulOut,
+    SoulSummary,
+    State,
+    TemplateList,
+    TemplateOut,
+    Verification,
+    VersionOut,
+)
+from souls.selectors.chain import chain_entries, verify_chain
+from souls.selectors.souls import access_soul, describe_soul, soul_versions, visible_souls
+from souls.selectors.templates import pick_template, visible_templates
+from souls.services.souls import edit_core, retire_soul
+from souls.services.templates import remove_template, save_template
+
+tagged = extend_schema(tags=["Souls"])
+
+
+@tagged
+class SoulList(OrgView):
+    @operation("list_souls", {200: Page[SoulSummary]})
+    def get(self, request: Request, query: PageQuery) -> Response:
+        """The souls whose scope the caller may read."""
+        return self.page(visible_souls(self.access), query, SoulSummary.of)
+
+
+@tagged
+class SoulDetail(OrgView):
+    @operation("get_soul", {200: SoulOut})
+    def get(self, request: Request, soul: str, query: Naming) -> Response:
+        """Identity, DNA, state and core memory. Here and below, `soul` is an id, DID or name."""
+        return Response(describe_soul(self.access, soul, user_id=query.user_id))
+
+
+@tagged
+class SoulState(OrgView):
+    @operation("get_soul_state", {200: State})
+    def get(self, request: Request, soul: str) -> Response:
+        return Response(State.of(access_soul(self.access, soul)))
+
+
+@tagged
+class SoulCore(OrgView):
+    @operation("edit_core_memory", {200: CoreMemory})
+    def patch(self, request: Request, soul: str, body: CoreEdit) -> Response:
+        """Set the persona, which everyone sees, or the caller's own `human` text. For admins."""
+        return Response(edit_core(self.access, soul, body))
+
+
+@tagged
+class SoulRetirement(OrgView):
+    @operation("retire_soul", {200: SoulSummary})
+    def post(self, request: Request, soul: str) -> Response:
+        """Stop all writes to a soul. Its memories stay readable."""
+        return Response(SoulSummary.of(retire_soul(self.access, soul)))
+
+
+@tagged
+class SoulVersions(OrgView):
+    @operation("list_soul_versions", {200: Page[VersionOut]})
+    def get(self, request: Request, soul: str, query: PageQuery) -> Response:
+        """Who the soul was after each change, newest first. For admins."""
+        return self.page(soul_versions(self.access, soul), query, VersionOut.of)
+
+
+@tagged
+class SoulChain(OrgView):
+    @operation("read_trust_chain", {200: Page[ChainEntryOut]})
+    def get(self, request: Request, soul: str, query: PageQuery) -> Response:
+        """The soul's signed changes, oldest first. For admins and auditors."""
+        return self.page(chain_entries(self.access, soul), query, ChainEntryOut.of)
+
+
+@tagged
+class SoulVerification(OrgView):
+    @operation("verify_trust_chain", {200: Verification})
+    def get(self, request: Request, soul: str) -> Response:
+        """Check each entry's link, payload and signature. For admins and auditors."""
+        return Response(verify_chain(self.access, soul))
+
+
+@extend_schema(tags=["Templates"])
+class Templates(OrgView):
+    @operation("list_templates", {200: TemplateList})
+    def get(self, request: Request) -> Response:
+        """The built-in role templates and, for an admin, the org's own."""
+        templates = visible_templates(self.access).values()
+        return Response(TemplateList(results=[template.described() for template in templates]))
+
+    @operation("save_template", {201: TemplateOut, 200: TemplateOut})
+    def post(self, request: Request, body: NewTemplate) -> Response:
+        """Add a template from YAML. Answers 200 if it replaces the org's own of that name."""
+        template, is_new = save_template(self.access, body)
+        return Response(template.described(), 201 if is_new else 200)
+
+
+@extend_schema(tags=["Templates"])
+class TemplateDetail(OrgView):
+    @operation("get_template", {200: TemplateOut})
+    def get(self, request: Request, slug: str) -> Response:
+        return Response(pick_template(visible_templates(self.access), slug).described())
+
+    @operation("remove_template", {204: None})
+    def delete(self, request: Request, slug: str) -> Response:
+        """Remove one of the org's own templates. Souls made from it do not change."""
+        remove_template(self.access, slug)
+        return Response(status=204)
+
+
+urlpatterns = [
+    path("souls/<str:soul>", SoulDetail.as_view()),
+    path("souls/<str:soul>/state", SoulState.as_view()),
+    path("souls/<str:soul>/core", SoulCore.as_view()),
+    path("souls/<str:soul>/retire", SoulRetirement.as_view()),
+    path("souls/<str:soul>/versions", SoulVersions.as_view()),
+    path("souls/<str:soul>/chain", SoulChain.as_view()),
+    path("souls/<str:soul>/verify", SoulVerification.as_view()),
+    path("templates", Templates.as_view()),
+    path("templates/<str:slug>", TemplateDetail.as_view()),
+]

@@ -1,0 +1,140 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+
+from common.crypto import new_salt
+from orgs.models import Entity, Head, OrgForeignKey, Person, Record, Scoped
+
+ROOT_ROLE = "root"
+
+
+class Soul(Scoped):
+    class Lifecycle(models.TextChoices):
+        BORN = "born"
+        ACTIVE = "active"
+        DORMANT = "dormant"
+        RETIRED = "retired"
+
+    class Mood(models.TextChoices):
+        NEUTRAL = "neutral"
+        CURIOUS = "curious"
+        FOCUSED = "focused"
+        TIRED = "tired"
+        EXCITED = "excited"
+        CONTEMPLATIVE = "contemplative"
+        SATISFIED = "satisfied"
+        CONCERNED = "concerned"
+
+    # A change to any of these is a new `SoulVersion`.
+    VERSIONED = (
+        "name",
+        "archetype",
+        "role",
+        "origin_story",
+        "prime_directive",
+        "core_values",
+        "dna",
+        "persona",
+        "human",
+        "skills",
+        "lifecycle",
+        "scopes",
+    )
+
+    did = models.TextField()
+    name = models.TextField()
+    archetype = models.TextField(blank=True)
+    role = models.TextField(blank=True)
+    origin_story = models.TextField(blank=True)
+    prime_directive = models.TextField(blank=True)
+    core_values = ArrayField(models.TextField(), default=list)
+    dna = models.JSONField()
+    persona = models.TextField(blank=True)
+    human = models.TextField(blank=True, help_text="For those with no `Relationship.human`.")
+    skills = ArrayField(models.TextField(), default=list)
+    seed_domains = models.JSONField(default=dict)
+    template = models.TextField(blank=True)
+    lifecycle = models.TextField(choices=Lifecycle, default=Lifecycle.ACTIVE)
+    version = models.PositiveIntegerField(default=0)
+
+    mood = models.TextField(choices=Mood, default=Mood.NEUTRAL)
+    energy = models.FloatField(default=100)
+    social_battery = models.FloatField(default=100)
+    focus = models.TextField(default="medium")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["org", "did"], name="soul_did"),
+            models.UniqueConstraint(
+                fields=["org"], condition=models.Q(role=ROOT_ROLE), name="one_root_soul"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def scope(self) -> str:
+        return self.scopes[0]
+
+    @property
+    def is_root(self) -> bool:
+        return self.role == ROOT_ROLE
+
+
+class SoulVersion(Entity):
+    append_only = True
+
+    soul = OrgForeignKey(Soul, related_name="versions", db_index=False)
+    number = models.PositiveIntegerField()
+    change = models.TextField()
+    actor = models.TextField()
+    snapshot = models.JSONField()
+    salt = models.BinaryField(default=new_salt)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["org", "soul", "number"], name="soul_version_number")
+        ]
+
+
+class Relationship(Entity):
+    """What a soul holds about one person, apart from memories. Only that person sees it."""
+
+    soul = OrgForeignKey(Soul, related_name="+", db_index=False)
+    person = OrgForeignKey(Person, related_name="+")
+    human = models.TextField(blank=True, help_text="The core memory's `human` text.")
+    bond_strength = models.FloatField(default=50)
+    salt = models.BinaryField(default=new_salt)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["org", "soul", "person"], name="one_relationship")
+        ]
+
+
+class TrustChain(Head):
+    soul = OrgForeignKey(Soul, when_deleted="protect", related_name="+", db_index=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["org", "soul"], name="one_trust_chain")]
+
+
+class ChainEntry(Record):
+    pk = models.CompositePrimaryKey("org", "chain", "seq")
+    chain = OrgForeignKey(
+        TrustChain, when_deleted="protect", related_name="entries", db_index=False
+    )
+    actor_did = models.TextField()
+
+    def signed_fields(self) -> dict[str, object]:
+        return super().signed_fields() | {"actor_did": self.actor_did}
+
+
+class OrgTemplate(Entity):
+    """One of an org's own role templates, kept as it was written."""
+
+    slug = models.TextField()
+    source = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["org", "slug"], name="template_slug")]

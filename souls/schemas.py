@@ -1,0 +1,164 @@
+"""What goes into and comes out of the soul services."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+from uuid import UUID
+
+from pydantic import AfterValidator, Field, model_validator
+
+from common.schemas import Input, Label, Output, Prose, not_blank
+from orgs.schemas import FailureOut, Naming, ScopeName, Values
+from souls.dna import Biorhythms, Communication, Dna, Personality
+from souls.models import ROOT_ROLE, Soul
+
+
+def _not_root(role: str) -> str:
+    if role.lower() == ROOT_ROLE:
+        raise ValueError("Only the org's governance soul has the role `root`")
+    return role
+
+
+class Blueprint(Input):
+    """All that a soul is born from. A role template and a birth config are each one of these."""
+
+    name: Annotated[Label, Field(examples=["Aria"])]
+    archetype: Label | None = None
+    role: Annotated[Label, AfterValidator(_not_root)] | None = None
+    personality: Prose = Field("", description="In words; becomes the origin story.")
+    prime_directive: Prose = ""
+    values: Values = []
+    ocean: Personality = Personality()
+    communication: Communication = Communication()
+    biorhythms: Biorhythms = Biorhythms()
+    persona: Prose = Field(
+        "", description="`{name}` stands for the name. By default, `personality`."
+    )
+    scope: ScopeName | None = Field(None, description="By default the template's, or `org:*`.")
+    skills: Values = []
+    seed_domains: Annotated[dict[Label, Values], Field(max_length=50)] = {}
+    core_memories: Annotated[
+        list[Annotated[Prose, AfterValidator(not_blank)]], Field(max_length=100)
+    ] = Field([], description="Stored in the soul's scope as semantic memories of importance 9.")
+
+    def stated(self) -> dict[str, Any]:
+        """The fields that were given, without the defaults."""
+        return self.model_dump(include=set(Blueprint.model_fields), exclude_unset=True)
+
+
+def merge(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """Overlay one level deep, so that setting one trait keeps the other four."""
+    merged = dict(base)
+    for name, value in overrides.items():
+        both_mappings = isinstance(value, dict) and isinstance(base.get(name), dict)
+        merged[name] = base[name] | value if both_mappings else value
+    return merged
+
+
+class NewSoul(Blueprint):
+    template: Label | None = Field(None, description="Supplies whatever is not given here.")
+
+
+class NewTemplate(Input):
+    source: Annotated[Prose, Field(description="YAML.", examples=["name: Scout\nrole: research\n"])]
+
+
+class CoreEdit(Naming):
+    persona: Annotated[Prose, Field(examples=["I help the team."])] | None = None
+    human: Prose | None = None
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if self.persona is None and self.human is None:
+            raise ValueError("Give `persona`, `human` or both")
+        return self
+
+
+class CoreMemory(Output):
+    persona: str
+    human: str
+
+
+class State(Output):
+    mood: Soul.Mood
+    energy: float
+    focus: str
+    social_battery: float
+    lifecycle: Soul.Lifecycle
+
+
+class SoulSummary(Output):
+    id: UUID
+    did: str
+    name: str
+    archetype: str
+    role: str
+    scope: str
+    template: str
+    lifecycle: Soul.Lifecycle
+    version: int
+    created_at: datetime
+
+
+class Skill(Output):
+    name: str
+    level: int = 1
+
+
+class SoulOut(SoulSummary):
+    origin_story: str
+    prime_directive: str
+    core_values: list[str]
+    dna: Dna
+    skills: list[Skill]
+    state: State
+    core_memory: CoreMemory | None = Field(description="Null for an auditor.")
+
+    @classmethod
+    def of_soul(cls, soul: Soul, core_memory: CoreMemory | None) -> Self:
+        skills = [Skill(name=name) for name in soul.skills]
+        return cls.of(soul, skills=skills, state=State.of(soul), core_memory=core_memory)
+
+
+class VersionOut(Output):
+    number: int
+    change: str
+    actor: str
+    created_at: datetime
+    snapshot: dict[str, Any]
+
+
+class Verification(Output):
+    soul: str
+    did: str
+    valid: bool
+    length: int
+    signers: list[str]
+    first_failure: FailureOut | None
+    time_span_seconds: float | None
+
+
+class ChainEntryOut(Output):
+    seq: int
+    timestamp: datetime
+    actor_did: str
+    action: str
+    payload: dict[str, Any]
+    payload_hash: str
+    prev_hash: str
+    public_key: str
+    signature: str
+
+
+class TemplateOut(Output):
+    slug: str
+    origin: Literal["built-in", "org"]
+    name: str
+    archetype: str | None
+    role: str | None
+    scope: str | None
+    source: str
+
+
+class TemplateList(Output):
+    results: list[TemplateOut]
+    next: None = None

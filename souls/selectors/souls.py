@@ -1,0 +1,60 @@
+from django.db.models import Q, QuerySet
+
+from common.errors import Conflict, Forbidden, NotFound
+from common.schemas import as_uuid
+from orgs.access import Access, in_org
+from orgs.scopes import WHOLE_ORG
+from orgs.selectors.access import on_behalf_of
+from souls.models import Relationship, Soul, SoulVersion
+from souls.schemas import CoreMemory, SoulOut
+
+
+def visible_souls(access: Access) -> QuerySet[Soul]:
+    souls = Soul.objects.order_by("created_at", "id")
+    if access.key and access.key.soul_ids is not None:
+        souls = souls.filter(id__in=access.key.soul_ids)
+    if access.may_audit:
+        return souls
+    return souls.filter(Q(scopes=[WHOLE_ORG]) | access.reach.readable())
+
+
+@in_org
+def access_soul(access: Access, reference: str) -> Soul:
+    """The soul with this id, DID or name. Of namesakes, a living one is meant."""
+    soul_id = as_uuid(reference)
+    named = Q(id=soul_id) if soul_id else Q(did=reference) | Q(name__iexact=reference)
+    found = list(visible_souls(access).filter(named))
+    found = [soul for soul in found if soul.lifecycle != Soul.Lifecycle.RETIRED] or found
+    if not found:
+        raise NotFound("No such soul.")
+    if len(found) > 1:
+        ids = ", ".join(str(soul.id) for soul in found[:5])
+        raise Conflict(f"Several souls have that name; use an id ({ids}).")
+    return found[0]
+
+
+def require_changeable(soul: Soul) -> None:
+    if soul.is_root:
+        raise Forbidden("The root soul governs the org; it cannot be changed or talked to.")
+    if soul.lifecycle == Soul.Lifecycle.RETIRED:
+        raise Conflict(f"{soul.name} is retired; its memory can be read, but nothing can change.")
+
+
+@in_org
+def describe_soul(access: Access, reference: str, *, user_id: str | None = None) -> SoulOut:
+    access = on_behalf_of(access, user_id)
+    soul = access_soul(access, reference)
+    return SoulOut.of_soul(soul, core_memory(access, soul) if access.may_read_content else None)
+
+
+@in_org
+def core_memory(access: Access, soul: Soul) -> CoreMemory:
+    own = Relationship.objects.filter(soul=soul, person=access.person).first()
+    return CoreMemory(persona=soul.persona, human=(own and own.human) or soul.human)
+
+
+@in_org
+def soul_versions(access: Access, reference: str) -> QuerySet[SoulVersion]:
+    soul = access_soul(access, reference)
+    access.require_admin("read a soul's versions")
+    return soul.versions.order_by("-number")

@@ -1,0 +1,1 @@
+"""Running the job outbox on Celery: leases, retries and the sweep."""

@@ -1,0 +1,49 @@
+"""The Celery app. A message only wakes a worker; the job itself is a row in the database."""
+
+import logging
+import os
+import time
+from uuid import UUID
+
+from celery import Celery
+from django.conf import settings
+from kombu.exceptions import KombuError
+from redis import RedisError
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "soulkeep.settings")
+
+logger = logging.getLogger(__name__)
+
+SWEEP_SECONDS = 3
+# After the broker fails, writes leave their jobs to the sweep for this long, and so stay quick.
+BROKER_REST_SECONDS = 2
+
+app = Celery("soulkeep", include=["workers.tasks"])
+app.conf.update(
+    broker_url=settings.REDIS_URL.replace("unix://", "redis+socket://", 1),
+    broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0},
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    task_default_queue="soulkeep",
+    task_ignore_result=True,
+    task_publish_retry=False,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    beat_schedule={
+        "sweep": {"task": "sweep", "schedule": SWEEP_SECONDS, "options": {"expires": 60}},
+        "tidy": {"task": "tidy", "schedule": 3600, "options": {"expires": 3600}},
+    },
+)
+
+_broker_down_until = 0.0
+
+
+def wake_worker(*, org_id: UUID, job_id: UUID, **signal_details: object) -> None:
+    global _broker_down_until
+    if time.monotonic() < _broker_down_until:
+        return
+    try:
+        app.send_task("run_job", [str(org_id), str(job_id)], ignore_result=True)
+    except (KombuError, RedisError):
+        _broker_down_until = time.monotonic() + BROKER_REST_SECONDS
+        logger.info("The broker is not answering; the sweep will pick up job %s.", job_id)

@@ -1,0 +1,96 @@
+"""A job's life: claimed under an expiring lease, then finished, put off or failed."""
+
+from datetime import timedelta
+from uuid import UUID, uuid4
+
+from django.db.models import F, Window
+from django.db.models.functions import RowNumber
+from django.utils import timezone
+
+from orgs.access import Access, in_org
+from orgs.models import DueJob, Job
+from orgs.services.jobs import announce
+
+LEASE = timedelta(seconds=60)
+MOST_ATTEMPTS = 5
+FIRST_RETRY = timedelta(seconds=5)
+SWEPT_PER_ORG = 20
+
+
+@in_org
+def claim(access: Access, job_id: UUID) -> Job | None:
+    """Take a job that is due. One whose lease has run out is due again."""
+    now = timezone.now()
+    job = (
+        Job.objects.select_for_update().filter(id=job_id, finished_at=None, due_at__lte=now).first()
+    )
+    if job is None:
+        return None
+    if job.attempts >= MOST_ATTEMPTS:
+        job.error = "Its worker stopped without a word."
+        _close(job, Job.Status.FAILED)
+        return None
+    job.status, job.lease, job.run_again = Job.Status.RUNNING, uuid4(), False
+    job.attempts += 1
+    _reschedule(job, LEASE)
+    return job
+
+
+@in_org
+def finish(access: Access, claimed: Job, *, more: bool) -> None:
+    if job := _still_held(claimed):
+        job.error = ""
+        if more or job.run_again:
+            job.attempts = 0
+            _requeue(job, timedelta())
+            announce(job)  # At the back of the queue, behind other orgs' jobs.
+        else:
+            _close(job, Job.Status.DONE)
+
+
+@in_org
+def postpone(access: Access, claimed: Job, *, reason: str, delay: timedelta) -> None:
+    """Wait for something outside the job, for as long as it takes."""
+    if job := _still_held(claimed):
+        job.error, job.attempts = reason, 0
+        _requeue(job, delay)
+
+
+@in_org
+def fail(access: Access, claimed: Job, *, error: str) -> None:
+    if job := _still_held(claimed):
+        job.error = error
+        if job.attempts < MOST_ATTEMPTS:
+            _requeue(job, FIRST_RETRY * 2 ** (job.attempts - 1))
+        else:
+            _close(job, Job.Status.FAILED)
+
+
+def due_jobs() -> list[tuple[UUID, UUID]]:
+    """(org id, job id) for jobs that are due, taking the orgs in turn."""
+    turn = Window(RowNumber(), partition_by=F("org"), order_by="due_at")
+    due = DueJob.objects.filter(due_at__lte=timezone.now()).annotate(turn=turn)
+    in_turn = due.filter(turn__lte=SWEPT_PER_ORG).order_by("turn", "due_at")
+    return [(row.org_id, row.job_id) for row in in_turn]
+
+
+def _still_held(claimed: Job) -> Job | None:
+    """The job, unless its lease ran out and another worker has it now."""
+    return Job.objects.select_for_update().filter(id=claimed.id, lease=claimed.lease).first()
+
+
+def _requeue(job: Job, delay: timedelta) -> None:
+    job.status, job.lease = Job.Status.QUEUED, None
+    _reschedule(job, delay)
+
+
+def _reschedule(job: Job, delay: timedelta) -> None:
+    job.due_at = timezone.now() + delay
+    job.save()
+    DueJob.objects.filter(job=job).update(due_at=job.due_at)
+
+
+def _close(job: Job, status: Job.Status) -> None:
+    job.status, job.lease, job.finished_at = status, None, timezone.now()
+    job.save()
+    DueJob.objects.filter(job=job).delete()

@@ -1,0 +1,43 @@
+"""Running one job."""
+
+import logging
+import traceback
+from collections.abc import Callable
+from datetime import timedelta
+from uuid import UUID
+
+from memory.embedder import EmbedderUnavailable
+from memory.services.vectors import EMBED_JOB, embed_waiting
+from orgs.access import Access
+from orgs.models import Org
+from workers import leases
+
+logger = logging.getLogger(__name__)
+
+# A handler does a slice of work, well within a lease, and says whether there is more. It opens its
+# own transactions, and must be safe to run twice.
+HANDLERS: dict[str, Callable[[Access, UUID], bool]] = {EMBED_JOB: embed_waiting}
+
+EMBEDDER_RETRY = timedelta(seconds=15)
+
+
+def run_job(org_id: UUID, job_id: UUID) -> None:
+    org = Org.objects.filter(id=org_id).first()
+    if org is None:
+        return
+    access = Access.operator(org)
+    job = leases.claim(access, job_id)
+    if job is None:
+        return
+    try:
+        more = HANDLERS[job.kind](access, job.subject_id)
+    except EmbedderUnavailable as error:
+        logger.warning("%s", error)
+        leases.postpone(access, job, reason=str(error), delay=EMBEDDER_RETRY)
+    except Exception as error:  # noqa: BLE001 - whatever went wrong, the job must show it.
+        # An error's message may quote memory text, so only its kind and place are kept.
+        kind, place = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+        logger.error("Job %s (%s) failed with %s:\n%s", job.id, job.kind, kind, place)
+        leases.fail(access, job, error=kind)
+    else:
+        leases.finish(access, job, more=more)

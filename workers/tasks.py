@@ -1,0 +1,28 @@
+from uuid import UUID
+
+from orgs.access import Access
+from orgs.selectors.orgs import all_orgs
+from orgs.services.idempotency import forget_old_attempts
+from orgs.services.jobs import forget_old_jobs
+from workers import heartbeat, leases, runner
+from workers.celery import app, wake_worker
+
+
+@app.task(name="run_job")
+def run_job(org_id: str, job_id: str) -> None:
+    runner.run_job(UUID(org_id), UUID(job_id))
+
+
+@app.task(name="sweep")
+def sweep() -> None:
+    """Wake a worker for each job that is due: retries, lost messages and lapsed leases."""
+    for org_id, job_id in leases.due_jobs():
+        wake_worker(org_id=org_id, job_id=job_id)
+    heartbeat.beat()
+
+
+@app.task(name="tidy")
+def tidy() -> None:
+    for org in all_orgs():
+        forget_old_attempts(Access.operator(org))
+        forget_old_jobs(Access.operator(org))

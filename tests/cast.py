@@ -1,0 +1,134 @@
+"""Orgs, people and keys for tests, made and used the way a client would."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from threading import Barrier, get_ident
+
+from django.db import connections
+from django.test import Client
+
+from governance.services.founding import found_org
+from orgs.access import Access
+from orgs.schemas import NewOrg
+from workers import leases, runner
+
+PASSWORD = "a long enough password"
+SCOPES = ["org:sales:leads", "org:hr:pay"]
+
+
+@cache
+def _client(thread):
+    return Client(HTTP_HOST="localhost")  # Kept, as each new one loads all the middleware.
+
+
+class Caller:
+    """A holder of one API key. The verbs assert the status, and return the JSON."""
+
+    def __init__(self, key, user_id=None):
+        self.key = key
+        self.user_id = user_id
+
+    def send(self, method, path, body=None, headers=None):
+        if body is not None and not isinstance(body, bytes):
+            body = json.dumps(body)
+        return _client(get_ident()).generic(
+            method,
+            path if path.startswith(("/", "http")) else f"/api/v1/{path}",
+            body or "",
+            "application/json",
+            headers={"Authorization": f"Bearer {self.key}", **(headers or {})},
+        )
+
+    def expect(self, status, method, path, body=None, headers=None):
+        response = self.send(method, path, body, headers)
+        assert response.status_code == status, response.content
+        return response.json() if response.content else None
+
+    def get(self, path, status=200):
+        return self.expect(status, "GET", path)
+
+    def post(self, path, status=201, /, **body):
+        return self.expect(status, "POST", path, body)
+
+    def patch(self, path, status=200, /, **body):
+        return self.expect(status, "PATCH", path, body)
+
+    def delete(self, path, status=204):
+        return self.expect(status, "DELETE", path)
+
+    def remember(self, soul, content, status=201, **fields):
+        return self.post(f"{soul}/memories", status, content=content, **fields)
+
+    def load(self, soul, memories, **shared):
+        items = [shared | (m if isinstance(m, dict) else {"content": m}) for m in memories]
+        return self.post(f"{soul}/memories/batch", memories=items)["ids"]
+
+    def recalled(self, soul, query, **fields):
+        return self.post(f"{soul}/recall", 200, query=query, **fields)["memories"]
+
+    def recall(self, soul, query, **fields):
+        return [memory["content"] for memory in self.recalled(soul, query, **fields)]
+
+    def contents(self, soul, query=""):
+        page = self.get(f"{soul}/memories?limit=200&{query}")
+        return {memory["content"] for memory in page["results"]}
+
+
+ANONYMOUS = Caller("")
+
+
+class Company:
+    def __init__(self, name, **options):
+        self.domain = f"{name.lower()}.example"
+        email = f"owner@{self.domain}"
+        founded = found_org(NewOrg(name=name, founder_email=email, scopes=SCOPES, **options))
+        self.org = founded.org
+        self.owner = Caller(founded.api_key, email)
+        self.operator = Access.operator(self.org)
+
+    def member(self, name, *scopes, role="member"):
+        email = f"{name}@{self.domain}"
+        token = self.owner.post("invites", email=email, role=role, scopes=scopes)["token"]
+        joined = ANONYMOUS.post("invites/accept", token=token, name=name, password=PASSWORD)
+        return Caller(joined["api_key"], joined["user_id"])
+
+    def service(self, *scopes, **options):
+        issued = self.owner.post("keys", name="Agent", kind="service", scopes=scopes, **options)
+        return Caller(issued["key"])
+
+    def soul(self, name="Aria", **fields):
+        return f"souls/{self.owner.post('souls', name=name, **fields)['id']}"
+
+
+def read(scope):
+    return {"scope": scope, "level": "read"}
+
+
+def run_due_jobs():
+    """Do what a worker would, until nothing is due."""
+    while due := leases.due_jobs():
+        for org_id, job_id in due:
+            runner.run_job(org_id, job_id)
+
+
+def at_once(*calls):
+    """Run the calls on a thread each, starting together, and return their results."""
+    start = Barrier(len(calls))
+
+    def run(call):
+        start.wait()
+        try:
+            return call()
+        finally:
+            connections.close_all()
+
+    with ThreadPoolExecutor(len(calls)) as threads:
+        return list(threads.map(run, calls))
+
+
+def all_rows(superuser):
+    """Every row of every table, as text. The catalogue is asked, so new tables are included."""
+    tables = superuser.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+    union = " UNION ALL ".join(f"SELECT '{t} ' || t::text FROM {t} t" for (t,) in list(tables))
+    return {row for (row,) in superuser.execute(union)}

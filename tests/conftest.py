@@ -1,0 +1,98 @@
+"""Tests run on the local runtime's PostgreSQL and Valkey, as the server's restricted role.
+
+Nothing is wrapped in a transaction: commits, locks and policies are the real ones, and the tables
+are emptied after each test.
+"""
+
+import os
+import shutil
+import time
+
+import psycopg
+import pytest
+from django.apps import apps
+from django.conf import settings
+from django.db import connections
+from hypothesis import settings as hypothesis_settings
+
+from common.redis import redis_client
+from memory.embedder import current_embedder
+from soulkeep import main
+from soulkeep.runtime import broker, installation
+from soulkeep.runtime.home import locked
+from soulkeep.runtime.processes import Supervisor
+from tests.cast import Company
+from tests.commands import Outcome
+
+hypothesis_settings.register_profile("quick", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def runtime(django_db_blocker):
+    home = installation.current_home()
+    with django_db_blocker.unblock(), installation.ready(), Supervisor(home.path) as supervisor:
+        supervisor.start("broker", broker.command(home), os.environ)
+        settings.MODEL_DIR.mkdir(parents=True, exist_ok=True)
+        with locked(settings.MODEL_DIR / "fetch.lock"):  # Test processes share the one copy.
+            current_embedder().load(download=True)
+        while not home.broker_socket.exists():
+            assert not supervisor.exited()
+            time.sleep(0.01)
+        yield supervisor
+    shutil.rmtree(home.path)
+    shutil.rmtree(home.sockets, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def superuser(runtime):
+    """A connection that no policy binds: for looking at everything, and for tampering."""
+    parameters = connections["admin"].get_connection_params()
+    with psycopg.connect(**parameters, autocommit=True) as connection:
+        yield connection
+
+
+@pytest.fixture
+def database(superuser):
+    yield
+    tables = [model._meta.db_table for model in apps.get_models()]
+    with superuser.transaction():
+        superuser.execute("SET LOCAL session_replication_role = replica")
+        superuser.execute(";".join(f"DELETE FROM {table}" for table in tables))
+    redis_client().flushall()
+
+
+@pytest.fixture
+def acme(database):
+    return Company("Acme")
+
+
+@pytest.fixture
+def globex(database):
+    return Company("Globex")
+
+
+@pytest.fixture
+def soul(acme):
+    """The path of a soul that everyone in Acme can use."""
+    return acme.soul()
+
+
+@pytest.fixture
+def limits(monkeypatch):
+    def set_limits(**values):
+        monkeypatch.setattr(settings, "LIMITS", settings.LIMITS.model_copy(update=values))
+
+    return set_limits
+
+
+@pytest.fixture
+def command(database, capsys):
+    """Run `soulkeep ARGUMENTS` in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        code = main.run([str(argument) for argument in arguments])
+        return Outcome(code, *capsys.readouterr())
+
+    return run

@@ -1,0 +1,174 @@
+"""Walks every route with keys that must learn nothing. A new route joins the walk by itself."""
+
+import json
+import re
+from itertools import product
+from typing import NamedTuple
+from urllib.parse import quote, urlencode
+from uuid import uuid4
+
+import pytest
+
+from common.schemas import as_uuid
+from tests.cast import ANONYMOUS, Caller, all_rows, run_due_jobs
+from tests.routes import operations
+
+PERSONAL = "quokka"
+SHARED = "wombat"
+PUBLIC_ROUTES = {
+    "/",
+    "/healthz",
+    "/readyz",
+    "/api/schema",
+    "/api/docs",
+    "/api/v1/invites/accept",
+    "/join/<str:token>",
+}
+
+
+class Planted(NamedTuple):
+    ana: Caller
+    # What every member of Acme may know, and what only Ana and the admins may.
+    common: list[str]
+    hidden: list[str]
+    # What not even an admin may see.
+    personal: list[str]
+
+
+class Exchange(NamedTuple):
+    operation: str
+    values: tuple[str, ...]
+    request: str
+    status: int
+    answer: str
+
+
+@pytest.fixture
+def planted(acme, soul):
+    """Ana, an admin who works in HR, leaves marks in everything that can hold one."""
+    owner, ana = acme.owner, acme.member("ana", role="admin")
+    owner.post("scopes", name=f"org:hr:{SHARED}")
+    hr_soul = owner.post("souls", name=SHARED, scope="org:hr:*", persona=f"I know {SHARED}")
+    mine = {"layer": PERSONAL, "domain": PERSONAL, "metadata": {"mark": PERSONAL}}
+    personal = ana.remember(soul, f"Tea or coffee? Prefers tea. {PERSONAL}", **mine)
+    ana.patch(f"{soul}/core", human=PERSONAL)
+    shared = ana.remember(soul, f"Tea or coffee? {SHARED}", scope="org:hr", domain=SHARED)
+    owner.post("aliases", user_id=ana.user_id, alias=f"slack:{SHARED}")
+    owner.post("templates", source=f"name: {SHARED}")
+    invite = owner.post("invites", email=f"{SHARED}@acme.example")
+    key = ana.post("keys", name=SHARED, kind="member")
+    run_due_jobs()
+    job = ana.get("jobs")["results"][0]
+    ids = [row["id"] for row in (hr_soul, shared, invite, key, job)]
+    return Planted(
+        ana,
+        common=[soul.removeprefix("souls/")],
+        hidden=[*ids, SHARED, hr_soul["did"], ana.user_id, f"slack:{SHARED}"],
+        personal=[personal["id"], PERSONAL],
+    )
+
+
+def walk(caller, planted):
+    """Try each operation on each planted id, plainly and naming Ana or her scope."""
+    known = [*planted.common, *planted.hidden, *planted.personal]
+    aims = [{}, {"user_id": planted.ana.user_id}, {"scope": "org:hr"}, {"scopes": ["org:hr"]}]
+    for operation in operations():
+        choices = [
+            [value for value in known if converter != "uuid" or as_uuid(value)]
+            for converter, _ in operation.parameters
+        ]
+        shape = operation.body or operation.query
+        fields = shape.model_fields.keys() if shape else set()
+        for values, aim in product(product(*choices), aims):
+            if aim.keys() <= fields:
+                yield _try(caller, operation, values, aim)
+
+
+def _try(caller, operation, values, aim):
+    path, body = operation.path(map(quote, values)), operation.example()
+    if body is None:
+        path += f"?{urlencode(aim)}"
+    else:
+        body |= aim
+    response = caller.send(operation.method, path, body)
+    request = f"{values} {json.dumps(aim)}"
+    return Exchange(str(operation), values, request, response.status_code, response.text)
+
+
+def leaks(exchanges, secrets):
+    """Secrets in an answer, other than an error's echo of what was sent."""
+    return [
+        (secret, exchange)
+        for exchange in exchanges
+        for secret in secrets
+        if secret in exchange.answer and not (exchange.status >= 400 and secret in exchange.request)
+    ]
+
+
+def rows_holding(superuser, secrets):
+    return {row for row in all_rows(superuser) if any(secret in row for secret in secrets)}
+
+
+def test_the_walk_finds_every_mark_with_their_owners_key(planted):
+    secrets = {*planted.hidden, *planted.personal}
+
+    assert {secret for secret, _ in leaks(walk(planted.ana, planted), secrets)} == secrets
+
+
+def test_another_orgs_owner_learns_and_changes_nothing(acme, globex, planted, superuser):
+    secrets = [*planted.common, *planted.hidden, *planted.personal, "acme"]
+    globex.soul()
+    before = rows_holding(superuser, [str(acme.org.id)])
+
+    exchanges = list(walk(globex.owner, planted))
+
+    assert leaks(exchanges, secrets) == []
+    assert [e for e in exchanges if e.status >= 500] == []
+    assert rows_holding(superuser, [str(acme.org.id)]) == before
+
+
+@pytest.mark.parametrize("intruder", ["member", "reviewer", "service", "service for members"])
+def test_a_colleague_learns_and_changes_nothing(acme, planted, superuser, intruder):
+    if intruder.startswith("service"):
+        caller = acme.service("org:sales:*", members=intruder.endswith("members"))
+    else:
+        caller = acme.member("bo", "org:sales:*", role=intruder)
+    secrets = [*planted.hidden, *planted.personal]
+    if intruder == "service for members":  # It may open Ana's own memory, but still not HR's.
+        secrets = [secret for secret in planted.hidden if secret != planted.ana.user_id]
+    before = rows_holding(superuser, secrets)
+
+    exchanges = list(walk(caller, planted))
+
+    assert leaks(exchanges, secrets) == []
+    assert [e for e in exchanges if e.status >= 500] == []
+    assert rows_holding(superuser, secrets) == before
+
+
+@pytest.mark.parametrize("role", ["owner", "auditor"])
+def test_no_role_opens_a_members_personal_memory(acme, planted, role):
+    exchanges = list(walk(acme.member("cy", role=role), planted))
+
+    # The chain names each memory by id, and says nothing else about it.
+    assert leaks(exchanges, [PERSONAL]) == []
+    assert [e for e in exchanges if e.status >= 500] == []
+
+
+def test_what_is_hidden_answers_like_what_is_missing(acme, planted):
+    bo = acme.member("bo", "org:sales:*")
+    missing = str(uuid4())
+
+    for operation in operations():
+        if operation.needs_key and operation.parameters:
+            for hidden in filter(as_uuid, [*planted.hidden, *planted.personal]):
+                first = planted.common * (len(operation.parameters) - 1)
+                answers = [_try(bo, operation, (*first, last), {}) for last in (hidden, missing)]
+                assert answers[0].status in {403, 404}, answers[0]
+                assert answers[0].answer == answers[1].answer
+
+
+def test_every_route_needs_a_key_unless_it_is_listed_as_public(database):
+    for operation in operations():
+        if operation.route not in PUBLIC_ROUTES:
+            path = re.sub("<.*?>", str(uuid4()), operation.route)
+            assert ANONYMOUS.send(operation.method, path).status_code == 401, operation

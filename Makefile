@@ -8,14 +8,14 @@ run: $(INSTALLED)
 	@exec $(BIN)/soulkeep up $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=loadscope $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q tests/soulkeep/test_migrations.py
+	PYTHONWARNINGS="ignore:Got an error checking a consistent" $(BIN)/soulkeep makemigrations --check --dry-run
 
 format: $(INSTALLED)
 	$(BIN)/ruff format

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from uuid import UUID
 
 from django.conf import settings
-from pydantic import AfterValidator, BeforeValidator, Field, StrictFloat, StrictInt
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StrictFloat, StrictInt
 
 from common.rest.pages import PageQuery
 from common.schemas import (
@@ -77,7 +77,9 @@ Scopes = Annotated[
 
 
 class NewMemory(Naming):
-    content: Annotated[Prose, AfterValidator(not_blank), Field(examples=["Prefers tea to coffee."])]
+    model_config = ConfigDict(json_schema_extra={"examples": [{"content": "Prefers tea."}]})
+
+    content: Annotated[Prose, AfterValidator(not_blank)]
     scope: Scopes = Field([], description="Share with this scope; `user_id` is then the subject.")
     layer: Layer = SEMANTIC
     domain: Label = DEFAULT_DOMAIN
@@ -113,11 +115,12 @@ class Filters(Selection):
 
 
 class RecallQuery(Filters):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"query": "Tea or coffee?"}]})
+
     query: Annotated[
         Text,
         bytes_limited("query_bytes"),
         AfterValidator(not_blank),
-        Field(examples=["What do they drink?"]),
     ]
 
 

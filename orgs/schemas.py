@@ -8,7 +8,15 @@ from zoneinfo import available_timezones
 import Stemmer
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
-from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictInt,
+    model_validator,
+)
 
 from common.schemas import Input, Label, Moment, Output, Prose, Text
 from orgs.models import ApiKey, Person, Role
@@ -128,7 +136,11 @@ class MemberChange(Input):
 
 
 class NewKey(Input):
-    name: Annotated[Label, Field(examples=["Support bot"])]
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"name": "Bot", "kind": "service", "scopes": ["org:*"]}]}
+    )
+
+    name: Label
     kind: Literal["service", "member"]
     scopes: GrantList = []
     outsider_scopes: GrantList = []

@@ -83,13 +83,14 @@ def read(section: type[Section]) -> Section:
         raise ImproperlyConfigured(f"{name}: {message}") from None
 
 
-def database(url: str, **options: object) -> dict[str, Any]:
+def database(url: str) -> dict[str, Any]:
     """A `DATABASES` entry. libpq reads the URL, so all of its options work."""
     parts = conninfo_to_dict(url)
     return {
         "ENGINE": "django.db.backends.postgresql",
         "NAME": parts.pop("dbname"),
         **{key.upper(): parts.pop(key, "") for key in ("user", "password", "host", "port")},
+        "CONN_MAX_AGE": None,
         "CONN_HEALTH_CHECKS": True,
-        "OPTIONS": {"connect_timeout": 5, **parts, **options},
+        "OPTIONS": {"connect_timeout": 5, **parts},
     }

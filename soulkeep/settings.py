@@ -32,8 +32,7 @@ RUNS_OWN_BROKER = _servers.redis_url is None
 DATABASE_URL = _servers.database_url or _home.database_url(SERVER_ROLE)
 REDIS_URL = _servers.redis_url or f"unix://{_home.broker_socket}"
 
-_pool = {"min_size": 1, "max_size": WEB_THREADS, "timeout": 5}
-DATABASES = {"default": database(DATABASE_URL, pool=_pool)}
+DATABASES = {"default": database(DATABASE_URL)}
 # The role that owns the tables. `up` keeps it from the web and worker processes.
 if (
     _admin_url := _home.database_url(ADMIN_ROLE)

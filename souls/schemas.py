@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from common.schemas import Input, Label, Output, Prose, not_blank
 from orgs.schemas import FailureOut, Naming, ScopeName, Values
@@ -55,6 +55,10 @@ def merge(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
 
 
 class NewSoul(Blueprint):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"name": "Aria", "template": "arrow"}]}
+    )
+
     template: Label | None = Field(None, description="Supplies whatever is not given here.")
 
 
@@ -63,7 +67,9 @@ class NewTemplate(Input):
 
 
 class CoreEdit(Naming):
-    persona: Annotated[Prose, Field(examples=["I help the team."])] | None = None
+    model_config = ConfigDict(json_schema_extra={"examples": [{"persona": "I help the team."}]})
+
+    persona: Prose | None = None
     human: Prose | None = None
 
     @model_validator(mode="after")

@@ -5,8 +5,10 @@ import os
 import time
 from uuid import UUID
 
-from celery import Celery
+import django
+from celery import Celery, signals
 from django.conf import settings
+from django.db import close_old_connections
 from kombu.exceptions import KombuError
 from redis import RedisError
 
@@ -18,7 +20,8 @@ SWEEP_SECONDS = 3
 # After the broker fails, writes leave their jobs to the sweep for this long, and so stay quick.
 BROKER_REST_SECONDS = 2
 
-app = Celery("soulkeep", include=["workers.tasks"])
+# Without Celery's Django fix-up, which opens a new database connection for every task.
+app = Celery("soulkeep", include=["workers.tasks"], fixups=[])
 app.conf.update(
     broker_url=settings.REDIS_URL.replace("unix://", "redis+socket://", 1),
     broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0},
@@ -36,6 +39,16 @@ app.conf.update(
 )
 
 _broker_down_until = 0.0
+
+
+@signals.import_modules.connect
+def _set_up_django(**signal_details: object) -> None:
+    django.setup()
+
+
+@signals.task_prerun.connect
+def _drop_dead_connections(**signal_details: object) -> None:
+    close_old_connections()
 
 
 def wake_worker(*, org_id: UUID, job_id: UUID, **signal_details: object) -> None:

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Any, cast
 
-import psycopg
 from django.conf import settings
-from django.db import DatabaseError, connection, connections
+from django.db import DatabaseError, OperationalError, connection, connections
 
 from common.errors import Unavailable
 from common.terminal import note
@@ -44,7 +42,6 @@ def database_running() -> Iterator[None]:
             yield
         finally:
             connections.close_all()
-            cast(Any, connection).close_pool()
 
 
 def mend() -> None:
@@ -97,8 +94,7 @@ def _mend_database() -> None:
 
 def _check_connection() -> None:
     try:
-        # Not through the pool, which would retry and then report only that time ran out.
-        psycopg.connect(**connection.get_connection_params()).close()
-    except psycopg.OperationalError as error:
+        connection.ensure_connection()
+    except OperationalError as error:
         raise Unavailable(f"Cannot connect to the database: {error}") from None
     check_role()

@@ -113,8 +113,9 @@ def _postmaster(home: Home) -> psutil.Process | None:
     """The running server. The pid file alone proves nothing after a crash or a reboot."""
     with suppress(ValueError, psutil.Error):
         process = psutil.Process(int(_pid_file_line(home, 0)))
-        ours = f"--unix_socket_directories={home.database_sockets}" in process.cmdline()
-        if ours and is_alive(process):
+        if not is_alive(process):
+            process.wait(0)  # Collects it, if it was our child.
+        elif f"--unix_socket_directories={home.database_sockets}" in process.cmdline():
             return process
     return None
 

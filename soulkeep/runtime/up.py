@@ -9,10 +9,11 @@ import socket
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException
 
-import httpx
 from django.conf import settings
 from django.db import connections
 
@@ -45,7 +46,9 @@ def run(*, port: int, with_demo: bool) -> None:
         supervisor = stack.enter_context(Supervisor(home.path))
         _require_free(port)
         stack.enter_context(installation.ready())
-        stack.callback(supervisor.stop, "web server", "worker", "scheduler")  # Before the database.
+        # Stopped in reverse, so that each part outlasts those that use it.
+        stack.callback(supervisor.stop, "broker")
+        stack.callback(supervisor.stop, "web server", "worker", "scheduler")
         _fetch_model()
         if settings.RUNS_OWN_BROKER:
             _start_broker(supervisor, home)
@@ -83,14 +86,10 @@ def _require_free(port: int) -> None:
 
 def _fetch_model() -> None:
     """Wait for the download on a first start only; after that, the worker keeps trying."""
-    embedder = current_embedder()
-    is_first_start = not settings.MODEL_DIR.exists()
-    if is_first_start:
-        note(f"Fetching the embedding model {embedder.name}…")
-    try:
-        embedder.load(download=is_first_start)
-    except EmbedderUnavailable as error:
-        note(error, style="yellow")
+    if not settings.MODEL_DIR.exists():
+        note(f"Fetching the embedding model {current_embedder().name}…")
+        with suppress(EmbedderUnavailable):  # The web server will say so.
+            current_embedder().load(download=True)
 
 
 def _start_broker(supervisor: Supervisor, home: Home) -> None:
@@ -108,20 +107,24 @@ def _start_servers(supervisor: Supervisor, home: Home, port: int) -> None:
         *(sys.executable, "-m", "gunicorn", "soulkeep.asgi", f"--bind={HOST}:{port}"),
         *("--worker-class=uvicorn_worker.UvicornWorker", f"--workers={settings.WEB_PROCESSES}"),
         *("--keep-alive=75", "--graceful-timeout=5", "--no-control-socket", "--log-level=warning"),
+        "--preload",
     ]
     celery = [sys.executable, "-m", "celery", "--quiet", "--app=workers.celery"]
     worker = [*celery, "worker", "--pool=threads", "--concurrency=2"]
     scheduler = [*celery, "beat", "--scheduler=celery.beat:Scheduler"]
     supervisor.start("web server", gunicorn, environment)
     supervisor.start("worker", worker, environment | QUIET_AS_ROOT)
-    supervisor.start("scheduler", scheduler, environment)
     _wait_until(supervisor, partial(_check_web, port))
+    supervisor.start("scheduler", scheduler, environment)
 
 
 def _check_web(port: int) -> None:
     try:
-        httpx.get(f"http://{HOST}:{port}/readyz", trust_env=False).raise_for_status()
-    except httpx.HTTPError as error:
+        with closing(HTTPConnection(HOST, port, timeout=READY_SECONDS)) as connection:
+            connection.request("GET", "/readyz")
+            if (status := connection.getresponse().status) != HTTPStatus.OK:
+                raise HTTPException(f"status {status}")
+    except (OSError, HTTPException) as error:
         raise Unavailable(f"The web server is not answering ({error}).") from None
 
 

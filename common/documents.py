@@ -5,7 +5,7 @@ from pathlib import Path
 
 from django.conf import settings
 from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.error import MarkedYAMLError
 
 from common.errors import Invalid
 
@@ -42,9 +42,11 @@ def load_yaml(text: str) -> object:
         return YAML(typ="safe", pure=True).load(text)
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1
-        raise Invalid(f"Not valid YAML at line {line}: {error.problem}.") from None
-    except (YAMLError, ValueError, TypeError, RecursionError) as error:
-        raise Invalid(f"Not valid YAML: {str(error).splitlines()[0]}.") from None
+        hint = " (the text has a no-break space)" if "\N{NO-BREAK SPACE}" in text else ""
+        raise Invalid(f"Not valid YAML at line {line}: {error.problem}{hint}.") from None
+    except Exception as error:  # noqa: BLE001 - a bad tag or escape raises all manner of things.
+        cause = str(error).partition("\n")[0] or type(error).__name__
+        raise Invalid(f"Not valid YAML: {cause}.") from None
 
 
 def load_file(path: Path) -> object:

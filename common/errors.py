@@ -5,7 +5,7 @@ Services raise these. REST turns one into a problem document, and a command into
 
 from collections.abc import Sequence
 from http import HTTPStatus
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 
 class FieldError(NamedTuple):
@@ -21,13 +21,13 @@ class Refusal(Exception):
         self.detail = detail
         self.errors = errors
 
+    @classmethod
+    def field(cls, field: str, message: str) -> Self:
+        return cls(f"{field}: {message}", errors=[FieldError(field, message)])
+
 
 class Invalid(Refusal):
     status = HTTPStatus.BAD_REQUEST
-
-    @classmethod
-    def field(cls, field: str, message: str) -> "Invalid":
-        return cls(f"{field}: {message}", errors=[FieldError(field, message)])
 
 
 class Unauthenticated(Refusal):
@@ -54,6 +54,14 @@ class TooLarge(Refusal):
 
 class Unprocessable(Refusal):
     status = HTTPStatus.UNPROCESSABLE_ENTITY
+
+
+class Throttled(Refusal):
+    status = HTTPStatus.TOO_MANY_REQUESTS
+
+    def __init__(self, detail: str, *, retry_after: int) -> None:
+        super().__init__(detail)
+        self.retry_after = retry_after
 
 
 class Unavailable(Refusal):

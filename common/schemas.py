@@ -6,7 +6,7 @@ A service takes an `Input`, so REST, commands and files are all held to the same
 import re
 import unicodedata
 from collections.abc import Callable
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 from typing import Annotated, Any, Generic, Self, TypeVar
 from uuid import UUID
 
@@ -152,7 +152,8 @@ def _iso_time(value: object) -> datetime:
     # A time at either end of the calendar overflows when it changes zone.
     if not 1000 <= moment.year <= 9000:
         raise ValueError("The year must be between 1000 and 9000")
-    return moment
+    # PostgreSQL refuses some offsets that ISO 8601 allows.
+    return moment.astimezone(UTC) if moment.tzinfo else moment
 
 
 Text = Annotated[str, Field(strict=True), AfterValidator(storable)]

@@ -53,7 +53,7 @@ def print_json(value: object) -> None:
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for column in columns:
-        table.add_column(column, overflow="fold")
+        table.add_column(column, overflow="fold", no_wrap=column == "Id")  # Ids get copied.
     for row in rows:
         table.add_row(*map(plain, row))
     _console().print(table if table.row_count else plain(empty))
@@ -75,7 +75,10 @@ def gauge(share: float, label: str, *, style: str = "cyan") -> Text:
 
 def ask(question: str, *, default: str | None = None) -> str:
     note(f"{question} [{default}]:" if default else f"{question}:", style="bold")
-    answer = input().strip() or default
+    try:
+        answer = input().strip() or default
+    except EOFError:
+        raise Invalid(f"There was no answer to “{question}”; nothing was changed.") from None
     return ask(question) if answer is None else answer
 
 

@@ -10,7 +10,15 @@ from common.documents import load_json, read_text
 from common.errors import Invalid
 from common.terminal import JsonFlag, print_json, print_panel, print_table, say
 from memory.models import BUILT_IN_LAYERS, SEMANTIC
-from memory.schemas import Filters, MemoryOut, NewMemories, NewMemory, RecallQuery, StoredIds
+from memory.schemas import (
+    MOST_RECALLED,
+    Filters,
+    MemoryOut,
+    NewMemories,
+    NewMemory,
+    RecallQuery,
+    StoredIds,
+)
 from memory.selectors.memories import count_layers, newest_memories
 from memory.selectors.recall import recall
 from memory.services.remember import remember
@@ -106,7 +114,10 @@ def recall_memories(
     limit: Annotated[int | None, typer.Option("--limit", "-n", "-l", help="10 by default.")] = None,
     min_importance: Annotated[int, typer.Option("--min-importance", "-m")] = 0,
     recent: Annotated[
-        int | None, typer.Option("--recent", "-r", help="Show the newest N; takes no query.")
+        int | None,
+        typer.Option(
+            "--recent", "-r", min=1, max=MOST_RECALLED, help="Show the newest N; takes no query."
+        ),
     ] = None,
     full: Annotated[bool, typer.Option("--full", help="Do not shorten the text.")] = False,
     layer: str | None = None,

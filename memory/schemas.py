@@ -24,7 +24,7 @@ from common.schemas import (
     storable,
 )
 from memory.models import DEFAULT_DOMAIN, SEMANTIC, Memory
-from orgs.schemas import Naming, ScopeName
+from orgs.schemas import OR_ONE_SCOPE, Naming, ScopeName
 
 MOST_RECALLED = 200
 
@@ -71,8 +71,9 @@ Metadata = Annotated[
 ]
 Scopes = Annotated[
     list[ScopeName],
-    Field(max_length=20),
-    BeforeValidator(_one_or_many, json_schema_input_type=ScopeName | list[ScopeName]),
+    Field(max_length=10),  # Together they must fit in an index entry.
+    BeforeValidator(_one_or_many),
+    OR_ONE_SCOPE,
 ]
 
 

@@ -9,6 +9,7 @@ from django.db.models import Q
 
 from common.errors import Forbidden
 from orgs.models import ApiKey, Org, Person, Role
+from orgs.models.people import ADMIN_ROLES
 from orgs.scopes import EVERY_GRANT, Grants, Level, covering
 from orgs.tenancy import org_transaction
 
@@ -91,7 +92,7 @@ class Access:
 
     @property
     def is_admin(self) -> bool:
-        return self.role in {Role.ADMIN, Role.OWNER}
+        return self.role in ADMIN_ROLES
 
     @property
     def may_audit(self) -> bool:

@@ -77,8 +77,20 @@ def _bare_name_means_write(item: object) -> object:
     return {"scope": item} if isinstance(item, str) else item
 
 
+class OrJsonSchema:
+    """Documents a second form of a field, which a validator turns into the first."""
+
+    def __init__(self, other: dict[str, object]) -> None:
+        self.other = other
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, object]:
+        return {"anyOf": [self.other, handler(schema)]}
+
+
+OR_ONE_SCOPE = OrJsonSchema({"type": "string", "examples": ["org:sales:*"]})
+
 GrantList = Annotated[
-    list[Annotated[ScopeGrant, BeforeValidator(_bare_name_means_write)]],
+    list[Annotated[ScopeGrant, BeforeValidator(_bare_name_means_write), OR_ONE_SCOPE]],
     Field(max_length=500, description="Each is `{scope, level}`, or a bare name, meaning write."),
 ]
 
@@ -274,6 +286,12 @@ class JournalEntryOut(Output):
 class FailureOut(Output):
     seq: int
     reason: str
+
+
+class Verdict(Output):
+    valid: bool
+    length: int
+    first_failure: FailureOut | None
 
 
 class JobOut(Output):

@@ -65,7 +65,7 @@ class Options(BaseSettings):
     programs_dir: Folder | None = None
     model_dir: Folder | None = None
     master_key: Annotated[str, Field(min_length=32)] | None = None
-    public_url: HttpUrl = HttpUrl("http://127.0.0.1:8000")
+    public_url: HttpUrl | None = None
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     web_processes: PositiveInt = 2
     web_threads: PositiveInt = 8

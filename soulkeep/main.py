@@ -1,53 +1,14 @@
-"""The `soulkeep` command."""
+"""The `soulkeep` command's entry. It imports the rest late, so that an early Ctrl-C is quiet."""
 
 import os
 import sys
 
-import django
-import typer
-from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line, get_commands
-from django.db import OperationalError
-
-from common.errors import Invalid, Refusal
-from common.schemas import is_storable
-from common.terminal import note
-
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "soulkeep.settings")
-    sys.exit(run(sys.argv[1:]))
-
-
-def run(arguments: list[str]) -> int:
-    """Run a command and return its exit code. A user's error is one sentence, and code 1."""
     try:
-        return _dispatch(arguments)
-    except (Refusal, ImproperlyConfigured) as error:
-        message = str(error)
-    except typer.TyperException as error:
-        message = error.format_message()
-    except typer.Abort:
-        message = "Cancelled; nothing was changed."
-    except OperationalError as error:
-        message = f"The database failed: {error}"
-    except OSError as error:
-        message = f"{error.filename or 'The system'}: {error.strerror or error}."
+        from soulkeep.dispatch import run
+
+        sys.exit(run(sys.argv[1:]))
     except KeyboardInterrupt:
-        return 130
-    if message:
-        note(" ".join(message.split()), style="red")
-    return 1
-
-
-def _dispatch(arguments: list[str]) -> int:
-    if not all(map(is_storable, arguments)):
-        raise Invalid("An argument is not valid Unicode text.")
-    django.setup()
-    from soulkeep.cli import app  # Its models can be imported only now.
-
-    command = typer.main.get_group(app)
-    if arguments and arguments[0] in get_commands().keys() - command.commands.keys():
-        execute_from_command_line(["soulkeep", *arguments])
-        return 0
-    return command.main(arguments or ["--help"], "soulkeep", standalone_mode=False) or 0
+        sys.exit(130)

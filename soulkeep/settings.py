@@ -1,6 +1,7 @@
 """Django's settings, from the environment. Importing this creates nothing on disk."""
 
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from common.crypto import derive_key
 from soulkeep import __version__
@@ -16,7 +17,7 @@ MODEL_DIR = _options.model_dir or _home.models
 TEMPLATES_DIR = Path(__file__).resolve().parent.parent / "templates"
 
 LIMITS = read(Limits)
-PUBLIC_URL = str(_options.public_url).rstrip("/")
+PUBLIC_URL = str(_options.public_url or _home.read_address()).rstrip("/")
 EMBEDDING_MODEL = _options.embedding_model
 WEB_PROCESSES = _options.web_processes
 WEB_THREADS = _options.web_threads
@@ -42,7 +43,7 @@ if (
     DATABASES["admin"] = database(_admin_url)
 
 DEBUG = False
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", _options.public_url.host]
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", urlsplit(PUBLIC_URL).hostname]
 ROOT_URLCONF = "soulkeep.urls"
 APPEND_SLASH = False
 TIME_ZONE = "UTC"

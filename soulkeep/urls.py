@@ -3,14 +3,14 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 
 from common.rest import problems
-from orgs.api.join_page import JoinPage
+from orgs.api.join_page import join
 from soulkeep import health
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="docs")),
     path("healthz", health.alive),
     path("readyz", health.ready),
-    path("join/<str:token>", JoinPage.as_view(), name="join"),
+    path("join/<str:token>", join, name="join"),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerView.as_view(url_name="schema"), name="docs"),
     path("api/v1/", include("governance.api")),

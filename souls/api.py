@@ -14,7 +14,7 @@ from souls.schemas import (
     NewTemplate,
     SoulOut,
     SoulSummary,
-    State,
+    StateOut,
     TemplateList,
     TemplateOut,
     Verification,
@@ -47,9 +47,9 @@ class SoulDetail(OrgView):
 
 @tagged
 class SoulState(OrgView):
-    @operation("get_soul_state", {200: State})
+    @operation("get_soul_state", {200: StateOut})
     def get(self, request: Request, soul: str) -> Response:
-        return Response(State.of(access_soul(self.access, soul)))
+        return Response(StateOut.of(access_soul(self.access, soul)))
 
 
 @tagged

@@ -113,6 +113,8 @@ class Relationship(Entity):
 
 
 class TrustChain(Head):
+    # Repeats the soul's lifecycle on the row that writers lock, so none can slip in afterwards.
+    soul_is_retired = models.BooleanField(default=False)
     soul = OrgForeignKey(Soul, when_deleted="protect", related_name="+", db_index=False)
 
     class Meta:

@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from common.schemas import Input, Label, Output, Prose, not_blank
-from orgs.schemas import FailureOut, Naming, ScopeName, Values
+from orgs.schemas import Naming, ScopeName, Values, Verdict
 from souls.dna import Biorhythms, Communication, Dna, Personality
 from souls.models import ROOT_ROLE, Soul
 
@@ -84,7 +84,7 @@ class CoreMemory(Output):
     human: str
 
 
-class State(Output):
+class StateOut(Output):
     mood: Soul.Mood
     energy: float
     focus: str
@@ -116,13 +116,13 @@ class SoulOut(SoulSummary):
     core_values: list[str]
     dna: Dna
     skills: list[Skill]
-    state: State
+    state: StateOut
     core_memory: CoreMemory | None = Field(description="Null for an auditor.")
 
     @classmethod
     def of_soul(cls, soul: Soul, core_memory: CoreMemory | None) -> Self:
         skills = [Skill(name=name) for name in soul.skills]
-        return cls.of(soul, skills=skills, state=State.of(soul), core_memory=core_memory)
+        return cls.of(soul, skills=skills, state=StateOut.of(soul), core_memory=core_memory)
 
 
 class VersionOut(Output):
@@ -133,13 +133,10 @@ class VersionOut(Output):
     snapshot: dict[str, Any]
 
 
-class Verification(Output):
+class Verification(Verdict):
     soul: str
     did: str
-    valid: bool
-    length: int
     signers: list[str]
-    first_failure: FailureOut | None
     time_span_seconds: float | None
 
 

@@ -17,7 +17,7 @@ from hypothesis import settings as hypothesis_settings
 
 from common.redis import redis_client
 from memory.embedder import current_embedder
-from soulkeep import main
+from soulkeep import dispatch
 from soulkeep.runtime import broker, installation
 from soulkeep.runtime.home import locked
 from soulkeep.runtime.processes import Supervisor
@@ -92,7 +92,7 @@ def command(database, capsys):
 
     def run(*arguments):
         capsys.readouterr()
-        code = main.run([str(argument) for argument in arguments])
+        code = dispatch.run([str(argument) for argument in arguments])
         return Outcome(code, *capsys.readouterr())
 
     return run

@@ -6,9 +6,9 @@ from http import HTTPStatus
 
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, JsonResponse
-from rest_framework.exceptions import APIException, Throttled
+from rest_framework.exceptions import APIException
 
-from common.errors import FieldError, Refusal
+from common.errors import FieldError, Refusal, Throttled
 from common.schemas import Output
 
 logger = logging.getLogger(__name__)
@@ -45,15 +45,16 @@ def problem(status: int, detail: str, errors: Sequence[FieldError] = ()) -> Json
 def handle_exception(error: Exception, context: object) -> JsonResponse | None:
     match error:
         case Refusal():
-            return problem(error.status, error.detail, error.errors)
-        case APIException():
-            response = problem(error.status_code, str(error.detail))
+            response = problem(error.status, error.detail, error.errors)
             if isinstance(error, Throttled):
-                response["Retry-After"] = str(vars(error)["wait"])
+                response["Retry-After"] = str(error.retry_after)
             return response
+        case APIException():
+            return problem(error.status_code, str(error.detail))
         case OperationalError() | InterfaceError():
+            # Its class names the SQLSTATE; its message may quote memory text.
             logger.error("The database failed a request: %s", type(error.__cause__).__name__)
-            return problem(503, "The database is not answering; try again shortly.")
+            return problem(503, "The database could not serve this request; try again shortly.")
     return None
 
 

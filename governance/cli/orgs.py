@@ -1,6 +1,6 @@
 """`soulkeep org`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from django.conf import settings
@@ -10,20 +10,32 @@ from common.terminal import (
     JsonFlag,
     ask,
     comma_list,
+    note,
     pointless_option,
     print_json,
     print_panel,
     print_table,
     say,
 )
-from governance.selectors import NO_FLEET, fleet_names, org_status
+from governance.selectors import NO_FLEET, fleet_names, load_fleet, org_status
 from governance.services.founding import Founded, found_org
 from orgs.access import Access
 from orgs.cli.base import OrgOption, operator
 from orgs.schemas import NewOrg
 from orgs.selectors.orgs import all_orgs
+from orgs.selectors.records import verify_journal
 
 app = typer.Typer()
+
+QUESTIONS = {
+    "name": "Org name",
+    "purpose": "Purpose",
+    "values": "Values, comma-separated",
+    "founder_name": "Founder's name",
+    "founder_email": "Founder's email",
+    "scopes": "Scopes, such as org:sales,org:ops",
+    "fleet": f"Starter fleet ({', '.join(fleet_names())} or {NO_FLEET})",
+}
 
 DataDirOption = Annotated[
     str | None, pointless_option("--data-dir", instead="use SOULKEEP_HOME, and --org for an org")
@@ -54,24 +66,22 @@ def init(
     as_json: JsonFlag = False,
 ) -> None:
     """Create an org with its root soul, signing key, founder, scopes and starter fleet."""
-
-    def answer(given: str | None, question: str, default: str | None = "") -> str | None:
-        return given if given is not None or non_interactive else ask(question, default=default)
-
     if non_interactive and not org_name:
         raise Invalid("--non-interactive needs --org-name.")
-    new = NewOrg.of(
-        name=answer(org_name, "Org name", None),
-        purpose=answer(purpose, "Purpose"),
-        values=comma_list(answer(values, "Values, comma-separated")),
-        founder_name=answer(founder_name, "Founder's name") or None,
-        founder_email=answer(founder_email, "Founder's email") or None,
-        scopes=comma_list(answer(scopes, "Scopes, such as org:sales,org:ops")),
-        fleet=answer(fleet, f"Starter fleet ({', '.join(fleet_names())})", NO_FLEET),
-        time_zone=time_zone,
-        language=language,
-    )
-    _show_founded(found_org(new), as_json)
+    fields = {
+        "name": org_name,
+        "purpose": purpose,
+        "values": comma_list(values),
+        "founder_email": founder_email,
+        "founder_name": founder_name,
+        "scopes": comma_list(scopes),
+        "fleet": fleet,
+        "time_zone": time_zone,
+        "language": language,
+    }
+    if not non_interactive:
+        fields |= {field: _ask_for(field) for field in QUESTIONS if fields[field] is None}
+    _show_founded(found_org(NewOrg.parse(fields)), as_json)
 
 
 @app.command()
@@ -100,6 +110,18 @@ def status(
     print_panel(found.org_name, facts)
 
 
+@app.command()
+def verify(org: OrgOption = None, as_json: JsonFlag = False) -> None:
+    """Check the journal's links and signatures. Exits 1 if it has been tampered with."""
+    result = verify_journal(operator(org))
+    if as_json:
+        print_json(result)
+    else:
+        say(result.first_failure.reason if result.first_failure else "The journal is valid.")
+    if not result.valid:
+        raise typer.Exit(1)
+
+
 @app.command("list")
 def list_(as_json: JsonFlag = False) -> None:
     """List the orgs on this server."""
@@ -112,6 +134,20 @@ def list_(as_json: JsonFlag = False) -> None:
         [(o.org, o.org_name, o.user_count, o.agent_count, o.created_at) for o in found],
         empty="No orgs yet; create one with `soulkeep org init`.",
     )
+
+
+def _ask_for(field: str) -> Any:
+    """Ask until the answer is valid, so that one slip does not cost all the others."""
+    while True:
+        text = ask(QUESTIONS[field], default=None if field == "name" else "") or None
+        answer = comma_list(text) if field in {"values", "scopes"} else text
+        try:
+            trial = NewOrg.parse({"name": "Trial", "founder_email": "a@b.example", field: answer})
+            load_fleet(trial.fleet)
+        except Invalid as error:
+            note(error.errors[0].message, style="red")
+        else:
+            return answer
 
 
 def _show_founded(founded: Founded, as_json: bool) -> None:

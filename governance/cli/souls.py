@@ -6,12 +6,21 @@ from typing import Annotated, Any
 import typer
 
 from common.documents import load_file
-from common.errors import Invalid
-from common.terminal import JsonFlag, ask, comma_list, pointless_option, print_json, print_panel
+from common.errors import Conflict, Invalid
+from common.terminal import (
+    JsonFlag,
+    ask,
+    comma_list,
+    note,
+    pointless_option,
+    print_json,
+    print_panel,
+)
 from governance.services.souls import create_soul
 from orgs.cli.base import OrgOption, operator
 from souls.dna import Personality
 from souls.schemas import NewSoul, SoulSummary, merge
+from souls.selectors.souls import access_soul
 from souls.selectors.templates import pick_template, visible_templates
 
 app = typer.Typer()
@@ -103,6 +112,10 @@ def _create(fields: dict[str, Any], org: str | None, as_json: bool) -> None:
     access = operator(org)
     name = fields["name"] if "name" in fields else ask("The soul's name")
     soul = create_soul(access, NewSoul.parse(fields | {"name": name}))
+    try:
+        access_soul(access, soul.name)
+    except Conflict:
+        note(f"Another soul is named {soul.name}, so both must now be named by id.", style="yellow")
     if as_json:
         print_json(SoulSummary.of(soul))
     else:

@@ -63,15 +63,18 @@ def _draft(access: Access, item: NewMemory, placement: Placement, *, now: dateti
         occurred_at=in_zone(item.occurred_at, access.org.zone) if item.occurred_at else now,
         recorded_at=now,
         metadata=item.metadata,
-        fingerprint=_fingerprint(placement.space.id, item),
+        fingerprint=_fingerprint(placement, item),
     )
 
 
-def _fingerprint(space_id: UUID, item: NewMemory) -> UUID | None:
+def _fingerprint(placement: Placement, item: NewMemory) -> UUID | None:
     """Only facts can repeat: the same words said twice are two episodes."""
     if item.layer != SEMANTIC:
         return None
-    return uuid5(space_id, f"{item.domain}\n{unicodedata.normalize('NFC', item.content.strip())}")
+    # The same words about two people are two facts: one must not be shown, or erased, for both.
+    subject = placement.subject and placement.subject.id
+    text = unicodedata.normalize("NFC", item.content.strip())
+    return uuid5(placement.space.id, f"{subject}\n{item.domain}\n{text}")
 
 
 def _without_duplicates(drafts: list[Memory]) -> list[Stored]:

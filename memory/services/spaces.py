@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from common.errors import Invalid
+from common.errors import Invalid, Refusal
 from memory.models import Space
 from memory.schemas import NewMemory
 from orgs.access import Access
@@ -33,7 +33,14 @@ def place(access: Access, soul: Soul, items: Sequence[NewMemory]) -> list[Placem
     """
     people = {name: meet(access, name) for name in sorted({i.user_id for i in items if i.user_id})}
     asked = [(people.get(item.user_id or ""), tuple(sorted(set(item.scope)))) for item in items]
-    addresses = {request: _address(access, soul, *request) for request in dict.fromkeys(asked)}
+    addresses = {}
+    for request in dict.fromkeys(asked):
+        try:
+            addresses[request] = _address(access, soul, *request)
+        except Refusal as refusal:
+            if len(items) == 1:
+                raise
+            raise refusal.field(f"memories[{asked.index(request)}]", refusal.detail) from None
     in_order = sorted(
         set(addresses.values()), key=lambda a: (str(a.owner and a.owner.id), a.scopes)
     )

@@ -1,16 +1,14 @@
 """Who is calling, and whether they are calling too often."""
 
-import time
+from uuid import UUID
 
 from django.conf import settings
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from redis import RedisError
 from rest_framework.authentication import BaseAuthentication
-from rest_framework.exceptions import Throttled
 from rest_framework.request import Request
 
 from common.errors import Unauthenticated
-from common.redis import redis_client
+from common.throttle import throttle
 from orgs.access import Access
 from orgs.services.keys import authenticate
 
@@ -35,20 +33,7 @@ class KeyScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call
         return {"type": "http", "scheme": "bearer"}
 
 
-def count_request(caller: str) -> None:
-    """Refuse a caller past the rate limit. Without Redis there is no limit, and no outage."""
-    minute, second = divmod(int(time.time()), 60)
-    counter = f"soulkeep:requests:{caller}:{minute}"
-    pipeline = redis_client().pipeline(transaction=False)
-    pipeline.incr(counter)
-    pipeline.expire(counter, 120)
-    try:
-        count, _ = pipeline.execute()
-    except RedisError:
-        return
+def count_request(key_id: UUID) -> None:
     limit = settings.LIMITS.requests_per_minute
-    if count > limit:
-        raise Throttled(
-            wait=60 - second,
-            detail=f"Over {limit:,} requests a minute (SOULKEEP_LIMIT_REQUESTS_PER_MINUTE).",
-        )
+    refusal = f"The limit is {limit:,} requests a minute (SOULKEEP_LIMIT_REQUESTS_PER_MINUTE)."
+    throttle(f"requests:{key_id}", per_minute=limit, refusal=refusal)

@@ -34,7 +34,7 @@ class OrgView(APIView):
 
     def check_throttles(self, request: Request) -> None:
         if key := self.access.key:
-            count_request(str(key.id))
+            count_request(key.id)
 
     def page(
         self, rows: QuerySet[Row], query: PageQuery, shape: Callable[[Row], Output]

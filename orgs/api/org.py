@@ -7,9 +7,9 @@ from rest_framework.response import Response
 from common.rest.pages import PageQuery
 from common.schemas import Page
 from orgs.api.base import OrgView, operation
-from orgs.schemas import JobOut, JournalEntryOut, NewScope, ScopeOut
+from orgs.schemas import JobOut, JournalEntryOut, NewScope, ScopeOut, Verdict
 from orgs.selectors.jobs import access_job, visible_jobs
-from orgs.selectors.records import journal_entries
+from orgs.selectors.records import journal_entries, verify_journal
 from orgs.selectors.scopes import visible_scopes
 from orgs.services.scopes import create_scope
 
@@ -36,6 +36,14 @@ class JournalList(OrgView):
     def get(self, request: Request, query: PageQuery) -> Response:
         """The org's signed governance events, oldest first. For admins and auditors."""
         return self.page(journal_entries(self.access), query, JournalEntryOut.of)
+
+
+@tagged
+class JournalVerification(OrgView):
+    @operation("verify_journal", {200: Verdict})
+    def get(self, request: Request) -> Response:
+        """Check each event's link, payload and signature. For admins and auditors."""
+        return Response(verify_journal(self.access))
 
 
 @tagged

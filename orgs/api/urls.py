@@ -8,6 +8,7 @@ urlpatterns = [
     path("keys/<uuid:key_id>/rotate", keys.KeyRotate.as_view()),
     path("scopes", org.ScopeList.as_view()),
     path("journal", org.JournalList.as_view()),
+    path("journal/verify", org.JournalVerification.as_view()),
     path("jobs", org.JobList.as_view()),
     path("jobs/<uuid:job_id>", org.JobDetail.as_view()),
     path("people", people.PersonList.as_view()),

@@ -66,6 +66,7 @@ class Migration(migrations.Migration):
                 ),
                 ("limited_to_grants", models.BooleanField(default=False)),
                 ("expires_at", models.DateTimeField(null=True)),
+                ("rotated_at", models.DateTimeField(null=True)),
                 ("revoked_at", models.DateTimeField(null=True)),
                 ("last_used_at", models.DateTimeField(null=True)),
             ],
@@ -135,45 +136,6 @@ class Migration(migrations.Migration):
                 ("attempts", models.PositiveSmallIntegerField(default=0)),
                 ("error", models.TextField(blank=True)),
                 ("finished_at", models.DateTimeField(null=True)),
-                (
-                    "org",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="orgs.org",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Invite",
-            fields=[
-                (
-                    "id",
-                    models.UUIDField(
-                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
-                    ),
-                ),
-                (
-                    "created_at",
-                    models.DateTimeField(default=django.utils.timezone.now, editable=False),
-                ),
-                ("email", models.EmailField(max_length=254)),
-                (
-                    "role",
-                    models.TextField(
-                        choices=[
-                            ("member", "Member"),
-                            ("reviewer", "Reviewer"),
-                            ("auditor", "Auditor"),
-                            ("admin", "Admin"),
-                            ("owner", "Owner"),
-                        ]
-                    ),
-                ),
-                ("token_hash", models.TextField()),
-                ("expires_at", models.DateTimeField()),
                 (
                     "org",
                     models.ForeignKey(
@@ -317,6 +279,55 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="+",
                         to="orgs.org",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Invite",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False),
+                ),
+                ("email", models.EmailField(max_length=254)),
+                (
+                    "role",
+                    models.TextField(
+                        choices=[
+                            ("member", "Member"),
+                            ("reviewer", "Reviewer"),
+                            ("auditor", "Auditor"),
+                            ("admin", "Admin"),
+                            ("owner", "Owner"),
+                        ]
+                    ),
+                ),
+                ("token_hash", models.TextField()),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
+                (
+                    "inviter",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="invites",
+                        to="orgs.person",
                     ),
                 ),
             ],
@@ -635,22 +646,6 @@ class Migration(migrations.Migration):
             model_name="job",
             constraint=models.UniqueConstraint(fields=("org", "id"), name="orgs_job_org_id"),
         ),
-        migrations.AddConstraint(
-            model_name="invite",
-            constraint=models.UniqueConstraint(fields=("org", "token_hash"), name="invite_token"),
-        ),
-        migrations.AddConstraint(
-            model_name="invite",
-            constraint=models.UniqueConstraint(fields=("org", "email"), name="invite_email"),
-        ),
-        migrations.AddConstraint(
-            model_name="invite",
-            constraint=orgs.constraints.OrgPolicy(name="orgs_invite_policy"),
-        ),
-        migrations.AddConstraint(
-            model_name="invite",
-            constraint=models.UniqueConstraint(fields=("org", "id"), name="orgs_invite_org_id"),
-        ),
         migrations.AddIndex(
             model_name="idempotencyrecord",
             index=models.Index(fields=["org", "created_at"], name="idempotency_age"),
@@ -713,6 +708,28 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="person",
             constraint=models.UniqueConstraint(fields=("org", "id"), name="orgs_person_org_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="invite",
+            constraint=models.UniqueConstraint(fields=("org", "token_hash"), name="invite_token"),
+        ),
+        migrations.AddConstraint(
+            model_name="invite",
+            constraint=models.UniqueConstraint(fields=("org", "email"), name="invite_email"),
+        ),
+        migrations.AddConstraint(
+            model_name="invite",
+            constraint=orgs.constraints.OrgPolicy(name="orgs_invite_policy"),
+        ),
+        migrations.AddConstraint(
+            model_name="invite",
+            constraint=models.UniqueConstraint(fields=("org", "id"), name="orgs_invite_org_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="invite",
+            constraint=orgs.constraints.SameOrgReference(
+                field="inviter", name="orgs_invite_inviter_fk", when_deleted="cascade"
+            ),
         ),
         migrations.AddConstraint(
             model_name="apikey",

@@ -19,6 +19,7 @@ class ApiKey(Entity):
     # On a member key: it reaches only what both its own grants and the member's allow.
     limited_to_grants = models.BooleanField(default=False)
     expires_at = models.DateTimeField(null=True)
+    rotated_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
     last_used_at = models.DateTimeField(null=True)
 
@@ -41,6 +42,7 @@ class ApiKey(Entity):
 
 
 class Invite(Entity):
+    inviter = OrgForeignKey(Person, null=True, related_name="invites")
     email = models.EmailField()
     role = models.TextField(choices=Role)
     token_hash = models.TextField()

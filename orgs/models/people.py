@@ -12,6 +12,9 @@ class Role(models.TextChoices):
     OWNER = "owner"
 
 
+ADMIN_ROLES = frozenset({Role.ADMIN, Role.OWNER})
+
+
 class Person(Entity):
     """Someone a soul talks to: a member, with an account and a role, or an external person."""
 

@@ -7,6 +7,7 @@ from django.db.models import Q
 from common.errors import Forbidden
 from orgs.access import EVERYWHERE, Access, Reach, in_org
 from orgs.models import ApiKey, Grant, Person, Role
+from orgs.models.people import ADMIN_ROLES
 from orgs.scopes import NO_GRANTS
 from orgs.selectors.scopes import as_grants
 
@@ -55,13 +56,12 @@ def serving(access: Access, person: Person | None) -> Access:
         return replace(access, person=external, shared=access.outsiders)
     if not (access.key and access.key.acts_for_members):
         raise Forbidden("This key cannot act for members; that needs a key made with `members`.")
-    if person.role == Role.AUDITOR:
-        raise Forbidden("An auditor cannot read or write memory.")
+    replace(access, role=Role(person.role)).require_content()
     both = access.reach & _reach_of(person, list(person.grants.select_related("node")))
     return replace(access, person=person, reach=both, shared=both)
 
 
 def _reach_of(member: Person, grants: list[Grant]) -> Reach:
-    if member.role in {Role.ADMIN, Role.OWNER}:
+    if member.role in ADMIN_ROLES:
         return EVERYWHERE
     return Reach((NO_GRANTS if member.role == Role.AUDITOR else as_grants(grants),))

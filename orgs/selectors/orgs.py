@@ -13,7 +13,7 @@ def all_orgs() -> list[Org]:
 
 
 def slug_of(name: str) -> str:
-    return slugify(name, allow_unicode=True)
+    return slugify(name, allow_unicode=True)[:200]
 
 
 def choose_org(reference: str | None) -> Org:

@@ -5,7 +5,8 @@ from common.crypto import BrokenSeal, master_key, unseal
 from common.errors import Unavailable
 from orgs.access import Access, in_org
 from orgs.models import Head, Journal, JournalEntry, Record, SigningKey
-from orgs.signing import Failure, first_failure
+from orgs.schemas import Verdict
+from orgs.signing import first_failure
 
 SEEDS = "signing seeds"
 
@@ -16,19 +17,20 @@ def journal_entries(access: Access) -> QuerySet[JournalEntry]:
 
 
 @in_org
-def verify_journal(access: Access) -> Failure | None:
+def verify_journal(access: Access) -> Verdict:
     return verify_records(Journal.objects.get(), journal_entries(access))
 
 
-def verify_records(head: Head, records: QuerySet[Record]) -> Failure | None:
+def verify_records(head: Head, records: QuerySet[Record]) -> Verdict:
     """Check the records up to `head`; any written since it was read are left for next time."""
-    return first_failure(
+    failure = first_failure(
         records.filter(seq__lt=head.length).order_by("seq").iterator(),
         keys=set(SigningKey.objects.filter(signs=head.id).values_list("public_key", flat=True)),
         length=head.length,
         tip=head.tip,
         now=timezone.now(),
     )
+    return Verdict.of(head, valid=failure is None, first_failure=failure)
 
 
 def seed_of(key: SigningKey) -> bytes:

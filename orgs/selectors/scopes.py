@@ -26,9 +26,9 @@ def visible_scopes(access: Access) -> QuerySet[Scope]:
 def access_scope(access: Access, scope: str, *, need: Level) -> Scope:
     node = visible_scopes(access).filter(name=node_of(scope)).first()
     if node is None:
-        raise NotFound(f"No such scope: {scope}.")
+        raise NotFound.field("scope", f"No such scope: {scope}.")
     if not access.reach.covers(scope, need):
-        raise Forbidden(f"This needs a {need} grant that covers {scope}.")
+        raise Forbidden.field("scope", f"This needs a {need} grant that covers {scope}.")
     return node
 
 

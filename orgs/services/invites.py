@@ -1,5 +1,7 @@
 """Invites: single-use, expiring and stored hashed."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import NamedTuple
 from uuid import UUID
@@ -13,6 +15,7 @@ from django.utils import timezone
 
 from common.crypto import sha256_hex
 from common.errors import Conflict, Forbidden, Invalid, NotFound
+from common.throttle import throttle
 from orgs import tokens
 from orgs.access import Access, in_org
 from orgs.models import Account, Invite, Person, Role
@@ -26,6 +29,7 @@ from orgs.services.scopes import describe_grants, give_grants
 from orgs.tenancy import org_transaction
 
 LIFETIME = timedelta(days=7)
+PASSWORD_ATTEMPTS = 5
 UNUSABLE = "This invite does not exist, has expired or has been used."
 
 
@@ -51,6 +55,7 @@ def invite_member(access: Access, new: NewInvite) -> Invitation:
         org=access.org,
         email=new.email,
         defaults={
+            "inviter": access.member,
             "role": new.role,
             "token_hash": sha256_hex(token),
             "expires_at": timezone.now() + LIFETIME,
@@ -71,20 +76,23 @@ def revoke_invite(access: Access, invite_id: UUID) -> None:
     journal(access, "user.invite_revoked", {"invite": str(invite_id)})
 
 
-def accept_invite(acceptance: Acceptance) -> Joined:
-    """Join with an invite's token, which is the credential here."""
-    org_id = tokens.org_of(acceptance.token, tokens.INVITE)
+@contextmanager
+def open_invite(token: str) -> Iterator[Invite]:
+    """The invite that a token, as the only credential, opens; locked, in its org's transaction."""
+    org_id = tokens.org_of(token, tokens.INVITE)
     if org_id is None:
         raise NotFound(UNUSABLE)
     with org_transaction(org_id):
-        invite = (
-            Invite.objects.select_for_update()
-            .filter(token_hash=sha256_hex(acceptance.token), expires_at__gt=timezone.now())
-            .first()
-        )
+        usable = Invite.objects.filter(token_hash=sha256_hex(token), expires_at__gt=timezone.now())
+        invite = usable.select_related("org").select_for_update(of=["self"]).first()
         if invite is None:
             raise NotFound(UNUSABLE)
-        # The inviter's rights were checked when the invite was made.
+        yield invite
+
+
+def accept_invite(acceptance: Acceptance) -> Joined:
+    with open_invite(acceptance.token) as invite:
+        # The inviter's rights were checked when it was made, and it is deleted if they change.
         inviter = Access.operator(invite.org)
         person = enrol(inviter, _account_for(invite, acceptance), role=Role(invite.role))
         invite.grants.update(invite=None, person=person)
@@ -99,6 +107,13 @@ def accept_invite(acceptance: Acceptance) -> Joined:
 def _account_for(invite: Invite, acceptance: Acceptance) -> Account:
     """An existing account must prove itself; its password is never set from here."""
     if account := Account.objects.filter(email=invite.email).first():
+        if not account.has_usable_password():
+            raise Forbidden(
+                "This address has an account with no password; the operator can add it to the org "
+                "with `soulkeep user add`."
+            )
+        refusal = "Too many attempts at this account's password; wait a minute."
+        throttle(f"passwords:{account.id}", per_minute=PASSWORD_ATTEMPTS, refusal=refusal)
         if not account.check_password(acceptance.password):
             raise Forbidden("This address already has an account; give that account's password.")
         return account

@@ -59,7 +59,7 @@ def issue_key(access: Access, new: NewKey, *, soul_ids: Sequence[UUID] | None) -
         acts_for_members=new.members,
         soul_ids=soul_ids,
         limited_to_grants=bool(member and new.scopes),
-        expires_at=_expiry(access, new.expires_at),
+        expires_at=_capped(access, member, _expiry(access, new.expires_at)),
     )
     give_grants(access, new.scopes, key=key)
     give_grants(access, new.outsider_scopes, key=key, for_outsiders=True)
@@ -74,6 +74,11 @@ def rotate_key(access: Access, key_id: UUID, rotation: KeyRotation) -> Issued:
     _require_issuer(access, old.kind, old.member)
     if old.status != "active":
         raise Conflict(f"The key is {old.status}; issue a new one.")
+    if not ApiKey.objects.filter(id=old.id, rotated_at=None).update(rotated_at=timezone.now()):
+        raise Conflict(
+            "The key has been rotated already; rotate its successor, or issue a new one."
+        )
+    expires_at = _expiry(access, rotation.expires_at) or old.expires_at
     key, token = mint_key(
         access,
         name=old.name,
@@ -81,7 +86,7 @@ def rotate_key(access: Access, key_id: UUID, rotation: KeyRotation) -> Issued:
         acts_for_members=old.acts_for_members,
         soul_ids=old.soul_ids,
         limited_to_grants=old.limited_to_grants,
-        expires_at=_expiry(access, rotation.expires_at) or old.expires_at,
+        expires_at=_capped(access, old.member, expires_at),
     )
     copies = list(old.grants.all())
     for grant in copies:
@@ -130,6 +135,12 @@ def _require_issuer(access: Access, kind: str, member: Person | None) -> None:
     elif not (member and member.is_member and (access.is_operator or member == access.member)):
         # Not even an admin: the key would open that member's personal memory.
         raise Forbidden("Only a member can issue their own member key.")
+
+
+def _capped(access: Access, member: Person | None, expires_at: datetime | None) -> datetime | None:
+    """A member key ends no later than the key that issues it, or expiry would bind nobody."""
+    ceiling = access.key.expires_at if member and access.key else None
+    return min(filter(None, [expires_at, ceiling]), default=None)
 
 
 def _expiry(access: Access, moment: datetime | None) -> datetime | None:

@@ -30,6 +30,11 @@ def vouched_account(access: Access, new: NewMember) -> Account:
     account, _ = Account.objects.get_or_create(
         email=new.email, defaults={"name": new.name or "", "password": make_password(None)}
     )
+    if account.confined_to_id:
+        # Whoever chose its password never proved the address, and must not gain another org.
+        account.confined_to = None
+        account.set_unusable_password()
+        account.save()
     return account
 
 
@@ -39,7 +44,7 @@ def enrol(access: Access, account: Account, *, role: Role) -> Person:
     if account.confined_to_id not in {None, access.org.id}:
         raise Conflict(
             f"The account of {account.email} came from another org's invite link, which proves "
-            "no address, so it cannot join this org."
+            "no address; the operator can vouch for it with `soulkeep user add`."
         )
     person = _locked(meet(access, account.email))
     if person.is_member:
@@ -68,7 +73,8 @@ def journal_joining(
 @in_org
 def change_member(access: Access, user_id: str, change: MemberChange) -> Person:
     person = _member_to_manage(access, user_id, new_role=change.role)
-    if change.role:
+    if change.role and change.role != person.role:
+        person.invites.all().delete()  # They rested on the old role.
         person.role = change.role
         person.save(update_fields=["role"])
     if change.scopes is not None:
@@ -105,6 +111,7 @@ def offboard_member(access: Access, user_id: str) -> None:
     person.save(update_fields=["offboarded_at"])
     person.keys.filter(revoked_at=None).update(revoked_at=person.offboarded_at)
     person.grants.all().delete()
+    person.invites.all().delete()
     AccountOrg.objects.filter(account=person.account_id, org=access.org).delete()
     journal(access, "user.left", {"person": str(person.id)})
 

@@ -59,6 +59,11 @@ class Home:
     def broker_socket(self) -> Path:
         return self.sockets / "valkey.sock"
 
+    @property
+    def address(self) -> Path:
+        """Where `up` last listened, so that commands can print links to it."""
+        return self.path / "run" / "address"
+
     def password_file(self, role: str) -> Path:
         return self.path / "secrets" / f"{role}.pgpass"
 
@@ -88,6 +93,9 @@ class Home:
         if found.st_uid != os.geteuid() or not stat.S_ISDIR(found.st_mode):
             raise Unavailable(f"{self.sockets} belongs to another user; remove it and try again.")
         self.sockets.chmod(0o711 if is_root() else 0o700)
+
+    def read_address(self) -> str:
+        return self.address.read_text() if self.address.exists() else "http://127.0.0.1:8000"
 
     def read_master_key(self) -> str | None:
         return self.master_key.read_text().strip() if self.master_key.exists() else None

@@ -21,8 +21,13 @@ _GUARDED_TABLES = """
 SELECT relname FROM pg_class JOIN pg_policy ON polrelid = pg_class.oid
 WHERE relrowsecurity AND relforcerowsecurity AND pg_table_is_visible(pg_class.oid)
 GROUP BY relname
-HAVING bool_and(polname = %s AND strpos(pg_get_expr(polqual, polrelid), %s) > 0)
+HAVING bool_and(coalesce(
+    polcmd = '*' AND %(rule)s = pg_get_expr(polqual, polrelid)
+    AND %(rule)s = pg_get_expr(polwithcheck, polrelid), false
+))
 """
+# `OrgPolicy`'s rule, as PostgreSQL prints it back.
+_RULE = f"(org_id = ( SELECT (current_setting('{ORG_SETTING}'::text))::uuid AS current_setting))"
 _HELD_PRIVILEGES = """
 SELECT name, privilege FROM unnest(%s::text[]) AS name, unnest(%s::text[]) AS privilege
 WHERE has_table_privilege(to_regclass(name), privilege)
@@ -48,7 +53,7 @@ def tenant_models() -> list[type[Model]]:
 def unguarded_tables() -> list[str]:
     """Tenant tables that lack the forced policy, or have a further one."""
     with connection.cursor() as cursor:
-        cursor.execute(_GUARDED_TABLES, [POLICY_NAME, ORG_SETTING])
+        cursor.execute(_GUARDED_TABLES, {"rule": _RULE})
         guarded = {table for (table,) in cursor}
     return sorted({model._meta.db_table for model in tenant_models()} - guarded)
 

@@ -54,8 +54,16 @@ def run(*, port: int, with_demo: bool) -> None:
             _start_broker(supervisor, home)
         founded = demo.found_demo() if with_demo and not all_orgs() else None
         connections.close_all()
-        _start_servers(supervisor, home, port)
-        _welcome(f"http://{HOST}:{port}", founded)
+        address = f"http://{HOST}:{port}"
+        home.address.write_text(address)
+        try:
+            _start_servers(supervisor, home, port)
+            say(f"\nSoulkeep is ready at {address}", style="bold green")
+            say(f"API docs: {address}/api/docs (`soulkeep key create` issues keys)")
+        finally:
+            if founded:  # Even if the start is cut short: its key can be shown only now.
+                _introduce_demo(address, founded)
+        say("\nCtrl-C stops everything.")
         while True:
             time.sleep(0.5)
             supervisor.restart_exited()
@@ -99,7 +107,7 @@ def _start_broker(supervisor: Supervisor, home: Home) -> None:
 
 def _start_servers(supervisor: Supervisor, home: Home, port: int) -> None:
     note("Starting the web server, the worker and the scheduler…")
-    environment = {"SOULKEEP_PUBLIC_URL": f"http://{HOST}:{port}", **os.environ}
+    environment = dict(os.environ)
     environment |= {"SOULKEEP_HOME": str(home.path), "SOULKEEP_MODEL_DIR": str(settings.MODEL_DIR)}
     environment["DATABASE_URL"] = settings.DATABASE_URL
     environment.pop("DATABASE_ADMIN_URL", None)
@@ -149,18 +157,12 @@ def _restart_database(home: Home) -> None:
             note(error, style="yellow")
 
 
-def _welcome(address: str, founded: Founded | None) -> None:
-    say(f"\nSoulkeep is ready at {address}", style="bold green")
-    say(f"API docs: {address}/api/docs")
-    if founded:
-        url = f"{address}/api/v1/souls/{founded.fleet[0].id}/recall"
-        headers = [f"Authorization: Bearer {founded.api_key}", "Content-Type: application/json"]
-        body = json.dumps({"query": demo.QUESTION})
-        names = ", ".join(soul.name for soul in founded.fleet)
-        say(f"\nThe demo org has the souls {names}. Copy its key now: it is not shown again.")
-        say(f"API key: {founded.api_key}")
-        say("\nAsk one of them something:")
-        say(shlex.join(["curl", "-s", url, "-H", headers[0], "-H", headers[1], "-d", body]))
-    else:
-        say("Need a key? `soulkeep user list` shows who may have one from `soulkeep user key`.")
-    say("\nCtrl-C stops everything.")
+def _introduce_demo(address: str, founded: Founded) -> None:
+    url = f"{address}/api/v1/souls/{founded.fleet[0].id}/recall"
+    headers = [f"Authorization: Bearer {founded.api_key}", "Content-Type: application/json"]
+    body = json.dumps({"query": demo.QUESTION})
+    names = ", ".join(soul.name for soul in founded.fleet)
+    say(f"\nThe demo org has the souls {names}. Copy its key now: it is not shown again.")
+    say(f"API key: {founded.api_key}")
+    say("\nAsk one of them something:")
+    say(shlex.join(["curl", "-s", url, "-H", headers[0], "-H", headers[1], "-d", body]))

@@ -17,7 +17,7 @@ from common.terminal import (
 )
 from orgs.cli.base import OrgOption, fetch, operator
 from orgs.schemas import Naming
-from souls.schemas import CoreEdit, SoulSummary, State, VersionOut
+from souls.schemas import CoreEdit, SoulSummary, StateOut, VersionOut
 from souls.selectors.chain import verify_chain
 from souls.selectors.souls import (
     access_soul,
@@ -80,7 +80,7 @@ def inspect(
 def status(soul: SoulArgument, org: OrgOption = None, as_json: JsonFlag = False) -> None:
     """Show a soul's mood, energy and focus."""
     found = access_soul(operator(org), soul)
-    state = State.of(found)
+    state = StateOut.of(found)
     if as_json:
         print_json({"soul": found.name, **state.model_dump()})
     else:
@@ -156,7 +156,7 @@ def verify(soul: SoulArgument, org: OrgOption = None, as_json: JsonFlag = False)
         raise typer.Exit(1)
 
 
-def _state_facts(state: State) -> dict[str, object]:
+def _state_facts(state: StateOut) -> dict[str, object]:
     energy_style = "green" if state.energy > 50 else "red"
     return {
         "Lifecycle": state.lifecycle,

@@ -221,6 +221,7 @@ class Migration(migrations.Migration):
                         default="0000000000000000000000000000000000000000000000000000000000000000"
                     ),
                 ),
+                ("soul_is_retired", models.BooleanField(default=False)),
                 (
                     "key",
                     models.ForeignKey(

@@ -1,7 +1,6 @@
 from django.db.models import Max, Min, QuerySet
 
 from orgs.access import Access, in_org
-from orgs.schemas import FailureOut
 from orgs.selectors.records import verify_records
 from souls.models import ChainEntry, Soul, TrustChain
 from souls.schemas import Verification
@@ -18,15 +17,12 @@ def verify_chain(access: Access, reference: str) -> Verification:
     soul = access_soul(access, reference)
     chain = _access_chain(access, soul)
     entries = chain.entries.filter(seq__lt=chain.length)
-    failure = verify_records(chain, entries)
     span = entries.aggregate(span=Max("timestamp") - Min("timestamp"))["span"]
-    return Verification(
+    return Verification.of(
+        verify_records(chain, entries),
         soul=soul.name,
         did=soul.did,
-        valid=failure is None,
-        length=chain.length,
         signers=sorted(entries.values_list("actor_did", flat=True).distinct()),
-        first_failure=FailureOut.of(failure) if failure else None,
         time_span_seconds=None if span is None else span.total_seconds(),
     )
 

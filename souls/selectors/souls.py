@@ -26,7 +26,7 @@ def access_soul(access: Access, reference: str) -> Soul:
     found = list(visible_souls(access).filter(named))
     found = [soul for soul in found if soul.lifecycle != Soul.Lifecycle.RETIRED] or found
     if not found:
-        raise NotFound("No such soul.")
+        raise NotFound("No such soul; the list of souls shows each one's name, id and DID.")
     if len(found) > 1:
         ids = ", ".join(str(soul.id) for soul in found[:5])
         raise Conflict(f"Several souls have that name; use an id ({ids}).")

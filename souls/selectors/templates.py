@@ -38,7 +38,7 @@ class Template:
 
 
 def template_slug(name: str) -> str:
-    return slugify(name, allow_unicode=True)
+    return slugify(name, allow_unicode=True)[:200]
 
 
 @cache

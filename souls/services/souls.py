@@ -23,7 +23,7 @@ def birth_soul(
     """Create a soul with its key, chain and first version. The caller journals it."""
     access.require_admin("create souls")
     scope = blueprint.scope or WHOLE_ORG
-    access_scope(access, scope, need=Level.MANAGE)
+    access_scope(access, scope, need=Level.WRITE)
     dna = Dna(
         personality=blueprint.ocean,
         communication=blueprint.communication,
@@ -40,7 +40,7 @@ def birth_soul(
         prime_directive=blueprint.prime_directive,
         core_values=blueprint.values,
         dna=dna.model_dump(),
-        persona=persona.replace("{name}", blueprint.name),
+        persona=CoreEdit.of(persona=persona.replace("{name}", blueprint.name)).persona or "",
         skills=blueprint.skills,
         seed_domains=blueprint.seed_domains,
         social_battery=dna.biorhythms.social_battery,
@@ -81,6 +81,7 @@ def retire_soul(access: Access, reference: str) -> Soul:
     soul = _soul_to_change(access, reference, "retire souls")
     soul.lifecycle = Soul.Lifecycle.RETIRED
     sign_on_chain(access, soul, "soul.retired", _save_version(access, soul, "retired"))
+    TrustChain.objects.filter(soul=soul).update(soul_is_retired=True)
     journal(access, "agent.retired", {"soul": str(soul.id)}, scope=soul.scopes)
     return soul
 

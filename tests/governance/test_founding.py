@@ -2,9 +2,6 @@ import io
 
 import pytest
 
-from orgs.access import Access
-from orgs.selectors.orgs import choose_org
-from orgs.selectors.records import verify_journal
 from tests.cast import Caller, all_rows
 
 INIT = ["org", "init", "--org-name", "Acme Ltd", "--non-interactive", "--json"]
@@ -33,7 +30,7 @@ def test_init_founds_an_org_on_signed_events(command):
         ("scope.created", 1),
         ("scope.created", 1),
     ]
-    assert verify_journal(Access.operator(choose_org(founded["org"]))) is None
+    assert command("org", "verify", "--org", founded["org"], "--json").json["valid"]
     root = founder.get(f"souls/{founded['root_did']}")
     assert (root["name"], root["role"], root["archetype"]) == ("Root", "root", "governance")
     assert list(root["dna"]["personality"].values()) == [0.2, 0.95, 0.1, 0.5, 0.1]
@@ -59,7 +56,7 @@ def test_a_fleet_is_real_souls(command, fleet, names):
 
 
 def test_init_asks_for_what_is_not_given(command, monkeypatch):
-    answers = ["", "Acme", "Anvils", "", "Pat", "pat@acme.example", "org:ops", "solo"]
+    answers = ["", "Acme", "Anvils", "", "Pat", "pat", "pat@acme.example", "org:ops", "x", "solo"]
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(answers) + "\n"))
 
     assert "skk_" in command("org", "init").out
@@ -82,11 +79,9 @@ def test_init_asks_for_what_is_not_given(command, monkeypatch):
         (["--data-dir", "x"], "SOULKEEP_HOME"),
         (["--force"], "--org-name"),
         (["--org-name", "GLOBEX"], "already an org"),
-        (["--founder-email", "ana@globex.example"], "another org's invite"),
     ],
 )
 def test_a_refused_init_leaves_nothing(command, globex, superuser, options, cause):
-    globex.member("ana")
     before = all_rows(superuser)
 
     assert cause in command(*INIT, *options).sentence

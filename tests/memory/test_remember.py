@@ -1,5 +1,6 @@
 from datetime import datetime
 from functools import partial
+from secrets import token_hex
 
 import pytest
 from django.db import connection
@@ -81,7 +82,7 @@ def test_a_batch_gives_one_id_for_each_item_and_is_one_chain_entry(acme, soul):
     [
         ({"content": " ", "user_id": "b"}, 400, "memories[1].content"),
         ({"content": "b", "scope": "org:hr"}, 404, "org:hr"),
-        ({"content": "b"}, 400, "user_id"),
+        ({"content": "b"}, 400, "memories[1]: user_id"),
     ],
 )
 def test_a_batch_is_all_or_none(acme, soul, superuser, bad, status, cause):
@@ -168,3 +169,23 @@ def test_a_list_takes_no_more_queries_as_it_grows(acme, soul, route):
         return len(queries)
 
     assert grow_and_count("ana") == grow_and_count("bo") == grow_and_count("cy") > 0
+
+
+def test_the_same_words_about_two_people_are_two_memories(acme, soul):
+    agent = acme.service("org:sales")
+    about = partial(agent.remember, soul, "Refund approved", scope="org:sales")
+    first = about(user_id="first", metadata={"card": "4242"})
+
+    second = about(user_id="second")
+
+    assert (second["user_id"], second["metadata"]) == ("second", {})
+    assert about(status=200, user_id="first") == first
+
+
+def test_the_most_and_longest_scopes_can_be_stored(acme, soul):
+    scopes = [f"org:{token_hex(98)}" for _ in range(11)]
+    for scope in scopes:
+        acme.owner.post("scopes", name=scope)
+
+    acme.owner.remember(soul, "a", scope=scopes[:10])
+    acme.owner.remember(soul, "a", 400, scope=scopes)

@@ -114,3 +114,21 @@ def test_requests_are_limited_for_each_key(acme, limits, time_machine):
     acme.owner.get("me")
     time_machine.shift(40)
     agent.get("me")
+
+
+def test_an_expiring_member_key_cannot_outlive_itself(acme):
+    soon = (timezone.now() + timedelta(minutes=5)).isoformat()
+    issued = acme.owner.post("keys", name="Brief", kind="member", expires_at=soon)
+    brief = Caller(issued["key"])
+
+    child = brief.post("keys", name="Child", kind="member")
+    successor = brief.post(f"keys/{issued['id']}/rotate", expires_at="2999-01-01")
+
+    assert child["expires_at"] == successor["expires_at"] == issued["expires_at"]
+
+
+def test_a_key_is_rotated_once(acme):
+    path = f"keys/{acme.service().get('me')['key']['id']}/rotate"
+
+    assert acme.owner.post(path)["expires_at"] is None
+    acme.owner.post(path, 409)

@@ -1,7 +1,9 @@
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
+from orgs.models import Account
 from orgs.selectors.records import verify_journal
 from tests.cast import ANONYMOUS, PASSWORD, Caller, all_rows, at_once, read
 
@@ -56,6 +58,9 @@ def test_the_link_of_an_invite_leads_to_a_key(acme, client):
     assert "<b>Ana" not in refused.text
     key = client.post(url, {"name": "Ana", "password": PASSWORD}).context["joined"].api_key
     assert Caller(key).get("me")["user_id"] == "ana@acme.example"
+    used = client.get(url)
+    assert (used.status_code, "<form" in used.text) == (404, False)
+    assert "no-store" in used["Cache-Control"]
 
 
 def test_an_external_person_who_joins_keeps_their_memory(acme, soul):
@@ -130,4 +135,33 @@ def test_records_name_nobody_and_quote_nothing(acme, soul, superuser):
     records = [row for row in all_rows(superuser) if row.split()[0].endswith("entry")]
     assert len(records) > 15
     assert [row for row in records if "quokka" in row or "acme.example" in row] == []
-    assert verify_journal(acme.operator) is None
+    assert verify_journal(acme.operator).valid
+
+
+@pytest.mark.parametrize(("method", "body"), [("DELETE", None), ("PATCH", {"role": "member"})])
+def test_an_invite_does_not_outlast_its_makers_role(acme, method, body):
+    admin = acme.member("ana", role="admin")
+    back_door = admin.post("invites", email="ana@home.example", role="admin")
+
+    acme.owner.send(method, f"members/{admin.user_id}", body)
+
+    accept(back_door["token"], 404)
+
+
+def test_an_invite_is_no_way_to_try_many_passwords(acme, globex, time_machine):
+    time_machine.move_to(timezone.now(), tick=False)
+    token = globex.owner.post("invites", email=acme.member("ana").user_id)["token"]
+
+    for attempt in range(5):
+        accept(token, 403, password=f"guess {attempt}")
+
+    accept(token, 429, password="one more guess")
+
+
+def test_the_operator_can_free_an_address_that_another_org_took(acme, globex, command):
+    squatter = globex.member("cfo")
+
+    assert command("user", "add", squatter.user_id, "--org", "acme").code == 0
+
+    assert not Account.objects.get(email=squatter.user_id).has_usable_password()
+    assert squatter.get("me")["org"] == "globex"

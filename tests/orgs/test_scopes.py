@@ -57,7 +57,9 @@ def test_a_hidden_scope_is_refused_like_a_missing_one(acme, soul):
     ana = acme.member("ana", "org:sales:*")
 
     for scope in ("org:hr", "org:nowhere"):
-        assert ana.remember(soul, "a", 404, scope=scope)["detail"] == f"No such scope: {scope}."
+        assert ana.remember(soul, "a", 404, scope=scope)["errors"] == [
+            {"field": "scope", "message": f"No such scope: {scope}."}
+        ]
     assert [scope["name"] for scope in ana.get("scopes")["results"]] == [
         "org",
         "org:sales",

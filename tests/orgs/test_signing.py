@@ -48,8 +48,8 @@ def test_a_whole_second_has_no_fraction():
     ],
 )
 def test_the_journal_covers_every_field(acme, superuser, change):
-    assert verify_journal(acme.operator) is None
+    assert verify_journal(acme.operator).valid
 
     superuser.execute(f"UPDATE orgs_journalentry SET {change} WHERE seq = 2")
 
-    assert verify_journal(acme.operator).seq == 2
+    assert acme.owner.get("journal/verify")["first_failure"]["seq"] == 2

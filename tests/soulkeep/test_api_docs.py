@@ -1,7 +1,9 @@
 import re
 
 from django.core.management import call_command
+from jsonschema import validate
 
+from tests.cast import read
 from tests.routes import operations
 
 
@@ -29,3 +31,29 @@ def test_the_docs_page_loads_everything_from_this_server(client):
     assert len(assets) >= 3
     assert "://" not in page
     assert {client.get(asset).status_code for asset in assets} == {200}
+
+
+def test_real_requests_and_answers_fit_the_schema(client, acme, soul):
+    document = client.get("/api/schema").json()
+    key = {"name": "Bot", "kind": "service", "scopes": ["org:hr", read("org:sales")]}
+    exchanges = [
+        ("post", "keys", key),
+        ("post", "souls/{soul}/memories", {"content": "Tea", "scope": "org:hr"}),
+        ("post", "souls/{soul}/recall", {"query": "Tea"}),
+        *(
+            ("get", path.removeprefix("/api/v1/"), None)
+            for path, methods in document["paths"].items()
+            if "get" in methods and "{" not in path.replace("{soul}", "")
+        ),
+    ]
+
+    def check(value, described):
+        schema = described["content"]["application/json"]["schema"]
+        validate(value, schema | {"components": document["components"]})
+
+    for method, route, body in exchanges:
+        operation = document["paths"][f"/api/v1/{route}"][method]
+        response = acme.owner.send(method.upper(), route.replace("souls/{soul}", soul), body)
+        if body:
+            check(body, operation["requestBody"])
+        check(response.json(), operation["responses"][str(response.status_code)])

@@ -16,6 +16,7 @@ ODD_VALUES = [
     *({text: 1} for text in UNSTORABLE),
     *({"a": text} for text in UNSTORABLE),
     *("", " ", "x" * 70_000, "0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59-14:00"),
+    *("2030-01-01T00:00+23:59", "2030-01-01T00:00+01:00:00.5", "\ufdfa" * 200),
     *(True, -1, 10**30, 1.5, float("nan"), float("inf"), [], [[]], [None], {}, {"a": float("nan")}),
 ]
 WITH_BODY = [operation for operation in operations() if operation.body]

@@ -32,6 +32,8 @@ def test_a_sound_installation_passes(command, acme):
     [
         "DROP POLICY one_org ON memory_memory",
         "ALTER POLICY one_org ON memory_memory USING (true)",
+        "ALTER POLICY one_org ON memory_memory WITH CHECK (true)",
+        "ALTER POLICY one_org ON memory_memory USING (current_setting('soulkeep.org_id') > '')",
         "ALTER TABLE memory_memory NO FORCE ROW LEVEL SECURITY",
         "ALTER TABLE memory_memory DISABLE ROW LEVEL SECURITY",
         "GRANT TRUNCATE ON memory_memory TO soulkeep",

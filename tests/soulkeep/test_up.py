@@ -71,6 +71,11 @@ class TestARunningServer:
         assert [stat.S_IMODE(secret.stat().st_mode) for secret in secrets] == [0o600] * 3
         assert listening == {("127.0.0.1", installation.port)}
 
+    def test_a_command_links_to_the_running_server(self, installation, server):
+        invite = installation.run("user", "invite", "ana@example.com", "--json").json
+
+        assert invite["url"].startswith(f"{server.url}/join/")
+
     def test_a_second_up_on_the_same_home_says_so(self, installation, server, owner):
         assert "already running" in installation.run("up", "--port", free_port()).sentence
         assert owner.get("me").status_code == 200

@@ -3,9 +3,11 @@ import re
 import pytest
 
 from common.crypto import canonical_json, sha256_hex
+from memory.services import remember
 from orgs import signing
 from orgs.tenancy import org_transaction
 from souls.models import ChainEntry
+from tests.cast import at_once
 
 
 def test_a_new_soul_has_a_did_default_dna_and_a_signed_first_version(acme):
@@ -37,11 +39,12 @@ def test_only_an_admin_creates_edits_or_retires(acme, soul):
             "biorhythms.mood_inertia: .* less than or equal to 1",
         ),
         ({"ocean": {"charm": 1}}, "ocean.charm: Unknown field"),
+        ({"name": "x" * 200, "persona": "{name}" * 400}, "SOULKEEP_LIMIT_TEXT_BYTES"),
         ({"role": "root"}, "governance soul"),
     ],
 )
 def test_a_soul_that_could_not_be_loaded_is_refused(acme, fields, cause):
-    assert re.search(cause, acme.owner.post("souls", 400, name="Aria", **fields)["detail"])
+    assert re.search(cause, acme.owner.post("souls", 400, **{"name": "Aria"} | fields)["detail"])
 
 
 def test_each_change_is_a_version_and_leaves_the_earlier_ones_alone(acme, soul):
@@ -79,6 +82,19 @@ def test_a_retired_soul_keeps_its_memory_and_takes_no_more(acme, soul):
     assert acme.owner.recall(soul, "tea") == ["Likes tea"]
     acme.owner.remember(soul, "Likes rain", 409)
     acme.owner.patch(f"{soul}/core", 409, persona="Back")
+
+
+def test_a_write_under_way_does_not_land_after_retirement(acme, soul, monkeypatch):
+    place = remember.place
+
+    def retire_meanwhile(*arguments):
+        at_once(lambda: acme.owner.post(f"{soul}/retire", 200))
+        return place(*arguments)
+
+    monkeypatch.setattr(remember, "place", retire_meanwhile)
+
+    acme.owner.remember(soul, "Too late", 409)
+    assert acme.owner.contents(soul) == set()
 
 
 def test_the_root_soul_is_protected(acme):

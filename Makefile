@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: run test lint format constraints
+.PHONY: run test lint format benchmark constraints
 
 run: $(INSTALLED)
 	@exec $(BIN)/soulkeep up $(ARGS)
@@ -20,6 +20,16 @@ lint: $(INSTALLED)
 format: $(INSTALLED)
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
+
+# make benchmark FILE=locomo.json
+benchmark: .venv-peers/.installed
+	.venv-peers/bin/python -m benchmarks.compare $(FILE) $(ARGS)
+
+.venv-peers/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-peers
+	grep -v '^protobuf' constraints.txt > .venv-peers/constraints.txt
+	.venv-peers/bin/python -m pip install --quiet -c .venv-peers/constraints.txt --editable '.[peers]'
+	touch $@
 
 # Pins whatever is installed now; upgrade in .venv first.
 constraints:

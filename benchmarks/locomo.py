@@ -1,30 +1,24 @@
 """Evidence recall on a LoCoMo file: `python -m benchmarks.locomo FILE --key KEY`."""
 
 import time
-from pathlib import Path
 from statistics import fmean, median, quantiles
-from typing import Annotated
 
 import typer
 
 from benchmarks.locomo_data import read_conversations
-from benchmarks.server import DEFAULT_URL, Api, BenchSoul, KeyOption, UrlOption
+from benchmarks.server import DEFAULT_URL, Api, BenchSoul, FileArgument, KeyOption, UrlOption
 from common.terminal import print_table
 
 
 def main(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    file: FileArgument,
     key: KeyOption,
     url: UrlOption = DEFAULT_URL,
 ) -> None:
     """Load a LoCoMo file into a new soul on a running server, and ask its questions."""
     conversations = read_conversations(file)
     soul = BenchSoul(Api(url, key))
-    turn_of: dict[str, str] = {}
-    for conversation in conversations:
-        ids = soul.load(list(conversation.turns.values()), user_id=conversation.name)
-        turn_of.update(zip(ids, conversation.turns, strict=True))
-    soul.wait_for_vectors()
+    turn_of = soul.load_conversations(conversations)
 
     results: dict[str, list[tuple[float, float, float]]] = {}
     for conversation in conversations:

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from http.client import HTTPConnection, HTTPSConnection
+from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -12,10 +13,13 @@ import typer
 from rich.console import Console
 from rich.status import Status
 
+from benchmarks.locomo_data import Conversation
+
 BATCH = 1000
 IDLE_SECONDS = 2
 STALLED_SECONDS = 120
 
+FileArgument = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="LoCoMo JSON.")]
 UrlOption = Annotated[str, typer.Option(envvar="SOULKEEP_URL")]
 KeyOption = Annotated[str, typer.Option(envvar="SOULKEEP_KEY", help="An admin's API key.")]
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -59,8 +63,8 @@ class BenchSoul:
         )
         self._agent = Api(admin.url, self._key["key"])
 
-    def remember(self, memory: Mapping[str, object], **where: str) -> None:
-        self._agent.call("POST", f"souls/{self.id}/memories", **memory, **where)
+    def remember(self, memory: Mapping[str, object], **where: str) -> str:
+        return str(self._agent.call("POST", f"souls/{self.id}/memories", **memory, **where)["id"])
 
     def load(self, memories: Sequence[Mapping[str, object]], **where: str) -> list[str]:
         ids = []
@@ -88,6 +92,15 @@ class BenchSoul:
             elif time.monotonic() - progressed_at > STALLED_SECONDS:
                 sys.exit("\nNo vectors are being made; `soulkeep doctor` says why.")
             time.sleep(0.5)
+
+    def load_conversations(self, conversations: Sequence[Conversation]) -> dict[str, str]:
+        """Load each as one person's memory. Returns the data set's id for each memory's id."""
+        turn_of: dict[str, str] = {}
+        for conversation in conversations:
+            ids = self.load(list(conversation.turns.values()), user_id=conversation.name)
+            turn_of.update(zip(ids, conversation.turns, strict=True))
+        self.wait_for_vectors()
+        return turn_of
 
     def retire(self) -> None:
         self._admin.call("DELETE", f"keys/{self._key['id']}")

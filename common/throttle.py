@@ -10,11 +10,10 @@ def throttle(counter: str, *, per_minute: int, refusal: str) -> None:
     """Count one use, and refuse it past the limit. Without Redis there is no limit or outage."""
     minute, second = divmod(int(time.time()), 60)
     key = f"soulkeep:{counter}:{minute}"
-    pipeline = redis_client().pipeline(transaction=False)
-    pipeline.incr(key)
-    pipeline.expire(key, 120)
     try:
-        count, _ = pipeline.execute()
+        count = redis_client().incr(key)
+        if count == 1:
+            redis_client().expire(key, 120)
     except RedisError:
         return
     if count > per_minute:

@@ -6,10 +6,11 @@ from rest_framework.response import Response
 from governance.schemas import Backlog, OrgStatus
 from governance.selectors import backlog, org_status
 from governance.services.keys import create_key
+from governance.services.orgs import change_org
 from governance.services.souls import create_soul
 from orgs.api.base import OrgView, operation
 from orgs.api.keys import KeyList
-from orgs.schemas import IssuedKey, NewKey
+from orgs.schemas import IssuedKey, NewKey, OrgChange
 from souls.api import SoulList
 from souls.schemas import NewSoul, SoulSummary
 
@@ -36,6 +37,12 @@ class OrgDetail(OrgView):
     @operation("get_org", {200: OrgStatus})
     def get(self, request: Request) -> Response:
         """The org's identity, journal head and size. For admins and auditors."""
+        return Response(org_status(self.access))
+
+    @operation("change_org", {200: OrgStatus})
+    def patch(self, request: Request, body: OrgChange) -> Response:
+        """Set the time zone or language. A new language indexes every memory again, in a job."""
+        change_org(self.access, body)
         return Response(org_status(self.access))
 
 

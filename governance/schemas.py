@@ -33,3 +33,4 @@ class OrgStatus(Output):
 class Backlog(Output):
     jobs_pending: int = Field(description="Jobs that are running, or queued and due.")
     memories_unembedded: int
+    memories_unindexed: int = Field(description="Still stemmed for the previous language.")

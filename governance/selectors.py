@@ -3,7 +3,7 @@ from django.conf import settings
 from common.documents import load_file
 from common.errors import Invalid
 from governance.schemas import Backlog, Fleet, OrgStatus
-from memory.selectors.memories import count_unembedded
+from memory.selectors.memories import count_unembedded, count_unindexed
 from orgs.access import Access, in_org
 from orgs.models import Journal
 from orgs.scopes import ROOT, WHOLE_ORG
@@ -52,5 +52,7 @@ def org_status(access: Access) -> OrgStatus:
 @in_org
 def backlog(access: Access) -> Backlog:
     return Backlog(
-        jobs_pending=count_pending_jobs(access), memories_unembedded=count_unembedded(access)
+        jobs_pending=count_pending_jobs(access),
+        memories_unembedded=count_unembedded(access),
+        memories_unindexed=count_unindexed(access),
     )

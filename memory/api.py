@@ -18,7 +18,7 @@ from memory.schemas import (
     StoredIds,
 )
 from memory.selectors.memories import access_memory, count_layers, newest_memories
-from memory.selectors.recall import recall
+from memory.services.recall import recall
 from memory.services.remember import remember
 from orgs.api.base import OrgView, operation
 from orgs.schemas import Naming

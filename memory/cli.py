@@ -8,19 +8,21 @@ import typer
 
 from common.documents import load_json, read_text
 from common.errors import Invalid
-from common.terminal import JsonFlag, print_json, print_panel, print_table, say
-from memory.models import BUILT_IN_LAYERS, SEMANTIC
+from common.terminal import JsonFlag, comma_list, print_json, print_panel, print_table, say
+from memory.models import BUILT_IN_LAYERS, SEMANTIC, Memory
 from memory.schemas import (
     MOST_RECALLED,
+    Explanation,
     Filters,
     MemoryOut,
     NewMemories,
     NewMemory,
+    RecalledMemory,
     RecallQuery,
     StoredIds,
 )
 from memory.selectors.memories import count_layers, newest_memories
-from memory.selectors.recall import recall
+from memory.services.recall import recall
 from memory.services.remember import remember
 from orgs.access import Access
 from orgs.cli.base import OrgOption, fetch, operator
@@ -54,6 +56,8 @@ def remember_one(
     occurred_at: Annotated[str | None, typer.Option(help="An ISO 8601 time.")] = None,
     speaker: str | None = None,
     conversation: str | None = None,
+    entities: Annotated[str | None, typer.Option(help="Who or what it is about.")] = None,
+    visibility: Memory.Visibility | None = None,
     org: OrgOption = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -69,6 +73,8 @@ def remember_one(
         occurred_at=occurred_at,
         speaker=speaker,
         conversation=conversation,
+        entities=comma_list(entities),
+        visibility=visibility,
     )
     [(stored, is_new)] = remember(operator(org), soul, [new])
     memory = MemoryOut.of_memory(stored)
@@ -120,6 +126,9 @@ def recall_memories(
         ),
     ] = None,
     full: Annotated[bool, typer.Option("--full", help="Do not shorten the text.")] = False,
+    as_of: Annotated[str | None, typer.Option(help="Only what was known at that time.")] = None,
+    max_tokens: Annotated[int | None, typer.Option(help="A budget, in place of --limit.")] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show why each ranked.")] = False,
     layer: str | None = None,
     domain: DomainOption = None,
     user: UserOption = None,
@@ -130,15 +139,19 @@ def recall_memories(
     """Find memories among the shared ones and those of --user."""
     if (query is None) == (recent is None):
         raise Invalid("Give either a query or --recent N.")
+    if query is None and (explain or max_tokens is not None):
+        raise Invalid("--explain and --max-tokens go with a query, not with --recent.")
     filters = {"user_id": user, "layer": layer, "domain": domain, "min_importance": min_importance}
     found: Sequence[MemoryOut]
     if query is None:
-        newest = Filters.of(limit=recent, **filters)
+        newest = Filters.of(limit=recent, as_of=as_of, **filters)
         access = _reader(org, user, all_users)
         rows = fetch(access, newest_memories(access, soul, newest)[: newest.limit])
         found = [MemoryOut.of_memory(memory) for memory in rows]
     else:
-        search = RecallQuery.of(query=query, limit=limit, **filters)
+        search = RecallQuery.of(
+            query=query, limit=limit, as_of=as_of, max_tokens=max_tokens, explain=explain, **filters
+        )
         found = recall(_reader(org, user, all_users), soul, search)
     if as_json:
         print_json([_with_upstream_keys(memory) for memory in found])
@@ -178,15 +191,26 @@ def _with_upstream_keys(memory: MemoryOut) -> dict[str, object]:
 
 
 def _print_memories(memories: Sequence[MemoryOut], *, full: bool) -> None:
-    def text(content: str) -> str:
-        fits = full or len(content) <= PREVIEW_CHARACTERS
-        return content if fits else content[: PREVIEW_CHARACTERS - 1] + "…"
+    def text(memory: MemoryOut) -> str:
+        fits = full or len(memory.content) <= PREVIEW_CHARACTERS
+        shown = memory.content if fits else memory.content[: PREVIEW_CHARACTERS - 1] + "…"
+        if isinstance(memory, RecalledMemory) and memory.explain:
+            shown += f"\n↳ {memory.score:.2f}: {_reasons(memory.explain)}"
+        return shown
 
     print_table(
         ["Memory", "Layer", "Importance", "Emotion", "Visible to", "When"],
         [
-            (text(m.content), m.layer, m.importance, m.emotion, m.scope or m.user_id, m.occurred_at)
+            (text(m), m.layer, m.importance, m.emotion, m.scope or m.user_id, m.occurred_at)
             for m in memories
         ],
         empty="No memories found.",
     )
+
+
+def _reasons(explanation: Explanation) -> str:
+    shares = [f"{name} {share:.0%}" for name, share in explanation.shares.items() if share >= 0.005]
+    factors = [
+        f"{name} x{n:.2f}" for name, n in explanation.multipliers.items() if round(n, 2) != 1
+    ]
+    return ", ".join(shares + factors)

@@ -1,16 +1,19 @@
 from datetime import UTC
 from uuid import uuid4
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from pgvector.django import HalfVectorField
 
 from common.crypto import new_salt, salted_digest
-from orgs.models import OrgForeignKey, Person, Scoped, TenantModel
+from orgs.models import Entity, OrgForeignKey, Person, Scoped, TenantModel
 from souls.models import Soul
 
 SEMANTIC = "semantic"
 BUILT_IN_LAYERS = ("episodic", SEMANTIC, "procedural", "social")
 DEFAULT_DOMAIN = "default"
+# Memories that may be withheld from someone who can see their space.
+UNUSUAL = ~models.Q(state="active") | ~models.Q(visibility="public")
 
 
 class Space(Scoped):
@@ -45,6 +48,11 @@ class Memory(TenantModel):
         RETIRED = "retired"
         EXPIRED = "expired"
 
+    class Visibility(models.TextChoices):
+        PUBLIC = "public"
+        BONDED = "bonded"
+        PRIVATE = "private"
+
     # Compact for the indexes, and never shown: it counts every org's writes.
     id = models.BigAutoField(primary_key=True)
     public_id = models.UUIDField(default=uuid4, editable=False)
@@ -56,11 +64,13 @@ class Memory(TenantModel):
     layer = models.TextField()
     domain = models.TextField()
     state = models.TextField(choices=State, default=State.ACTIVE)
+    visibility = models.TextField(choices=Visibility, default=Visibility.PUBLIC)
     importance = models.PositiveSmallIntegerField()
     confidence = models.FloatField()
     emotion = models.TextField(blank=True)
     speaker = models.TextField(blank=True)
     conversation = models.TextField(blank=True)
+    entities = ArrayField(models.TextField(), default=list)
     occurred_at = models.DateTimeField()
     recorded_at = models.DateTimeField()
     metadata = models.JSONField(default=dict)
@@ -77,6 +87,13 @@ class Memory(TenantModel):
         ]
         indexes = [
             models.Index(fields=["org", "space", "id"], name="memory_in_space"),
+            models.Index(fields=["org", "space", "occurred_at"], name="memory_by_time"),
+            models.Index(
+                fields=["org", "space", "conversation", "occurred_at", "id"],
+                condition=~models.Q(conversation=""),
+                name="memory_turns",
+            ),
+            models.Index(fields=["org", "space"], condition=UNUSUAL, name="memory_unusual"),
             models.Index(
                 fields=["org", "fingerprint"],
                 condition=models.Q(fingerprint__isnull=False),
@@ -126,16 +143,27 @@ class Posting(TenantModel):
 
 
 class Embedding(TenantModel):
-    """A memory's vector under one model. Vectors of different models are never compared."""
+    """The vector of one passage of a memory. Vectors of different models are never compared."""
 
-    pk = models.CompositePrimaryKey("org", "memory", "model")
+    pk = models.CompositePrimaryKey("org", "memory", "model", "part")
     memory = OrgForeignKey(Memory, related_name="+", db_index=False)
     model = models.TextField(db_collation="C")
+    part = models.PositiveSmallIntegerField()
     space_id = models.UUIDField()
     vector = HalfVectorField()
+    # A sixteenth of the vector's size, and in the index, so a large space is scanned quickly.
+    signs = models.BinaryField()
+    # Rises in order of commit, so that a reader can ask for what is new to it.
+    batch = models.BigIntegerField()
 
     class Meta:
-        indexes = [models.Index(fields=["org", "space_id", "model"], name="embedding_lookup")]
+        indexes = [
+            models.Index(
+                fields=["org", "space_id", "model", "batch"],
+                include=["memory", "signs"],
+                name="embedding_lookup",
+            )
+        ]
 
 
 class Unembedded(TenantModel):
@@ -147,3 +175,28 @@ class Unembedded(TenantModel):
 
     class Meta:
         indexes = [models.Index(fields=["org", "soul_id", "memory"], name="unembedded_of_soul")]
+
+
+class Usage(TenantModel):
+    """How often a memory has been recalled. Apart from it, as it changes so much more."""
+
+    pk = models.CompositePrimaryKey("org", "memory")
+    memory = OrgForeignKey(Memory, related_name="+", db_index=False)
+    uses = models.BigIntegerField()
+    last_used_at = models.DateTimeField()
+
+
+class IndexState(Entity):
+    """What one of an org's indexes is built with, and how far a rebuild has got."""
+
+    class Index(models.TextChoices):
+        WORDS = "words"
+        VECTORS = "vectors"
+
+    index = models.TextField(choices=Index)
+    built_with = models.TextField(help_text="A language, or an embedder's name.")
+    rebuilt_up_to = models.BigIntegerField(null=True, help_text="A memory's id; null when done.")
+    last_batch = models.BigIntegerField(default=0, help_text="See `Embedding.batch`.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["org", "index"], name="one_index_state")]

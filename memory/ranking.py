@@ -1,30 +1,227 @@
-"""Blending the signals into one score. No database."""
+"""Blending the signals into one score. No database.
 
-from collections.abc import Sequence
-from statistics import fmean, pstdev
+A score is a sum of weighted signals, times a few multipliers that stay close to 1.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from operator import mul
 from typing import NamedTuple
+
+from memory import priors
+from memory.question import Question
+from memory.terms import speaker_terms, terms_of
+
+
+class Signals(NamedTuple):
+    words: float
+    meaning: float
+    neighbours: float
+    answer: float
+    conversation: float
+    named: float
+    date: float
+    identifier: float
+
+
+# Fitted by `benchmarks.ablation`, but for `identifier`, which is set to outweigh all the others.
+WEIGHTS = Signals(
+    words=2.4, meaning=5.3, neighbours=0.45, answer=0.8, conversation=2.3, named=2.3, date=5.2,
+    identifier=30,
+)  # fmt: skip
+
+# Things are often told some days after they happen, and sometimes a little before.
+DAYS_AFTER, DAYS_BEFORE, NEAR_MISS = 14, 5, 0.7
+
+# The similarity assumed for a perfect match of words that has no vector.
+ASSUMED_SIMILARITY = 0.6
+# A query has answers only if some memory's similarity, plus this share of the part of the query's
+# words that it holds, reaches `RELATED`. Then others need only be `FAINTLY_RELATED`.
+COVERAGE_SHARE, RELATED, FAINTLY_RELATED = 0.4, 0.33, 0.15
+
+
+class WordMatch(NamedTuple):
+    bm25: float
+    terms: int
+
+
+NO_WORDS = WordMatch(0.0, 0)
 
 
 class Candidate(NamedTuple):
-    memory_id: int
-    words: float
-    # None until the memory has its vector, or when there is no model.
-    meaning: float | None
+    """Times are Unix seconds and empty lists are None: a hundred of these must load at once."""
+
+    id: int
+    # From 0 (chance) to 1. None if the memory or the query has no vector.
+    similarity: float | None
+    # Its space and conversation, if it is a turn of one.
+    thread: str | None
+    # The turns around it, nearest first. Looked up for the best matches only.
+    before: list[int] | None
+    after: list[int] | None
+    asks: bool
+    speaker: str
+    entities: list[str] | None
+    occurred_at: float
+    importance: int
+    confidence: float
+    emotion: str
+    uses: int | None
+    last_used_at: float | None
+
+    @property
+    def neighbours(self) -> list[int]:
+        return (self.before or []) + (self.after or [])
 
 
-def rank(candidates: Sequence[Candidate]) -> list[tuple[int, float]]:
-    """Memory ids with their scores, best first. Each signal is scaled by its own spread."""
-    if not candidates:
-        return []
-    similarities = [c.meaning for c in candidates if c.meaning is not None] or [0.0]
-    typical = fmean(similarities)
-    words_spread = pstdev([0.0, *(c.words for c in candidates)]) or 1.0
-    meaning_spread = pstdev([0.0, *similarities]) or 1.0
-    scored = [
-        (
-            c.memory_id,
-            c.words / words_spread + (typical if c.meaning is None else c.meaning) / meaning_spread,
+@dataclass(frozen=True)
+class Evidence:
+    question: Question
+    candidates: Sequence[Candidate]
+    words: Mapping[int, WordMatch]
+    # The similarity that the search stopped at: what is ordinary for this query.
+    floor: float
+    now: float
+
+
+class Ranked(NamedTuple):
+    id: int
+    score: float
+    signals: Signals
+    multipliers: priors.Multipliers
+
+    def shares(self, weights: Signals = WEIGHTS) -> dict[str, float]:
+        parts = [signal * weight for signal, weight in zip(self.signals, weights, strict=True)]
+        return {
+            name: part / (sum(parts) or 1)
+            for name, part in zip(Signals._fields, parts, strict=True)
+        }
+
+
+def rank(evidence: Evidence, weights: Signals = WEIGHTS) -> list[Ranked]:
+    """The candidates that have something to do with the question, best first."""
+    signals = _signals(evidence)
+    ranked = []
+    for candidate in _related(evidence, signals):
+        own = signals[candidate.id]
+        multipliers = priors.multipliers(candidate, evidence.now)
+        score = sum(map(mul, own, weights)) * math.prod(multipliers)
+        ranked.append(Ranked(candidate.id, score, own, multipliers))
+    return sorted(ranked, key=lambda item: (-item.score, -item.id))
+
+
+def strength(words: float, similarity: float, floor: float) -> float:
+    """How well a memory matches by itself; `words` is its share of the best BM25."""
+    return max(words + WEIGHTS.meaning / WEIGHTS.words * (similarity - floor), 0.0)
+
+
+def _signals(evidence: Evidence) -> dict[int, Signals]:
+    question, candidates = evidence.question, evidence.candidates
+    matches = {c.id: evidence.words.get(c.id, NO_WORDS) for c in candidates}
+    best_bm25 = max((match.bm25 for match in matches.values()), default=0) or 1
+    words = {key: match.bm25 / best_bm25 for key, match in matches.items()}
+    assumed = max([ASSUMED_SIMILARITY, *(c.similarity or 0 for c in candidates)])
+    meaning = {
+        c.id: assumed * words[c.id] if c.similarity is None else max(c.similarity, 0.0)
+        for c in candidates
+    }
+    strengths = {key: strength(words[key], meaning[key], evidence.floor) for key in words}
+    neighbours, answers, threads = _context(candidates, strengths)
+    named = _Naming(question)
+    periods = [(start.timestamp(), end.timestamp()) for start, end in question.periods]
+    identifiers = question.weight_of(question.identifiers)
+    return {
+        c.id: Signals(
+            words=words[c.id],
+            meaning=meaning[c.id],
+            # A memory that stands alone is its own context, or any turn would outrank it.
+            neighbours=neighbours[c.id] if c.thread else strengths[c.id],
+            answer=answers[c.id],
+            conversation=threads[c.thread] if c.thread else strengths[c.id],
+            named=named.share(c, matches[c.id]),
+            date=_nearness(c.occurred_at, periods),
+            identifier=identifiers
+            and question.weight_of(matches[c.id].terms & question.identifiers) / identifiers,
         )
         for c in candidates
-    ]
-    return sorted(scored, key=lambda pair: (-pair[1], -pair[0]))
+    }
+
+
+def _context(
+    candidates: Sequence[Candidate], strengths: Mapping[int, float]
+) -> tuple[Mapping[int, float], Mapping[int, float], Mapping[str, float]]:
+    """What a match lends to the turns around it, to the reply if it asks, and to its thread."""
+    neighbours: dict[int, float] = defaultdict(float)
+    answers: dict[int, float] = defaultdict(float)
+    threads: dict[str, float] = defaultdict(float)
+    for candidate in candidates:
+        if candidate.thread:
+            lent = strengths[candidate.id]
+            threads[candidate.thread] = max(threads[candidate.thread], lent)
+            for neighbour in candidate.neighbours:
+                neighbours[neighbour] += lent
+            if candidate.asks and candidate.after:
+                answers[candidate.after[0]] = lent
+    return neighbours, answers, threads
+
+
+class _Naming:
+    """How far a memory is by, or about, someone or something that the query names."""
+
+    def __init__(self, question: Question) -> None:
+        self._question = question
+        self._speakers: dict[str, float] = {}
+
+    def share(self, candidate: Candidate, match: WordMatch) -> float:
+        question = self._question
+        for entity in candidate.entities or ():
+            if question.weights.keys() >= set(terms_of(entity, question.language) or [""]):
+                return 1.0
+        if not question.speakers:
+            return 0.0
+        if not candidate.speaker:  # A fact about them counts as much as their own words.
+            return float(bool(match.terms & question.speaker_words))
+        if candidate.speaker not in self._speakers:
+            named = question.speakers & speaker_terms(candidate.speaker)
+            self._speakers[candidate.speaker] = len(named) / len(question.speakers)
+        return self._speakers[candidate.speaker]
+
+
+def _nearness(moment: float, periods: Sequence[tuple[float, float]]) -> float:
+    nearness = 0.0
+    for start, end in periods:
+        if start <= moment < end:
+            return 1.0
+        missed_by = max((moment - end) / DAYS_AFTER, (start - moment) / DAYS_BEFORE) / 86_400
+        nearness = max(nearness, NEAR_MISS * (1 - missed_by))
+    return nearness
+
+
+def _related(evidence: Evidence, signals: Mapping[int, Signals]) -> list[Candidate]:
+    """Some memory is always nearest, and most share a word; neither makes it an answer."""
+    question = evidence.question
+    terms = {c.id: evidence.words.get(c.id, NO_WORDS).terms for c in evidence.candidates}
+    if question.required is not None:
+        return [c for c in evidence.candidates if terms[c.id] & question.required]
+
+    def is_pointed_at(candidate: Candidate) -> bool:
+        own = signals[candidate.id]
+        return bool(own.identifier or own.named or own.date == 1)
+
+    def is_sure(candidate: Candidate) -> bool:
+        if candidate.similarity is None:
+            return bool(terms[candidate.id])
+        coverage = question.weight_of(terms[candidate.id]) / (question.total_weight or 1)
+        return max(candidate.similarity, 0) + COVERAGE_SHARE * coverage >= RELATED
+
+    if not any(is_pointed_at(c) or is_sure(c) for c in evidence.candidates):
+        return []
+    found = {
+        c.id: c
+        for c in evidence.candidates
+        if terms[c.id] or (c.similarity or 0) >= FAINTLY_RELATED or is_pointed_at(c)
+    }
+    beside = {neighbour for c in found.values() for neighbour in c.neighbours}
+    return [c for c in evidence.candidates if c.id in found or c.id in beside]

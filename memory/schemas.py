@@ -8,7 +8,15 @@ from typing import Annotated, Any, Self
 from uuid import UUID
 
 from django.conf import settings
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StrictFloat, StrictInt
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+)
 
 from common.rest.pages import PageQuery
 from common.schemas import (
@@ -24,7 +32,7 @@ from common.schemas import (
     storable,
 )
 from memory.models import DEFAULT_DOMAIN, SEMANTIC, Memory
-from orgs.schemas import OR_ONE_SCOPE, Naming, ScopeName
+from orgs.schemas import OR_ONE_SCOPE, Naming, ScopeName, Values
 
 MOST_RECALLED = 200
 
@@ -90,6 +98,10 @@ class NewMemory(Naming):
     occurred_at: Moment | None = Field(None, description="By default, now.")
     speaker: Label | None = None
     conversation: Label | None = None
+    entities: Values = Field([], description="Who or what it is about; a query may name them.")
+    visibility: Memory.Visibility = Field(
+        Memory.Visibility.PUBLIC, description="Narrows who is served a shared memory."
+    )
     metadata: Metadata = {}
 
 
@@ -113,6 +125,7 @@ class Listing(Selection, PageQuery):
 class Filters(Selection):
     min_importance: Annotated[StrictInt, Field(ge=0, le=10)] = 0
     limit: Annotated[StrictInt, Field(ge=1, le=MOST_RECALLED)] = 10
+    as_of: Moment | None = Field(None, description="Only what had been recorded by then.")
 
 
 class RecallQuery(Filters):
@@ -123,6 +136,14 @@ class RecallQuery(Filters):
         bytes_limited("query_bytes"),
         AfterValidator(not_blank),
     ]
+    max_tokens: Annotated[StrictInt, Field(ge=1)] | None = Field(
+        None, description="A budget for the texts, at four bytes a token; stands in for `limit`."
+    )
+    explain: StrictBool = False
+
+    @property
+    def has_only_a_budget(self) -> bool:
+        return self.max_tokens is not None and "limit" not in self.model_fields_set
 
 
 class MemoryOut(Output):
@@ -137,6 +158,8 @@ class MemoryOut(Output):
     emotion: str | None
     speaker: str | None
     conversation: str | None
+    entities: list[str]
+    visibility: Memory.Visibility
     state: Memory.State
     occurred_at: datetime
     recorded_at: datetime
@@ -157,8 +180,14 @@ class MemoryOut(Output):
         )
 
 
+class Explanation(Output):
+    shares: dict[str, float] = Field(description="Each signal's share of the score; they sum to 1.")
+    multipliers: dict[str, float] = Field(description="What that sum was then multiplied by.")
+
+
 class RecalledMemory(MemoryOut):
     score: float = Field(description="Comparable only within one answer.")
+    explain: Explanation | None
 
 
 class Recalled(Output):

@@ -113,6 +113,11 @@ class NewOrg(Input):
         return self
 
 
+class OrgChange(Input):
+    time_zone: TimeZone | None = Field(None, description="For times and dates with no offset.")
+    language: Language | None = Field(None, description="For stemming; or `none`.")
+
+
 class NewScope(Input):
     name: Annotated[ScopeName, Field(examples=["org:sales"])]
 

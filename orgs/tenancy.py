@@ -12,6 +12,16 @@ from common.errors import Unavailable
 
 ORG_SETTING = "soulkeep.org_id"
 
+# Every query here is meant to use an index. Left alone, the planner would keep a plan that scans a
+# table, made while it was small, through a bulk load; foreign-key checks above all. Compiling a
+# query or starting parallel workers takes longer than any of them runs.
+_ENTER = f"""
+SELECT set_config('{ORG_SETTING}', %s, true), set_config('enable_seqscan', 'off', true),
+    set_config('jit', 'off', true), set_config('work_mem', '64MB', true),
+    set_config('plan_cache_mode', 'force_generic_plan', true),
+    set_config('max_parallel_workers_per_gather', '0', true)
+"""
+
 _BYPASSING_ROLE = """
 SELECT current_user, rolname, CASE
     WHEN rolsuper THEN 'is a superuser'
@@ -44,7 +54,7 @@ def org_transaction(org_id: UUID) -> Iterator[None]:
     _check_role_once()
     with transaction.atomic(durable=True):
         with connection.cursor() as cursor:
-            cursor.execute("SELECT set_config(%s, %s, true)", [ORG_SETTING, str(org_id)])
+            cursor.execute(_ENTER, [str(org_id)])
         token = _current_org.set(org_id)
         try:
             yield

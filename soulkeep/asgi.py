@@ -1,5 +1,6 @@
 """The entry that gunicorn serves."""
 
+import gc
 import logging
 import os
 from typing import Any, cast
@@ -9,7 +10,7 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
-from memory.embedder import EmbedderUnavailable, current_embedder
+from memory.embedders import EmbedderUnavailable, current_embedder
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "soulkeep.settings")
 
@@ -23,3 +24,4 @@ try:
     current_embedder().load()
 except EmbedderUnavailable as error:
     logging.getLogger(__name__).warning("%s", error)
+gc.freeze()  # Or every full collection would walk, and so copy, all that was just loaded.

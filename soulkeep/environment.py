@@ -66,7 +66,12 @@ class Options(BaseSettings):
     model_dir: Folder | None = None
     master_key: Annotated[str, Field(min_length=32)] | None = None
     public_url: HttpUrl | None = None
-    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    embedding_model: str | None = None
+    embedding_url: HttpUrl | None = None
+    embedding_api_key: str | None = None
+    rescorer: str | None = None
+    exact_search_up_to: PositiveInt = 2000
+    prepare_statements: bool = True
     web_processes: PositiveInt = 2
     web_threads: PositiveInt = 8
 
@@ -83,7 +88,7 @@ def read(section: type[Section]) -> Section:
         raise ImproperlyConfigured(f"{name}: {message}") from None
 
 
-def database(url: str) -> dict[str, Any]:
+def database(url: str, **options: object) -> dict[str, Any]:
     """A `DATABASES` entry. libpq reads the URL, so all of its options work."""
     parts = conninfo_to_dict(url)
     return {
@@ -92,5 +97,5 @@ def database(url: str) -> dict[str, Any]:
         **{key.upper(): parts.pop(key, "") for key in ("user", "password", "host", "port")},
         "CONN_MAX_AGE": None,
         "CONN_HEALTH_CHECKS": True,
-        "OPTIONS": {"connect_timeout": 5, **parts},
+        "OPTIONS": {"connect_timeout": 5, **parts, **options},
     }

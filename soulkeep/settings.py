@@ -19,6 +19,10 @@ TEMPLATES_DIR = Path(__file__).resolve().parent.parent / "templates"
 LIMITS = read(Limits)
 PUBLIC_URL = str(_options.public_url or _home.read_address()).rstrip("/")
 EMBEDDING_MODEL = _options.embedding_model
+EMBEDDING_URL = _options.embedding_url and str(_options.embedding_url)
+EMBEDDING_API_KEY = _options.embedding_api_key
+RESCORER = _options.rescorer
+EXACT_SEARCH_UP_TO = _options.exact_search_up_to
 WEB_PROCESSES = _options.web_processes
 WEB_THREADS = _options.web_threads
 
@@ -33,7 +37,11 @@ RUNS_OWN_BROKER = _servers.redis_url is None
 DATABASE_URL = _servers.database_url or _home.database_url(SERVER_ROLE)
 REDIS_URL = _servers.redis_url or f"unix://{_home.broker_socket}"
 
-DATABASES = {"default": database(DATABASE_URL)}
+# Under row-level security, planning a short query takes longer than running it.
+_threshold = 2 if _options.prepare_statements else None
+DATABASES = {
+    "default": database(DATABASE_URL, server_side_binding=True, prepare_threshold=_threshold)
+}
 # The role that owns the tables. `up` keeps it from the web and worker processes.
 if (
     _admin_url := _home.database_url(ADMIN_ROLE)

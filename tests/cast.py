@@ -105,6 +105,10 @@ def read(scope):
     return {"scope": scope, "level": "read"}
 
 
+def backlog(**counts):
+    return {"jobs_pending": 0, "memories_unembedded": 0, "memories_unindexed": 0} | counts
+
+
 def run_due_jobs():
     """Do what a worker would, until nothing is due."""
     while due := leases.due_jobs():

@@ -16,7 +16,7 @@ from django.db import connections
 from hypothesis import settings as hypothesis_settings
 
 from common.redis import redis_client
-from memory.embedder import current_embedder
+from memory.embedders import current_embedder
 from soulkeep import dispatch
 from soulkeep.runtime import broker, installation
 from soulkeep.runtime.home import locked

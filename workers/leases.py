@@ -43,7 +43,7 @@ def finish(access: Access, claimed: Job, *, more: bool) -> None:
         if more or job.run_again:
             job.attempts = 0
             _requeue(job, timedelta())
-            announce(job)  # At the back of the queue, behind other orgs' jobs.
+            announce(job.org_id, job.id)  # At the back of the queue, behind other orgs' jobs.
         else:
             _close(job, Job.Status.DONE)
 

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from datetime import timedelta
 from uuid import UUID
 
-from memory.embedder import EmbedderUnavailable
+from memory.embedders import EmbedderUnavailable
+from memory.services.rebuilding import REEMBED_JOB, REINDEX_JOB, reembed_slice, reindex_slice
 from memory.services.vectors import EMBED_JOB, embed_waiting
 from orgs.access import Access
 from orgs.models import Org
@@ -16,7 +17,11 @@ logger = logging.getLogger(__name__)
 
 # A handler does a slice of work, well within a lease, and says whether there is more. It opens its
 # own transactions, and must be safe to run twice.
-HANDLERS: dict[str, Callable[[Access, UUID], bool]] = {EMBED_JOB: embed_waiting}
+HANDLERS: dict[str, Callable[[Access, UUID], bool]] = {
+    EMBED_JOB: embed_waiting,
+    REEMBED_JOB: reembed_slice,
+    REINDEX_JOB: reindex_slice,
+}
 
 EMBEDDER_RETRY = timedelta(seconds=15)
 

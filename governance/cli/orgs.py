@@ -17,11 +17,12 @@ from common.terminal import (
     print_table,
     say,
 )
-from governance.selectors import NO_FLEET, fleet_names, load_fleet, org_status
+from governance.selectors import NO_FLEET, backlog, fleet_names, load_fleet, org_status
 from governance.services.founding import Founded, found_org
+from governance.services.orgs import change_org
 from orgs.access import Access
 from orgs.cli.base import OrgOption, operator
-from orgs.schemas import NewOrg
+from orgs.schemas import NewOrg, OrgChange
 from orgs.selectors.orgs import all_orgs
 from orgs.selectors.records import verify_journal
 
@@ -89,9 +90,10 @@ def status(
     org: OrgOption = None, data_dir: DataDirOption = None, as_json: JsonFlag = False
 ) -> None:
     """Show an org's identity, journal and size."""
-    found = org_status(operator(org))
+    access = operator(org)
+    found, waiting = org_status(access), backlog(access)
     if as_json:
-        print_json({**found.model_dump(), "data_dir": settings.HOME})
+        print_json({**found.model_dump(), **waiting.model_dump(), "data_dir": settings.HOME})
         return
     facts = {
         "Purpose": found.purpose,
@@ -106,8 +108,22 @@ def status(
         "Scopes": found.scopes,
         "Time zone": found.time_zone,
         "Language": found.language,
+        "Memories to embed": waiting.memories_unembedded,
+        "Memories to index": waiting.memories_unindexed,
     }
     print_panel(found.org_name, facts)
+
+
+@app.command()
+def configure(
+    time_zone: Annotated[str | None, typer.Option(help="Such as Europe/Lisbon.")] = None,
+    language: Annotated[str | None, typer.Option(help="For stemming; or none.")] = None,
+    org: OrgOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Set the org's time zone or language. A new language indexes every memory again."""
+    change_org(operator(org), OrgChange.of(time_zone=time_zone, language=language))
+    status(org, as_json=as_json)
 
 
 @app.command()

@@ -101,11 +101,28 @@ class Migration(migrations.Migration):
                         default="active",
                     ),
                 ),
+                (
+                    "visibility",
+                    models.TextField(
+                        choices=[
+                            ("public", "Public"),
+                            ("bonded", "Bonded"),
+                            ("private", "Private"),
+                        ],
+                        default="public",
+                    ),
+                ),
                 ("importance", models.PositiveSmallIntegerField()),
                 ("confidence", models.FloatField()),
                 ("emotion", models.TextField(blank=True)),
                 ("speaker", models.TextField(blank=True)),
                 ("conversation", models.TextField(blank=True)),
+                (
+                    "entities",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), default=list, size=None
+                    ),
+                ),
                 ("occurred_at", models.DateTimeField()),
                 ("recorded_at", models.DateTimeField()),
                 ("metadata", models.JSONField(default=dict)),
@@ -186,6 +203,88 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Usage",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "org",
+                        "memory",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("uses", models.BigIntegerField()),
+                ("last_used_at", models.DateTimeField()),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memory.memory",
+                    ),
+                ),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="IndexState",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False),
+                ),
+                ("index", models.TextField(choices=[("words", "Words"), ("vectors", "Vectors")])),
+                ("built_with", models.TextField(help_text="A language, or an embedder's name.")),
+                (
+                    "rebuilt_up_to",
+                    models.BigIntegerField(help_text="A memory's id; null when done.", null=True),
+                ),
+                (
+                    "last_batch",
+                    models.BigIntegerField(default=0, help_text="See `Embedding.batch`."),
+                ),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("org", "index"), name="one_index_state"),
+                    orgs.constraints.OrgPolicy(name="memory_indexstate_policy"),
+                    models.UniqueConstraint(fields=("org", "id"), name="memory_indexstate_org_id"),
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Embedding",
             fields=[
                 (
@@ -194,6 +293,7 @@ class Migration(migrations.Migration):
                         "org",
                         "memory",
                         "model",
+                        "part",
                         blank=True,
                         editable=False,
                         primary_key=True,
@@ -201,8 +301,11 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("model", models.TextField(db_collation="C")),
+                ("part", models.PositiveSmallIntegerField()),
                 ("space_id", models.UUIDField()),
                 ("vector", pgvector.django.halfvec.HalfVectorField()),
+                ("signs", models.BinaryField()),
+                ("batch", models.BigIntegerField()),
                 (
                     "org",
                     models.ForeignKey(
@@ -226,7 +329,11 @@ class Migration(migrations.Migration):
             ],
             options={
                 "indexes": [
-                    models.Index(fields=["org", "space_id", "model"], name="embedding_lookup")
+                    models.Index(
+                        fields=["org", "space_id", "model", "batch"],
+                        include=("memory", "signs"),
+                        name="embedding_lookup",
+                    )
                 ],
                 "constraints": [
                     orgs.constraints.OrgPolicy(name="memory_embedding_policy"),
@@ -335,6 +442,30 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="memory",
+            index=models.Index(fields=["org", "space", "occurred_at"], name="memory_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("conversation", ""), _negated=True),
+                fields=["org", "space", "conversation", "occurred_at", "id"],
+                name="memory_turns",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(
+                    models.Q(("state", "active"), _negated=True),
+                    models.Q(("visibility", "public"), _negated=True),
+                    _connector="OR",
+                ),
+                fields=["org", "space"],
+                name="memory_unusual",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
             index=models.Index(
                 condition=models.Q(("fingerprint__isnull", False)),
                 fields=["org", "fingerprint"],
@@ -394,6 +525,16 @@ class Migration(migrations.Migration):
             model_name="unembedded",
             constraint=orgs.constraints.SameOrgReference(
                 field="memory", name="memory_unembedded_memory_fk", when_deleted="cascade"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="usage",
+            constraint=orgs.constraints.OrgPolicy(name="memory_usage_policy"),
+        ),
+        migrations.AddConstraint(
+            model_name="usage",
+            constraint=orgs.constraints.SameOrgReference(
+                field="memory", name="memory_usage_memory_fk", when_deleted="cascade"
             ),
         ),
     ]

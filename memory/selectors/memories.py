@@ -1,34 +1,52 @@
+from collections.abc import Iterable
 from uuid import UUID
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from common.errors import NotFound
-from memory.models import BUILT_IN_LAYERS, Memory, Unembedded
+from common.prepared import Prepared
+from common.schemas import in_zone
+from memory.embedders import current_embedder
+from memory.models import BUILT_IN_LAYERS, IndexState, Memory, Space, Unembedded
 from memory.schemas import Filters, Layers, Selection
 from memory.selectors.spaces import View, open_view
 from orgs.access import Access, in_org
 
+_MEMORIES = Prepared(Memory.objects.all(), "subject")
 
-def served(view: View, selection: Selection) -> QuerySet[Memory]:
-    """The active memories in view that pass the request's filters."""
-    memories = Memory.objects.filter(space__in=view.spaces, state=Memory.State.ACTIVE)
-    if selection.layer:
-        memories = memories.filter(layer=selection.layer)
-    if selection.domain:
-        memories = memories.filter(domain=selection.domain)
-    if isinstance(selection, Filters) and selection.min_importance:
-        memories = memories.filter(importance__gte=selection.min_importance)
+
+def find_in(spaces: Iterable[Space], condition: Q) -> list[Memory]:
+    """Memories of spaces that the caller already holds, ready to be shown."""
+    by_id = {space.id: space for space in spaces}
+    memories = _MEMORIES.filter(condition & Q(space__in=by_id))
+    for memory in memories:
+        memory.space = by_id[memory.space_id]
     return memories
 
 
-def with_people(memories: QuerySet[Memory]) -> QuerySet[Memory]:
-    return memories.select_related("space__owner", "subject")
+def served(view: View, selection: Selection) -> Q:
+    """The memories that the caller may be served, and that pass the request's filters."""
+    return Q(space__in=view.spaces) & view.servable & filters_of(view, selection)
+
+
+def filters_of(view: View, selection: Selection) -> Q:
+    asked: dict[str, object] = {"layer": selection.layer, "domain": selection.domain}
+    if isinstance(selection, Filters):
+        asked["importance__gte"] = selection.min_importance
+        asked["recorded_at__lte"] = selection.as_of and in_zone(
+            selection.as_of, view.access.org.zone
+        )
+    return Q(**{lookup: value for lookup, value in asked.items() if value})
 
 
 @in_org
 def newest_memories(access: Access, reference: str, selection: Selection) -> QuerySet[Memory]:
     view = open_view(access, reference, selection.user_id)
-    return with_people(served(view, selection)).order_by("-id")
+    return (
+        Memory.objects.filter(served(view, selection))
+        .select_related("space__owner", "subject")
+        .order_by("-id")
+    )
 
 
 @in_org
@@ -43,7 +61,8 @@ def access_memory(access: Access, reference: str, memory_id: UUID, selection: Se
 def count_layers(access: Access, reference: str, *, user_id: str | None) -> Layers:
     """Counts by layer and domain: the built-in layers first, then the others by name."""
     view = open_view(access, reference, user_id)
-    counts = served(view, Selection()).values_list("layer", "domain").annotate(Count("id"))
+    memories = Memory.objects.filter(served(view, Selection()))
+    counts = memories.values_list("layer", "domain").annotate(Count("id"))
     layers: dict[str, dict[str, int]] = {layer: {} for layer in BUILT_IN_LAYERS}
     for layer, domain, count in sorted(counts):
         layers.setdefault(layer, {})[domain] = count
@@ -52,4 +71,22 @@ def count_layers(access: Access, reference: str, *, user_id: str | None) -> Laye
 
 @in_org
 def count_unembedded(access: Access) -> int:
-    return Unembedded.objects.count()
+    """Those in the queue, and those that a change of embedder has yet to put there."""
+    waiting = Unembedded.objects.count()
+    state = IndexState.objects.filter(index=IndexState.Index.VECTORS).first()
+    if state is None:
+        return waiting
+    reached = state.rebuilt_up_to if state.built_with == current_embedder().name else 0
+    if reached is None:
+        return waiting
+    queued = Unembedded.objects.filter(memory__lte=reached).count()
+    return queued + Memory.objects.filter(id__gt=reached).count()
+
+
+@in_org
+def count_unindexed(access: Access) -> int:
+    """Memories whose words are still stemmed for the org's previous language."""
+    state = IndexState.objects.filter(index=IndexState.Index.WORDS).first()
+    if state is None or state.rebuilt_up_to is None:
+        return 0
+    return Memory.objects.filter(id__gt=state.rebuilt_up_to).count()

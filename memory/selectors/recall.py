@@ -1,70 +1,136 @@
-"""Recall: candidates by words and by meaning, inside the visible spaces, then one ranking."""
+"""Recall: candidates by words, meaning and date, inside the visible spaces; then one ranking."""
 
-from django.db import connection
-from pgvector import HalfVector
+import math
+from concurrent.futures import ThreadPoolExecutor
 
-from memory.embedder import EmbedderUnavailable, current_embedder
-from memory.ranking import Candidate, rank
-from memory.schemas import MOST_RECALLED, RecalledMemory, RecallQuery
-from memory.selectors.memories import served, with_people
+from django.conf import settings
+from django.db.models import Q
+from django.utils import timezone
+
+from common.schemas import in_zone
+from memory import ranking, rescoring
+from memory.embedders import EmbedderUnavailable, current_embedder
+from memory.passages import passages_of
+from memory.question import Question, Wording
+from memory.ranking import Evidence, Ranked, WordMatch
+from memory.schemas import MOST_RECALLED, Explanation, RecalledMemory, RecallQuery
+from memory.selectors.indexes import Index, Probe
+from memory.selectors.memories import filters_of, find_in, served
 from memory.selectors.spaces import View, open_view
-from memory.terms import terms_of
+from memory.vectors import signs_of, text_of
 from orgs.access import Access
 from orgs.tenancy import org_transaction
 
-_CANDIDATES = """
-WITH eligible AS ({eligible}),
-matches AS (
-    SELECT memory_id, frequency, length, count(*) OVER (PARTITION BY term) AS holders
-    FROM memory_posting WHERE space_id = ANY(%s) AND term = ANY(%s)
-),
-words AS (
-    SELECT memory_id, sum(
-        ln(1 + (%s::float - holders + 0.5) / (holders + 0.5))
-        * frequency * 2.2 / (frequency + 1.2 * (0.25 + 0.75 * length / %s::float))
-    ) AS score
-    FROM matches WHERE memory_id IN (SELECT id FROM eligible) GROUP BY memory_id
-),
-meaning AS (
-    SELECT memory_id, -(vector <#> %s::halfvec) AS score FROM memory_embedding
-    WHERE space_id = ANY(%s) AND model = %s AND memory_id IN (SELECT id FROM eligible)
-)
-SELECT memory_id, coalesce(words.score, 0), meaning.score FROM (
-    (SELECT memory_id FROM words ORDER BY score DESC LIMIT %s)
-    UNION (SELECT memory_id FROM meaning WHERE score IS NOT NULL ORDER BY score DESC LIMIT %s)
-) AS best LEFT JOIN words USING (memory_id) LEFT JOIN meaning USING (memory_id)
-"""
+# From each search, unless the limit is higher.
+CANDIDATES = 30
+# The best of them, whose neighbouring turns become candidates too.
+SEEDS = 12
+BYTES_IN_A_TOKEN = 4
+
+# The query is embedded while the database searches its words.
+_EMBEDDING = ThreadPoolExecutor(settings.WEB_THREADS, "embedding")
 
 
-def recall(access: Access, reference: str, query: RecallQuery) -> list[RecalledMemory]:
-    try:
-        vector = HalfVector(current_embedder().embed([query.query])[0]).to_text()
-    except EmbedderUnavailable:
-        vector = None
+def search(access: Access, reference: str, query: RecallQuery) -> list[RecalledMemory]:
+    """The best memories for a query, in a number of statements that no amount of data changes."""
+    limit = MOST_RECALLED if query.has_only_a_budget else query.limit
+    wanted = max(limit, rescoring.SHORTLIST) if settings.RESCORER else limit
+    if query.max_tokens:  # Some will be passed over as too long.
+        wanted = MOST_RECALLED
     with org_transaction(access.org.id):
         view = open_view(access, reference, query.user_id)
         if not view.spaces:
             return []
-        best = dict(rank(_candidates(view, query, vector))[: query.limit])
-        found = with_people(served(view, query)).in_bulk(best)
-    return [RecalledMemory.of_memory(found[pk], score=best[pk]) for pk in best if pk in found]
+        best = ranking.rank(gather_evidence(view, query, wanted))[:wanted]
+        found = _fetch(view, query, best)
+    return _within(query.max_tokens, rescoring.rescored(query.query, found))[:limit]
 
 
-def _candidates(view: View, query: RecallQuery, vector: str | None) -> list[Candidate]:
-    eligible, parameters = served(view, query).values("id").query.sql_with_params()
-    spaces = [space.id for space in view.spaces]
-    count = sum(space.memory_count for space in view.spaces)
-    mean_length = (sum(space.term_count for space in view.spaces) or 1) / (count or 1)
-    terms = terms_of(query.query, view.access.org.language)
-    model = current_embedder().name
-    with connection.cursor() as cursor:
-        cursor.execute(
-            _CANDIDATES.format(eligible=eligible),
-            [
-                *parameters,
-                *(spaces, terms, count, mean_length),
-                *(vector, spaces, model),
-                *(MOST_RECALLED, MOST_RECALLED),
-            ],
+def gather_evidence(view: View, query: RecallQuery, wanted: int) -> Evidence:
+    org, count = view.access.org, max(wanted, CANDIDATES)
+    now = (in_zone(query.as_of, org.zone) if query.as_of else timezone.now()).astimezone(org.zone)
+    index, filters = Index(view), filters_of(view, query)
+    wording = Wording(query.query, language=org.language, now=now)
+    holders = index.holders(wording.terms, set().union(*wording.possible_speakers.values()))
+    question = Question.weigh(wording, holders, index.size)
+
+    embedding = _EMBEDDING.submit(_probe, question)
+    sieve, words = index.sieve(filters), index.by_words(question)
+    ids = set(words.best(sieve, count))
+    probe = embedding.result()
+    meaning = index.by_meaning(probe, sieve, count)
+    floor = max(min(meaning.values()), 0) if len(meaning) == count else 0.0
+    ids |= meaning.keys()
+    seeds = _strongest(ids, words.of(ids), meaning, floor)
+
+    if question.periods:
+        # What happened then may match too weakly to be among the best of all time.
+        then = index.sieve(filters & _during(question))
+        dated_meaning = index.by_meaning(probe, then, count)
+        dated_ids = {*words.best(then, count), *dated_meaning, *then.listed[:wanted].tolist()}
+        ids |= dated_ids
+        seeds = list({*seeds, *_strongest(dated_ids, words.of(ids), dated_meaning, floor)})
+
+    candidates = index.describe(ids, seeds, probe, sieve)
+    matches = words.of([candidate.id for candidate in candidates])
+    return Evidence(question, candidates, matches, floor, now.timestamp())
+
+
+def _probe(question: Question) -> Probe | None:
+    embedder = current_embedder()
+    if not question.gist or not embedder.understands(question.gist):
+        return None
+    try:
+        vector = embedder.embed_query(passages_of(question.gist)[0])
+        return Probe(text_of(vector), signs_of(vector), embedder.name, embedder.chance)
+    except EmbedderUnavailable:
+        return None
+
+
+def _strongest(
+    ids: set[int], words: dict[int, WordMatch], meaning: dict[int, float], floor: float
+) -> list[int]:
+    best_bm25 = max((match.bm25 for match in words.values()), default=0) or 1
+
+    def strength(memory_id: int) -> tuple[float, int]:
+        share = words.get(memory_id, ranking.NO_WORDS).bm25 / best_bm25
+        return ranking.strength(share, meaning.get(memory_id, floor), floor), memory_id
+
+    return sorted(ids, key=strength, reverse=True)[:SEEDS]
+
+
+def _during(question: Question) -> Q:
+    during = Q()
+    for start, end in question.periods:
+        during |= Q(occurred_at__gte=start, occurred_at__lt=end)
+    return during
+
+
+def _fetch(view: View, query: RecallQuery, best: list[Ranked]) -> list[RecalledMemory]:
+    # Through the same selector as a list: the indexes only ever propose.
+    chosen = served(view, query) & Q(id__in=[item.id for item in best])
+    found = {memory.id: memory for memory in find_in(view.spaces, chosen)}
+    return [
+        RecalledMemory.of_memory(
+            found[item.id], score=item.score, explain=_explain(item) if query.explain else None
         )
-        return [Candidate(*row) for row in cursor]
+        for item in best
+        if item.id in found
+    ]
+
+
+def _explain(item: Ranked) -> Explanation:
+    return Explanation(shares=item.shares(), multipliers=item.multipliers._asdict())
+
+
+def _within(max_tokens: int | None, memories: list[RecalledMemory]) -> list[RecalledMemory]:
+    """The best that fit. One that is too long is passed over, never cut."""
+    if max_tokens is None:
+        return memories
+    kept = []
+    for memory in memories:
+        cost = math.ceil(len(memory.content.encode()) / BYTES_IN_A_TOKEN)
+        if cost <= max_tokens:
+            kept.append(memory)
+            max_tokens -= cost
+    return kept

@@ -4,12 +4,14 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID, uuid5
 
+from django.db.models import Q
 from django.utils import timezone
 
+from common.prepared import insert
 from common.schemas import in_zone
 from memory.models import SEMANTIC, Memory
 from memory.schemas import NewMemory
-from memory.selectors.memories import with_people
+from memory.selectors.memories import find_in
 from memory.services.spaces import Placement, place
 from memory.services.vectors import await_vectors
 from memory.services.words import index_words
@@ -34,10 +36,11 @@ def remember(access: Access, reference: str, items: Sequence[NewMemory]) -> list
     stored = _without_duplicates(
         [_draft(access, *pair, now=now) for pair in zip(items, placements, strict=True)]
     )
-    new = Memory.objects.bulk_create(memory for memory, is_new in stored if is_new)
+    new = [memory for memory, is_new in stored if is_new]
     if new:
+        insert(new)
         index_words(access, new)
-        await_vectors(access, soul, new)
+        await_vectors(access, new)
         payload = {
             "count": len(new),
             "ids": [str(memory.public_id) for memory in new],
@@ -62,6 +65,8 @@ def _draft(access: Access, item: NewMemory, placement: Placement, *, now: dateti
         conversation=item.conversation or "",
         occurred_at=in_zone(item.occurred_at, access.org.zone) if item.occurred_at else now,
         recorded_at=now,
+        entities=item.entities,
+        visibility=item.visibility,
         metadata=item.metadata,
         fingerprint=_fingerprint(placement, item),
     )
@@ -69,7 +74,8 @@ def _draft(access: Access, item: NewMemory, placement: Placement, *, now: dateti
 
 def _fingerprint(placement: Placement, item: NewMemory) -> UUID | None:
     """Only facts can repeat: the same words said twice are two episodes."""
-    if item.layer != SEMANTIC:
+    # And to call one a duplicate of a memory that is withheld would give that memory away.
+    if item.layer != SEMANTIC or (item.scope and item.visibility != Memory.Visibility.PUBLIC):
         return None
     # The same words about two people are two facts: one must not be shown, or erased, for both.
     subject = placement.subject and placement.subject.id
@@ -79,7 +85,8 @@ def _fingerprint(placement: Placement, item: NewMemory) -> UUID | None:
 
 def _without_duplicates(drafts: list[Memory]) -> list[Stored]:
     fingerprints = {draft.fingerprint for draft in drafts} - {None}
-    existing = Memory.objects.filter(fingerprint__in=fingerprints, state=Memory.State.ACTIVE)
-    known = {memory.fingerprint: memory for memory in with_people(existing)} if fingerprints else {}
+    spaces = {draft.space for draft in drafts}
+    same = Q(fingerprint__in=fingerprints, state=Memory.State.ACTIVE)
+    known = {m.fingerprint: m for m in find_in(spaces, same)} if fingerprints else {}
     firsts = [known.setdefault(d.fingerprint, d) if d.fingerprint else d for d in drafts]
     return [Stored(first, first is draft) for first, draft in zip(firsts, drafts, strict=True)]

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from django.db.models import Q
+
 from common.errors import Invalid, Refusal
+from common.prepared import Prepared, insert
 from memory.models import Space
 from memory.schemas import NewMemory
 from orgs.access import Access
@@ -14,6 +17,8 @@ from orgs.selectors.scopes import access_scope
 from orgs.services.people import meet
 from souls.models import Soul
 from souls.selectors.souls import access_soul
+
+_LOCKING = Prepared(Space.objects.select_for_update(no_key=True))
 
 
 class Placement(NamedTuple):
@@ -71,8 +76,10 @@ def _address(access: Access, soul: Soul, named: Person | None, scopes: tuple[str
 
 
 def _locked_space(soul: Soul, address: _Address) -> Space:
-    space, _ = Space.objects.select_for_update(no_key=True).get_or_create(
-        org_id=soul.org_id, soul=soul, owner=address.owner, **placed_in(address.scopes)
-    )
+    placed = placed_in(address.scopes)
+    same = Q(soul=soul, owner=address.owner, scopes=placed["scopes"])
+    while not (space := _LOCKING.first(same)):
+        new = Space(org_id=soul.org_id, soul=soul, owner=address.owner, **placed)
+        insert([new], ignore_conflicts=True)  # Another request may be creating it too.
     space.owner = address.owner
     return space

@@ -1,15 +1,17 @@
 """The vector index, written by a job so that no write waits for the model."""
 
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, islice
 from uuid import UUID
 
-from memory.embedder import current_embedder
-from memory.models import Embedding, Memory, Unembedded
-from orgs.access import Access
+from common.prepared import insert
+from memory.embedders import Vector, current_embedder
+from memory.models import Embedding, IndexState, Memory, Unembedded
+from memory.passages import passages_of
+from memory.vectors import signs_of
+from orgs.access import Access, in_org
 from orgs.services.jobs import enqueue
 from orgs.tenancy import org_transaction
-from souls.models import Soul
 
 EMBED_JOB = "embed"
 
@@ -18,40 +20,62 @@ SLICE_MEMORIES = 200
 SLICE_CHARACTERS = 30_000
 
 
-def await_vectors(access: Access, soul: Soul, memories: Sequence[Memory]) -> None:
-    Unembedded.objects.bulk_create(
-        Unembedded(org=access.org, memory=memory, soul_id=soul.id) for memory in memories
-    )
-    enqueue(access, EMBED_JOB, soul.id)
+def await_vectors(access: Access, memories: Sequence[Memory]) -> None:
+    waiting = [
+        Unembedded(org_id=m.org_id, memory_id=m.id, soul_id=m.space.soul_id) for m in memories
+    ]
+    insert(waiting, ignore_conflicts=True)
+    for soul_id in sorted({row.soul_id for row in waiting}):
+        enqueue(access, EMBED_JOB, soul_id)
 
 
 def embed_waiting(access: Access, soul_id: UUID) -> bool:
     """Embed a slice of a soul's waiting memories, and say whether more wait. Safe to repeat."""
     embedder = current_embedder()
     embedder.load(download=True)
-    waiting = Unembedded.objects.filter(soul_id=soul_id).order_by("memory_id")
+    # Newest first, so that a fresh write never waits behind a backlog.
+    waiting = Unembedded.objects.filter(soul_id=soul_id).order_by("-memory_id")
     with org_transaction(access.org.id):
         rows = list(waiting.values_list("memory_id", "memory__content")[:SLICE_MEMORIES])
     starts = accumulate((len(content) for _, content in rows), initial=0)
-    texts = dict(row for row, start in zip(rows, starts, strict=False) if start < SLICE_CHARACTERS)
+    passages = {
+        memory_id: passages_of(content)
+        for (memory_id, content), start in zip(rows, starts, strict=False)
+        if start < SLICE_CHARACTERS
+    }
 
-    vectors = dict(zip(texts, embedder.embed(list(texts.values())), strict=True))
+    made = iter(embedder.embed_passages([text for texts in passages.values() for text in texts]))
 
+    vectors = {memory_id: list(islice(made, len(texts))) for memory_id, texts in passages.items()}
     with org_transaction(access.org.id):
-        # Read again, under a lock: a memory may have been erased while the model ran.
-        survivors = Memory.objects.filter(id__in=vectors).select_for_update(no_key=True)
-        Embedding.objects.bulk_create(
-            [
-                Embedding(
-                    org=access.org,
-                    memory_id=memory_id,
-                    space_id=space_id,
-                    model=embedder.name,
-                    vector=vectors[memory_id],
-                )
-                for memory_id, space_id in survivors.order_by("id").values_list("id", "space_id")
-            ],
-            ignore_conflicts=True,
-        )
-        waiting.filter(memory_id__in=vectors).delete()
+        store_vectors(access, embedder.name, vectors)
         return waiting.exists()
+
+
+@in_org
+def store_vectors(access: Access, model: str, vectors: Mapping[int, Sequence[Vector]]) -> None:
+    """Give memories the vectors of their passages, in place of any that they had."""
+    state, _ = IndexState.objects.select_for_update().get_or_create(
+        org=access.org, index=IndexState.Index.VECTORS, defaults={"built_with": model}
+    )
+    state.last_batch += 1
+    state.save(update_fields=["last_batch"])
+    # Read again, under a lock: a memory may have been erased while the model ran.
+    survivors = Memory.objects.filter(id__in=vectors).order_by("id").select_for_update(no_key=True)
+    spaces = dict(survivors.values_list("id", "space_id"))
+    Embedding.objects.filter(memory__in=spaces).delete()
+    Embedding.objects.bulk_create(
+        Embedding(
+            org=access.org,
+            memory_id=memory_id,
+            space_id=space_id,
+            model=model,
+            part=part,
+            vector=vector,
+            signs=signs_of(vector),
+            batch=state.last_batch,
+        )
+        for memory_id, space_id in spaces.items()
+        for part, vector in enumerate(vectors[memory_id])
+    )
+    Unembedded.objects.filter(memory__in=spaces).delete()

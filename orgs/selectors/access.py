@@ -5,18 +5,22 @@ from dataclasses import replace
 from django.db.models import Q
 
 from common.errors import Forbidden
+from common.prepared import Prepared
 from orgs.access import EVERYWHERE, Access, Reach, in_org
 from orgs.models import ApiKey, Grant, Person, Role
 from orgs.models.people import ADMIN_ROLES
 from orgs.scopes import NO_GRANTS
 from orgs.selectors.scopes import as_grants
 
+_GRANTS = Prepared(Grant.objects.all(), "node")
+_PEOPLE = Prepared(Person.objects.all())
+
 
 def access_of_key(key: ApiKey) -> Access:
     """Read grants and role afresh, so that a change to either holds from the next request."""
     member = key.member
     holders = Q(key=key) | Q(person=member) if member else Q(key=key)
-    rows = list(Grant.objects.filter(holders).select_related("node"))
+    rows = _GRANTS.filter(holders)
     reach = Reach((as_grants(row for row in rows if row.key_id and not row.for_outsiders),))
     role = Role.MEMBER
     if member:
@@ -41,7 +45,12 @@ def on_behalf_of(access: Access, user_id: str | None) -> Access:
     """The caller's Access while it serves `user_id`, who may not exist yet."""
     if user_id is None:
         return access
-    return serving(access, Person.objects.filter(aliases__name=user_id).first())
+    return serving(access, person_named(user_id))
+
+
+def person_named(user_id: str) -> Person | None:
+    """Not for showing: the caller passes them to `serving`, or is an admin."""
+    return _PEOPLE.first(Q(aliases__name=user_id))
 
 
 def serving(access: Access, person: Person | None) -> Access:
@@ -57,7 +66,7 @@ def serving(access: Access, person: Person | None) -> Access:
     if not (access.key and access.key.acts_for_members):
         raise Forbidden("This key cannot act for members; that needs a key made with `members`.")
     replace(access, role=Role(person.role)).require_content()
-    both = access.reach & _reach_of(person, list(person.grants.select_related("node")))
+    both = access.reach & _reach_of(person, _GRANTS.filter(Q(person=person)))
     return replace(access, person=person, reach=both, shared=both)
 
 

@@ -3,9 +3,12 @@ from collections.abc import Iterable
 from django.db.models import Prefetch, Q, QuerySet
 
 from common.errors import Forbidden, NotFound
+from common.prepared import Prepared
 from orgs.access import Access, in_org
 from orgs.models import Grant, Scope
 from orgs.scopes import SUBTREE, Grants, Level, lineage, node_of
+
+_SCOPES = Prepared(Scope.objects.all())
 
 
 def visible_scopes(access: Access) -> QuerySet[Scope]:
@@ -24,12 +27,12 @@ def visible_scopes(access: Access) -> QuerySet[Scope]:
 
 @in_org
 def access_scope(access: Access, scope: str, *, need: Level) -> Scope:
-    node = visible_scopes(access).filter(name=node_of(scope)).first()
-    if node is None:
-        raise NotFound.field("scope", f"No such scope: {scope}.")
-    if not access.reach.covers(scope, need):
+    named = Q(name=node_of(scope))
+    if access.reach.covers(scope, need) and (node := _SCOPES.first(named)):
+        return node
+    if visible_scopes(access).filter(named).exists():
         raise Forbidden.field("scope", f"This needs a {need} grant that covers {scope}.")
-    return node
+    raise NotFound.field("scope", f"No such scope: {scope}.")
 
 
 def as_grants(rows: Iterable[Grant]) -> Grants:

@@ -18,9 +18,9 @@ from common.errors import Conflict, Forbidden, Invalid, NotFound
 from common.throttle import throttle
 from orgs import tokens
 from orgs.access import Access, in_org
-from orgs.models import Account, Invite, Person, Role
+from orgs.models import Account, Invite, Role
 from orgs.schemas import Acceptance, Joined, NewInvite
-from orgs.selectors.access import access_of_key
+from orgs.selectors.access import access_of_key, person_named
 from orgs.selectors.people import visible_invites
 from orgs.services.keys import journal_key, mint_key
 from orgs.services.members import enrol, journal_joining, require_power_over
@@ -47,7 +47,7 @@ def invite_member(access: Access, new: NewInvite) -> Invitation:
     """Invite an address. A newer invite replaces an open one."""
     access.require_admin("invite people")
     require_power_over(access, new.role)
-    known = Person.objects.filter(aliases__name=new.email).first()
+    known = person_named(new.email)
     if known and known.is_member:
         raise Conflict(f"{new.email} is already a member.")
     token = tokens.new_token(tokens.INVITE, access.org.id)

@@ -2,19 +2,37 @@
 
 from datetime import timedelta
 from functools import partial
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from django.db import transaction
 from django.dispatch import Signal
 from django.utils import timezone
 
+from common.prepared import fetch
 from orgs.access import Access, in_org
-from orgs.models import DueJob, Job
+from orgs.models import Job
 
 KEEP_FINISHED = timedelta(days=7)
 
 # Sent after commit with `org_id` and `job_id`. If nobody hears it, the sweep finds the job.
 job_queued = Signal()
+
+# The ORM cannot say ON CONFLICT for a partial index.
+_ENQUEUE = """
+WITH job AS (
+    INSERT INTO orgs_job (
+        id, org_id, kind, subject_id, creator, created_at, due_at,
+        status, run_again, attempts, error
+    ) VALUES (
+        %(id)s, %(org)s, %(kind)s, %(subject)s, %(creator)s, %(now)s, %(now)s,
+        'queued', false, 0, ''
+    )
+    ON CONFLICT (org_id, kind, subject_id) WHERE finished_at IS NULL DO UPDATE SET run_again = true
+    RETURNING id, org_id, due_at
+)
+INSERT INTO orgs_duejob (job_id, org_id, due_at)
+SELECT * FROM job WHERE id = %(id)s RETURNING job_id
+"""
 
 
 @in_org
@@ -24,17 +42,13 @@ def enqueue(access: Access, kind: str, subject_id: UUID) -> None:
     One open job serves every request for it. Its row stays locked until we commit, so a worker
     can neither start nor finish it and still miss what this transaction wrote.
     """
-    same = {"org": access.org, "kind": kind, "subject_id": subject_id, "finished_at": None}
-    while not Job.objects.filter(**same).update(run_again=True):
-        job, is_new = Job.objects.get_or_create(**same, defaults={"creator": access.actor})
-        if is_new:
-            DueJob.objects.create(job=job, org=access.org, due_at=job.due_at)
-            announce(job)
-            return
+    job = {"org": access.org.id, "kind": kind, "subject": subject_id, "creator": access.actor}
+    for (new_id,) in fetch(_ENQUEUE, job | {"id": uuid4(), "now": timezone.now()}):
+        announce(access.org.id, new_id)
 
 
-def announce(job: Job) -> None:
-    transaction.on_commit(partial(job_queued.send, Job, org_id=job.org_id, job_id=job.id))
+def announce(org_id: UUID, job_id: UUID) -> None:
+    transaction.on_commit(partial(job_queued.send, Job, org_id=org_id, job_id=job_id))
 
 
 @in_org

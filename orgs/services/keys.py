@@ -5,10 +5,12 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
+from django.db.models import Q
 from django.utils import timezone
 
 from common.crypto import sha256_hex
 from common.errors import Conflict, Forbidden, Invalid, Unauthenticated
+from common.prepared import Prepared
 from common.schemas import in_zone
 from orgs import tokens
 from orgs.access import Access, in_org
@@ -24,6 +26,8 @@ from orgs.tenancy import org_transaction
 LAST_USED_PRECISION = timedelta(minutes=10)
 UNKNOWN_KEY = "The API key is not valid."
 
+_KEYS = Prepared(ApiKey.objects.all(), "org", "member")
+
 
 class Issued(NamedTuple):
     key: ApiKey
@@ -35,15 +39,14 @@ def authenticate(token: str) -> Access:
     if org_id is None:
         raise Unauthenticated(UNKNOWN_KEY)
     with org_transaction(org_id):
-        keys = ApiKey.objects.filter(token_hash=sha256_hex(token))
-        key = keys.select_related("org", "member").first()
+        key = _KEYS.first(Q(token_hash=sha256_hex(token)))
         if key is None or (key.member and not key.member.is_member):
             raise Unauthenticated(UNKNOWN_KEY)
         if key.status != "active":
             raise Unauthenticated(f"The API key is {key.status}.")
         now = timezone.now()
         if not key.last_used_at or now - key.last_used_at > LAST_USED_PRECISION:
-            keys.update(last_used_at=now)
+            ApiKey.objects.filter(id=key.id).update(last_used_at=now)
         return access_of_key(key)
 
 

@@ -8,6 +8,7 @@ from common.errors import Conflict, Invalid, NotFound
 from orgs.access import Access, in_org
 from orgs.models import Alias, Person
 from orgs.schemas import NewAlias, normal_user_id
+from orgs.selectors.access import person_named
 from orgs.selectors.people import access_person
 from orgs.services.records import journal
 
@@ -18,15 +19,14 @@ def meet(access: Access, user_id: str) -> Person:
 
     The caller decides what may be done with them, and a refusal rolls the creation back.
     """
-    known = Person.objects.filter(aliases__name=user_id)
-    if person := known.first():
+    if person := person_named(user_id):
         return person
     try:
         with transaction.atomic():
             person = Person.objects.create(org=access.org, user_id=user_id)
             Alias.objects.create(org=access.org, person=person, name=user_id)
     except IntegrityError:
-        return known.get()  # Another request met them first.
+        return Person.objects.get(aliases__name=user_id)  # Another request met them first.
     return person
 
 

@@ -6,13 +6,15 @@ of soul id, then the journal.
 
 import secrets
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from functools import cache
+from typing import TypeVar, cast
 from uuid import UUID, uuid4
 
-from django.db.models import QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
 from common.crypto import canonical_json, master_key, seal, sha256_hex
+from common.prepared import Prepared, fetch, insert
 from orgs import signing
 from orgs.access import Access, in_org
 from orgs.models import Head, Journal, JournalEntry, Org, Record, SigningKey
@@ -34,8 +36,14 @@ def start_records(model: type[AnyHead], org: Org, **fields: object) -> AnyHead:
     return model._default_manager.create(id=head_id, org=org, key=key, **fields)
 
 
-def lock_head(heads: QuerySet[AnyHead]) -> AnyHead:
-    return heads.select_related("key").select_for_update(of=["self"], no_key=True).get()
+def lock_head(model: type[AnyHead], which: Q) -> AnyHead:
+    [head] = _locking(model).filter(which)
+    return cast(AnyHead, head)
+
+
+@cache
+def _locking(model: type[Head]) -> Prepared[Head]:
+    return Prepared(model._default_manager.select_for_update(of=["self"], no_key=True), "key")
 
 
 def append(head: Head, record: Record, payload: Mapping[str, object]) -> None:
@@ -48,9 +56,9 @@ def append(head: Head, record: Record, payload: Mapping[str, object]) -> None:
     record.public_key = head.key.public_key
     message = signing.message_of(record)
     record.signature = signing.sign(message, seed_of(head.key))
-    record.save(force_insert=True)
-    head.length, head.tip = record.seq + 1, sha256_hex(message)
-    head.save(update_fields=["length", "tip"])
+    insert([record])
+    advance = f"UPDATE {head._meta.db_table} SET length = %s, tip = %s WHERE id = %s RETURNING id"
+    fetch(advance, [record.seq + 1, sha256_hex(message), head.id])
 
 
 @in_org
@@ -63,7 +71,7 @@ def journal(
     cause: UUID | None = None,
 ) -> UUID:
     """Record a governance event. The payload must hold no person's name, address or words."""
-    head = lock_head(Journal.objects.all())
+    head = lock_head(Journal, Q())
     entry = JournalEntry(
         journal=head, actor=access.actor, action=action, scope=list(scope), causation_id=cause
     )

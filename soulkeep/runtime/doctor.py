@@ -11,7 +11,8 @@ from redis import RedisError
 
 from common.crypto import master_key
 from common.errors import Unavailable
-from memory.embedder import EmbedderUnavailable, current_embedder
+from memory.embedders import EmbedderUnavailable, current_embedder
+from memory.rescoring import current_rescorer
 from orgs.access import Access
 from orgs.selectors.jobs import count_failed_jobs
 from orgs.selectors.orgs import all_orgs
@@ -125,4 +126,5 @@ def _model(fix: bool) -> str:
         embedder.load(download=fix)
     except EmbedderUnavailable as error:
         raise Unavailable(f"{error} To try now, {FIX}.") from None
-    return f"{embedder.name} is ready."
+    rescoring = f" {settings.RESCORER} rescores." if current_rescorer() else ""
+    return f"{embedder.name} is ready.{rescoring}"

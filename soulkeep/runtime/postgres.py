@@ -33,10 +33,11 @@ SETTINGS = {
     "listen_addresses": "",
     "port": "5432",
     "shared_buffers": "512MB",
-    "work_mem": "32MB",
     "max_wal_size": "2GB",
     "random_page_cost": "1.1",
-    "jit": "off",
+    # Recall reads indexes alone, which is quick only for rows that a vacuum has seen.
+    "autovacuum_naptime": "10s",
+    "autovacuum_vacuum_insert_scale_factor": "0.01",
     # A failed statement, and an error's detail, can quote memory text.
     "log_min_error_statement": "panic",
     "log_error_verbosity": "terse",

@@ -21,7 +21,8 @@ from common.errors import Conflict, Unavailable
 from common.terminal import note, say
 from governance.services import demo
 from governance.services.founding import Founded
-from memory.embedder import EmbedderUnavailable, current_embedder
+from memory.embedders import EmbedderUnavailable, current_embedder
+from memory.rescoring import current_rescorer
 from orgs.selectors.orgs import all_orgs
 from soulkeep.runtime import broker, installation, postgres
 from soulkeep.runtime.home import Home, locked
@@ -50,6 +51,7 @@ def run(*, port: int, with_demo: bool) -> None:
         stack.callback(supervisor.stop, "broker")
         stack.callback(supervisor.stop, "web server", "worker", "scheduler")
         _fetch_model()
+        current_rescorer()  # A mistake in its name should stop the start, not every recall.
         if settings.RUNS_OWN_BROKER:
             _start_broker(supervisor, home)
         founded = demo.found_demo() if with_demo and not all_orgs() else None
@@ -94,7 +96,7 @@ def _require_free(port: int) -> None:
 
 def _fetch_model() -> None:
     """Wait for the download on a first start only; after that, the worker keeps trying."""
-    if not settings.MODEL_DIR.exists():
+    if not settings.EMBEDDING_URL and not settings.MODEL_DIR.exists():
         note(f"Fetching the embedding model {current_embedder().name}…")
         with suppress(EmbedderUnavailable):  # The web server will say so.
             current_embedder().load(download=True)

@@ -1,6 +1,7 @@
 from django.db.models import Q, QuerySet
 
 from common.errors import Conflict, Forbidden, NotFound
+from common.prepared import Prepared
 from common.schemas import as_uuid
 from orgs.access import Access, in_org
 from orgs.scopes import WHOLE_ORG
@@ -8,14 +9,18 @@ from orgs.selectors.access import on_behalf_of
 from souls.models import Relationship, Soul, SoulVersion
 from souls.schemas import CoreMemory, SoulOut
 
+_SOULS = Prepared(Soul.objects.order_by("created_at", "id"))
+
 
 def visible_souls(access: Access) -> QuerySet[Soul]:
-    souls = Soul.objects.order_by("created_at", "id")
+    return Soul.objects.filter(_visible(access)).order_by("created_at", "id")
+
+
+def _visible(access: Access) -> Q:
+    visible = Q() if access.may_audit else Q(scopes=[WHOLE_ORG]) | access.reach.readable()
     if access.key and access.key.soul_ids is not None:
-        souls = souls.filter(id__in=access.key.soul_ids)
-    if access.may_audit:
-        return souls
-    return souls.filter(Q(scopes=[WHOLE_ORG]) | access.reach.readable())
+        visible &= Q(id__in=access.key.soul_ids)
+    return visible
 
 
 @in_org
@@ -23,7 +28,7 @@ def access_soul(access: Access, reference: str) -> Soul:
     """The soul with this id, DID or name. Of namesakes, a living one is meant."""
     soul_id = as_uuid(reference)
     named = Q(id=soul_id) if soul_id else Q(did=reference) | Q(name__iexact=reference)
-    found = list(visible_souls(access).filter(named))
+    found = _SOULS.filter(_visible(access) & named)
     found = [soul for soul in found if soul.lifecycle != Soul.Lifecycle.RETIRED] or found
     if not found:
         raise NotFound("No such soul; the list of souls shows each one's name, id and DID.")

@@ -1,6 +1,15 @@
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
-from tests.cast import run_due_jobs
+from memory.models import Memory
+from memory.services.recall import store_uses
+from orgs.models import Person
+from orgs.tenancy import org_transaction
+from souls.models import Relationship
+from tests.cast import backlog, read, run_due_jobs
+from tests.memory import office
 
 FACTS = [
     "The quarterly budget is reviewed by Priya.",
@@ -12,7 +21,7 @@ FACTS = [
 def test_words_find_a_memory_before_it_has_a_vector(acme, soul):
     acme.owner.load(soul, FACTS)
 
-    assert acme.owner.get("status") == {"jobs_pending": 1, "memories_unembedded": 3}
+    assert acme.owner.get("status") == backlog(jobs_pending=1, memories_unembedded=3)
     assert acme.owner.recall(soul, "who reviews budgets?") == [FACTS[0]]
 
 
@@ -22,7 +31,7 @@ def test_meaning_finds_a_memory_that_shares_no_word(acme, soul):
 
     run_due_jobs()
 
-    assert acme.owner.get("status") == {"jobs_pending": 0, "memories_unembedded": 0}
+    assert acme.owner.get("status") == backlog()
     assert acme.owner.recall(soul, "a puppy at work")[0] == FACTS[1]
 
 
@@ -77,3 +86,160 @@ def test_any_text_is_a_valid_query(acme, soul, query):
     acme.owner.remember(soul, "x" * 60_000)
 
     assert acme.owner.recall(soul, query) == []
+
+
+def test_related_queries_are_answered_and_unrelated_ones_are_not(acme, soul):
+    acme.owner.load(soul, office.MEMORIES)
+    run_due_jobs()
+
+    for query, answer in office.ANSWERS.items():
+        assert answer in acme.owner.recall(soul, query, limit=3), query
+    for query in office.UNRELATED:
+        assert acme.owner.recall(soul, query) == [], query
+
+
+def test_a_long_text_is_found_by_the_meaning_of_its_end(acme, soul):
+    minutes = "The committee went through the agenda and noted apologies. " * 200
+    acme.owner.load(soul, [*office.MEMORIES, minutes + "\nThe ship sank in a storm off Norway."])
+    run_due_jobs()
+
+    assert acme.owner.recall(soul, "a boat lost at sea")[0].startswith("The committee")
+
+
+def test_explain_gives_shares_that_make_up_the_score(acme, soul):
+    acme.owner.remember(soul, FACTS[0], speaker="Omar", importance=9, emotion="worry")
+    run_due_jobs()
+
+    [plain] = acme.owner.recalled(soul, "What did Omar say about the budget?")
+    [found] = acme.owner.recalled(soul, "What did Omar say about the budget?", explain=True)
+
+    shares, multipliers = found["explain"]["shares"], found["explain"]["multipliers"]
+    assert plain["explain"] is None
+    assert sum(shares.values()) == pytest.approx(1)
+    assert min(shares["words"], shares["meaning"], shares["named"]) > 0
+    assert shares["date"] == shares["identifier"] == 0
+    assert min(multipliers["importance"], multipliers["emotion"]) > 1
+
+
+def test_as_of_gives_what_had_been_recorded_and_counts_dates_from_then(acme, soul, time_machine):
+    time_machine.move_to("2026-03-10T12:00:00Z")
+    acme.owner.remember(soul, "Visit to Porto", occurred_at="2026-03-09T10:00")
+    acme.owner.remember(soul, "Visit to Braga", occurred_at="2026-01-09T10:00")
+    time_machine.move_to("2026-06-01T12:00:00Z")
+    acme.owner.remember(soul, "Visit to Faro", occurred_at="2026-03-09T10:00")
+
+    found = acme.owner.recall(soul, "visit yesterday", as_of="2026-03-10T13:00")
+
+    assert found == ["Visit to Porto", "Visit to Braga"]
+    assert acme.owner.recall(soul, "visit", as_of="2026-03-01") == []
+
+
+def test_a_token_budget_stands_in_for_the_limit(acme, soul):
+    acme.owner.load(soul, [f"Lease {n:02}" for n in range(40)])  # Two tokens each.
+    acme.owner.remember(soul, "Lease " * 100, importance=10)
+
+    assert len(acme.owner.recall(soul, "lease", max_tokens=61)) == 30
+    assert len(acme.owner.recall(soul, "lease", max_tokens=61, limit=5)) == 5
+    assert acme.owner.recall(soul, "lease", max_tokens=1) == []
+
+
+class ShortestFirst:
+    def rescore(self, query, memories):
+        return [-len(memory.content) for memory in memories]
+
+
+class Broken:
+    def rescore(self, query, memories):
+        raise ValueError(memories[0].content)
+
+
+def test_a_rescorer_orders_more_than_the_limit_and_may_fail(acme, soul, settings, caplog):
+    texts = ["Lease, lease and lease again", "The lease of the van", "Van lease"]
+    acme.owner.load(soul, texts)
+
+    settings.RESCORER = f"{__name__}.ShortestFirst"
+    assert acme.owner.recall(soul, "lease", limit=1) == [texts[2]]
+
+    settings.RESCORER = f"{__name__}.Broken"
+    assert acme.owner.recall(soul, "lease", limit=1) == [texts[0]]
+    assert "Broken failed with ValueError" in caplog.text
+    assert "lease" not in caplog.text.lower()
+
+
+def test_visibility_narrows_shared_memory_only(acme, soul):
+    ana = acme.member("ana", read("org:sales"))
+    for level in ("public", "bonded", "private"):
+        turn = {"scope": "org:sales", "conversation": "call", "layer": "episodic"}
+        acme.owner.remember(soul, f"Note {level}", visibility=level, **turn)
+    ana.remember(soul, "Note mine", visibility="private")
+    run_due_jobs()
+
+    def served(caller):
+        recalled = set(caller.recall(soul, "note"))
+        assert recalled == caller.contents(soul)
+        return {text.split()[1] for text in recalled}
+
+    assert served(acme.owner) == {"public", "bonded", "private"}
+    assert served(ana) == {"public", "mine"}
+    for strength, expected in [(29, set()), (30, {"bonded"})]:
+        with org_transaction(acme.org.id):
+            person = Person.objects.get(user_id=ana.user_id)
+            Relationship.objects.update_or_create(
+                org=acme.org,
+                soul_id=soul.removeprefix("souls/"),
+                person=person,
+                defaults={"bond_strength": strength},
+            )
+        assert served(ana) == {"public", "mine"} | expected
+
+
+def test_use_breaks_a_tie_and_recalling_writes_nothing(acme, soul):
+    now = timezone.now().isoformat()
+    acme.owner.load(soul, ["Lease for the van", "Lease for the hut"], occurred_at=now)
+    assert acme.owner.recall(soul, "lease", as_of="2999-01-01")[0] == "Lease for the hut"
+
+    with CaptureQueriesContext(connection) as queries:
+        acme.owner.recall(soul, "van")
+    store_uses()
+
+    assert not [q for q in queries if q["sql"].lstrip().startswith(("INSERT", "UPDATE"))]
+    assert acme.owner.recall(soul, "lease")[0] == "Lease for the van"
+
+
+def test_a_large_space_gives_the_exact_results(acme, soul, settings, monkeypatch):
+    acme.owner.load(soul, [f"{text} (note {n})" for n in range(10) for text in office.MEMORIES])
+    run_due_jobs()
+    queries = list(office.ANSWERS)[:5]
+    exact = [acme.owner.recall(soul, query, limit=5) for query in queries]
+
+    settings.EXACT_SEARCH_UP_TO = 100
+    monkeypatch.setattr("memory.selectors.indexes.SHORTLIST", 1)
+
+    with CaptureQueriesContext(connection) as statements:
+        assert [acme.owner.recall(soul, query, limit=5) for query in queries] == exact
+    assert any("|| signs" in statement["sql"] for statement in statements)
+
+    acme.owner.remember(soul, "The ship sank in a storm off Norway.")
+    run_due_jobs()
+    assert acme.owner.recall(soul, "a boat lost at sea")[0].startswith("The ship")
+    with org_transaction(acme.org.id):
+        Memory.objects.filter(content__startswith="The ship").delete()
+    assert acme.owner.recall(soul, "a boat lost at sea") == []
+
+
+@pytest.mark.parametrize("query", ["budget meeting", "budget meeting in May 2023"])
+def test_the_number_of_statements_does_not_grow_with_rows_or_spaces(acme, soul, query):
+    agent = acme.service("org:*", outsider_scopes=["org:*"])
+
+    def grow_and_count(spaces, rows):
+        for number in spaces:
+            scope = acme.owner.post("scopes", name=f"org:team-{number}")["name"]
+            texts = [f"Budget meeting {number}.{row}" for row in range(rows)]
+            agent.load(soul, texts, scope=scope, conversation="weekly", user_id=f"guest-{number}")
+            agent.load(soul, texts, user_id="kim")
+        run_due_jobs()
+        with CaptureQueriesContext(connection) as statements:
+            assert agent.recall(soul, query, user_id="kim", limit=200)
+        return len(statements)
+
+    assert grow_and_count(range(1), rows=1) == grow_and_count(range(1, 13), rows=8)

@@ -4,6 +4,7 @@ import pytest
 from django.db import DatabaseError, IntegrityError, ProgrammingError, connection, transaction
 
 from memory.models import Space
+from memory.services.recall import store_uses
 from orgs.models import Alias, Person
 from orgs.tenancy import org_transaction
 from souls.models import Soul
@@ -74,7 +75,9 @@ def test_raw_sql_with_no_filter_sees_one_org(acme, globex, superuser):
         company.owner.post("invites", email="new@example.com")
         company.owner.post("templates", source="name: Scout")
         company.owner.patch(f"{soul}/core", human="Likes tea")
+        company.owner.recall(soul, "renewing a customer")
     run_due_jobs()
+    store_uses()
     for company in (acme, globex):
         company.owner.send(
             "POST", "souls/Aria/memories", {"content": "a"}, {"Idempotency-Key": "1"}
@@ -128,6 +131,8 @@ def test_deleting_a_person_reaches_all_that_hangs_from_them(acme, soul, superuse
     agent.remember(soul, "Likes quokka", user_id="quokka-fan")
     agent.remember(soul, "Ordered a quokka", user_id="quokka-fan", scope="org:sales")
     run_due_jobs()
+    assert agent.recall(soul, "quokka", user_id="quokka-fan")
+    store_uses()
     agent.remember(soul, "Not yet embedded quokka", user_id="quokka-fan")
 
     with org_transaction(acme.org.id):
@@ -136,7 +141,8 @@ def test_deleting_a_person_reaches_all_that_hangs_from_them(acme, soul, superuse
 
     left = all_rows(superuser)
     assert [row for row in left if "quokka" in row] == []
-    assert {row.split()[0] for row in left if row.startswith("memory_")} == {"memory_space"}
+    tables = {row.split()[0] for row in left if row.startswith("memory_")}
+    assert tables == {"memory_space", "memory_indexstate"}
     assert acme.owner.get(f"{soul}/verify")["valid"]
 
 

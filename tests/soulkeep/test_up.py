@@ -20,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("runtime")  # It has fetched the programs a
 
 
 def settled(client):
-    return client.get("status").json() == {"jobs_pending": 0, "memories_unembedded": 0}
+    return set(client.get("status").json().values()) == {0}
 
 
 def recall(client, query):

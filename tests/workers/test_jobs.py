@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from common.redis import redis_client
-from memory.embedder import Embedder
+from memory.embedders.local import LocalEmbedder
 from memory.models import Embedding, Memory
 from orgs.models import Job
 from orgs.services.jobs import enqueue, retry_failed_jobs
@@ -98,7 +98,7 @@ def test_a_failing_job_backs_off_and_then_fails_visibly(
     acme.owner.remember(soul, "Likes quokkas")
     time_machine.move_to(timezone.now(), tick=False)
     with monkeypatch.context() as patch:
-        patch.setattr(Embedder, "embed", choke)
+        patch.setattr(LocalEmbedder, "embed_passages", choke)
         for attempt, wait in enumerate([5, 10, 20, 40, 80], start=1):
             run_due_jobs()
             time_machine.shift(wait - 1)
@@ -127,14 +127,14 @@ def test_a_job_that_keeps_killing_its_worker_ends_as_failed(acme, soul, time_mac
 
 def test_a_memory_erased_while_the_model_runs_gets_no_vector(acme, soul, monkeypatch):
     acme.owner.load(soul, ["kept", "erased"])
-    embed = Embedder.embed
+    embed = LocalEmbedder.embed_passages
 
     def erase_meanwhile(embedder, texts):
         with org_transaction(acme.org.id):
             Memory.objects.filter(content="erased").delete()
         return embed(embedder, texts)
 
-    monkeypatch.setattr(Embedder, "embed", erase_meanwhile)
+    monkeypatch.setattr(LocalEmbedder, "embed_passages", erase_meanwhile)
     run_due_jobs()
 
     assert (the_job(acme)["status"], vectors(acme)) == ("done", 1)

@@ -1,0 +1,179 @@
+"""Soulkeep beside its peers and at scale, in one run: `make benchmark FILE=locomo.json`."""
+
+from benchmarks.sandbox import Sandbox, sandbox  # isort: skip
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from statistics import fmean, median
+from typing import Annotated, Any
+
+import psutil
+import typer
+from django.test import override_settings
+
+from benchmarks.locomo_data import Conversation, read_conversations
+from benchmarks.peers import Mem0, SoulProtocol
+from benchmarks.server import BenchSoul, FileArgument
+from benchmarks.synthetic import Mixer, copy_person, settle
+from common.terminal import note, say
+from memory.models import Space
+from memory.schemas import RecallQuery
+from memory.selectors.recall import search
+from orgs.access import Access
+from orgs.selectors.orgs import choose_org
+from orgs.tenancy import org_transaction
+
+PERSON_MEMORIES = 1000
+SHARED = "org:*"
+
+
+def main(
+    file: FileArgument,
+    people: Annotated[int, typer.Option(help="Each has 1,000 memories in the last part.")] = 1000,
+    shared: Annotated[int, typer.Option(help="Memories in the large shared space.")] = 100_000,
+) -> None:
+    conversations = read_conversations(file)
+    with sandbox() as server:
+        run = Run(server, conversations)
+        run.beside_peers()
+        run.in_ten_thousand()
+        run.in_a_large_shared_space(shared)
+    with sandbox() as server:
+        Run(server, conversations, run.mixer).on_a_full_server(people)
+
+
+class Run:
+    def __init__(
+        self, server: Sandbox, conversations: list[Conversation], mixer: Mixer | None = None
+    ) -> None:
+        self.server, self.conversations = server, conversations
+        self.mixer = mixer or Mixer(conversations)
+        self.access = Access.operator(choose_org(None))
+        self.queries = [question.text for each in conversations for question in each.questions][::4]
+        self.mem0_search_ms = 0.0
+
+    def beside_peers(self) -> None:
+        note("LoCoMo, one write at a time…")
+        ours, mem0 = BenchSoul(self.server.admin), Mem0()
+        turns = [(c.name, *turn) for c in self.conversations for turn in c.turns.items()]
+        ids, remember_ms = timed([partial(ours.remember, m, user_id=name) for name, _, m in turns])
+        ours.wait_for_vectors()
+        _, add_ms = timed([partial(mem0.add, m["content"], name, turn) for name, turn, m in turns])
+        report("Median remember, against mem0's add", remember_ms, add_ms)
+
+        settle()
+        asked = [(c.name, question) for c in self.conversations for question in c.questions]
+        turn_of = {memory_id: turn for memory_id, (_, turn, _) in zip(ids, turns, strict=True)}
+        found, recall_ms = timed([partial(ours.recall, q.text, user_id=name) for name, q in asked])
+        theirs, self.mem0_search_ms = timed([partial(mem0.search, q.text, n) for n, q in asked])
+        report("Median recall, against mem0's search", recall_ms, self.mem0_search_ms)
+        for who, answers in [
+            ("Soulkeep", [[turn_of[memory_id] for memory_id in each] for each in found]),
+            ("mem0", theirs),
+            ("soul-protocol", list(self._soul_protocols_answers())),
+        ]:
+            recall = fmean(q.recall(turns) for (_, q), turns in zip(asked, answers, strict=True))
+            say(f"Recall@10, {who}: {recall:.3f}")
+
+    def in_ten_thousand(self) -> None:
+        memories = self.mixer.memories(10_000, seed=1)
+        ours, _ = self._loaded(memories, scope=SHARED)
+        theirs = SoulProtocol(memory["content"] for memory in memories)
+        _, our_ms = timed([partial(ours.recall, query) for query in self.queries])
+        _, their_ms = timed([partial(theirs.recall, query) for query in self.queries[::2]])
+        report("Median recall in 10,000, against soul-protocol's", our_ms, their_ms)
+
+    def in_a_large_shared_space(self, count: int) -> None:
+        ours, per_second = self._loaded(self.mixer.memories(count, seed=2), scope=SHARED)
+        say(f"Batch load of {count:,}: {per_second:,.0f} memories a second")
+        _, our_ms = timed([partial(ours.recall, query) for query in self.queries])
+        report(f"Median recall in {count:,}, against mem0's on LoCoMo", our_ms, self.mem0_search_ms)
+
+        def top_ten(query: str, exact_up_to: int) -> set[object]:
+            with override_settings(EXACT_SEARCH_UP_TO=exact_up_to):
+                return {
+                    memory.id for memory in search(self.access, ours.id, RecallQuery(query=query))
+                }
+
+        pairs = [(top_ten(query, 1), top_ten(query, count)) for query in self.queries]
+        kept = fmean(len(quick & exact) / len(exact) for quick, exact in pairs if exact)
+        say(f"Share of the exact top ten that it keeps: {kept:.3f}")
+        say(f"Largest web process: {self._web_megabytes():.0f} MB")
+
+    def on_a_full_server(self, people: int) -> None:
+        ours, _ = self._loaded(self.mixer.memories(PERSON_MEMORIES, seed=3), user_id="first")
+        calls = [partial(ours.recall, query, user_id="first") for query in self.queries * 3]
+        _, empty_ms = timed(calls)
+        empty_megabytes = self._web_megabytes()
+        with org_transaction(self.access.org.id):
+            space = Space.objects.get(soul=ours.id)
+        copy_person(space, people - 1)
+        settle()
+        _, full_ms = timed(calls)
+        size = f"{people * PERSON_MEMORIES:,} memories"
+        report(f"One person's median recall among {size}, against alone", full_ms, empty_ms)
+        anyone = [
+            partial(ours.recall, query, user_id=f"copy-{number % (people - 1)}")
+            for number, query in enumerate(self.queries * 3)
+        ]
+        report("The same, for a different person each time", timed(anyone)[1], empty_ms)
+        say(f"Largest web process: {empty_megabytes:.0f} MB, then {self._web_megabytes():.0f} MB")
+
+    def _loaded(self, memories: list[dict[str, str]], **where: str) -> tuple[BenchSoul, float]:
+        """A new soul that holds `memories`, and how many a second it took in."""
+        note(f"Loading {len(memories):,} memories…")
+        soul = BenchSoul(self.server.admin)
+        with self._worker_paused():
+            started = time.perf_counter()
+            soul.load(memories, **where)
+            per_second = len(memories) / (time.perf_counter() - started)
+            self.mixer.give_vectors(self.access, soul.id)
+        soul.wait_for_vectors()
+        settle()
+        return soul, per_second
+
+    def _soul_protocols_answers(self) -> Iterator[list[str]]:
+        for conversation in self.conversations:
+            soul = SoulProtocol(turn["content"] for turn in conversation.turns.values())
+            turn_of = dict(zip(soul.ids, conversation.turns, strict=True))
+            for question in conversation.questions:
+                yield [turn_of[memory_id] for memory_id in soul.recall(question.text)]
+
+    @contextmanager
+    def _worker_paused(self) -> Iterator[None]:
+        """So that it does not replace the made-up vectors. It is idle, and so holds no lock."""
+        while self.server.admin.call("GET", "status")["jobs_pending"]:
+            time.sleep(0.2)
+        time.sleep(4)  # For the sweep to store the last uses.
+        worker = self._child("worker")
+        worker.suspend()
+        try:
+            yield
+        finally:
+            worker.resume()
+
+    def _web_megabytes(self) -> float:
+        return max(web.memory_info().rss for web in self._child("gunicorn").children()) / 1e6
+
+    def _child(self, argument: str) -> psutil.Process:
+        return next(child for child in self.server.up.children() if argument in child.cmdline())
+
+
+def timed(calls: Sequence[Callable[[], Any]]) -> tuple[list[Any], float]:
+    """Each call's result, and the median of their times in milliseconds."""
+    results, times = [], []
+    for call in calls:
+        started = time.perf_counter()
+        results.append(call())
+        times.append(1000 * (time.perf_counter() - started))
+    return results, median(times)
+
+
+def report(measure: str, ours: float, other: float) -> None:
+    say(f"{measure}: {ours:.1f} ms / {other:.1f} ms = {ours / other:.2f}")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,58 @@
+"""A throw-away installation, for benchmarks that need its database as well as its API.
+
+Importing this sets Django up on that installation, so import it before any model.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from socket import create_server
+from typing import NamedTuple
+
+import django
+import psutil
+from django.db import connections
+
+from benchmarks.server import Api
+from common.crypto import master_key
+from soulkeep.runtime.home import Home
+
+_downloads = Home(Path(__file__).resolve().parent.parent / ".cache")
+_home = Path(tempfile.gettempdir()) / f"soulkeep-benchmark-{os.getpid()}"
+
+for _name in ("DATABASE_URL", "DATABASE_ADMIN_URL", "REDIS_URL", "SOULKEEP_PUBLIC_URL"):
+    os.environ.pop(_name, None)
+os.environ["DJANGO_SETTINGS_MODULE"] = "soulkeep.settings"
+os.environ["SOULKEEP_HOME"] = str(_home)
+os.environ.setdefault("SOULKEEP_PROGRAMS_DIR", str(_downloads.programs))
+os.environ.setdefault("SOULKEEP_MODEL_DIR", str(_downloads.models))
+django.setup()
+
+
+class Sandbox(NamedTuple):
+    admin: Api
+    up: psutil.Process
+
+
+@contextmanager
+def sandbox() -> Iterator[Sandbox]:
+    with create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+    command = [str(Path(sys.executable).with_name("soulkeep")), "up", "--port", str(port)]
+    environment = os.environ | {"PYTHONUNBUFFERED": "1"}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as up:
+        try:
+            lines = (line for line in up.stdout or [] if line.startswith("API key:"))
+            key = next(lines).split()[-1]
+            yield Sandbox(Api(f"http://127.0.0.1:{port}", key), psutil.Process(up.pid))
+        finally:
+            connections.close_all()
+            up.terminate()
+            up.wait()
+            master_key.cache_clear()
+            shutil.rmtree(_home)

@@ -1,0 +1,175 @@
+"""ORM statements that are compiled once, for the few that run on every request.
+
+Django takes about five times as long to build and compile a small query as PostgreSQL takes to run
+it. Conditions are still written as `Q` objects, so a rule is shared with ordinary querysets. Only
+SQL is kept between calls, never a value or a result.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cache
+from itertools import count
+from typing import Any, Generic, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import BooleanField, Expression, F, Field, Func, Model, Q, QuerySet
+from psycopg.sql import Literal
+
+Row = TypeVar("Row", bound=Model)
+
+# PostgreSQL takes at most 65,535 parameters in a statement.
+ROWS_IN_AN_INSERT = 500
+
+
+class Prepared(Generic[Row]):
+    """A queryset, with the foreign keys to follow, awaiting its last condition."""
+
+    def __init__(self, queryset: QuerySet[Row], *related: str) -> None:
+        self._queryset = queryset
+        self._parts = [_Part(queryset.model, path) for path in ("", *related)]
+        self._compiled: dict[Hashable, tuple[str, list[int]]] = {}
+
+    def filter(self, condition: Q) -> list[Row]:
+        columns = [column for part in self._parts for column in part.columns]
+        return [self._instance(row) for row in fetch(*self.sql(condition, *columns))]
+
+    def first(self, condition: Q) -> Row | None:
+        return next(iter(self.filter(condition)), None)
+
+    def sql(self, condition: Q, *columns: str) -> tuple[str, list[Any]]:
+        values: list[Any] = []
+        key = (_shape(condition, values), columns)
+        if key not in self._compiled:
+            queryset = self._queryset.filter(_with_slots(condition, count()))
+            self._compiled[key] = _compile(queryset.values_list(*columns))
+        sql, places = self._compiled[key]
+        return sql, [values[place] for place in places]
+
+    def _instance(self, row: Sequence[Any]) -> Row:
+        made: dict[str, Any] = {}
+        start = 0
+        for part in self._parts:
+            made[part.path] = part.instance(row[start : start + len(part.columns)])
+            start += len(part.columns)
+            if part.reached_by and made[part.parent]:
+                part.reached_by.set_cached_value(made[part.parent], made[part.path])
+        instance: Row = made[""]
+        return instance
+
+
+def fetch(sql: str, parameters: Any) -> list[Any]:
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(sql, parameters)
+        rows: list[Any] = cursor.fetchall()
+    return rows
+
+
+def insert(rows: Sequence[Model], *, ignore_conflicts: bool = False) -> None:
+    """As `bulk_create`, for rows of one model."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    for start in range(0, len(rows), ROWS_IN_AN_INSERT):
+        chunk = rows[start : start + ROWS_IN_AN_INSERT]
+        head, slots, fields = _insert_parts(type(chunk[0]))
+        serial = chunk[0]._meta.auto_field
+        tail = "ON CONFLICT DO NOTHING" * ignore_conflicts + " RETURNING id" * bool(serial)
+        values = [
+            f.get_db_prep_save(getattr(r, f.attname), connection) for r in chunk for f in fields
+        ]
+        with connection.cursor() as cursor:
+            cursor.execute(f"{head} {', '.join([slots] * len(chunk))} {tail}", values)
+            for row, (new_id,) in zip(chunk, cursor.fetchall(), strict=True) if serial else ():
+                row.pk = new_id
+        for row in chunk:
+            row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+@cache
+def _insert_parts(model: type[Model]) -> tuple[str, str, list["Field[Any, Any]"]]:
+    fields = [field for field in model._meta.concrete_fields if field != model._meta.auto_field]
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    slots = ", ".join(["%s"] * len(fields))
+    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES", f"({slots})", fields
+
+
+class _Part:
+    """The columns of one model in a row."""
+
+    def __init__(self, model: Any, path: str) -> None:
+        self.path, self.parent = path, path.rpartition("__")[0]
+        self.reached_by: Any = None
+        for name in filter(None, path.split("__")):
+            self.reached_by = model._meta.get_field(name)
+            model = self.reached_by.related_model
+        self._model, fields = model, model._meta.concrete_fields
+        self._names = [field.attname for field in fields]
+        self._converted = [(n, f) for n, f in enumerate(fields) if hasattr(f, "from_db_value")]
+        self._id = self._names.index("id")
+        self.columns = [f"{path}__{name}" if path else name for name in self._names]
+
+    def instance(self, values: Sequence[Any]) -> Any:
+        if values[self._id] is None:
+            return None
+        values = list(values)
+        for place, field in self._converted:
+            values[place] = field.from_db_value(values[place], None, connections[DEFAULT_DB_ALIAS])
+        return self._model.from_db(DEFAULT_DB_ALIAS, self._names, values)
+
+
+class _Slot(Expression):
+    """Stands for a value while a query is compiled."""
+
+    def __init__(self, place: int) -> None:
+        super().__init__(output_field=Field())
+        self.place = place
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+        return "%s", [self]
+
+
+class _IsAnyOf(Func):
+    """`IN`, with one array in place of a parameter for each item."""
+
+    template, arg_joiner, output_field = "%(expressions)s)", " = ANY(", BooleanField()
+
+
+def _compile(queryset: QuerySet[Any, Any]) -> tuple[str, list[int]]:
+    """The queryset's own constants are written out, or no partial index could match them."""
+    sql, parameters = queryset.query.sql_with_params()
+    filling = [
+        "%s" if isinstance(p, _Slot) else Literal(p).as_string().replace("%", "%%")
+        for p in parameters
+    ]
+    places = [p.place for p in parameters if isinstance(p, _Slot)]
+    return sql.replace("%%", "%%%%") % tuple(filling), places
+
+
+def _is_fixed(value: object) -> bool:
+    """These change the SQL itself, as `IS NULL` does."""
+    return value is None or isinstance(value, bool)
+
+
+def _shape(condition: Any, values: list[Any]) -> Hashable:
+    """All that decides a condition's SQL. What does not is added to `values`."""
+    if isinstance(condition, Q):
+        children = tuple(_shape(child, values) for child in condition.children)
+        return condition.connector, condition.negated, children
+    lookup, value = condition
+    if _is_fixed(value):
+        return lookup, value
+    values.append([_plain(item) for item in value] if lookup.endswith("__in") else _plain(value))
+    return str(lookup)
+
+
+def _plain(value: object) -> object:
+    return value.pk if isinstance(value, Model) else value
+
+
+def _with_slots(condition: Any, places: Iterator[int]) -> Any:
+    if isinstance(condition, Q):
+        children = [_with_slots(child, places) for child in condition.children]
+        return Q(*children, _connector=condition.connector, _negated=condition.negated)
+    lookup, value = condition
+    if _is_fixed(value):
+        return condition
+    if lookup.endswith("__in"):
+        return _IsAnyOf(F(lookup.removesuffix("__in")), _Slot(next(places)))
+    return lookup, _Slot(next(places))

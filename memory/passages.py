@@ -1,0 +1,27 @@
+"""Cutting long text into passages that each fit an embedder's window. No database."""
+
+import regex
+
+# In bytes, which follow a model's tokens across scripts better than characters do. Well under any
+# window, because one sentence is lost in the average of a long passage.
+PASSAGE_BYTES = 600
+
+_SENTENCE = regex.compile(r".+?(?:[.!?]\s+|[\n。！？]\s*|\Z)", regex.DOTALL)  # noqa: RUF001
+_WORD = regex.compile(r"\S{1,100}\s?")
+
+
+def passages_of(text: str) -> list[str]:
+    """Whole sentences where they fit, and whole words where they do not."""
+    if len(text.encode()) <= PASSAGE_BYTES:
+        return [text]
+    passages, room = [""], PASSAGE_BYTES
+    for sentence in _SENTENCE.findall(text):
+        fits = len(sentence.encode()) <= PASSAGE_BYTES
+        for piece in [sentence] if fits else _WORD.findall(sentence):
+            size = len(piece.encode())
+            if size > room:
+                passages.append("")
+                room = PASSAGE_BYTES
+            passages[-1] += piece
+            room -= size
+    return [passage for passage in passages if passage.strip()]

@@ -1,0 +1,109 @@
+"""What a query asks for: its terms, identifiers, speakers and dates. No database."""
+
+import math
+from bisect import bisect
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from itertools import accumulate
+
+import regex
+
+from memory.periods import Period, dates_in
+from memory.terms import identifiers_in, is_stop_word, speaker_terms, terms_of
+
+# Which terms a memory holds is one bit for each, in a bigint. The rarest are kept.
+MOST_TERMS = 62
+# In a very large space the commonest terms, which say least and cost most, are left out too.
+MOST_POSTINGS = 200_000
+# A shorter number ("2 dogs") is an ordinary word.
+SHORTEST_IDENTIFIER = 3
+
+_WORD = regex.compile(r"(\p{L}[\p{L}\p{M}]*)(?:['’]s\b)?")  # noqa: RUF001
+
+
+class Wording:
+    """A query, before the index has been asked about it."""
+
+    def __init__(self, text: str, *, language: str, now: datetime) -> None:
+        self.text, self.language = text, language
+        self.periods, undated = dates_in(text, now)
+        self.terms = list(dict.fromkeys(terms_of(text, language)))
+        self.identifiers = {i for i in identifiers_in(undated) if len(i) >= SHORTEST_IDENTIFIER}
+        self.is_only_identifiers = bool(self.identifiers) and all(map(identifiers_in, text.split()))
+
+    @cached_property
+    def possible_speakers(self) -> dict[str, set[str]]:
+        """Words that could be names, with the terms that would index them as speakers.
+
+        Where capitals are used they count, so that "mark it paid" does not name Mark.
+        """
+        uses_capitals = not self.text.islower()
+        words = [match[1] for match in _WORD.finditer(self.text)]
+        return {
+            word: speaker_terms(word)
+            for place, word in enumerate(words)
+            if not (uses_capitals and word.islower())
+            and not (is_stop_word(word, self.language) and (place == 0 or word.islower()))
+        }
+
+
+@dataclass(frozen=True)
+class Question:
+    """A query, weighed against the visible spaces. Sets of terms are bits, in `weights`' order."""
+
+    language: str
+    # The rarity (BM25's IDF) of each term that some memory holds.
+    weights: dict[str, float]
+    # The same, summed over all of the query's terms, held or not.
+    total_weight: float
+    identifiers: int
+    # For a query of nothing but identifiers: a memory must hold one of these.
+    required: int | None
+    speakers: frozenset[str]
+    speaker_words: int
+    periods: list[Period]
+    # What is left for the embedder, if anything.
+    gist: str | None
+
+    @classmethod
+    def weigh(cls, wording: Wording, holders: Mapping[str, int], memories: int) -> "Question":
+        """`holders` says how many of the visible `memories` hold each term."""
+        rarity = {
+            term: math.log(1 + (max(memories - holders[term], 0) + 0.5) / (holders[term] + 0.5))
+            for term in wording.terms
+        }
+        held = sorted((term for term in rarity if holders[term]), key=holders.__getitem__)
+        kept = min(MOST_TERMS, bisect(list(accumulate(holders[t] for t in held)), MOST_POSTINGS))
+        weights = {term: rarity[term] for term in held[: kept or 1]}
+        names = {
+            word: known
+            for word, terms in wording.possible_speakers.items()
+            if (known := {term for term in terms if holders[term]})
+        }
+        numbered = identifiers_in(" ".join(wording.terms)) | wording.identifiers
+        return cls(
+            language=wording.language,
+            weights=weights,
+            total_weight=sum(rarity.values()) - sum(rarity[term] for term in held[len(weights) :]),
+            identifiers=_bits(weights, wording.identifiers),
+            required=_bits(weights, numbered) if wording.is_only_identifiers else None,
+            speakers=frozenset().union(*names.values()),
+            speaker_words=_bits(weights, terms_of(" ".join(names), wording.language)),
+            periods=wording.periods,
+            gist=None if wording.is_only_identifiers else _gist(wording, names),
+        )
+
+    def weight_of(self, terms: int) -> float:
+        return sum(weight for bit, weight in enumerate(self.weights.values()) if terms >> bit & 1)
+
+
+def _bits(order: Collection[str], terms: Collection[str]) -> int:
+    return sum(1 << bit for bit, term in enumerate(order) if term in terms)
+
+
+def _gist(wording: Wording, names: Collection[str]) -> str | None:
+    """The query less its speakers, whose names would make all that they said look like a match."""
+    rest = _WORD.sub(lambda word: "" if word[1] in names else word[0], wording.text)
+    return " ".join(rest.split()) if _WORD.search(rest) else None

@@ -1,0 +1,181 @@
+"""Reading the word and vector indexes of the spaces in view.
+
+Each statement can be run only one way, as an index range for each term or space: a bulk load leaves
+the planner's statistics wrong for minutes, and that must not matter. Ranges come back packed in
+one value, which costs far less than a row each.
+"""
+
+from collections.abc import Collection, Sequence
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+from django.conf import settings
+from django.db.models import Q
+from numpy.typing import DTypeLike, NDArray
+
+from common.prepared import Prepared, fetch
+from memory.matching import Sieve, WordScores, best_of
+from memory.models import UNUSUAL, Memory
+from memory.question import Question
+from memory.ranking import Candidate
+from memory.selectors.signs import signs_in
+from memory.selectors.spaces import View
+from memory.vectors import signs_differing
+
+# In a large view, this many memories are chosen by their signs and then compared exactly.
+SHORTLIST = 300
+
+_ALL = Prepared(Memory.objects.all())
+_UNUSUAL = Prepared(Memory.objects.filter(UNUSUAL))
+
+_HOLDERS = """
+SELECT wanted, (
+    SELECT count(*) FROM (
+        SELECT FROM memory_posting WHERE space_id = ANY(%(spaces)s) AND term = wanted LIMIT most
+    ) AS postings
+) FROM unnest(%(terms)s::text[], %(most)s::int[]) AS terms (wanted, most)
+"""
+
+_POSTING = [("id", ">i8"), ("frequency", ">i2"), ("length", ">i2")]
+_POSTINGS = """
+SELECT (
+    SELECT string_agg(int8send(memory_id) || int4send(frequency::int << 16 | length), '')
+    FROM memory_posting WHERE space_id = ANY(%(spaces)s) AND term = wanted
+) FROM unnest(%(terms)s::text[]) WITH ORDINALITY AS terms (wanted, place) ORDER BY place
+"""
+
+_COSINE = [("id", ">i8"), ("cosine", ">f4")]
+_COSINES = """
+SELECT string_agg(int8send(memory_id) || float4send(-(vector <#> %(vector)s::halfvec)::real), '')
+"""
+_EVERY_COSINE = f"""
+{_COSINES} FROM memory_embedding WHERE space_id = ANY(%(spaces)s) AND model = %(model)s
+"""
+_CHOSEN_COSINES = f"""
+{_COSINES} FROM unnest(%(ids)s::bigint[]) AS wanted, LATERAL (
+    SELECT memory_id, vector FROM memory_embedding
+    WHERE memory_id = wanted AND model = %(model)s OFFSET 0
+) AS passages
+"""
+
+_TURNS = """
+ARRAY(
+    SELECT id FROM memory_memory other
+    WHERE space_id = seed.space_id AND conversation = seed.conversation AND conversation <> ''
+        AND (occurred_at, id) {side} (seed.occurred_at, seed.id)
+    ORDER BY occurred_at {order}, id {order} LIMIT 2
+)
+"""
+
+_DESCRIBE = f"""
+WITH around AS MATERIALIZED (
+    SELECT seed.id, {_TURNS.format(side="<", order="DESC")} AS before,
+        {_TURNS.format(side=">", order="ASC")} AS after
+    FROM unnest(%(seeds)s::bigint[]) AS wanted,
+        LATERAL (SELECT * FROM memory_memory WHERE id = wanted OFFSET 0) AS seed
+), pool AS (
+    SELECT unnest(%(ids)s::bigint[]) AS memory_id UNION SELECT unnest(before || after) FROM around
+)
+SELECT m.id, (
+        SELECT (-min(vector <#> %(vector)s::halfvec) - %(chance)s) / (1 - %(chance)s)
+        FROM memory_embedding e WHERE e.memory_id = m.id AND model = %(model)s
+    ),
+    space_id || nullif(conversation, ''), before, after, before IS NOT NULL AND content ~ '[?？؟]',
+    speaker, nullif(entities, ARRAY[]::text[]), date_part('epoch', occurred_at),
+    importance, confidence, emotion, uses, date_part('epoch', last_used_at)
+FROM (SELECT * FROM pool FULL JOIN around ON id = memory_id OFFSET 0) AS found
+CROSS JOIN LATERAL (SELECT * FROM memory_memory WHERE id = found.memory_id OFFSET 0) AS m
+LEFT JOIN LATERAL (
+    SELECT uses, last_used_at FROM memory_usage u WHERE u.memory_id = m.id OFFSET 0
+) AS usage ON true
+"""  # noqa: RUF001
+
+
+class Probe(NamedTuple):
+    """A query's vector, with what is needed to compare it."""
+
+    vector: str
+    signs: bytes
+    model: str
+    chance: float
+
+    def similarity(self, cosine: float) -> float:
+        return (cosine - self.chance) / (1 - self.chance)
+
+
+class Index:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._spaces = [space.id for space in view.spaces]
+        self.size = sum(space.memory_count for space in view.spaces)
+
+    def sieve(self, filters: Q) -> Sieve:
+        """What may be served and passes `filters`, latest first. Searches sift before they cut."""
+        in_view = Q(space__in=self._spaces)
+        if filters:
+            sql, values = _ALL.sql(in_view & self._view.servable & filters, "id", "occurred_at")
+        else:  # Nearly all pass, so it is quicker to list those that do not.
+            sql, values = _UNUSUAL.sql(in_view & ~self._view.servable, "id", "occurred_at")
+        [(packed,)] = fetch(
+            f"SELECT string_agg(int8send(id), '' ORDER BY occurred_at DESC) FROM ({sql}) AS listed",
+            values,
+        )
+        return Sieve(_unpack(packed, ">i8").astype(np.int64), keeps_listed=bool(filters))
+
+    def holders(self, terms: Collection[str], flags: Collection[str]) -> dict[str, int]:
+        """How many memories hold each of `terms`; and for `flags`, 1 if any does."""
+        most = [None] * len(terms) + [1] * len(flags)
+        return dict(self._run(_HOLDERS, terms=[*terms, *flags], most=most))
+
+    def by_words(self, question: Question) -> WordScores:
+        rows = self._run(_POSTINGS, terms=list(question.weights))
+        terms = sum(space.term_count for space in self._view.spaces)
+        postings = [_unpack(packed, _POSTING) for (packed,) in rows]
+        return WordScores(question, postings, max(terms, 1) / max(self.size, 1))
+
+    def by_meaning(self, probe: Probe | None, sieve: Sieve, limit: int) -> dict[int, float]:
+        """The most similar memories, each judged by its nearest passage."""
+        if probe is None:
+            return {}
+        statement, chosen = _EVERY_COSINE, None
+        if self.size > settings.EXACT_SEARCH_UP_TO:
+            statement = _CHOSEN_COSINES
+            chosen = self._shortlist(probe, sieve, max(SHORTLIST, 5 * limit))
+        [(packed,)] = self._run(statement, vector=probe.vector, model=probe.model, ids=chosen)
+        found = _unpack(packed, _COSINE)
+        best = best_of(found["id"], found["cosine"], sieve, limit)
+        return {memory_id: probe.similarity(cosine) for memory_id, cosine in best.items()}
+
+    def describe(
+        self, ids: Collection[int], seeds: Sequence[int], probe: Probe | None, sieve: Sieve
+    ) -> list[Candidate]:
+        """What ranking needs to know of these memories, and of the turns around the seeds."""
+        rows = self._run(
+            _DESCRIBE,
+            ids=_array(ids),
+            seeds=_array(seeds),
+            vector=probe and probe.vector,
+            model=probe and probe.model,
+            chance=probe.chance if probe else 0.0,
+        )
+        passing = sieve.passes(np.array([row[0] for row in rows], np.int64))
+        return list(map(Candidate._make, compress(rows, passing)))
+
+    def _shortlist(self, probe: Probe, sieve: Sieve, limit: int) -> str:
+        found = signs_in(self._spaces, probe.model, words=len(probe.signs) // 8)
+        ids = np.concatenate([signs.ids for signs in found])
+        differing = np.concatenate([signs_differing(signs.words, probe.signs) for signs in found])
+        return _array(best_of(ids, -differing, sieve, limit))
+
+    def _run(self, statement: str, **values: Any) -> list[Any]:
+        return fetch(statement, {**values, "spaces": self._spaces})
+
+
+def _unpack(packed: bytes | None, layout: DTypeLike) -> NDArray[Any]:
+    return np.frombuffer(packed or b"", layout)
+
+
+def _array(ids: Collection[int]) -> str:
+    """psycopg looks at each item of a list, and picks its type by the largest."""
+    return "{" + ",".join(map(str, ids)) + "}"

@@ -3,11 +3,11 @@
 from benchmarks.sandbox import Sandbox, sandbox  # isort: skip
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from statistics import fmean, median
-from typing import Annotated, Any
+from statistics import fmean
+from typing import Annotated
 
 import psutil
 import typer
@@ -17,6 +17,7 @@ from benchmarks.locomo_data import Conversation, read_conversations
 from benchmarks.peers import Mem0, SoulProtocol
 from benchmarks.server import BenchSoul, FileArgument
 from benchmarks.synthetic import Mixer, copy_person, settle
+from benchmarks.timing import Call, report, timed, timed_in_turns
 from common.terminal import note, say
 from memory.models import Space
 from memory.schemas import RecallQuery
@@ -52,23 +53,27 @@ class Run:
         self.mixer = mixer or Mixer(conversations)
         self.access = Access.operator(choose_org(None))
         self.queries = [question.text for each in conversations for question in each.questions][::4]
-        self.mem0_search_ms = 0.0
+        self.mem0_searches: Sequence[Call] = []
 
     def beside_peers(self) -> None:
         note("LoCoMo, one write at a time…")
         ours, mem0 = BenchSoul(self.server.admin), Mem0()
         turns = [(c.name, *turn) for c in self.conversations for turn in c.turns.items()]
-        ids, remember_ms = timed([partial(ours.remember, m, user_id=name) for name, _, m in turns])
-        ours.wait_for_vectors()
-        _, add_ms = timed([partial(mem0.add, m["content"], name, turn) for name, turn, m in turns])
+        (ids, remember_ms), (_, add_ms) = timed_in_turns(
+            [partial(ours.remember, memory, user_id=name) for name, _, memory in turns],
+            [partial(mem0.add, memory["content"], name, turn) for name, turn, memory in turns],
+            between=ours.wait_for_vectors,
+        )
         report("Median remember, against mem0's add", remember_ms, add_ms)
 
         settle()
         asked = [(c.name, question) for c in self.conversations for question in c.questions]
         turn_of = {memory_id: turn for memory_id, (_, turn, _) in zip(ids, turns, strict=True)}
-        found, recall_ms = timed([partial(ours.recall, q.text, user_id=name) for name, q in asked])
-        theirs, self.mem0_search_ms = timed([partial(mem0.search, q.text, n) for n, q in asked])
-        report("Median recall, against mem0's search", recall_ms, self.mem0_search_ms)
+        self.mem0_searches = [partial(mem0.search, q.text, name) for name, q in asked]
+        (found, recall_ms), (theirs, search_ms) = timed_in_turns(
+            [partial(ours.recall, q.text, user_id=name) for name, q in asked], self.mem0_searches
+        )
+        report("Median recall, against mem0's search", recall_ms, search_ms)
         for who, answers in [
             ("Soulkeep", [[turn_of[memory_id] for memory_id in each] for each in found]),
             ("mem0", theirs),
@@ -81,15 +86,19 @@ class Run:
         memories = self.mixer.memories(10_000, seed=1)
         ours, _ = self._loaded(memories, scope=SHARED)
         theirs = SoulProtocol(memory["content"] for memory in memories)
-        _, our_ms = timed([partial(ours.recall, query) for query in self.queries])
-        _, their_ms = timed([partial(theirs.recall, query) for query in self.queries[::2]])
+        (_, our_ms), (_, their_ms) = timed_in_turns(
+            [partial(ours.recall, query) for query in self.queries],
+            [partial(theirs.recall, query) for query in self.queries],
+        )
         report("Median recall in 10,000, against soul-protocol's", our_ms, their_ms)
 
     def in_a_large_shared_space(self, count: int) -> None:
         ours, per_second = self._loaded(self.mixer.memories(count, seed=2), scope=SHARED)
         say(f"Batch load of {count:,}: {per_second:,.0f} memories a second")
-        _, our_ms = timed([partial(ours.recall, query) for query in self.queries])
-        report(f"Median recall in {count:,}, against mem0's on LoCoMo", our_ms, self.mem0_search_ms)
+        (_, our_ms), (_, mem0_ms) = timed_in_turns(
+            [partial(ours.recall, query) for query in self.queries], self.mem0_searches[::4]
+        )
+        report(f"Median recall in {count:,}, against mem0's on LoCoMo", our_ms, mem0_ms)
 
         def top_ten(query: str, exact_up_to: int) -> set[object]:
             with override_settings(EXACT_SEARCH_UP_TO=exact_up_to):
@@ -159,20 +168,6 @@ class Run:
 
     def _child(self, argument: str) -> psutil.Process:
         return next(child for child in self.server.up.children() if argument in child.cmdline())
-
-
-def timed(calls: Sequence[Callable[[], Any]]) -> tuple[list[Any], float]:
-    """Each call's result, and the median of their times in milliseconds."""
-    results, times = [], []
-    for call in calls:
-        started = time.perf_counter()
-        results.append(call())
-        times.append(1000 * (time.perf_counter() - started))
-    return results, median(times)
-
-
-def report(measure: str, ours: float, other: float) -> None:
-    say(f"{measure}: {ours:.1f} ms / {other:.1f} ms = {ours / other:.2f}")
 
 
 if __name__ == "__main__":

@@ -98,6 +98,9 @@ class Question:
     def weight_of(self, terms: int) -> float:
         return sum(weight for bit, weight in enumerate(self.weights.values()) if terms >> bit & 1)
 
+    def coverage(self, terms: int) -> float:
+        return self.weight_of(terms) / (self.total_weight or 1)
+
 
 def _bits(order: Collection[str], terms: Collection[str]) -> int:
     return sum(1 << bit for bit, term in enumerate(order) if term in terms)

@@ -28,8 +28,8 @@ class Signals(NamedTuple):
 
 # Fitted by `benchmarks.ablation`, but for `identifier`, which is set to outweigh all the others.
 WEIGHTS = Signals(
-    words=2.4, meaning=5.3, neighbours=0.45, answer=0.8, conversation=2.3, named=2.3, date=5.2,
-    identifier=30,
+    words=3.5, meaning=4.2, neighbours=0.4, answer=1.4, conversation=3.1, named=2.8, date=4.1,
+    identifier=40,
 )  # fmt: skip
 
 # Things are often told some days after they happen, and sometimes a little before.
@@ -38,8 +38,10 @@ DAYS_AFTER, DAYS_BEFORE, NEAR_MISS = 14, 5, 0.7
 # The similarity assumed for a perfect match of words that has no vector.
 ASSUMED_SIMILARITY = 0.6
 # A query has answers only if some memory's similarity, plus this share of the part of the query's
-# words that it holds, reaches `RELATED`. Then others need only be `FAINTLY_RELATED`.
-COVERAGE_SHARE, RELATED, FAINTLY_RELATED = 0.4, 0.33, 0.15
+# words that it holds, is beyond luck. Then others need only be `FAINTLY_RELATED`.
+COVERAGE_SHARE, FAINTLY_RELATED = 0.4, 0.15
+# Luck is the highest of n draws with this spread, within these bounds.
+SPREAD, LEAST_LUCK, MOST_LUCK = 0.087, 0.2, 0.35
 
 
 class WordMatch(NamedTuple):
@@ -83,6 +85,7 @@ class Evidence:
     words: Mapping[int, WordMatch]
     # The similarity that the search stopped at: what is ordinary for this query.
     floor: float
+    memories: int
     now: float
 
 
@@ -114,14 +117,16 @@ def rank(evidence: Evidence, weights: Signals = WEIGHTS) -> list[Ranked]:
 
 def strength(words: float, similarity: float, floor: float) -> float:
     """How well a memory matches by itself; `words` is its share of the best BM25."""
-    return max(words + WEIGHTS.meaning / WEIGHTS.words * (similarity - floor), 0.0)
+    return max(words + 2 * (similarity - floor), 0.0)
 
 
 def _signals(evidence: Evidence) -> dict[int, Signals]:
     question, candidates = evidence.question, evidence.candidates
     matches = {c.id: evidence.words.get(c.id, NO_WORDS) for c in candidates}
     best_bm25 = max((match.bm25 for match in matches.values()), default=0) or 1
-    words = {key: match.bm25 / best_bm25 for key, match in matches.items()}
+    # The best match of words is worth little if it holds little of the query.
+    coverage = max(map(question.coverage, {match.terms for match in matches.values()}), default=0)
+    words = {key: coverage * match.bm25 / best_bm25 for key, match in matches.items()}
     assumed = max([ASSUMED_SIMILARITY, *(c.similarity or 0 for c in candidates)])
     meaning = {
         c.id: assumed * words[c.id] if c.similarity is None else max(c.similarity, 0.0)
@@ -206,6 +211,9 @@ def _related(evidence: Evidence, signals: Mapping[int, Signals]) -> list[Candida
     if question.required is not None:
         return [c for c in evidence.candidates if terms[c.id] & question.required]
 
+    highest_draw = SPREAD * math.sqrt(2 * math.log(max(evidence.memories, 1)))
+    luck = min(max(highest_draw, LEAST_LUCK), MOST_LUCK)
+
     def is_pointed_at(candidate: Candidate) -> bool:
         own = signals[candidate.id]
         return bool(own.identifier or own.named or own.date == 1)
@@ -213,8 +221,8 @@ def _related(evidence: Evidence, signals: Mapping[int, Signals]) -> list[Candida
     def is_sure(candidate: Candidate) -> bool:
         if candidate.similarity is None:
             return bool(terms[candidate.id])
-        coverage = question.weight_of(terms[candidate.id]) / (question.total_weight or 1)
-        return max(candidate.similarity, 0) + COVERAGE_SHARE * coverage >= RELATED
+        coverage = question.coverage(terms[candidate.id])
+        return max(candidate.similarity, 0) + COVERAGE_SHARE * coverage >= luck
 
     if not any(is_pointed_at(c) or is_sure(c) for c in evidence.candidates):
         return []

@@ -73,7 +73,7 @@ def gather_evidence(view: View, query: RecallQuery, wanted: int) -> Evidence:
 
     candidates = index.describe(ids, seeds, probe, sieve)
     matches = words.of([candidate.id for candidate in candidates])
-    return Evidence(question, candidates, matches, floor, now.timestamp())
+    return Evidence(question, candidates, matches, floor, index.size, now.timestamp())
 
 
 def _probe(question: Question) -> Probe | None:

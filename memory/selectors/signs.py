@@ -48,7 +48,7 @@ class Signs(NamedTuple):
         )
 
 
-_kept = TLRUCache[tuple[UUID, str], Signs](
+_kept: "TLRUCache[tuple[UUID, str], Signs]" = TLRUCache(
     MOST_BYTES,
     ttu=lambda key, signs, now: signs.expires_at,
     getsizeof=lambda signs: signs.ids.nbytes + signs.words.nbytes,

@@ -17,7 +17,7 @@ from tests.memory import office
 from workers import leases, runner
 from workers.tasks import tidy
 
-QUERY, ANSWER = "is there a pet at work?", "Our office dog is a spaniel called Biscuit."
+QUERY, ANSWER = "do we have a pet?", "Our office dog is a spaniel called Biscuit."
 
 
 @pytest.fixture

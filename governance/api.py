@@ -4,7 +4,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from governance.schemas import Backlog, OrgStatus
-from governance.selectors import backlog, org_status
+from governance.selectors.orgs import backlog, org_status
 from governance.services.keys import create_key
 from governance.services.orgs import change_org
 from governance.services.souls import create_soul

@@ -3,12 +3,23 @@ from uuid import UUID
 
 from pydantic import Field
 
-from common.schemas import Input, Output
+from common.schemas import Input, Label, Output, Text
+from orgs.schemas import Email, TimeZone
 from souls.schemas import NewSoul
 
 
 class Fleet(Input):
     souls: list[NewSoul]
+
+
+class RealOrg(Input):
+    name: Label
+    founder_name: Label
+    founder_email: Email
+    password: Text
+    fleet: Label | None = None
+    time_zone: TimeZone = "UTC"
+    remove_demo: bool = True
 
 
 class OrgStatus(Output):

@@ -5,19 +5,26 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from common.rest.pages import PageQuery
 from common.schemas import Page
+from common.uploads import Upload
 from memory.schemas import (
+    DocumentOut,
     Layers,
     Listing,
     MemoryOut,
+    NewDocument,
     NewMemories,
     NewMemory,
     Recalled,
     RecallQuery,
     Selection,
+    StoredDocument,
     StoredIds,
 )
+from memory.selectors.documents import visible_documents
 from memory.selectors.memories import access_memory, count_layers, newest_memories
+from memory.services.documents import delete_document, save_document
 from memory.services.recall import recall
 from memory.services.remember import remember
 from orgs.api.base import OrgView, operation
@@ -75,7 +82,33 @@ class LayerCounts(OrgView):
         return Response(count_layers(self.access, soul, user_id=query.user_id))
 
 
+@extend_schema(tags=["Knowledge"])
+class DocumentList(OrgView):
+    @operation("list_documents", {200: Page[DocumentOut]})
+    def get(self, request: Request, soul: str, query: PageQuery) -> Response:
+        return self.page(visible_documents(self.access, soul), query, DocumentOut.of_document)
+
+    @operation("save_document", {201: StoredDocument, 200: StoredDocument})
+    def post(
+        self, request: Request, soul: str, body: NewDocument, upload: Upload | None = None
+    ) -> Response:
+        """Give a soul text, Markdown, a PDF or a DOCX. Answers 200 if it replaces a version."""
+        stored = save_document(self.access, soul, body, upload)
+        return Response(stored, 201 if stored.version == 1 else 200)
+
+
+@extend_schema(tags=["Knowledge"])
+class DocumentDetail(OrgView):
+    @operation("delete_document", {204: None})
+    def delete(self, request: Request, soul: str, document_id: UUID) -> Response:
+        """Remove a document and all of its passages."""
+        delete_document(self.access, soul, document_id)
+        return Response(status=204)
+
+
 urlpatterns = [
+    path("souls/<str:soul>/knowledge", DocumentList.as_view()),
+    path("souls/<str:soul>/knowledge/<uuid:document_id>", DocumentDetail.as_view()),
     path("souls/<str:soul>/memories", MemoryList.as_view()),
     path("souls/<str:soul>/memories/batch", MemoryBatch.as_view()),
     path("souls/<str:soul>/memories/<uuid:memory_id>", MemoryDetail.as_view()),

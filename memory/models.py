@@ -38,6 +38,24 @@ class Space(Scoped):
         ]
 
 
+class Document(Entity):
+    """A text that was given to a soul. Only its passages are kept, as memories."""
+
+    space = OrgForeignKey(Space, related_name="+", db_index=False)
+    title = models.TextField()
+    title_key = models.TextField(help_text="The title, without case: a new version has the same.")
+    file_name = models.TextField(blank=True)
+    version = models.PositiveIntegerField(default=0)
+    pages = models.PositiveIntegerField(null=True)
+    passage_count = models.PositiveIntegerField(default=0)
+    updated_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["org", "space", "title_key"], name="document_title")
+        ]
+
+
 class Memory(TenantModel):
     class State(models.TextChoices):
         ACTIVE = "active"
@@ -60,6 +78,7 @@ class Memory(TenantModel):
     subject = OrgForeignKey(
         Person, null=True, related_name="+", db_index=False, help_text="Whom a shared one is about."
     )
+    document = OrgForeignKey(Document, null=True, related_name="passages", db_index=False)
     content = models.TextField()
     layer = models.TextField()
     domain = models.TextField()
@@ -103,6 +122,11 @@ class Memory(TenantModel):
                 fields=["org", "subject"],
                 condition=models.Q(subject__isnull=False),
                 name="memory_subject",
+            ),
+            models.Index(
+                fields=["org", "document"],
+                condition=models.Q(document__isnull=False),
+                name="memory_of_document",
             ),
         ]
 

@@ -10,18 +10,18 @@ _SENTENCE = regex.compile(r".+?(?:[.!?]\s+|[\n。！？]\s*|\Z)", regex.DOTALL) 
 _WORD = regex.compile(r"\S{1,100}\s?")
 
 
-def passages_of(text: str) -> list[str]:
+def passages_of(text: str, most_bytes: int = PASSAGE_BYTES) -> list[str]:
     """Whole sentences where they fit, and whole words where they do not."""
-    if len(text.encode()) <= PASSAGE_BYTES:
+    if len(text.encode()) <= most_bytes:
         return [text]
-    passages, room = [""], PASSAGE_BYTES
+    passages, room = [""], most_bytes
     for sentence in _SENTENCE.findall(text):
-        fits = len(sentence.encode()) <= PASSAGE_BYTES
+        fits = len(sentence.encode()) <= most_bytes
         for piece in [sentence] if fits else _WORD.findall(sentence):
             size = len(piece.encode())
             if size > room:
                 passages.append("")
-                room = PASSAGE_BYTES
+                room = most_bytes
             passages[-1] += piece
             room -= size
     return [passage for passage in passages if passage.strip()]

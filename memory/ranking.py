@@ -94,13 +94,16 @@ class Ranked(NamedTuple):
     score: float
     signals: Signals
     multipliers: priors.Multipliers
+    stands_alone: bool
 
-    def shares(self, weights: Signals = WEIGHTS) -> dict[str, float]:
-        parts = [signal * weight for signal, weight in zip(self.signals, weights, strict=True)]
-        return {
-            name: part / (sum(parts) or 1)
-            for name, part in zip(Signals._fields, parts, strict=True)
-        }
+    def shares(self) -> dict[str, float]:
+        parts = dict(zip(Signals._fields, map(mul, self.signals, WEIGHTS), strict=True))
+        if self.stands_alone and (own := parts["words"] + parts["meaning"]):
+            # Its "context" was only its own words and meaning again.
+            scale = 1 + (parts["neighbours"] + parts["conversation"]) / own
+            parts |= {name: parts[name] * scale for name in ("words", "meaning")}
+            parts |= {"neighbours": 0.0, "conversation": 0.0}
+        return {name: part / (sum(parts.values()) or 1) for name, part in parts.items()}
 
 
 def rank(evidence: Evidence, weights: Signals = WEIGHTS) -> list[Ranked]:
@@ -111,7 +114,7 @@ def rank(evidence: Evidence, weights: Signals = WEIGHTS) -> list[Ranked]:
         own = signals[candidate.id]
         multipliers = priors.multipliers(candidate, evidence.now)
         score = sum(map(mul, own, weights)) * math.prod(multipliers)
-        ranked.append(Ranked(candidate.id, score, own, multipliers))
+        ranked.append(Ranked(candidate.id, score, own, multipliers, not candidate.thread))
     return sorted(ranked, key=lambda item: (-item.score, -item.id))
 
 

@@ -31,7 +31,7 @@ from common.schemas import (
     not_blank,
     storable,
 )
-from memory.models import DEFAULT_DOMAIN, SEMANTIC, Memory
+from memory.models import DEFAULT_DOMAIN, SEMANTIC, Document, Memory
 from orgs.schemas import OR_ONE_SCOPE, Naming, ScopeName, Values
 
 MOST_RECALLED = 200
@@ -146,6 +146,45 @@ class RecallQuery(Filters):
         return self.max_tokens is not None and "limit" not in self.model_fields_set
 
 
+class NewDocument(Input):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"title": "Playbook", "text": "Listen first."}]}
+    )
+
+    title: Label | None = Field(None, description="By default, the file's name.")
+    text: Text | None = Field(None, description="Markdown or plain text, in place of a file.")
+    scope: ScopeName | None = Field(None, description="By default, the soul's.")
+
+
+class DocumentOut(Output):
+    id: UUID
+    title: str
+    scope: str
+    file_name: str
+    version: int
+    pages: int | None
+    passage_count: int
+    updated_at: datetime
+
+    @classmethod
+    def of_document(cls, document: Document, **extra: object) -> Self:
+        return cls.of(document, scope=document.space.scopes[0], **extra)
+
+
+class StoredDocument(DocumentOut):
+    warnings: list[str]
+
+
+class Citation(Output):
+    document_id: UUID
+    title: str
+    page: int | None
+    heading: str | None
+
+    def __str__(self) -> str:
+        return f"{self.title}, page {self.page}" if self.page else self.title
+
+
 class MemoryOut(Output):
     id: UUID
     content: str
@@ -164,6 +203,7 @@ class MemoryOut(Output):
     occurred_at: datetime
     recorded_at: datetime
     metadata: dict[str, Any]
+    source: Citation | None = Field(description="For a passage of a document.")
 
     @classmethod
     def of_memory(cls, memory: Memory, **extra: object) -> Self:
@@ -176,8 +216,21 @@ class MemoryOut(Output):
             emotion=memory.emotion or None,
             speaker=memory.speaker or None,
             conversation=memory.conversation or None,
+            source=memory.document_id and memory.metadata | {"document_id": memory.document_id},
             **extra,
         )
+
+
+class OwnMemory(MemoryOut):
+    soul: str
+
+
+class OwnCore(Output):
+    """The `human` text of a soul's core memory."""
+
+    soul: str
+    content: str
+    layer: str = "core"
 
 
 class Explanation(Output):

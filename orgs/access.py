@@ -35,6 +35,10 @@ class Reach:
     def covers(self, scope: str, need: Level) -> bool:
         return all(grants.covers(scope, need) for grants in self.holders)
 
+    def level_over(self, scope: str) -> Level | None:
+        held = (level for level in reversed(Level) if self.covers(scope, level))
+        return next(held, Level.READ if self.reads(scope) else None)
+
     def readable(self) -> Q:
         """`reads`, as a filter on `Scoped` rows."""
         allowed = Q()
@@ -51,8 +55,9 @@ EVERYWHERE = Reach((EVERY_GRANT,))
 class Access:
     org: Org
     role: Role
-    # The credential; the operator at the command line has none.
+    # The credential is a key, or a member's login. The operator at the command line has neither.
     key: ApiKey | None
+    login: Person | None = None
     # The souls that exist for the caller, and the scopes that they may write to.
     reach: Reach
     # The shared memory that they may read. Serving an outsider narrows this, but not `reach`.
@@ -77,7 +82,7 @@ class Access:
     @property
     def member(self) -> Person | None:
         """The member whose credential this is."""
-        return self.key.member if self.key else None
+        return self.key.member if self.key else self.login
 
     @property
     def actor(self) -> str:
@@ -101,6 +106,16 @@ class Access:
     @property
     def may_read_content(self) -> bool:
         return self.role != Role.AUDITOR
+
+    @property
+    def may_invite(self) -> bool:
+        """A limited key may not, or it could invite its own holder past its limits."""
+        if self.is_admin:
+            return True
+        is_whole_member = self.member is not None and not (self.key and self.key.is_limited)
+        return is_whole_member and all(
+            Level.MANAGE in grants.levels.values() for grants in self.reach.holders
+        )
 
     def require_admin(self, action: str) -> None:
         if not self.is_admin:

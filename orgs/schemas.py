@@ -1,5 +1,6 @@
 """What goes into and comes out of the tenancy services."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
@@ -19,8 +20,8 @@ from pydantic import (
 )
 
 from common.schemas import Input, Label, Moment, Output, Prose, Text
-from orgs.models import ApiKey, Person, Role
-from orgs.scopes import GRAMMAR, Level
+from orgs.models import ApiKey, Grant, Invite, Person, Role
+from orgs.scopes import GRAMMAR, Level, parse_grants
 
 NO_STEMMING = "none"
 
@@ -133,12 +134,28 @@ class NewAlias(Input):
 
 class NewInvite(Input):
     email: Email
+    name: Label | None = None
     role: Role = Role.MEMBER
     scopes: GrantList = []
 
 
 class NewMember(NewInvite):
-    name: Label | None = None
+    pass
+
+
+def _written_out(value: object) -> object:
+    return parse_grants(value) if isinstance(value, str) else value
+
+
+class BulkInvite(Input):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"text": "ana@example.com"}]})
+
+    text: Text | None = Field(None, description="CSV, in place of an uploaded CSV or XLSX file.")
+    role: Role = Field(Role.MEMBER, description="For rows that give none.")
+    scopes: Annotated[GrantList, BeforeValidator(_written_out)] = Field(
+        [], description="For rows that give none. In a form: `org:sales:*,org:hr=read`."
+    )
+    apply: bool = Field(False, description="Without it, this is a preview.")
 
 
 class Acceptance(Input):
@@ -184,6 +201,11 @@ class KeyRotation(Input):
 class GrantOut(Output):
     scope: str
     level: Level
+
+
+def write_grants(grants: Iterable[GrantOut | Grant]) -> str:
+    """As `parse_grants` reads them."""
+    return ", ".join(f"{grant.scope}={grant.level}" for grant in grants)
 
 
 class ScopeOut(Output):
@@ -253,13 +275,42 @@ class IssuedKey(KeyOut):
 class InviteOut(Output):
     id: UUID
     email: str
+    name: str
     role: Role
+    scopes: list[GrantOut]
     expires_at: datetime
+    mailed_at: datetime | None
+
+    @classmethod
+    def of_invite(cls, invite: Invite, **extra: object) -> Self:
+        return cls.of(invite, scopes=list(invite.grants.all()), **extra)
 
 
 class IssuedInvite(InviteOut):
     url: Secret
     token: Secret
+    mail_queued: bool
+    warnings: list[str]
+
+
+class RowFate(Output):
+    row: int = Field(description="As a spreadsheet numbers it.")
+    email: str
+    name: str
+    role: str
+    scopes: list[GrantOut]
+    fate: Literal["invite", "skip", "error"]
+    reason: str
+
+
+class BulkReport(Output):
+    applied: bool
+    rows: list[RowFate]
+    urls: Annotated[dict[str, str] | None, ShownOnce] = Field(
+        description="Each invited address's link. Shown once; null in a replay."
+    )
+    mail_queued: bool
+    warnings: list[str]
 
 
 class Joined(Output):
@@ -305,5 +356,6 @@ class JobOut(Output):
     status: Literal["queued", "running", "done", "failed"]
     attempts: int
     error: str
+    is_cancelled: bool
     created_at: datetime
     finished_at: datetime | None

@@ -42,6 +42,12 @@ def covering(scopes: Iterable[str]) -> set[str]:
     }
 
 
+def parse_grants(text: str | None) -> list[dict[str, str | None]]:
+    """Grants as people write them: `org:sales:*, org:hr=read`."""
+    items = re.findall(r"([^\s,;|=]+)(?:\s*=\s*([^\s,;|]*))?", (text or "").lower())
+    return [{"scope": scope, "level": level or None} for scope, level in items]
+
+
 def placed_in(scopes: Iterable[str]) -> dict[str, Any]:
     """The fields of a `Scoped` row."""
     ordered = sorted(set(scopes))

@@ -4,12 +4,19 @@ import re
 import secrets
 from uuid import UUID
 
+from common.crypto import master_key, salted_digest
+
 API_KEY = "skk"
 INVITE = "ski"
 
 
 def new_token(prefix: str, org_id: UUID) -> str:
     return f"{prefix}_{org_id.hex}_{secrets.token_hex(24)}"
+
+
+def derived_token(prefix: str, org_id: UUID, source: str) -> str:
+    """The same for the same source, and unguessable without the master key."""
+    return f"{prefix}_{org_id.hex}_{salted_digest(master_key('tokens'), source)[:48]}"
 
 
 def org_of(token: str, prefix: str) -> UUID | None:

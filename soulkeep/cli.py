@@ -9,7 +9,9 @@ import typer
 import governance.cli.keys
 import governance.cli.orgs
 import governance.cli.souls
-import memory.cli
+import memory.cli.documents
+import memory.cli.memories
+import orgs.cli.invites
 import orgs.cli.keys
 import orgs.cli.scopes
 import orgs.cli.users
@@ -94,9 +96,16 @@ _add_group(
     "Create souls, and store and recall their memories.",
     governance.cli.souls.app,
     souls.cli.souls.app,
-    memory.cli.app,
+    memory.cli.memories.app,
 )
+_add_group("knowledge", "Documents that a soul can cite.", memory.cli.documents.app)
 _add_group("template", "Role templates for new souls.", souls.cli.templates.app)
-_add_group("user", "People, roles and grants.", orgs.cli.users.app, governance.cli.keys.user_app)
+_add_group(
+    "user",
+    "People, roles and grants.",
+    orgs.cli.users.app,
+    orgs.cli.invites.app,
+    governance.cli.keys.user_app,
+)
 _add_group("scope", "The org's scope tree.", orgs.cli.scopes.app)
 _add_group("key", "API keys.", governance.cli.keys.key_app, orgs.cli.keys.app)

@@ -6,7 +6,16 @@ from typing import Annotated, Any, TypeVar
 from django.core.exceptions import ImproperlyConfigured
 from psycopg import ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
-from pydantic import AfterValidator, Field, HttpUrl, PositiveInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    AnyUrl,
+    Field,
+    HttpUrl,
+    PositiveInt,
+    UrlConstraints,
+    ValidationError,
+    ValidationInfo,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from redis.connection import parse_url
 
@@ -30,6 +39,14 @@ def _redis_url(url: str) -> str:
     return url
 
 
+def _needed_with_issuer(value: str | None, info: ValidationInfo) -> str | None:
+    if value is None and info.data.get("oidc_issuer"):
+        raise ValueError("Is needed when SOULKEEP_OIDC_ISSUER is set")
+    return value
+
+
+SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
+SmtpUrl = Annotated[AnyUrl, UrlConstraints(allowed_schemes=list(SMTP_PORTS), host_required=True)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 DatabaseUrl = Annotated[str, AfterValidator(_database_url)]
 
@@ -43,6 +60,10 @@ class Limits(BaseSettings):
     metadata_depth: Annotated[int, Field(gt=0, le=64)] = 16
     batch_size: PositiveInt = 1000
     body_bytes: PositiveInt = 16 * KIB * KIB
+    upload_bytes: PositiveInt = 32 * KIB * KIB
+    unpacked_upload_bytes: PositiveInt = 128 * KIB * KIB
+    document_passages: PositiveInt = 5000
+    invite_rows: PositiveInt = 2000
     requests_per_minute: PositiveInt = 30_000
 
 
@@ -72,6 +93,13 @@ class Options(BaseSettings):
     rescorer: str | None = None
     exact_search_up_to: PositiveInt = 2000
     prepare_statements: bool = True
+    smtp_url: SmtpUrl | None = None
+    mail_from: str | None = None
+    oidc_issuer: HttpUrl | None = None
+    oidc_client_id: Annotated[str | None, AfterValidator(_needed_with_issuer)] = None
+    oidc_client_secret: Annotated[str | None, AfterValidator(_needed_with_issuer)] = None
+    oidc_name: str = "single sign-on"
+    oidc_trust_addresses: bool = False
     web_processes: PositiveInt = 2
     web_threads: PositiveInt = 8
 
@@ -99,3 +127,19 @@ def database(url: str, **options: object) -> dict[str, Any]:
         "CONN_HEALTH_CHECKS": True,
         "OPTIONS": {"connect_timeout": 5, **parts, **options},
     }
+
+
+def sign_in_providers(options: Options) -> dict[str, Any]:
+    """`SOCIALACCOUNT_PROVIDERS`: one OpenID Connect provider, if an issuer is named."""
+    app = {
+        "provider_id": "sso",
+        "name": options.oidc_name,
+        "client_id": options.oidc_client_id,
+        "secret": options.oidc_client_secret,
+        "settings": {
+            "server_url": str(options.oidc_issuer).rstrip("/"),
+            "oauth_pkce_enabled": True,
+            "verified_email": options.oidc_trust_addresses,
+        },
+    }
+    return {"openid_connect": {"APPS": [app] if options.oidc_issuer else []}}

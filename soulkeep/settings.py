@@ -1,11 +1,19 @@
 """Django's settings, from the environment. Importing this creates nothing on disk."""
 
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from common.crypto import derive_key
 from soulkeep import __version__
-from soulkeep.environment import Limits, Options, Servers, database, read
+from soulkeep.environment import (
+    SMTP_PORTS,
+    Limits,
+    Options,
+    Servers,
+    database,
+    read,
+    sign_in_providers,
+)
 from soulkeep.runtime.home import ADMIN_ROLE, SERVER_ROLE, Home
 
 _options, _servers = read(Options), read(Servers)
@@ -17,7 +25,8 @@ MODEL_DIR = _options.model_dir or _home.models
 TEMPLATES_DIR = Path(__file__).resolve().parent.parent / "templates"
 
 LIMITS = read(Limits)
-PUBLIC_URL = str(_options.public_url or _home.read_address()).rstrip("/")
+CHOSEN_PUBLIC_URL = str(_options.public_url or "").rstrip("/")
+PUBLIC_URL = CHOSEN_PUBLIC_URL or _home.read_address()
 EMBEDDING_MODEL = _options.embedding_model
 EMBEDDING_URL = _options.embedding_url and str(_options.embedding_url)
 EMBEDDING_API_KEY = _options.embedding_api_key
@@ -59,10 +68,20 @@ USE_I18N = False
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
+    "unfold.apps.BasicAppConfig",
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
     "django.contrib.postgres",
+    "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -70,22 +89,39 @@ INSTALLED_APPS = [
     "souls",
     "memory",
     "workers",
+    "console",
 ]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "console.errors.refuse_large_forms",
+    "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+CSRF_FAILURE_VIEW = "console.errors.stale_form"
+CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+DATA_UPLOAD_MAX_MEMORY_SIZE = LIMITS.body_bytes
 
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [TEMPLATES_DIR],
         "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "console.site.look",
+            ]
+        },
     }
 ]
 
@@ -99,6 +135,52 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"{_validators}.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
     {"NAME": f"{_validators}.CommonPasswordValidator"},
 ]
+
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "admin:index"
+PASSWORD_RESET_TIMEOUT = 24 * 3600
+# Holds only the counts of sign-in attempts.
+CACHES = {
+    "default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}
+}
+
+ACCOUNT_ADAPTER = "console.signin.adapters.AccountAdapter"
+ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
+ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+# `Account.confined_to` says whether an address is proved.
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_LOGOUT_REDIRECT_URL = LOGIN_URL
+ACCOUNT_DEFAULT_HTTP_PROTOCOL = urlsplit(PUBLIC_URL).scheme
+MFA_ADAPTER = "console.signin.adapters.MfaAdapter"
+MFA_ALLOW_UNVERIFIED_EMAIL = True
+MFA_TOTP_ISSUER = "Soulkeep"
+MFA_TOTP_TOLERANCE = 1
+SOCIALACCOUNT_ADAPTER = "console.signin.adapters.ProviderAdapter"
+SOCIALACCOUNT_PROVIDERS = sign_in_providers(_options)
+
+EMAIL_HOST = ""
+if _smtp := _options.smtp_url:
+    EMAIL_HOST, EMAIL_PORT = _smtp.host or "", _smtp.port or SMTP_PORTS[_smtp.scheme]
+    EMAIL_HOST_USER = unquote(_smtp.username or "")
+    EMAIL_HOST_PASSWORD = unquote(_smtp.password or "")
+    EMAIL_USE_TLS, EMAIL_USE_SSL = _smtp.scheme == "smtp+tls", _smtp.scheme == "smtps"
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = _options.mail_from or f"Soulkeep <soulkeep@{urlsplit(PUBLIC_URL).hostname}>"
+
+UNFOLD = {
+    "SITE_TITLE": "Soulkeep",
+    "SITE_HEADER": "Soulkeep",
+    "SITE_SYMBOL": "psychology",
+    "SITE_URL": None,
+    "BORDER_RADIUS": "8px",
+    "STYLES": [f"{STATIC_URL}console/console.css"],
+    "SCRIPTS": [f"{STATIC_URL}console/console.js"],
+    "SITE_FAVICONS": [{"rel": "icon", "href": f"{STATIC_URL}console/icon.svg"}],
+}
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [],
@@ -130,6 +212,7 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # Its warnings are every 4xx, with paths that can hold user ids and invite tokens.
-    "loggers": {"django.request": {"level": "ERROR"}},
+    # Its warnings are every 4xx, with paths that can hold user ids and invite tokens; and
+    # pypdf's quote the document.
+    "loggers": {"django.request": {"level": "ERROR"}, "pypdf": {"level": "CRITICAL"}},
 }

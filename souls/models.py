@@ -128,6 +128,9 @@ class ChainEntry(Record):
     )
     actor_did = models.TextField()
 
+    class Meta:
+        indexes = [models.Index(fields=["org", "chain", "timestamp", "seq"], name="chain_by_time")]
+
     def signed_fields(self) -> dict[str, object]:
         return super().signed_fields() | {"actor_did": self.actor_did}
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from threading import Barrier, get_ident
 
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connections
 from django.test import Client
 
@@ -57,6 +58,15 @@ class Caller:
     def delete(self, path, status=204):
         return self.expect(status, "DELETE", path)
 
+    def upload(self, path, name, content, status=200, /, **fields):
+        response = _client(get_ident()).post(
+            f"/api/v1/{path}",
+            {"file": SimpleUploadedFile(name, content), **fields},
+            headers={"Authorization": f"Bearer {self.key}"},
+        )
+        assert response.status_code == status, response.content
+        return response.json()
+
     def remember(self, soul, content, status=201, **fields):
         return self.post(f"{soul}/memories", status, content=content, **fields)
 
@@ -103,6 +113,10 @@ class Company:
 
 def read(scope):
     return {"scope": scope, "level": "read"}
+
+
+def manage(scope):
+    return {"scope": scope, "level": "manage"}
 
 
 def backlog(**counts):

@@ -23,6 +23,8 @@ from soulkeep.runtime.home import locked
 from soulkeep.runtime.processes import Supervisor
 from tests.cast import Company
 from tests.commands import Outcome
+from tests.mailpit import Mailpit
+from tests.marks import plant
 
 hypothesis_settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("quick")
@@ -76,6 +78,26 @@ def globex(database):
 def soul(acme):
     """The path of a soul that everyone in Acme can use."""
     return acme.soul()
+
+
+@pytest.fixture
+def planted(acme, soul):
+    return plant(acme, soul)
+
+
+@pytest.fixture(scope="session")
+def mailpit():
+    with Mailpit.running() as server:
+        yield server
+
+
+@pytest.fixture
+def mailbox(mailpit, settings):
+    """Mail is set up, and goes to a real SMTP server."""
+    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", mailpit.smtp_port
+    mailpit.empty()
+    return mailpit
 
 
 @pytest.fixture

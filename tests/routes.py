@@ -37,8 +37,18 @@ class Operation(NamedTuple):
         return body
 
 
+def is_page(route):
+    """Pages take a login, not a key, and so have a walk of their own."""
+    return route.startswith(("/console/", "/accounts/"))
+
+
+def pages():
+    return [route for route, _ in _routes(get_resolver(), "/") if is_page(route)]
+
+
 def operations():
-    found = [op for route, view in _routes(get_resolver(), "/") for op in _operations(route, view)]
+    routes = [(route, view) for route, view in _routes(get_resolver(), "/") if not is_page(route)]
+    found = [operation for route, view in routes for operation in _operations(route, view)]
     return sorted(found, key=lambda operation: METHODS.index(operation.method))
 
 

@@ -11,6 +11,7 @@ from memory.services.rebuilding import REEMBED_JOB, REINDEX_JOB, reembed_slice, 
 from memory.services.vectors import EMBED_JOB, embed_waiting
 from orgs.access import Access
 from orgs.models import Org
+from orgs.services import mail
 from workers import leases
 
 logger = logging.getLogger(__name__)
@@ -21,6 +22,8 @@ HANDLERS: dict[str, Callable[[Access, UUID], bool]] = {
     EMBED_JOB: embed_waiting,
     REEMBED_JOB: reembed_slice,
     REINDEX_JOB: reindex_slice,
+    mail.INVITE_JOB: mail.mail_invite,
+    mail.RESET_JOB: mail.mail_reset,
 }
 
 EMBEDDER_RETRY = timedelta(seconds=15)

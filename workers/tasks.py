@@ -1,6 +1,7 @@
 from uuid import UUID
 
 from celery import signals
+from django.contrib.sessions.backends.db import SessionStore
 
 from memory.services.rebuilding import follow_embedder
 from memory.services.recall import store_uses
@@ -28,6 +29,7 @@ def sweep() -> None:
 
 @app.task(name="tidy")
 def tidy() -> None:
+    SessionStore.clear_expired()
     for org in all_orgs():
         access = Access.operator(org)
         follow_embedder(access)

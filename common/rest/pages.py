@@ -2,11 +2,12 @@
 
 import json
 from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Iterator
 from typing import Annotated, Any, TypeVar
 
 from django.db.models import Model, Q, QuerySet
+from django.http import HttpRequest
 from pydantic import Field
-from rest_framework.request import Request
 from rest_framework.utils.urls import replace_query_param
 
 from common.crypto import BrokenSeal, master_key, seal, unseal
@@ -22,7 +23,7 @@ class PageQuery(Input):
 
 
 def paginate(
-    request: Request, rows: QuerySet[Row], query: PageQuery
+    request: HttpRequest, rows: QuerySet[Row], query: PageQuery
 ) -> tuple[list[Row], str | None]:
     """One page of `rows`, and the address of the next. The rows' ordering must be total."""
     ordering = [str(term) for term in rows.query.order_by]
@@ -33,9 +34,21 @@ def paginate(
     page = found[: query.limit]
     if len(found) == len(page):
         return page, None
-    position = [str(getattr(page[-1], term.removeprefix("-"))) for term in ordering]
+    position = _position(ordering, page[-1])
     cursor = urlsafe_b64encode(seal(json.dumps(position).encode(), key)).decode()
     return page, replace_query_param(request.build_absolute_uri(), "cursor", cursor)
+
+
+def slices(rows: QuerySet[Row], size: int) -> Iterator[list[Row]]:
+    """All of `rows`, by a query for each slice."""
+    ordering, remaining = [str(term) for term in rows.query.order_by], rows
+    while found := list(remaining[:size]):
+        yield found
+        remaining = rows.filter(_after(ordering, _position(ordering, found[-1])))
+
+
+def _position(ordering: list[str], row: Model) -> list[str]:
+    return [str(getattr(row, term.removeprefix("-"))) for term in ordering]
 
 
 def _open(cursor: str, key: bytes) -> Any:

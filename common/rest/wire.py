@@ -1,8 +1,10 @@
-"""JSON on its way in and out."""
+"""JSON and uploads on their way in, and JSON on its way out."""
 
 from typing import Any
 
 from django.conf import settings
+from django.http import QueryDict
+from django.http.multipartparser import MultiPartParserError
 from pydantic_core import to_json
 from rest_framework.exceptions import UnsupportedMediaType
 from rest_framework.renderers import JSONRenderer
@@ -10,6 +12,7 @@ from rest_framework.request import Request
 
 from common.documents import load_json
 from common.errors import Invalid, TooLarge
+from common.uploads import Upload, check_upload_size
 
 
 class SchemaRenderer(JSONRenderer):
@@ -29,10 +32,7 @@ def read_json(request: Request) -> object:
 
 
 def read_query(request: Request) -> dict[str, str]:
-    for name, values in request.query_params.lists():
-        if len(values) > 1:
-            raise Invalid.field(name, "Is given more than once.")
-    return dict(request.query_params.items())  # type: ignore[arg-type]
+    return _once_each(request.query_params)
 
 
 def _read_body(request: Request) -> bytes:
@@ -44,3 +44,30 @@ def _read_body(request: Request) -> bytes:
         if len(body) <= limit:
             return body
     raise TooLarge(f"The body is over the limit of {limit:,} bytes (SOULKEEP_LIMIT_BODY_BYTES).")
+
+
+def is_multipart(request: Request) -> bool:
+    return request.content_type.lower().startswith("multipart/form-data")
+
+
+def read_multipart(request: Request) -> tuple[dict[str, str], Upload | None]:
+    """A form's fields, and its `file`."""
+    declared = request.headers.get("Content-Length")
+    if not declared:
+        raise Invalid("An upload needs a Content-Length header.")
+    check_upload_size(int(declared))
+    try:
+        fields, files = request._request.POST, request._request.FILES
+    except MultiPartParserError as error:
+        raise Invalid(f"Not a valid multipart body: {error}") from None
+    for name, sent in files.lists():
+        if name != "file" or len(sent) > 1:
+            raise Invalid.field(name, "Send one file, in the field `file`.")
+    return _once_each(fields), Upload.of_file(files.getlist("file")[0]) if files else None
+
+
+def _once_each(fields: QueryDict) -> dict[str, str]:
+    for name, values in fields.lists():
+        if len(values) > 1:
+            raise Invalid.field(name, "Is given more than once.")
+    return dict(fields.items())  # type: ignore[arg-type]

@@ -6,10 +6,11 @@ import typer
 
 from common.terminal import JsonFlag, comma_list
 from governance.services.keys import create_key
-from orgs.cli.base import GrantsOption, OrgOption, operator, parse_grants
+from orgs.cli.base import GrantsOption, OrgOption, operator
 from orgs.cli.keys import ExpiryOption, show_issued
 from orgs.cli.users import User
 from orgs.schemas import NewKey
+from orgs.scopes import parse_grants
 from orgs.selectors.access import serving
 from orgs.selectors.people import access_member
 

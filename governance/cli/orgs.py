@@ -17,7 +17,7 @@ from common.terminal import (
     print_table,
     say,
 )
-from governance.selectors import NO_FLEET, backlog, fleet_names, load_fleet, org_status
+from governance.selectors.orgs import NO_FLEET, backlog, fleet_names, load_fleet, org_status
 from governance.services.founding import Founded, found_org
 from governance.services.orgs import change_org
 from orgs.access import Access
@@ -25,6 +25,7 @@ from orgs.cli.base import OrgOption, operator
 from orgs.schemas import NewOrg, OrgChange
 from orgs.selectors.orgs import all_orgs
 from orgs.selectors.records import verify_journal
+from orgs.services.accounts import operators_link
 
 app = typer.Typer()
 
@@ -82,7 +83,10 @@ def init(
     }
     if not non_interactive:
         fields |= {field: _ask_for(field) for field in QUESTIONS if fields[field] is None}
-    _show_founded(found_org(NewOrg.parse(fields)), as_json)
+    new = NewOrg.parse(fields)
+    founded = found_org(new)
+    link = new.founder_email and operators_link(Access.operator(founded.org), new.founder_email)
+    _show_founded(founded, link, as_json)
 
 
 @app.command()
@@ -166,16 +170,18 @@ def _ask_for(field: str) -> Any:
             return answer
 
 
-def _show_founded(founded: Founded, as_json: bool) -> None:
+def _show_founded(founded: Founded, link: str | None, as_json: bool) -> None:
     org, api_key, fleet = founded
     if as_json:
         souls = [{"id": soul.id, "did": soul.did, "name": soul.name} for soul in fleet]
         identity = {"org": org.slug, "id": org.id, "root_did": org.root_did}
-        print_json({**identity, "api_key": api_key, "souls": souls})
+        print_json({**identity, "api_key": api_key, "souls": souls, "sign_in_url": link})
         return
     print_panel(org.name, {"Org": org.slug, "Root DID": org.root_did, "Souls": fleet})
     if api_key:
         say("The founder's API key. Copy it now: it is not shown again.")
         say(api_key)
+        say("Their link to the console. It works once, for a day.")
+        say(link)
     else:
         say("It has no members yet; add one with `soulkeep user add EMAIL --role owner`.")

@@ -4,10 +4,10 @@ from uuid import UUID
 from django.conf import settings
 
 from common.documents import load_file
-from governance.selectors import load_fleet
+from governance.selectors.orgs import load_fleet
 from governance.services.souls import create_soul
 from orgs.access import Access
-from orgs.models import Org, Role
+from orgs.models import Account, Org, Role
 from orgs.schemas import NewMember, NewOrg
 from orgs.scopes import WHOLE_ORG
 from orgs.services.keys import journal_key, mint_key
@@ -28,14 +28,19 @@ class Founded(NamedTuple):
     fleet: list[Soul]
 
 
-def found_org(new: NewOrg, *, is_demo: bool = False) -> Founded:
+def found_org(
+    new: NewOrg, *, is_demo: bool = False, with_key: bool = True, password_hash: str = ""
+) -> Founded:
     """Create an org, whole or not at all. Only the operator can."""
     org = draft_org(new, root_did=new_did("Root"), is_demo=is_demo)
     with org_transaction(org.id):
-        return _found(Access.operator(org), new)
+        founded = _found(Access.operator(org), new, with_key=with_key)
+        if password_hash:
+            Account.objects.filter(email=new.founder_email).update(password=password_hash)
+    return founded
 
 
-def _found(access: Access, new: NewOrg) -> Founded:
+def _found(access: Access, new: NewOrg, *, with_key: bool) -> Founded:
     # Nobody else can see the org until this commits, so the order of locks does not matter here.
     org, fleet = access.org, load_fleet(new.fleet)
     establish_org(access)
@@ -45,7 +50,7 @@ def _found(access: Access, new: NewOrg) -> Founded:
     root_scope = journal(access, "scope.created", {"scope": WHOLE_ORG}, cause=created)
     if org.values:
         journal(access, "org.values_set", {"values": org.values}, cause=created)
-    api_key = _seat_founder(access, new, cause=created) if new.founder_email else None
+    api_key = _seat_founder(access, new, created, with_key) if new.founder_email else None
     scopes = [*new.scopes, *(soul.scope for soul in fleet.souls if soul.scope)]
     journal_nodes(access, add_nodes(access, scopes), cause=root_scope)
     return Founded(org, api_key, [create_soul(access, soul, cause=created) for soul in fleet.souls])
@@ -57,12 +62,14 @@ def _root_blueprint(org: Org) -> Blueprint:
     return root.model_copy(update={"persona": persona, "values": [*root.values, *org.values]})
 
 
-def _seat_founder(access: Access, new: NewOrg, *, cause: UUID) -> str:
+def _seat_founder(access: Access, new: NewOrg, cause: UUID, with_key: bool) -> str | None:
     account = vouched_account(access, NewMember.of(email=new.founder_email, name=new.founder_name))
     founder = enrol(access, account, role=Role.OWNER)
     joined = journal_joining(access, founder, is_founder=True, cause=cause)
     grant = {"person": str(founder.id), "grant_reason": "founder"}
     journal(access, "user.admin_granted", grant, cause=joined)
+    if not with_key:
+        return None
     key, token = mint_key(access, name="Founder's key", member=founder)
     journal_key(access, key, cause=joined)
     return token

@@ -21,6 +21,42 @@ class Migration(migrations.Migration):
     operations = [
         pgvector.django.VectorExtension(),
         migrations.CreateModel(
+            name="Document",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False),
+                ),
+                ("title", models.TextField()),
+                (
+                    "title_key",
+                    models.TextField(
+                        help_text="The title, without case: a new version has the same."
+                    ),
+                ),
+                ("file_name", models.TextField(blank=True)),
+                ("version", models.PositiveIntegerField(default=0)),
+                ("pages", models.PositiveIntegerField(null=True)),
+                ("passage_count", models.PositiveIntegerField(default=0)),
+                ("updated_at", models.DateTimeField()),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Space",
             fields=[
                 (
@@ -132,6 +168,17 @@ class Migration(migrations.Migration):
                 ),
                 ("salt", models.BinaryField(default=common.crypto.new_salt)),
                 (
+                    "document",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="passages",
+                        to="memory.document",
+                    ),
+                ),
+                (
                     "org",
                     models.ForeignKey(
                         db_constraint=False,
@@ -164,6 +211,17 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.AddField(
+            model_name="document",
+            name="space",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="memory.space",
+            ),
         ),
         migrations.CreateModel(
             name="Unembedded",
@@ -480,6 +538,14 @@ class Migration(migrations.Migration):
                 name="memory_subject",
             ),
         ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("document__isnull", False)),
+                fields=["org", "document"],
+                name="memory_of_document",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="memory",
             constraint=models.UniqueConstraint(
@@ -511,6 +577,32 @@ class Migration(migrations.Migration):
             model_name="memory",
             constraint=orgs.constraints.SameOrgReference(
                 field="subject", name="memory_memory_subject_fk", when_deleted="cascade"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="memory",
+            constraint=orgs.constraints.SameOrgReference(
+                field="document", name="memory_memory_document_fk", when_deleted="cascade"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="document",
+            constraint=models.UniqueConstraint(
+                fields=("org", "space", "title_key"), name="document_title"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="document",
+            constraint=orgs.constraints.OrgPolicy(name="memory_document_policy"),
+        ),
+        migrations.AddConstraint(
+            model_name="document",
+            constraint=models.UniqueConstraint(fields=("org", "id"), name="memory_document_org_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="document",
+            constraint=orgs.constraints.SameOrgReference(
+                field="space", name="memory_document_space_fk", when_deleted="cascade"
             ),
         ),
         migrations.AddIndex(

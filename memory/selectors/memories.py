@@ -11,6 +11,7 @@ from memory.models import BUILT_IN_LAYERS, IndexState, Memory, Space, Unembedded
 from memory.schemas import Filters, Layers, Selection
 from memory.selectors.spaces import View, open_view
 from orgs.access import Access, in_org
+from souls.selectors.souls import access_soul
 
 _MEMORIES = Prepared(Memory.objects.all(), "subject")
 
@@ -36,12 +37,15 @@ def filters_of(view: View, selection: Selection) -> Q:
         asked["recorded_at__lte"] = selection.as_of and in_zone(
             selection.as_of, view.access.org.zone
         )
-    return Q(**{lookup: value for lookup, value in asked.items() if value})
+    return view.only & Q(**{lookup: value for lookup, value in asked.items() if value})
 
 
 @in_org
 def newest_memories(access: Access, reference: str, selection: Selection) -> QuerySet[Memory]:
-    view = open_view(access, reference, selection.user_id)
+    return newest_in(open_view(access, reference, selection.user_id), selection)
+
+
+def newest_in(view: View, selection: Selection) -> QuerySet[Memory]:
     return (
         Memory.objects.filter(served(view, selection))
         .select_related("space__owner", "subject")
@@ -66,7 +70,21 @@ def count_layers(access: Access, reference: str, *, user_id: str | None) -> Laye
     layers: dict[str, dict[str, int]] = {layer: {} for layer in BUILT_IN_LAYERS}
     for layer, domain, count in sorted(counts):
         layers.setdefault(layer, {})[domain] = count
-    return Layers(soul=view.soul.name, layers={name: n for name, n in layers.items() if n})
+    soul = access_soul(access, reference)
+    return Layers(soul=soul.name, layers={name: n for name, n in layers.items() if n})
+
+
+@in_org
+def souls_of(access: Access, view: View, memory_ids: list[UUID]) -> dict[UUID, str]:
+    """The name of the soul that holds each."""
+    memories = Memory.objects.filter(served(view, Selection()), public_id__in=memory_ids)
+    return dict(memories.values_list("public_id", "space__soul__name"))
+
+
+@in_org
+def count_by_soul(access: Access, view: View) -> dict[UUID, int]:
+    memories = Memory.objects.filter(served(view, Selection()))
+    return dict(memories.values_list("space__soul").annotate(Count("id")))
 
 
 @in_org

@@ -1,7 +1,9 @@
 """Recall: candidates by words, meaning and date, inside the visible spaces; then one ranking."""
 
 import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from django.conf import settings
 from django.db.models import Q
@@ -33,12 +35,19 @@ _EMBEDDING = ThreadPoolExecutor(settings.WEB_THREADS, "embedding")
 
 def search(access: Access, reference: str, query: RecallQuery) -> list[RecalledMemory]:
     """The best memories for a query, in a number of statements that no amount of data changes."""
+    return search_in(access, partial(open_view, access, reference, query.user_id), query)
+
+
+def search_in(
+    access: Access, opener: Callable[[], View], query: RecallQuery
+) -> list[RecalledMemory]:
+    """The view is opened in the search's own transaction, which ends before any rescoring."""
     limit = MOST_RECALLED if query.has_only_a_budget else query.limit
     wanted = max(limit, rescoring.SHORTLIST) if settings.RESCORER else limit
     if query.max_tokens:  # Some will be passed over as too long.
         wanted = MOST_RECALLED
     with org_transaction(access.org.id):
-        view = open_view(access, reference, query.user_id)
+        view = opener()
         if not view.spaces:
             return []
         best = ranking.rank(gather_evidence(view, query, wanted))[:wanted]

@@ -16,6 +16,7 @@ from memory.services.spaces import Placement, place
 from memory.services.vectors import await_vectors
 from memory.services.words import index_words
 from orgs.access import Access, in_org
+from souls.models import Soul
 from souls.selectors.souls import access_soul, require_changeable
 from souls.services.chain import sign_on_chain
 
@@ -28,26 +29,35 @@ class Stored(NamedTuple):
 @in_org
 def remember(access: Access, reference: str, items: Sequence[NewMemory]) -> list[Stored]:
     """Store all of `items` or none. A duplicate gives back the memory that it repeats."""
-    soul = access_soul(access, reference)
-    access.require_content()
-    require_changeable(soul)
+    soul = writable_soul(access, reference)
     placements = place(access, soul, items)
     now = timezone.now()
     stored = _without_duplicates(
         [_draft(access, *pair, now=now) for pair in zip(items, placements, strict=True)]
     )
-    new = [memory for memory, is_new in stored if is_new]
-    if new:
-        insert(new)
-        index_words(access, new)
-        await_vectors(access, new)
-        payload = {
-            "count": len(new),
-            "ids": [str(memory.public_id) for memory in new],
-            "digests": [memory.digest for memory in new],
-        }
-        sign_on_chain(access, soul, "memory.write", payload)
+    if new := [memory for memory, is_new in stored if is_new]:
+        store(access, soul, new)
     return stored
+
+
+def writable_soul(access: Access, reference: str) -> Soul:
+    soul = access_soul(access, reference)
+    access.require_content()
+    require_changeable(soul)
+    return soul
+
+
+def store(access: Access, soul: Soul, memories: Sequence[Memory], **also_signed: object) -> None:
+    """Insert, index and sign. The caller has checked and locked the memories' spaces."""
+    insert(memories)
+    index_words(access, memories)
+    await_vectors(access, memories)
+    payload = {
+        "count": len(memories),
+        "ids": [str(memory.public_id) for memory in memories],
+        "digests": [memory.digest for memory in memories],
+    }
+    sign_on_chain(access, soul, "memory.write", payload | also_signed)
 
 
 def _draft(access: Access, item: NewMemory, placement: Placement, *, now: datetime) -> Memory:

@@ -56,6 +56,11 @@ def place(access: Access, soul: Soul, items: Sequence[NewMemory]) -> list[Placem
     ]
 
 
+def shared_space(access: Access, soul: Soul, scope: str) -> Space:
+    """The space of one scope, for writing; locked, as by `place`."""
+    return _locked_space(soul, _address(access, soul, None, (scope,)))
+
+
 def _address(access: Access, soul: Soul, named: Person | None, scopes: tuple[str, ...]) -> _Address:
     for scope in scopes:
         access_scope(access, scope, need=Level.WRITE)

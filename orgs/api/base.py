@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial, wraps
+from hashlib import sha256
 from typing import Any, TypeVar, cast, get_type_hints
 
 from django.db.models import QuerySet
@@ -13,7 +14,7 @@ from rest_framework.views import APIView
 from common.errors import NotFound
 from common.rest import problems
 from common.rest.pages import PageQuery, Row, paginate
-from common.rest.wire import read_json, read_query
+from common.rest.wire import is_multipart, read_json, read_multipart, read_query
 from common.schemas import Input, Output, is_storable
 from orgs.access import Access
 from orgs.api import idempotency
@@ -49,6 +50,7 @@ def operation(
 ) -> Callable[[Handler], Handler]:
     """Declare a handler: parse its `body` and `query` by their annotations, and document it.
 
+    One with an `upload` parameter also takes its body as a multipart form, with a `file`.
     Anything but GET honours `Idempotency-Key`, unless it is `repeatable` by nature.
     """
 
@@ -56,6 +58,7 @@ def operation(
         hints = get_type_hints(handler)
         body_shape: type[Input] | None = hints.get("body")
         query_shape: type[Input] = hints.get("query", Input)
+        takes_upload = "upload" in hints
         is_write = handler.__name__ != "get" and not repeatable
 
         @wraps(handler)
@@ -65,8 +68,12 @@ def operation(
             query = query_shape.parse(read_query(request))
             if "query" in hints:
                 arguments["query"] = query
-            sent = None
-            if body_shape:
+            sent: object = None
+            if body_shape and takes_upload and is_multipart(request):
+                fields, upload = read_multipart(request)
+                sent = [fields, upload and [upload.name, sha256(upload.content).hexdigest()]]
+                arguments |= {"body": body_shape.parse(fields), "upload": upload}
+            elif body_shape:
                 sent = read_json(request)
                 arguments["body"] = body_shape.parse(sent)
             run = partial(handler, view, request, **arguments)
@@ -77,13 +84,19 @@ def operation(
         document = extend_schema(
             operation_id=name,
             summary=name.replace("_", " ").capitalize(),
-            request=body_shape,
+            request=_with_upload(body_shape) if body_shape and takes_upload else body_shape,
             parameters=_parameters(query_shape, is_write=is_write),
             responses={**answers, ("4XX", problems.MEDIA_TYPE): problems.Problem},
         )
         return cast(Handler, document(handle))
 
     return decorate
+
+
+def _with_upload(body: type[Input]) -> dict[str, Any]:
+    fields: dict[str, object] = {"file": {"type": "string", "format": "binary"}}
+    fields |= {name: {"type": "string"} for name in body.model_fields if name != "text"}
+    return {"application/json": body, "multipart/form-data": {"properties": fields}}
 
 
 def _parameters(query: type[Input], *, is_write: bool) -> list[OpenApiParameter]:

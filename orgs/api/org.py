@@ -11,6 +11,7 @@ from orgs.schemas import JobOut, JournalEntryOut, NewScope, ScopeOut, Verdict
 from orgs.selectors.jobs import access_job, visible_jobs
 from orgs.selectors.records import journal_entries, verify_journal
 from orgs.selectors.scopes import visible_scopes
+from orgs.services.jobs import cancel_job, retry_job
 from orgs.services.scopes import create_scope
 
 tagged = extend_schema(tags=["Org"])
@@ -59,3 +60,19 @@ class JobDetail(OrgView):
     @operation("get_job", {200: JobOut})
     def get(self, request: Request, job_id: UUID) -> Response:
         return Response(JobOut.of(access_job(self.access, job_id)))
+
+
+@tagged
+class JobRetry(OrgView):
+    @operation("retry_job", {202: JobOut})
+    def post(self, request: Request, job_id: UUID) -> Response:
+        """Queue a failed or cancelled job again, under a new id. For admins."""
+        return Response(JobOut.of(retry_job(self.access, job_id)), 202)
+
+
+@tagged
+class JobCancellation(OrgView):
+    @operation("cancel_job", {200: JobOut})
+    def post(self, request: Request, job_id: UUID) -> Response:
+        """Stop a job, which then counts as failed. For admins."""
+        return Response(JobOut.of(cancel_job(self.access, job_id)))

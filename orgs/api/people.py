@@ -1,25 +1,13 @@
-from uuid import UUID
-
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
 from common.rest.pages import PageQuery
 from common.schemas import Page
 from orgs.api.base import OrgView, operation
-from orgs.schemas import (
-    Acceptance,
-    InviteOut,
-    IssuedInvite,
-    Joined,
-    MemberChange,
-    NewAlias,
-    NewInvite,
-    PersonOut,
-)
-from orgs.selectors.people import access_person, visible_invites, visible_people
-from orgs.services import invites, members, people
+from orgs.schemas import MemberChange, NewAlias, PersonOut
+from orgs.selectors.people import access_person, visible_people
+from orgs.services import members, people
 
 tagged = extend_schema(tags=["People"])
 
@@ -68,33 +56,3 @@ class AliasDetail(OrgView):
     def delete(self, request: Request, alias: str) -> Response:
         people.remove_alias(self.access, alias)
         return Response(status=204)
-
-
-@tagged
-class InviteList(OrgView):
-    @operation("list_invites", {200: Page[InviteOut]})
-    def get(self, request: Request, query: PageQuery) -> Response:
-        """Invites that have not been accepted."""
-        return self.page(visible_invites(self.access), query, InviteOut.of)
-
-    @operation("invite", {201: IssuedInvite})
-    def post(self, request: Request, body: NewInvite) -> Response:
-        """Make a link that lets someone join. It works once, for seven days."""
-        made = invites.invite_member(self.access, body)
-        return Response(IssuedInvite.of(made.invite, url=made.url, token=made.token), 201)
-
-
-@tagged
-class InviteDetail(OrgView):
-    @operation("revoke_invite", {204: None})
-    def delete(self, request: Request, invite_id: UUID) -> Response:
-        invites.revoke_invite(self.access, invite_id)
-        return Response(status=204)
-
-
-@tagged
-class InviteAcceptance(APIView):
-    @operation("accept_invite", {201: Joined}, repeatable=True)
-    def post(self, request: Request, body: Acceptance) -> Response:
-        """Join an org. Needs no key. If the address has an account, give its own password."""
-        return Response(invites.accept_invite(body), 201)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from orgs.api import keys, org, people
+from orgs.api import invites, keys, org, people
 
 urlpatterns = [
     path("me", keys.Me.as_view()),
@@ -11,12 +11,16 @@ urlpatterns = [
     path("journal/verify", org.JournalVerification.as_view()),
     path("jobs", org.JobList.as_view()),
     path("jobs/<uuid:job_id>", org.JobDetail.as_view()),
+    path("jobs/<uuid:job_id>/retry", org.JobRetry.as_view()),
+    path("jobs/<uuid:job_id>/cancel", org.JobCancellation.as_view()),
     path("people", people.PersonList.as_view()),
     path("people/<path:user_id>", people.PersonDetail.as_view()),
     path("members/<path:user_id>", people.MemberDetail.as_view()),
     path("aliases", people.AliasList.as_view()),
     path("aliases/<path:alias>", people.AliasDetail.as_view()),
-    path("invites", people.InviteList.as_view()),
-    path("invites/accept", people.InviteAcceptance.as_view()),
-    path("invites/<uuid:invite_id>", people.InviteDetail.as_view()),
+    path("invites", invites.InviteList.as_view()),
+    path("invites/bulk", invites.BulkInvites.as_view()),
+    path("invites/<uuid:invite_id>/resend", invites.InviteResend.as_view()),
+    path("invites/accept", invites.InviteAcceptance.as_view()),
+    path("invites/<uuid:invite_id>", invites.InviteDetail.as_view()),
 ]

@@ -6,8 +6,8 @@ from uuid import UUID
 import typer
 
 from common.terminal import JsonFlag, note, print_json, print_table, say
-from orgs.cli.base import OrgOption, fetch, operator, show_grants
-from orgs.schemas import IssuedKey, KeyOut, KeyRotation
+from orgs.cli.base import OrgOption, fetch, operator
+from orgs.schemas import IssuedKey, KeyOut, KeyRotation, write_grants
 from orgs.selectors.keys import access_key, visible_keys
 from orgs.services import keys
 
@@ -32,7 +32,7 @@ def list_(org: OrgOption = None, as_json: JsonFlag = False) -> None:
                 k.name,
                 k.user_id or k.kind,
                 k.hint,
-                show_grants(k.scopes),
+                write_grants(k.scopes),
                 k.status,
                 k.expires_at,
             )

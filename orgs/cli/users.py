@@ -5,20 +5,19 @@ from typing import Annotated
 import typer
 
 from common.terminal import JsonFlag, YesFlag, confirm, print_json, print_table, say
-from orgs.cli.base import GrantsOption, OrgOption, fetch, operator, parse_grants, show_grants
+from orgs.cli.base import GrantsOption, OrgOption, fetch, operator
 from orgs.models import Person, Role
 from orgs.schemas import (
-    IssuedInvite,
     MemberChange,
     NewAlias,
-    NewInvite,
     NewMember,
     PersonOut,
     ScopeGrant,
+    write_grants,
 )
-from orgs.scopes import Level
+from orgs.scopes import Level, parse_grants
 from orgs.selectors.people import access_person, visible_people
-from orgs.services import invites, members, people
+from orgs.services import accounts, members, people
 
 app = typer.Typer()
 
@@ -40,21 +39,18 @@ def add(
 
 
 @app.command()
-def invite(
-    email: str,
-    role: Role = Role.MEMBER,
-    scopes: GrantsOption = None,
+def link(
+    user: User,
+    reset: Annotated[bool, typer.Option("--reset", help="To choose a new password.")] = False,
     org: OrgOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Make a link that lets someone join."""
-    new = NewInvite.of(email=email, role=role, scopes=parse_grants(scopes))
-    made = invites.invite_member(operator(org), new)
+    """Make a link that signs a member in to the console. It works once, for a day."""
+    url = accounts.operators_link(operator(org), user, to_reset=reset)
     if as_json:
-        print_json(IssuedInvite.of(made.invite, url=made.url, token=made.token))
+        print_json({"url": url})
     else:
-        say(f"Send this link to {new.email}. It works once, until {made.invite.expires_at:%d %B}.")
-        say(made.url)
+        say(url)
 
 
 @app.command("list")
@@ -112,7 +108,7 @@ def unalias(alias: str, org: OrgOption = None, as_json: JsonFlag = False) -> Non
 def offboard(
     user: User, yes: YesFlag = False, org: OrgOption = None, as_json: JsonFlag = False
 ) -> None:
-    """End a membership, with its keys and grants. The person's memory is kept."""
+    """End a membership, its logins, keys and grants. The person's memory is kept."""
     access = operator(org)
     if not yes:
         confirm(f"Offboard {access_person(access, user).user_id}?")
@@ -130,6 +126,6 @@ def _show(person: Person, as_json: bool) -> None:
 def _print_people(everyone: list[PersonOut]) -> None:
     print_table(
         ["User", "Name", "Kind", "Role", "Grants", "Aliases"],
-        [(p.user_id, p.name, p.kind, p.role, show_grants(p.scopes), p.aliases) for p in everyone],
+        [(p.user_id, p.name, p.kind, p.role, write_grants(p.scopes), p.aliases) for p in everyone],
         empty="Nobody yet.",
     )

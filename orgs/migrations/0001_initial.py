@@ -33,6 +33,12 @@ class Migration(migrations.Migration):
                 ("email", models.EmailField(max_length=254, unique=True)),
                 ("name", models.TextField(blank=True)),
                 (
+                    "login_round",
+                    models.PositiveIntegerField(
+                        default=0, help_text="Raising it ends every login."
+                    ),
+                ),
+                (
                     "created_at",
                     models.DateTimeField(default=django.utils.timezone.now, editable=False),
                 ),
@@ -135,6 +141,10 @@ class Migration(migrations.Migration):
                 ("run_again", models.BooleanField(default=False)),
                 ("attempts", models.PositiveSmallIntegerField(default=0)),
                 ("error", models.TextField(blank=True)),
+                (
+                    "is_cancelled",
+                    models.BooleanField(default=False, help_text="It then counts as failed."),
+                ),
                 ("finished_at", models.DateTimeField(null=True)),
                 (
                     "org",
@@ -297,6 +307,7 @@ class Migration(migrations.Migration):
                     models.DateTimeField(default=django.utils.timezone.now, editable=False),
                 ),
                 ("email", models.EmailField(max_length=254)),
+                ("name", models.TextField(blank=True)),
                 (
                     "role",
                     models.TextField(
@@ -310,6 +321,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("token_hash", models.TextField()),
+                ("mailed_token_hash", models.TextField(blank=True)),
+                ("mailed_at", models.DateTimeField(null=True)),
                 ("expires_at", models.DateTimeField()),
                 (
                     "org",
@@ -616,6 +629,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "indexes": [models.Index(fields=["org", "timestamp"], name="journal_by_time")],
                 "constraints": [
                     models.UniqueConstraint(fields=("org", "seq"), name="journal_entry_seq"),
                     orgs.constraints.OrgPolicy(name="orgs_journalentry_policy"),
@@ -708,6 +722,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="person",
             constraint=models.UniqueConstraint(fields=("org", "id"), name="orgs_person_org_id"),
+        ),
+        migrations.AddIndex(
+            model_name="invite",
+            index=models.Index(fields=["org", "mailed_token_hash"], name="invite_mailed_token"),
         ),
         migrations.AddConstraint(
             model_name="invite",

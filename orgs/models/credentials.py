@@ -44,8 +44,12 @@ class ApiKey(Entity):
 class Invite(Entity):
     inviter = OrgForeignKey(Person, null=True, related_name="invites")
     email = models.EmailField()
+    name = models.TextField(blank=True)
     role = models.TextField(choices=Role)
     token_hash = models.TextField()
+    # The mail has a token of its own, which the inviter never sees, so that it proves the address.
+    mailed_token_hash = models.TextField(blank=True)
+    mailed_at = models.DateTimeField(null=True)
     expires_at = models.DateTimeField()
 
     class Meta:
@@ -53,6 +57,11 @@ class Invite(Entity):
             models.UniqueConstraint(fields=["org", "token_hash"], name="invite_token"),
             models.UniqueConstraint(fields=["org", "email"], name="invite_email"),
         ]
+        indexes = [models.Index(fields=["org", "mailed_token_hash"], name="invite_mailed_token")]
+
+    @property
+    def is_expired(self) -> bool:
+        return self.expires_at <= timezone.now()
 
 
 class IdempotencyRecord(Entity):

@@ -26,6 +26,7 @@ class Job(Entity):
     run_again = models.BooleanField(default=False)
     attempts = models.PositiveSmallIntegerField(default=0)
     error = models.TextField(blank=True)
+    is_cancelled = models.BooleanField(default=False, help_text="It then counts as failed.")
     finished_at = models.DateTimeField(null=True)
 
     class Meta:

@@ -38,6 +38,7 @@ class Account(AbstractBaseUser):
     name = models.TextField(blank=True)
     # A copied invite link proves no address, so the account that it creates joins no other org.
     confined_to = models.ForeignKey(Org, models.CASCADE, null=True, related_name="+")
+    login_round = models.PositiveIntegerField(default=0, help_text="Raising it ends every login.")
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     objects = BaseUserManager["Account"]()
@@ -51,6 +52,12 @@ class Account(AbstractBaseUser):
                 condition=models.Q(email=Lower("email")), name="account_email_is_lower_case"
             )
         ]
+
+    def get_full_name(self) -> str:
+        return self.name
+
+    def get_session_auth_hash(self) -> str:
+        return f"{super().get_session_auth_hash()}:{self.login_round}"
 
 
 class AccountOrg(models.Model):

@@ -36,12 +36,20 @@ class Person(Entity):
         ]
 
     @property
+    def label(self) -> str:
+        return self.name or self.user_id
+
+    @property
     def is_external(self) -> bool:
         return self.account_id is None
 
     @property
     def is_member(self) -> bool:
         return not self.is_external and self.offboarded_at is None
+
+    @property
+    def is_admin(self) -> bool:
+        return self.is_member and self.role in ADMIN_ROLES
 
     @property
     def kind(self) -> str:

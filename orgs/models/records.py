@@ -82,6 +82,7 @@ class JournalEntry(Record):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["org", "seq"], name="journal_entry_seq")]
+        indexes = [models.Index(fields=["org", "timestamp"], name="journal_by_time")]
 
     def signed_fields(self) -> dict[str, object]:
         return super().signed_fields() | {

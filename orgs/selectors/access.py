@@ -1,16 +1,17 @@
-"""Building an Access from a key, and narrowing it to the person that a request names."""
+"""Building an Access from a credential, and narrowing it to the person that a request names."""
 
 from dataclasses import replace
 
 from django.db.models import Q
 
-from common.errors import Forbidden
+from common.errors import Forbidden, NotFound
 from common.prepared import Prepared
 from orgs.access import EVERYWHERE, Access, Reach, in_org
-from orgs.models import ApiKey, Grant, Person, Role
+from orgs.models import Account, ApiKey, Grant, Org, Person, Role
 from orgs.models.people import ADMIN_ROLES
 from orgs.scopes import NO_GRANTS
 from orgs.selectors.scopes import as_grants
+from orgs.tenancy import org_transaction
 
 _GRANTS = Prepared(Grant.objects.all(), "node")
 _PEOPLE = Prepared(Person.objects.all())
@@ -36,6 +37,30 @@ def access_of_key(key: ApiKey) -> Access:
         reach=reach,
         shared=reach,
         outsiders=Reach((as_grants(row for row in rows if row.for_outsiders),)),
+        person=member,
+    )
+
+
+def access_of_login(account: Account, org: Org) -> Access:
+    with org_transaction(org.id):
+        member = _PEOPLE.first(Q(account=account, offboarded_at=None))
+        if member is None:
+            raise NotFound("No such org.")
+        member.org = org
+        return access_of_member(member)
+
+
+def access_of_member(member: Person) -> Access:
+    """What a member reaches when signed in."""
+    reach = _reach_of(member, _GRANTS.filter(Q(person=member)))
+    return Access(
+        org=member.org,
+        role=Role(member.role),
+        key=None,
+        login=member,
+        reach=reach,
+        shared=reach,
+        outsiders=Reach((NO_GRANTS,)),
         person=member,
     )
 

@@ -1,6 +1,7 @@
+from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from common.errors import NotFound
@@ -29,4 +30,17 @@ def count_pending_jobs(access: Access) -> int:
 
 @in_org
 def count_failed_jobs(access: Access) -> int:
-    return visible_jobs(access).filter(status=Job.Status.FAILED).count()
+    return visible_jobs(access).filter(status=Job.Status.FAILED, is_cancelled=False).count()
+
+
+@in_org
+def count_jobs(access: Access) -> dict[str, int]:
+    jobs = visible_jobs(access).filter(is_cancelled=False).order_by()
+    counts = dict(jobs.values_list("status").annotate(Count("id")))
+    return {status: counts.get(status, 0) for status in Job.Status.values}
+
+
+@in_org
+def has_stalled_jobs(access: Access) -> bool:
+    long_ago = timezone.now() - timedelta(minutes=5)
+    return visible_jobs(access).filter(finished_at=None, due_at__lt=long_ago).exists()

@@ -1,6 +1,7 @@
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from common.errors import NotFound
 from orgs.access import Access, in_org
@@ -15,11 +16,11 @@ def visible_keys(access: Access) -> QuerySet[ApiKey]:
         .prefetch_related(prefetched_grants())
         .order_by("created_at", "id")
     )
-    if access.is_admin or access.key is None:
+    if access.is_admin:
         return keys
-    if access.member and not access.key.is_limited:
-        return keys.filter(member=access.member)
-    return keys.filter(id=access.key.id)
+    if access.key and (access.member is None or access.key.is_limited):
+        return keys.filter(id=access.key.id)
+    return keys.filter(member=access.member, member__isnull=False)
 
 
 @in_org
@@ -35,3 +36,14 @@ def own_key(access: Access) -> ApiKey:
     if access.key is None:
         raise NotFound("The command line has no key.")
     return access_key(access, access.key.id)
+
+
+def is_usable() -> Q:
+    return Q(revoked_at=None) & (Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
+
+
+@in_org
+def keys_acting_for_members(access: Access) -> list[str]:
+    """The names of the service keys that can open a member's memory. Every member may know."""
+    keys = ApiKey.objects.filter(is_usable(), acts_for_members=True)
+    return list(keys.order_by("name").values_list("name", flat=True))

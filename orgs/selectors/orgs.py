@@ -1,11 +1,11 @@
-"""Orgs as the operator sees them, before there is an Access."""
+"""Orgs as they are seen before there is an Access."""
 
 from django.db.models import Q
 from django.utils.text import slugify
 
 from common.errors import Invalid, NotFound
 from common.schemas import as_uuid
-from orgs.models import Org
+from orgs.models import Account, AccountOrg, Org
 
 
 def all_orgs() -> list[Org]:
@@ -30,3 +30,8 @@ def choose_org(reference: str | None) -> Org:
         slugs = ", ".join(org.slug for org in orgs[:10])
         raise Invalid(f"There are several orgs ({slugs}); choose with --org or SOULKEEP_ORG.")
     return orgs[0]
+
+
+def orgs_of(account: Account) -> list[Org]:
+    memberships = AccountOrg.objects.filter(account=account).select_related("org")
+    return [membership.org for membership in memberships.order_by("org__is_demo", "org__name")]

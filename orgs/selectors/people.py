@@ -1,10 +1,21 @@
-from django.db.models import QuerySet
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
 
 from common.errors import NotFound
 from orgs.access import Access, in_org
-from orgs.models import Invite, Person
+from orgs.models import Alias, Person, Role
 from orgs.schemas import normal_user_id
 from orgs.selectors.scopes import prefetched_grants
+
+IS_MEMBER = Q(account__isnull=False, offboarded_at=None)
+IS_UNGRANTED = IS_MEMBER & Q(role__in=[Role.MEMBER, Role.REVIEWER], grants=None)
+_KINDS = {
+    "ungranted": IS_UNGRANTED,
+    "member": IS_MEMBER,
+    "external": Q(account=None),
+    "offboarded": Q(offboarded_at__isnull=False),
+}
 
 
 def visible_people(access: Access) -> QuerySet[Person]:
@@ -31,12 +42,23 @@ def access_member(access: Access, user_id: str) -> Person:
     return person
 
 
-def visible_invites(access: Access) -> QuerySet[Invite]:
-    access.require_admin("see invites")
-    return Invite.objects.order_by("email")
+@in_org
+def access_person_by_id(access: Access, person_id: UUID) -> Person:
+    person = visible_people(access).filter(id=person_id).first()
+    if person is None:
+        raise NotFound("No such person.")
+    return person
+
+
+def search_people(access: Access, *, text: str, kind: str, role: str) -> QuerySet[Person]:
+    people = visible_people(access).filter(_KINDS.get(kind, Q()))
+    if text:
+        aliased = Alias.objects.filter(name__icontains=text).values("person")
+        people = people.filter(Q(name__icontains=text) | Q(id__in=aliased))
+    return people.filter(role=role) if role else people
 
 
 @in_org
 def count_members(access: Access) -> int:
     access.require_auditor("count members")
-    return Person.objects.filter(account__isnull=False, offboarded_at=None).count()
+    return Person.objects.filter(IS_MEMBER).count()

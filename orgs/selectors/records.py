@@ -1,4 +1,6 @@
-from django.db.models import QuerySet
+from datetime import date, datetime, time
+
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from common.crypto import BrokenSeal, master_key, unseal
@@ -6,6 +8,7 @@ from common.errors import Unavailable
 from orgs.access import Access, in_org
 from orgs.models import Head, Journal, JournalEntry, Record, SigningKey
 from orgs.schemas import Verdict
+from orgs.selectors.people import access_person
 from orgs.signing import first_failure
 
 SEEDS = "signing seeds"
@@ -14,6 +17,30 @@ SEEDS = "signing seeds"
 def journal_entries(access: Access) -> QuerySet[JournalEntry]:
     access.require_auditor("read the journal")
     return JournalEntry.objects.order_by("seq")
+
+
+def search_journal(
+    access: Access, *, action: str, person: str, since: date | None, until: date | None
+) -> QuerySet[JournalEntry]:
+    """Newest first. `person` finds what they did, and what was done to them."""
+    entries = journal_entries(access).order_by("-seq")
+    if action:
+        entries = entries.filter(action=action)
+    if person:
+        person_id = access_person(access, person).id
+        about = Q(payload_json__contains=f'"person":"{person_id}"')
+        entries = entries.filter(Q(actor=f"person:{person_id}") | about)
+    if since:
+        entries = entries.filter(timestamp__gte=datetime.combine(since, time.min, access.org.zone))
+    if until:
+        entries = entries.filter(timestamp__lte=datetime.combine(until, time.max, access.org.zone))
+    return entries
+
+
+@in_org
+def journal_actions(access: Access) -> list[str]:
+    actions = journal_entries(access).order_by("action").values_list("action", flat=True)
+    return list(actions.distinct())
 
 
 @in_org

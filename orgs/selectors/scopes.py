@@ -1,6 +1,7 @@
 from collections.abc import Iterable
+from uuid import UUID
 
-from django.db.models import Prefetch, Q, QuerySet
+from django.db.models import Count, Prefetch, Q, QuerySet
 
 from common.errors import Forbidden, NotFound
 from common.prepared import Prepared
@@ -33,6 +34,14 @@ def access_scope(access: Access, scope: str, *, need: Level) -> Scope:
     if visible_scopes(access).filter(named).exists():
         raise Forbidden.field("scope", f"This needs a {need} grant that covers {scope}.")
     raise NotFound.field("scope", f"No such scope: {scope}.")
+
+
+@in_org
+def count_grants(access: Access) -> dict[UUID, int]:
+    """For each node, the members who have a grant on it."""
+    access.require_admin("count grants")
+    grants = Grant.objects.filter(person__isnull=False).values_list("node")
+    return dict(grants.annotate(Count("person", distinct=True)))
 
 
 def as_grants(rows: Iterable[Grant]) -> Grants:

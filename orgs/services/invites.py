@@ -1,36 +1,28 @@
-"""Invites: single-use, expiring and stored hashed."""
+"""Making invites: single-use, expiring and stored hashed. `joining` accepts them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 from uuid import UUID
 
-from django.conf import settings
-from django.contrib.auth.password_validation import validate_password
-from django.core.exceptions import ValidationError
-from django.db import IntegrityError
-from django.urls import reverse
+from django.db.models import prefetch_related_objects
 from django.utils import timezone
 
 from common.crypto import sha256_hex
-from common.errors import Conflict, Forbidden, Invalid, NotFound
-from common.throttle import throttle
+from common.errors import Conflict, Forbidden, NotFound
 from orgs import tokens
 from orgs.access import Access, in_org
-from orgs.models import Account, Invite, Role
-from orgs.schemas import Acceptance, Joined, NewInvite
-from orgs.selectors.access import access_of_key, person_named
-from orgs.selectors.people import visible_invites
-from orgs.services.keys import journal_key, mint_key
-from orgs.services.members import enrol, journal_joining, require_power_over
+from orgs.models import Alias, Grant, Invite, Org, Role
+from orgs.schemas import IssuedInvite, NewInvite
+from orgs.scopes import SUBTREE, Level, node_of
+from orgs.selectors.invites import access_invite, require_inviter
+from orgs.selectors.scopes import prefetched_grants, visible_scopes
+from orgs.services import mail
+from orgs.services.members import require_power_over
 from orgs.services.records import journal
-from orgs.services.scopes import describe_grants, give_grants
-from orgs.tenancy import org_transaction
+from orgs.services.scopes import describe_grants, highest_levels
 
 LIFETIME = timedelta(days=7)
-PASSWORD_ATTEMPTS = 5
-UNUSABLE = "This invite does not exist, has expired or has been used."
 
 
 class Invitation(NamedTuple):
@@ -39,92 +31,126 @@ class Invitation(NamedTuple):
 
     @property
     def url(self) -> str:
-        return settings.PUBLIC_URL + reverse("join", args=[self.token])
+        return mail.join_link(self.token)
+
+    def described(self) -> IssuedInvite:
+        return IssuedInvite.of_invite(
+            self.invite,
+            url=self.url,
+            token=self.token,
+            mail_queued=mail.is_configured(),
+            warnings=mail.link_warnings(),
+        )
+
+
+class Inviting:
+    """Checks and makes any number of invites, reading what it needs once. For one transaction."""
+
+    def __init__(self, access: Access, wanted: Sequence[NewInvite]) -> None:
+        require_inviter(access)
+        self._access = access
+        # Inviters take turns, so that two cannot both find an address free.
+        Org.objects.select_for_update(no_key=True).get(id=access.org.id)
+        emails = {new.email for new in wanted}
+        aliases = Alias.objects.filter(name__in=emails).select_related("person")
+        self.known = {alias.name: alias.person for alias in aliases}
+        invites = Invite.objects.filter(email__in=emails).prefetch_related(prefetched_grants())
+        self.open = {invite.email: invite for invite in invites}
+        nodes = {node_of(grant.scope) for new in wanted for grant in new.scopes}
+        self._nodes = {node.name: node for node in visible_scopes(access).filter(name__in=nodes)}
+
+    def check(self, new: NewInvite) -> None:
+        """Raise `Conflict` if the address needs no invite, or another refusal if it can't be."""
+        require_power_over(self._access, new.role)
+        for grant in new.scopes:
+            if node_of(grant.scope) not in self._nodes:
+                raise NotFound.field("scopes", f"No such scope: {grant.scope}.")
+        if not self._access.is_admin:
+            self._check_team_lead(new)
+        if (person := self.known.get(new.email)) and person.is_member:
+            raise Conflict(f"{new.email} is already a member.")
+        if earlier := self.open.get(new.email):
+            require_power_over(self._access, earlier.role)
+
+    def make(self, checked: Sequence[NewInvite]) -> list[Invitation]:
+        """A newer invite replaces an open one."""
+        access = self._access
+        Invite.objects.filter(email__in=[new.email for new in checked]).delete()
+        made = [
+            _renewed(
+                Invite(
+                    org=access.org,
+                    inviter=access.member,
+                    email=new.email,
+                    name=new.name or "",
+                    role=new.role,
+                )
+            )
+            for new in checked
+        ]
+        invites = Invite.objects.bulk_create([invite for invite, _ in made], batch_size=1000)
+        grants = [
+            Grant(
+                org=access.org,
+                invite=invite,
+                node=self._nodes[node_of(scope)],
+                subtree=scope.endswith(SUBTREE),
+                level=level,
+            )
+            for invite, new in zip(invites, checked, strict=True)
+            for scope, level in highest_levels(new.scopes).items()
+        ]
+        Grant.objects.bulk_create(grants, batch_size=1000)
+        prefetch_related_objects(invites, prefetched_grants())
+        for invite in invites:
+            mail.queue_invite(access, invite)
+        for invite in invites:
+            promised = {"role": invite.role, "grants": describe_grants(invite.grants.all())}
+            journal(access, "user.invited", {"invite": str(invite.id), **promised})
+        return made
+
+    def _check_team_lead(self, new: NewInvite) -> None:
+        if new.role != Role.MEMBER:
+            raise Forbidden.field("role", "Only an admin can give a role other than member.")
+        if not new.scopes:
+            raise Forbidden.field("scopes", "Name at least one scope that you manage.")
+        for grant in new.scopes:
+            if not self._access.reach.covers(grant.scope, Level.MANAGE):
+                raise Forbidden.field("scopes", f"You do not manage {grant.scope}.")
+        # The link would open the memory of an external person who has this address.
+        earlier = self.open.get(new.email)
+        is_anothers = earlier and earlier.inviter != self._access.member
+        if new.email in self.known or is_anothers:
+            raise Conflict(f"{new.email} is already known to the org; ask an admin.")
 
 
 @in_org
 def invite_member(access: Access, new: NewInvite) -> Invitation:
-    """Invite an address. A newer invite replaces an open one."""
-    access.require_admin("invite people")
-    require_power_over(access, new.role)
-    known = person_named(new.email)
-    if known and known.is_member:
-        raise Conflict(f"{new.email} is already a member.")
-    token = tokens.new_token(tokens.INVITE, access.org.id)
-    invite, _ = Invite.objects.update_or_create(
-        org=access.org,
-        email=new.email,
-        defaults={
-            "inviter": access.member,
-            "role": new.role,
-            "token_hash": sha256_hex(token),
-            "expires_at": timezone.now() + LIFETIME,
-        },
-    )
-    invite.grants.all().delete()
-    give_grants(access, new.scopes, invite=invite)
-    payload = {"invite": str(invite.id), "role": new.role, "grants": describe_grants(new.scopes)}
-    journal(access, "user.invited", payload)
-    return Invitation(invite, token)
+    inviting = Inviting(access, [new])
+    inviting.check(new)
+    return inviting.make([new])[0]
+
+
+@in_org
+def resend_invite(access: Access, invite_id: UUID) -> Invitation:
+    """Give an invite a new link and a new week. Its earlier links stop working."""
+    invite = access_invite(access, invite_id)
+    require_power_over(access, invite.role)
+    invitation = _renewed(invite)
+    invite.save()
+    mail.queue_invite(access, invite)
+    journal(access, "user.invite_resent", {"invite": str(invite_id)})
+    return invitation
 
 
 @in_org
 def revoke_invite(access: Access, invite_id: UUID) -> None:
-    deleted, _ = visible_invites(access).filter(id=invite_id).delete()
-    if not deleted:
-        raise NotFound("No such invite.")
+    access_invite(access, invite_id).delete()
     journal(access, "user.invite_revoked", {"invite": str(invite_id)})
 
 
-@contextmanager
-def open_invite(token: str) -> Iterator[Invite]:
-    """The invite that a token, as the only credential, opens; locked, in its org's transaction."""
-    org_id = tokens.org_of(token, tokens.INVITE)
-    if org_id is None:
-        raise NotFound(UNUSABLE)
-    with org_transaction(org_id):
-        usable = Invite.objects.filter(token_hash=sha256_hex(token), expires_at__gt=timezone.now())
-        invite = usable.select_related("org").select_for_update(of=["self"]).first()
-        if invite is None:
-            raise NotFound(UNUSABLE)
-        yield invite
-
-
-def accept_invite(acceptance: Acceptance) -> Joined:
-    with open_invite(acceptance.token) as invite:
-        # The inviter's rights were checked when it was made, and it is deleted if they change.
-        inviter = Access.operator(invite.org)
-        person = enrol(inviter, _account_for(invite, acceptance), role=Role(invite.role))
-        invite.grants.update(invite=None, person=person)
-        key, token = mint_key(inviter, name="First key", member=person)
-        joiner = access_of_key(key)
-        invite.delete()
-        journal_joining(joiner, person)
-        journal_key(joiner, key)
-    return Joined(user_id=person.user_id, api_key=token)
-
-
-def _account_for(invite: Invite, acceptance: Acceptance) -> Account:
-    """An existing account must prove itself; its password is never set from here."""
-    if account := Account.objects.filter(email=invite.email).first():
-        if not account.has_usable_password():
-            raise Forbidden(
-                "This address has an account with no password; the operator can add it to the org "
-                "with `soulkeep user add`."
-            )
-        refusal = "Too many attempts at this account's password; wait a minute."
-        throttle(f"passwords:{account.id}", per_minute=PASSWORD_ATTEMPTS, refusal=refusal)
-        if not account.check_password(acceptance.password):
-            raise Forbidden("This address already has an account; give that account's password.")
-        return account
-    account = Account(email=invite.email, name=acceptance.name, confined_to=invite.org)
-    try:
-        validate_password(acceptance.password, account)
-    except ValidationError as error:
-        raise Invalid.field("password", error.messages[0]) from None
-    account.set_password(acceptance.password)
-    try:
-        account.save()
-    except IntegrityError:
-        raise Conflict("This address has just been given an account; try again.") from None
-    return account
+def _renewed(invite: Invite) -> Invitation:
+    token = tokens.new_token(tokens.INVITE, invite.org_id)
+    invite.token_hash, invite.expires_at = sha256_hex(token), timezone.now() + LIFETIME
+    invite.mailed_token_hash, invite.mailed_at = sha256_hex(mail.token_to_mail(invite)), None
+    return Invitation(invite, token)

@@ -7,9 +7,12 @@ from django.utils import timezone
 
 from common.errors import Conflict, Forbidden, NotFound
 from orgs.access import Access, in_org
-from orgs.models import Account, AccountOrg, Person, Role
+from orgs.models import Account, AccountOrg, Grant, Person, Role
 from orgs.schemas import MemberChange, NewMember, ScopeGrant
+from orgs.scopes import Level
+from orgs.selectors.access import access_of_member
 from orgs.selectors.people import access_member
+from orgs.services.accounts import end_logins, hand_to_owner
 from orgs.services.people import meet
 from orgs.services.records import journal
 from orgs.services.scopes import describe_grants, give_grants
@@ -30,11 +33,7 @@ def vouched_account(access: Access, new: NewMember) -> Account:
     account, _ = Account.objects.get_or_create(
         email=new.email, defaults={"name": new.name or "", "password": make_password(None)}
     )
-    if account.confined_to_id:
-        # Whoever chose its password never proved the address, and must not gain another org.
-        account.confined_to = None
-        account.set_unusable_password()
-        account.save()
+    hand_to_owner(account)
     return account
 
 
@@ -44,7 +43,8 @@ def enrol(access: Access, account: Account, *, role: Role) -> Person:
     if account.confined_to_id not in {None, access.org.id}:
         raise Conflict(
             f"The account of {account.email} came from another org's invite link, which proves "
-            "no address; the operator can vouch for it with `soulkeep user add`."
+            "no address. Use the link in the invite's mail, or reset the password by mail first; "
+            "or the operator can vouch for it with `soulkeep user add`."
         )
     person = _locked(meet(access, account.email))
     if person.is_member:
@@ -80,6 +80,7 @@ def change_member(access: Access, user_id: str, change: MemberChange) -> Person:
     if change.scopes is not None:
         person.grants.all().delete()
         give_grants(access, change.scopes, person=person)
+        _drop_invites_beyond_reach(person)
     person = access_member(access, user_id)
     grants = describe_grants(person.grants.all())
     journal(
@@ -105,7 +106,7 @@ def revoke_scope(access: Access, user_id: str, scope: str) -> Person:
 
 @in_org
 def offboard_member(access: Access, user_id: str) -> None:
-    """End a membership, with its keys and grants. Their memory stays, and no key opens it."""
+    """End a membership, its logins, keys and grants. Their memory stays, and no key opens it."""
     person = _member_to_manage(access, user_id, new_role=Role.MEMBER)
     person.offboarded_at = timezone.now()
     person.save(update_fields=["offboarded_at"])
@@ -113,6 +114,9 @@ def offboard_member(access: Access, user_id: str) -> None:
     person.grants.all().delete()
     person.invites.all().delete()
     AccountOrg.objects.filter(account=person.account_id, org=access.org).delete()
+    # A login for their other orgs goes on, and no longer opens this one.
+    if person.account and not AccountOrg.objects.filter(account=person.account).exists():
+        end_logins(person.account)
     journal(access, "user.left", {"person": str(person.id)})
 
 
@@ -132,6 +136,13 @@ def _member_to_manage(access: Access, user_id: str, *, new_role: Role | None) ->
     if owner_ids == [person.id] and new_role not in {None, Role.OWNER}:
         raise Conflict("An org needs an owner; make someone else one first.")
     return person
+
+
+def _drop_invites_beyond_reach(inviter: Person) -> None:
+    reach = access_of_member(inviter).reach
+    grants = Grant.objects.filter(invite__inviter=inviter).select_related("node")
+    beyond = {grant.invite_id for grant in grants if not reach.covers(grant.scope, Level.MANAGE)}
+    inviter.invites.filter(id__in=beyond).delete()
 
 
 def _held(access: Access, user_id: str) -> list[ScopeGrant]:

@@ -4,7 +4,7 @@ from uuid import UUID
 from orgs.access import Access, in_org
 from orgs.models import Grant, Scope
 from orgs.schemas import NewScope, ScopeGrant
-from orgs.scopes import SUBTREE, lineage, node_of
+from orgs.scopes import SUBTREE, Level, lineage, node_of
 from orgs.selectors.scopes import access_scope
 from orgs.services.records import journal
 
@@ -35,8 +35,6 @@ def journal_nodes(access: Access, nodes: Iterable[Scope], *, cause: UUID | None 
 @in_org
 def give_grants(access: Access, /, wanted: Sequence[ScopeGrant], **holder: object) -> None:
     """Store grants for a holder. Nobody gives more than they hold."""
-    # Of two grants on one scope the higher comes later, and so stands.
-    levels = {item.scope: item.level for item in sorted(wanted, key=lambda item: item.level.rank)}
     Grant.objects.bulk_create(
         Grant(
             org=access.org,
@@ -45,8 +43,13 @@ def give_grants(access: Access, /, wanted: Sequence[ScopeGrant], **holder: objec
             level=level,
             **holder,
         )
-        for scope, level in levels.items()
+        for scope, level in highest_levels(wanted).items()
     )
+
+
+def highest_levels(grants: Iterable[ScopeGrant]) -> dict[str, Level]:
+    """Of two grants on one scope, the higher stands."""
+    return {grant.scope: grant.level for grant in sorted(grants, key=lambda g: g.level.rank)}
 
 
 def describe_grants(grants: Iterable[ScopeGrant | Grant]) -> list[dict[str, str]]:

@@ -39,7 +39,7 @@ def _install(prefix: Path) -> None:
     shutil.rmtree(prefix, ignore_errors=True)
     with TemporaryDirectory(dir=prefix.parent) as downloads:
         try:
-            asyncio.run(_download(prefix, Path(downloads)))
+            asyncio.run(download(PACKAGES, prefix, Path(downloads)))
         except Exception as error:  # noqa: BLE001 - rattler's errors share no base class.
             raise Unavailable(
                 f"Could not install PostgreSQL and Valkey from conda-forge ({error}); check the "
@@ -47,12 +47,12 @@ def _install(prefix: Path) -> None:
             ) from None
 
 
-async def _download(prefix: Path, downloads: Path) -> None:
+async def download(packages: list[str], prefix: Path, downloads: Path) -> None:
     import rattler  # Only a first start needs it.
 
     records = await rattler.solve(
         ["conda-forge"],
-        PACKAGES,
+        packages,
         gateway=rattler.Gateway(cache_dir=downloads / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )

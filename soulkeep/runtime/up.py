@@ -23,7 +23,9 @@ from governance.services import demo
 from governance.services.founding import Founded
 from memory.embedders import EmbedderUnavailable, current_embedder
 from memory.rescoring import current_rescorer
+from orgs.access import Access
 from orgs.selectors.orgs import all_orgs
+from orgs.services.accounts import operators_link
 from soulkeep.runtime import broker, installation, postgres
 from soulkeep.runtime.home import Home, locked
 from soulkeep.runtime.processes import Supervisor
@@ -58,13 +60,16 @@ def run(*, port: int, with_demo: bool) -> None:
         connections.close_all()
         address = f"http://{HOST}:{port}"
         home.address.write_text(address)
+        settings.PUBLIC_URL = settings.CHOSEN_PUBLIC_URL or address
         try:
             _start_servers(supervisor, home, port)
             say(f"\nSoulkeep is ready at {address}", style="bold green")
+            say(f"Console: {address}/console/ (`soulkeep user link EMAIL` signs someone in)")
             say(f"API docs: {address}/api/docs (`soulkeep key create` issues keys)")
         finally:
             if founded:  # Even if the start is cut short: its key can be shown only now.
                 _introduce_demo(address, founded)
+                connections.close_all()
         say("\nCtrl-C stops everything.")
         while True:
             time.sleep(0.5)
@@ -166,5 +171,7 @@ def _introduce_demo(address: str, founded: Founded) -> None:
     names = ", ".join(soul.name for soul in founded.fleet)
     say(f"\nThe demo org has the souls {names}. Copy its key now: it is not shown again.")
     say(f"API key: {founded.api_key}")
+    say("\nSign in to the console, where you can create your own org. The link works once:")
+    say(operators_link(Access.operator(founded.org), demo.OWNER))
     say("\nAsk one of them something:")
     say(shlex.join(["curl", "-s", url, "-H", headers[0], "-H", headers[1], "-d", body]))

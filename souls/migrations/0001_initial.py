@@ -300,9 +300,6 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "abstract": False,
-            },
         ),
         migrations.CreateModel(
             name="OrgTemplate",
@@ -430,6 +427,10 @@ class Migration(migrations.Migration):
             constraint=orgs.constraints.SameOrgReference(
                 field="soul", name="souls_trustchain_soul_fk", when_deleted="protect"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="chainentry",
+            index=models.Index(fields=["org", "chain", "timestamp", "seq"], name="chain_by_time"),
         ),
         migrations.AddConstraint(
             model_name="chainentry",

@@ -6,7 +6,7 @@ from common.schemas import as_uuid
 from orgs.access import Access, in_org
 from orgs.scopes import WHOLE_ORG
 from orgs.selectors.access import on_behalf_of
-from souls.models import Relationship, Soul, SoulVersion
+from souls.models import ROOT_ROLE, Relationship, Soul, SoulVersion
 from souls.schemas import CoreMemory, SoulOut
 
 _SOULS = Prepared(Soul.objects.order_by("created_at", "id"))
@@ -14,6 +14,11 @@ _SOULS = Prepared(Soul.objects.order_by("created_at", "id"))
 
 def visible_souls(access: Access) -> QuerySet[Soul]:
     return Soul.objects.filter(_visible(access)).order_by("created_at", "id")
+
+
+def working_souls(access: Access) -> QuerySet[Soul]:
+    """Those that can be talked to: not the root soul, nor the retired."""
+    return visible_souls(access).exclude(role=ROOT_ROLE).exclude(lifecycle=Soul.Lifecycle.RETIRED)
 
 
 def _visible(access: Access) -> Q:
@@ -63,3 +68,10 @@ def soul_versions(access: Access, reference: str) -> QuerySet[SoulVersion]:
     soul = access_soul(access, reference)
     access.require_admin("read a soul's versions")
     return soul.versions.order_by("-number")
+
+
+@in_org
+def own_core_texts(access: Access) -> list[Relationship]:
+    """What each soul's core memory says of the caller."""
+    held = Relationship.objects.filter(person=access.member).exclude(human="")
+    return list(held.select_related("soul"))

@@ -119,7 +119,7 @@ def test_explain_gives_shares_that_make_up_the_score(acme, soul):
     assert plain["explain"] is None
     assert sum(shares.values()) == pytest.approx(1)
     assert min(shares["words"], shares["meaning"], shares["named"]) > 0
-    assert shares["date"] == shares["identifier"] == 0
+    assert shares["date"] == shares["identifier"] == shares["conversation"] == 0
     assert min(multipliers["importance"], multipliers["emotion"]) > 1
 
 

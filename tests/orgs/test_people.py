@@ -49,20 +49,6 @@ def test_an_invite_cannot_take_over_an_account(acme, globex):
         accept(globex.owner.post("invites", email=email)["token"], status, password)
 
 
-def test_the_link_of_an_invite_leads_to_a_key(acme, client):
-    url = acme.owner.post("invites", email="ana@acme.example")["url"]
-
-    assert "<form" in client.get(url).text
-    refused = client.post(url, {"name": "<b>Ana</b>", "password": "short"})
-    assert "too short" in refused.text
-    assert "<b>Ana" not in refused.text
-    key = client.post(url, {"name": "Ana", "password": PASSWORD}).context["joined"].api_key
-    assert Caller(key).get("me")["user_id"] == "ana@acme.example"
-    used = client.get(url)
-    assert (used.status_code, "<form" in used.text) == (404, False)
-    assert "no-store" in used["Cache-Control"]
-
-
 def test_an_external_person_who_joins_keeps_their_memory(acme, soul):
     acme.service().remember(soul, "Likes tea", user_id="Ana@acme.example")
 

@@ -11,10 +11,21 @@ from souls.models import Soul
 from tests.cast import all_rows, at_once, run_due_jobs
 
 GLOBAL_TABLES = {
+    # Logins.
+    "account_emailaddress",
+    "account_emailconfirmation",
+    "django_session",
+    "mfa_authenticator",
+    "socialaccount_socialaccount",
+    # Made by Django and allauth, and never used.
+    "django_admin_log",
+    "socialaccount_socialapp",
+    "socialaccount_socialtoken",
     "auth_group",
     "auth_group_permissions",
     "auth_permission",
     "django_content_type",
+    # Needed before an org is known.
     "django_migrations",
     "orgs_account",
     "orgs_accountorg",
@@ -73,6 +84,7 @@ def test_raw_sql_with_no_filter_sees_one_org(acme, globex, superuser):
         soul = company.soul(template="arrow")
         company.member("ana", "org:sales")
         company.owner.post("invites", email="new@example.com")
+        company.owner.post(f"{soul}/knowledge", title="Playbook", text="Listen first.")
         company.owner.post("templates", source="name: Scout")
         company.owner.patch(f"{soul}/core", human="Likes tea")
         company.owner.recall(soul, "renewing a customer")

@@ -10,13 +10,13 @@ from uuid import uuid4
 import pytest
 
 from common.schemas import as_uuid
-from tests.cast import ANONYMOUS, Caller, all_rows, run_due_jobs
+from tests.cast import ANONYMOUS
+from tests.marks import PERSONAL, rows_holding
 from tests.routes import operations
 
-PERSONAL = "quokka"
-SHARED = "wombat"
 PUBLIC_ROUTES = {
     "/",
+    "/console",
     "/healthz",
     "/readyz",
     "/api/schema",
@@ -26,46 +26,12 @@ PUBLIC_ROUTES = {
 }
 
 
-class Planted(NamedTuple):
-    ana: Caller
-    # What every member of Acme may know, and what only Ana and the admins may.
-    common: list[str]
-    hidden: list[str]
-    # What not even an admin may see.
-    personal: list[str]
-
-
 class Exchange(NamedTuple):
     operation: str
     values: tuple[str, ...]
     request: str
     status: int
     answer: str
-
-
-@pytest.fixture
-def planted(acme, soul):
-    """Ana, an admin who works in HR, leaves marks in everything that can hold one."""
-    owner, ana = acme.owner, acme.member("ana", role="admin")
-    owner.post("scopes", name=f"org:hr:{SHARED}")
-    hr_soul = owner.post("souls", name=SHARED, scope="org:hr:*", persona=f"I know {SHARED}")
-    mine = {"layer": PERSONAL, "domain": PERSONAL, "metadata": {"mark": PERSONAL}}
-    personal = ana.remember(soul, f"Tea or coffee? Prefers tea. {PERSONAL}", **mine)
-    ana.patch(f"{soul}/core", human=PERSONAL)
-    shared = ana.remember(soul, f"Tea or coffee? {SHARED}", scope="org:hr", domain=SHARED)
-    owner.post("aliases", user_id=ana.user_id, alias=f"slack:{SHARED}")
-    owner.post("templates", source=f"name: {SHARED}")
-    invite = owner.post("invites", email=f"{SHARED}@acme.example")
-    key = ana.post("keys", name=SHARED, kind="member")
-    run_due_jobs()
-    job = ana.get("jobs")["results"][0]
-    ids = [row["id"] for row in (hr_soul, shared, invite, key, job)]
-    return Planted(
-        ana,
-        common=[soul.removeprefix("souls/")],
-        hidden=[*ids, SHARED, hr_soul["did"], ana.user_id, f"slack:{SHARED}"],
-        personal=[personal["id"], PERSONAL],
-    )
 
 
 def walk(caller, planted):
@@ -103,10 +69,6 @@ def leaks(exchanges, secrets):
         for secret in secrets
         if secret in exchange.answer and not (exchange.status >= 400 and secret in exchange.request)
     ]
-
-
-def rows_holding(superuser, secrets):
-    return {row for row in all_rows(superuser) if any(secret in row for secret in secrets)}
 
 
 def test_the_walk_finds_every_mark_with_their_owners_key(planted):

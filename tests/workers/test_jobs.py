@@ -157,3 +157,22 @@ def test_a_job_is_not_queued_by_a_write_that_rolls_back(acme):
         raise ZeroDivisionError
 
     assert (leases.due_jobs(), redis_client().llen("soulkeep")) == ([], 0)
+
+
+def test_an_admin_cancels_a_running_job_and_retries_it(acme, soul):
+    ana = acme.member("ana")
+    ana.remember(soul, "a")
+    path = f"jobs/{the_job(acme)['id']}"
+    running = leases.claim(acme.operator, the_job(acme)["id"])
+    acme.owner.post(f"{path}/retry", 409)
+
+    ana.post(f"{path}/cancel", 403)
+    assert acme.owner.post(f"{path}/cancel", 200)["is_cancelled"]
+    leases.finish(acme.operator, running, more=True)
+    retry_failed_jobs(acme.operator)
+    run_due_jobs()
+
+    assert (the_job(acme)["status"], vectors(acme)) == ("failed", 0)
+    acme.owner.post(f"{path}/retry", 202)
+    run_due_jobs()
+    assert (the_job(acme)["status"], vectors(acme)) == ("done", 1)

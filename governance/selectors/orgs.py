@@ -11,8 +11,7 @@ from orgs.selectors.jobs import count_pending_jobs
 from orgs.selectors.people import count_members
 from orgs.selectors.records import journal_entries
 from orgs.selectors.scopes import visible_scopes
-from souls.models import ROOT_ROLE, Soul
-from souls.selectors.souls import visible_souls
+from souls.selectors.souls import working_souls
 
 NO_FLEET = "skip"
 
@@ -33,7 +32,6 @@ def load_fleet(name: str | None) -> Fleet:
 def org_status(access: Access) -> OrgStatus:
     last_event = journal_entries(access).latest("seq")
     journal = Journal.objects.select_related("key").get()
-    agents = visible_souls(access).exclude(role=ROOT_ROLE).exclude(lifecycle=Soul.Lifecycle.RETIRED)
     nodes = visible_scopes(access).exclude(name=ROOT).values_list("name", flat=True)
     return OrgStatus.of(
         access.org,
@@ -44,7 +42,7 @@ def org_status(access: Access) -> OrgStatus:
         last_event_ts=last_event.timestamp,
         journal_head=journal.tip,
         user_count=count_members(access),
-        agent_count=agents.count(),
+        agent_count=working_souls(access).count(),
         scopes=[WHOLE_ORG, *nodes],
     )
 

@@ -194,6 +194,8 @@ def _print_memories(memories: Sequence[MemoryOut], *, full: bool) -> None:
     def text(memory: MemoryOut) -> str:
         fits = full or len(memory.content) <= PREVIEW_CHARACTERS
         shown = memory.content if fits else memory.content[: PREVIEW_CHARACTERS - 1] + "…"
+        if memory.source:
+            shown += f"\n({memory.source})"
         if isinstance(memory, RecalledMemory) and memory.explain:
             shown += f"\n↳ {memory.score:.2f}: {_reasons(memory.explain)}"
         return shown

@@ -1,0 +1,51 @@
+"""Files that people hand in, by page, REST or command."""
+
+from io import BytesIO
+from pathlib import Path
+from typing import NamedTuple, Self
+from zipfile import BadZipFile, ZipFile
+
+from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+
+from common.errors import Invalid, TooLarge
+
+ZIP_MARK = b"PK\x03\x04"
+# Office's older formats, and its newer ones when they have a password.
+OLD_OFFICE_MARK = b"\xd0\xcf\x11\xe0"
+
+
+class Upload(NamedTuple):
+    name: str
+    content: bytes
+
+    @classmethod
+    def of_file(cls, file: UploadedFile) -> Self:
+        check_upload_size(file.size or 0)
+        return cls(file.name or "", file.read())
+
+    @classmethod
+    def of_path(cls, path: Path) -> Self:
+        with path.open("rb") as file:
+            content = file.read(settings.LIMITS.upload_bytes + 1)
+        check_upload_size(len(content))
+        return cls(path.name, content)
+
+    def as_archive(self) -> BytesIO:
+        """An Office file, once it is known not to unpack to something huge."""
+        try:
+            members = ZipFile(BytesIO(self.content)).infolist()
+        except (BadZipFile, ValueError, NotImplementedError):
+            raise Invalid.field("file", "Is damaged, or was only partly copied.") from None
+        most = settings.LIMITS.unpacked_upload_bytes
+        if sum(member.file_size for member in members) > most:
+            raise TooLarge.field(
+                "file", f"Unpacks to over {most:,} bytes (SOULKEEP_LIMIT_UNPACKED_UPLOAD_BYTES)."
+            )
+        return BytesIO(self.content)
+
+
+def check_upload_size(size: int) -> None:
+    most = settings.LIMITS.upload_bytes
+    if size > most:
+        raise TooLarge.field("file", f"Is over {most:,} bytes (SOULKEEP_LIMIT_UPLOAD_BYTES).")

@@ -1,0 +1,1 @@
+"""The web console: Django admin with Unfold, over the same services and Access as REST."""

@@ -1,0 +1,1 @@
+"""The pages, by subject. Each only translates between a browser and the services."""

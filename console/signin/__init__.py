@@ -1,0 +1,1 @@
+"""Getting in: django-allauth, the operator's links, and invites."""

@@ -1,0 +1,42 @@
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.dataset.confirm && !confirm(form.dataset.confirm)) {
+    event.preventDefault();
+  } else if (form.method === "post") {
+    // A second click would otherwise repeat the request, and lose a key or link shown once.
+    if (form.ariaBusy) event.preventDefault();
+    form.ariaBusy = "true";
+  }
+});
+
+window.addEventListener("pageshow", () => {
+  for (const form of document.forms) form.ariaBusy = null;
+});
+
+document.addEventListener("change", (event) => {
+  if (event.target.matches(".filter select")) event.target.form.requestSubmit();
+});
+
+// Unfold would copy a chosen file's name into the nearest text field.
+document.addEventListener("change", (event) => {
+  if (event.target.type === "file") event.stopPropagation();
+}, true);
+
+document.addEventListener("click", async (event) => {
+  const button = event.target.closest("[data-copy]");
+  if (!button) return;
+  const field = button.previousElementSibling;
+  field.select();
+  // Over plain HTTP there is no clipboard, and the text is left selected.
+  await navigator.clipboard?.writeText(field.value);
+  button.textContent = navigator.clipboard ? "Copied" : "Press Ctrl+C";
+});
+
+document.addEventListener("DOMContentLoaded", () => {
+  if (window.Chart) Chart.defaults.color = "#838996"; // Legible on light and on dark.
+  const zones = document.querySelector("[data-local-zone]");
+  const local = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  if (zones?.value === "UTC" && [...zones.options].some((option) => option.value === local)) {
+    zones.value = local;
+  }
+});

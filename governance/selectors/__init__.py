@@ -1,0 +1,1 @@
+"""Reads. Each takes an Access; what is hidden from it looks the same as what is missing."""

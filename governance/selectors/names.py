@@ -1,0 +1,26 @@
+"""Names for the ids in records, which hold none themselves so that they never need erasing."""
+
+from collections.abc import Iterable
+
+from common.schemas import as_uuid
+from orgs.access import Access, in_org
+from orgs.models import JournalEntry
+from orgs.selectors.invites import visible_invites
+from orgs.selectors.keys import visible_keys
+from orgs.selectors.people import visible_people
+from souls.selectors.souls import visible_souls
+
+
+@in_org
+def names_in(access: Access, entries: Iterable[JournalEntry]) -> dict[str, str]:
+    """Of those that still exist, and that the caller may see."""
+    values = (v for e in entries for v in [e.actor.partition(":")[2], *e.payload.values()])
+    ids = {found for value in values if isinstance(value, str) and (found := as_uuid(value))}
+    rows = [
+        *visible_people(access).filter(id__in=ids).values_list("id", "user_id"),
+        *visible_keys(access).filter(id__in=ids).values_list("id", "name"),
+        *visible_souls(access).filter(id__in=ids).values_list("id", "name"),
+    ]
+    if access.is_admin:
+        rows += visible_invites(access).filter(id__in=ids).values_list("id", "email")
+    return {str(row_id): name for row_id, name in rows}

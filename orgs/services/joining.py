@@ -1,0 +1,95 @@
+"""Accepting an invite. Its token is the only credential."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import IntegrityError
+from django.db.models import Q
+from django.utils import timezone
+
+from common.crypto import sha256_hex
+from common.errors import Conflict, Forbidden, NotFound
+from orgs import tokens
+from orgs.access import Access
+from orgs.models import Account, Invite, Person, Role
+from orgs.schemas import Acceptance, Joined
+from orgs.selectors.access import access_of_member
+from orgs.services.accounts import choose_password, require_password
+from orgs.services.keys import journal_key, mint_key
+from orgs.services.members import enrol, journal_joining
+from orgs.tenancy import org_transaction
+
+UNUSABLE = "This invite does not exist, has expired or has been used."
+
+
+@contextmanager
+def open_invite(token: str) -> Iterator[Invite]:
+    """The invite that a token opens; locked, in its org's transaction."""
+    org_id = tokens.org_of(token, tokens.INVITE)
+    if org_id is None:
+        raise NotFound(UNUSABLE)
+    with org_transaction(org_id):
+        opened = Q(token_hash=sha256_hex(token)) | Q(mailed_token_hash=sha256_hex(token))
+        usable = Invite.objects.filter(opened, expires_at__gt=timezone.now())
+        invite = usable.select_related("org").select_for_update(of=["self"]).first()
+        if invite is None:
+            raise NotFound(UNUSABLE)
+        yield invite
+
+
+def invited_account(invite: Invite) -> Account | None:
+    return Account.objects.filter(email=invite.email).first()
+
+
+def accept_invite(acceptance: Acceptance) -> Joined:
+    """Join, and get a first key."""
+    with open_invite(acceptance.token):
+        joiner = access_of_member(person := join_with_password(acceptance))
+        key, token = mint_key(joiner, name="First key", member=person)
+        journal_key(joiner, key)
+    return Joined(user_id=person.user_id, api_key=token)
+
+
+def join_with_password(acceptance: Acceptance) -> Person:
+    """An existing account must prove itself; its password is never set from here."""
+    with open_invite(acceptance.token) as invite:
+        account = invited_account(invite)
+        if account is None:
+            account = _new_account(invite, acceptance)
+        elif account.has_usable_password():
+            require_password(account, acceptance.password)
+        else:
+            raise Forbidden(
+                "This address has an account with no password; sign in to the console, and then "
+                "open the invite's link."
+            )
+        return _join(invite, account, acceptance.token)
+
+
+def join_signed_in(token: str, account: Account) -> Person:
+    with open_invite(token) as invite:
+        if account.email != invite.email:
+            raise Forbidden(f"This invite is for {invite.email}.")
+        return _join(invite, account, token)
+
+
+def _join(invite: Invite, account: Account, token: str) -> Person:
+    if account.confined_to_id and sha256_hex(token) == invite.mailed_token_hash:
+        account.confined_to = None  # One person has shown both the account and its mail.
+        account.save(update_fields=["confined_to"])
+    # The inviter's rights were checked when it was made, and it is deleted if they shrink.
+    person = enrol(Access.operator(invite.org), account, role=Role(invite.role))
+    invite.grants.update(invite=None, person=person)
+    invite.delete()
+    journal_joining(access_of_member(person), person)
+    return person
+
+
+def _new_account(invite: Invite, acceptance: Acceptance) -> Account:
+    account = Account(email=invite.email, name=acceptance.name, confined_to=invite.org)
+    choose_password(account, acceptance.password)
+    try:
+        account.save()
+    except IntegrityError:
+        raise Conflict("This address has just been given an account; try again.") from None
+    return account

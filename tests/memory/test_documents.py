@@ -1,0 +1,157 @@
+from io import BytesIO
+
+import docx
+import pytest
+from fpdf import FPDF
+from PIL import Image
+
+from memory.models import Space
+from orgs.tenancy import org_transaction
+from tests.cast import all_rows, manage, read, run_due_jobs
+
+OPENING, DISCOUNTS = "Listen before you pitch.", "Never go above 15% without approval."
+
+
+def pdf(*pages, password=None):
+    """A page that is None holds only a picture, as a scanned one does."""
+    document = FPDF()
+    document.set_font("helvetica")
+    if password is not None:
+        document.set_encryption("owner", password)
+    for text in pages:
+        document.add_page()
+        if text:
+            document.multi_cell(40, 6, text)
+        else:
+            document.image(Image.new("L", (20, 20)))
+    return bytes(document.output())
+
+
+def word_document():
+    document, saved = docx.Document(), BytesIO()
+    document.add_heading("Opening")
+    document.add_paragraph(OPENING)
+    document.add_page_break()
+    document.add_heading("Discounts", 2)
+    document.add_paragraph(DISCOUNTS)
+    cells = document.add_table(1, 2).rows[0].cells
+    cells[0].text, cells[1].text = "Gold tier", "12%"
+    document.save(saved)
+    return saved.getvalue()
+
+
+MARKDOWN = f"---\nauthor: HR\n---\n# Opening\n\n{OPENING}\n\nDiscounts\n---------\n{DISCOUNTS}\n"
+
+
+def passages(caller, soul):
+    found = reversed(caller.get(f"{soul}/memories?domain=knowledge")["results"])
+    return [(m["content"], m["source"]["page"], m["source"]["heading"]) for m in found]
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "expected"),
+    [
+        (
+            "Play book.pdf",
+            lambda: pdf(OPENING, DISCOUNTS, password=""),
+            [(OPENING, 1, None), (DISCOUNTS, 2, None)],
+        ),
+        (
+            "Play book.docx",
+            word_document,
+            [
+                (f"Opening\n{OPENING}", 1, "Opening"),
+                (f"Discounts\n{DISCOUNTS}\nGold tier | 12%", 2, "Discounts"),
+            ],
+        ),
+        (
+            "Play book.md",
+            lambda: MARKDOWN.replace("\n", "\r\n").encode("utf-8-sig"),
+            [
+                (f"Opening\n{OPENING}", None, "Opening"),
+                (f"Discounts\n{DISCOUNTS}", None, "Discounts"),
+            ],
+        ),
+    ],
+)
+def test_each_format_becomes_passages_that_cite_it(acme, soul, name, make, expected):
+    document = acme.owner.upload(f"{soul}/knowledge", name, make(), 201)
+
+    assert passages(acme.owner, soul) == expected
+    [best] = acme.owner.recalled(soul, "Do I need approval?")
+    assert (best["source"]["title"], best["source"]["document_id"]) == ("Play book", document["id"])
+
+
+def test_a_team_leads_playbook_reaches_the_subtree_and_nobody_else(acme):
+    soul = acme.soul(scope="org:sales:*")
+    lead, junior = (
+        acme.member("lead", manage("org:sales:*")),
+        acme.member("bo", read("org:sales:leads")),
+    )
+
+    document = lead.post(f"{soul}/knowledge", title="Playbook", text=DISCOUNTS)
+
+    assert document["scope"] == "org:sales:*"
+    assert junior.recall(soul, "approval") == [DISCOUNTS]
+    junior.post(f"{soul}/knowledge", 403, title="Playbook", text="Anything goes.")
+    junior.delete(f"{soul}/knowledge/{document['id']}", 403)
+    acme.member("cy", "org:hr").get(f"{soul}/knowledge", 404)
+
+
+def test_a_new_version_replaces_the_old_and_deleting_leaves_nothing(acme, soul, superuser):
+    path = f"{soul}/knowledge"
+    acme.owner.remember(soul, OPENING, scope="org:*")
+    first = acme.owner.upload(path, "playbook.pdf", pdf("Quokkas first.", OPENING), 201)
+    run_due_jobs()
+
+    second = acme.owner.post(path, 200, title="PLAYBOOK", text="Wombats first.")
+    acme.owner.upload(path, "playbook.pdf", pdf(None), 400)
+    run_due_jobs()
+
+    assert (second["id"], second["version"]) == (first["id"], 2)
+    assert acme.owner.contents(soul) == {OPENING, "Wombats first."}
+    acme.owner.delete(f"{path}/{first['id']}")
+    assert acme.owner.contents(soul) == {OPENING}
+    words = ("quokka", "wombat", "playbook")
+    assert [row for row in all_rows(superuser) if any(word in row.lower() for word in words)] == []
+    with org_transaction(acme.org.id):
+        assert Space.objects.values_list("memory_count", "term_count").get() == (1, 2)
+    assert acme.owner.get(f"{soul}/verify")["valid"]
+
+
+def test_scanned_pages_are_reported(acme, soul):
+    stored = acme.owner.upload(f"{soul}/knowledge", "a.pdf", pdf(None, OPENING, None), 201)
+
+    assert "page 1, 3" in stored["warnings"][0]
+
+
+def test_a_file_that_cannot_be_kept_is_refused_with_the_cause(acme, soul, limits, superuser):
+    limits(document_passages=3, upload_bytes=100_000)
+    before = all_rows(superuser)
+    for name, content, status, cause in [
+        ("scan.pdf", pdf(None, None), 400, "If it is a scan"),
+        ("locked.pdf", pdf(OPENING, password="secret"), 400, "password"),
+        ("cut.pdf", pdf(OPENING)[:200], 400, "damaged"),
+        ("cut.docx", word_document()[:2000], 400, "damaged"),
+        ("old.doc", b"\xd0\xcf\x11\xe0", 400, "save it as DOCX"),
+        ("photo.png", b"\x89PNG", 400, "Must be a PDF"),
+        ("notes.txt", "Café".encode("cp1252"), 400, "UTF-8"),
+        ("notes.txt", "Café".encode("utf-16"), 400, "UTF-8"),
+        ("blank.md", b" \n", 400, "no text"),
+        ("long.md", b"A sentence. " * 400, 413, "SOULKEEP_LIMIT_DOCUMENT_PASSAGES"),
+        ("huge.md", b"x" * 100_001, 413, "SOULKEEP_LIMIT_UPLOAD_BYTES"),
+    ]:
+        assert cause in acme.owner.upload(f"{soul}/knowledge", name, content, status)["detail"]
+    assert all_rows(superuser) == before
+
+
+def test_knowledge_by_command(acme, soul, command, tmp_path):
+    (file := tmp_path / "Playbook.pdf").write_bytes(pdf(OPENING, DISCOUNTS))
+
+    added = command("knowledge", "add", "Aria", file, "--json").json
+
+    assert "(Playbook, page 2)" in command("soul", "recall", "Aria", "approval").out
+    assert "Playbook" in command("knowledge", "list", "Aria").out
+    assert "No such file" in command("knowledge", "add", "Aria", tmp_path / "none.md").sentence
+    assert command("knowledge", "remove", "Aria", added["id"]).code == 0
+    assert command("knowledge", "list", "Aria", "--json").json == []

@@ -19,7 +19,6 @@ import psutil
 from django.db import connections
 
 from benchmarks.server import Api
-from common.crypto import master_key
 from soulkeep.runtime.home import Home
 
 _downloads = Home(Path(__file__).resolve().parent.parent / ".cache")
@@ -29,6 +28,7 @@ for _name in ("DATABASE_URL", "DATABASE_ADMIN_URL", "REDIS_URL", "SOULKEEP_PUBLI
     os.environ.pop(_name, None)
 os.environ["DJANGO_SETTINGS_MODULE"] = "soulkeep.settings"
 os.environ["SOULKEEP_HOME"] = str(_home)
+os.environ["SOULKEEP_MASTER_KEY"] = os.urandom(32).hex()
 os.environ.setdefault("SOULKEEP_PROGRAMS_DIR", str(_downloads.programs))
 os.environ.setdefault("SOULKEEP_MODEL_DIR", str(_downloads.models))
 django.setup()
@@ -54,5 +54,4 @@ def sandbox() -> Iterator[Sandbox]:
             connections.close_all()
             up.terminate()
             up.wait()
-            master_key.cache_clear()
             shutil.rmtree(_home)

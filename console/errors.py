@@ -28,6 +28,12 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return problems.not_found(request, exception)
 
 
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """allauth's, when it wants a password confirmed and the account has none."""
+    detail = "If your account has no password yet, set one from the account menu and try again."
+    return refusal_page(request, Forbidden(detail))
+
+
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
     return refusal_page(request, Forbidden("The form has expired. Go back, reload, and try again."))
 

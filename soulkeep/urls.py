@@ -23,5 +23,6 @@ urlpatterns = [
 ]
 
 handler400 = problems.bad_request
+handler403 = errors.forbidden
 handler404 = errors.not_found
 handler500 = problems.server_error

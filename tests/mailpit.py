@@ -46,7 +46,8 @@ class Mailpit:
         return [self._api.get(f"message/{message['ID']}").json() for message in wanted]
 
     def link(self, to):
-        return re.search(r"^http\S+", eventually(lambda: self.messages(to))[0]["Text"], re.MULTILINE)[0]
+        newest = eventually(lambda: self.messages(to))[0]
+        return re.search(r"http\S+", newest["Text"])[0]
 
 
 def _program():

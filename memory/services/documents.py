@@ -78,6 +78,7 @@ def _replace(
     same = {"org": access.org, "space": space, "title_key": " ".join(title.casefold().split())}
     document = Document.objects.filter(**same).first() or Document(**same)
     replaced = _remove_passages(document) if document.version else []
+    document.space = space
     document.title, document.file_name, document.updated_at = title, file_name, now
     document.pages, document.passage_count = contents.pages, len(contents.passages)
     document.version += 1

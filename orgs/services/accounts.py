@@ -12,7 +12,6 @@ from django.db.models import F
 from django.urls import reverse
 from django.utils import timezone
 
-from common.crypto import master_key
 from common.errors import Forbidden, Invalid, NotFound
 from common.schemas import as_uuid
 from common.throttle import throttle
@@ -97,10 +96,6 @@ def redeem_sign_in_link(token: str) -> Account:
 
 class _SignInTokens(PasswordResetTokenGenerator):
     key_salt = "sign-in link"
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.secret = master_key("sign-in links")  # A first start has no SECRET_KEY yet.
 
     def _make_hash_value(self, user: Account, timestamp: int) -> str:
         """It works once, because signing in changes `last_login`."""

@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext
 from django.conf import settings
 from django.db import DatabaseError, OperationalError, connection, connections
 
+from common.crypto import master_key
 from common.errors import Unavailable
 from common.terminal import note
 from orgs.access import Access
@@ -56,6 +57,7 @@ def mend() -> None:
             check_database()
             if not Org.objects.exists():
                 home.create_master_key()
+                settings.SECRET_KEY = master_key("django").hex()  # As the next start will read it.
 
 
 def check_database() -> None:

@@ -139,7 +139,7 @@ def test_a_team_lead_adds_knowledge_and_is_shown_who_will_see_it(acme, soul, lim
         "knowledge/new/", file=file, scope="org:sales:*"
     )
     found = lead.get("playground/", q="contract")
-    assert re.search(r"Playbook.*Words.*100%", found, re.DOTALL)
+    assert re.search(r"Playbook.*Words</span><progress.*Meaning", found, re.DOTALL)
     limits(upload_bytes=1000)
     assert "SOULKEEP_LIMIT_UPLOAD_BYTES" in lead.post("knowledge/new/", 413, text="x" * 1000)
 

@@ -21,6 +21,7 @@ def code_for(secret):
 
 
 def add_second_factor(visitor):
+    visitor.post("/accounts/reauthenticate/", password=PASSWORD)
     secret = re.search(r'value="([A-Z2-7]{32})"', visitor.get("/accounts/2fa/totp/activate/"))[1]
     visitor.post("/accounts/2fa/totp/activate/", code=code_for(secret))
     return secret
@@ -114,7 +115,10 @@ def test_a_reset_by_mail_takes_an_account_from_whoever_held_the_link(acme, mailb
 
 
 def test_a_reset_keeps_a_proved_accounts_second_factor(acme, mailbox):
-    add_second_factor(Visitor(acme.owner))
+    owner = Visitor(acme.owner)
+    assert "no password yet" in owner.get("/accounts/2fa/totp/activate/", 403)
+    owner.post("/accounts/password/set/", password1=PASSWORD, password2=PASSWORD)
+    add_second_factor(owner)
 
     reset_password(mailbox, acme.owner.user_id)
 
@@ -139,6 +143,7 @@ class TestOpenIdConnect:
     def continue_as(self, issuer, settings, monkeypatch):
         for name, value in {"ISSUER": issuer, "CLIENT_ID": "id", "CLIENT_SECRET": "x"}.items():
             monkeypatch.setenv(f"SOULKEEP_OIDC_{name}", value)
+        monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # The provider has no TLS.
         settings.SOCIALACCOUNT_PROVIDERS = sign_in_providers(Options())
 
         def sign_in(visitor, page, email, status=200, verified=True):

@@ -175,11 +175,13 @@ AS_SAVED = {
         "mailto:bo@acme.example,Bo,,ORG:HR = Read"
     ).encode(),
     "name and address": (
-        'Role;Email;Scopes\nadmin;"Zoë Núñez <zoe@acme.example>";\n;Bo <BO@acme.example>;org:hr=read'
+        'Role;Email;Scopes\nadmin;"Zoë Núñez <zoe@acme.example>";\n;'
+        "Bo <BO@acme.example>;org:hr=read"
     ).encode(),
     "two name columns": (
         "First name,Last name,Manager email,Work email,Role,Scopes\n"
-        "Zoë,Núñez,x@acme.example,zoe@acme.example,admin\nBo,,x@acme.example,bo@acme.example,,org:hr=read"
+        "Zoë,Núñez,x@acme.example,zoe@acme.example,admin\n"
+        "Bo,,x@acme.example,bo@acme.example,,org:hr=read"
     ).encode(),
     "repeats": (CLEAN + CLEAN.replace("bo@", "BO@")).encode(),
     "workbook": workbook([["Read me"]], [["Staff", 2026], [], *CELLS]),

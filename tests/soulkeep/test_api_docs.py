@@ -13,7 +13,7 @@ def test_the_schema_is_valid_openapi(capsys):
     assert "openapi: 3.1" in capsys.readouterr().out
 
 
-def test_the_schema_has_every_operation(client):
+def test_the_schema_has_every_operation(runtime, client):
     paths = client.get("/api/schema").json()["paths"]
 
     documented = {(method.upper(), path) for path in paths for method in paths[path]}
@@ -24,7 +24,7 @@ def test_the_schema_has_every_operation(client):
     }
 
 
-def test_the_docs_page_loads_everything_from_this_server(client):
+def test_the_docs_page_loads_everything_from_this_server(runtime, client):
     page = client.get("/api/docs").text
 
     assets = re.findall(r'(?:src|href)="([^"]+)"', page)

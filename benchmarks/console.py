@@ -1,4 +1,4 @@
-"""The console's pages in a new org, and then in a very large one: `python -m benchmarks.console`."""
+"""The console's pages in a new org and in a very large one: `python -m benchmarks.console`."""
 
 from benchmarks.sandbox import sandbox  # isort: skip
 
@@ -35,8 +35,9 @@ WITH sample AS (
     INSERT INTO orgs_alias (id, org_id, created_at, person_id, name)
     SELECT gen_random_uuid(), org_id, now(), id, user_id FROM person
 ), granted AS (
-    INSERT INTO orgs_grant (id, org_id, created_at, person_id, node_id, subtree, level, for_outsiders)
-    SELECT gen_random_uuid(), person.org_id, now(), person.id, node.id, true, 'write', false
+    INSERT INTO orgs_grant (
+        id, org_id, created_at, person_id, node_id, subtree, level, for_outsiders
+    ) SELECT gen_random_uuid(), person.org_id, now(), person.id, node.id, true, 'write', false
     FROM person, orgs_scope node WHERE node.name = 'org:sales'
 ), personal AS (
     INSERT INTO memory_space (
@@ -49,7 +50,7 @@ INSERT INTO memory_memory (
     emotion, speaker, conversation, entities, occurred_at, recorded_at, metadata, salt
 ) SELECT gen_random_uuid(), id, org_id, repeat('A memory. ', 12), 'episodic', 'default', 'active',
     'public', 5, 1, '', '', '', '{{}}', now(), now(), '{{}}', ''
-FROM (SELECT id, org_id, {SHARED} AS size FROM sample UNION ALL SELECT *, {EACH} FROM personal) space,
+FROM (SELECT id, org_id, {SHARED} AS size FROM sample UNION ALL SELECT *, {EACH} FROM personal) s,
     generate_series(1, size)
 """
 

@@ -28,9 +28,9 @@ WITH sample AS (
     SELECT gen_random_uuid(), 'member' || n || '@example.com', 'Member ' || n, '!', 0, now()
     FROM generate_series(1, {PEOPLE}) n RETURNING id, email, name
 ), person AS (
-    INSERT INTO orgs_person (id, org_id, created_at, user_id, name, role, account_id)
-    SELECT gen_random_uuid(), org_id, now(), email, name, 'member', account.id FROM account, sample
-    RETURNING id, org_id, user_id
+    INSERT INTO orgs_person (id, org_id, created_at, user_id, name, role, account_id, is_paused)
+    SELECT gen_random_uuid(), org_id, now(), email, name, 'member', account.id, false
+    FROM account, sample RETURNING id, org_id, user_id
 ), alias AS (
     INSERT INTO orgs_alias (id, org_id, created_at, person_id, name)
     SELECT gen_random_uuid(), org_id, now(), id, user_id FROM person
@@ -47,9 +47,10 @@ WITH sample AS (
 )
 INSERT INTO memory_memory (
     public_id, space_id, org_id, content, layer, domain, state, visibility, importance, confidence,
-    emotion, speaker, conversation, entities, occurred_at, recorded_at, metadata, salt
+    emotion, speaker, conversation, entities, occurred_at, recorded_at, metadata, salt,
+    sensitivity, is_pinned, correction_reason
 ) SELECT gen_random_uuid(), id, org_id, repeat('A memory. ', 12), 'episodic', 'default', 'active',
-    'public', 5, 1, '', '', '', '{{}}', now(), now(), '{{}}', ''
+    'public', 5, 1, '', '', '', '{{}}', now(), now(), '{{}}', '', 'normal', false, ''
 FROM (SELECT id, org_id, {SHARED} AS size FROM sample UNION ALL SELECT *, {EACH} FROM personal) s,
     generate_series(1, size)
 """

@@ -90,8 +90,9 @@ _COPY = """
 SET LOCAL session_replication_role = replica;
 WITH original AS (SELECT * FROM memory_space WHERE id = %(space)s),
 person AS (
-    INSERT INTO orgs_person (id, org_id, created_at, user_id, name, role)
-    SELECT gen_random_uuid(), org_id, now(), %(name)s, '', '' FROM original RETURNING id, org_id
+    INSERT INTO orgs_person (id, org_id, created_at, user_id, name, role, is_paused)
+    SELECT gen_random_uuid(), org_id, now(), %(name)s, '', '', false
+    FROM original RETURNING id, org_id
 ), alias AS (
     INSERT INTO orgs_alias (id, org_id, created_at, person_id, name)
     SELECT gen_random_uuid(), org_id, now(), id, %(name)s FROM person
@@ -104,10 +105,10 @@ person AS (
     INSERT INTO memory_memory (
         id, public_id, space_id, org_id, content, layer, domain, state, visibility, importance,
         confidence, emotion, speaker, conversation, entities, occurred_at, recorded_at, metadata,
-        salt
+        salt, sensitivity, is_pinned, correction_reason
     ) SELECT id + %(shift)s, gen_random_uuid(), (TABLE space), org_id, content, layer, domain,
         state, visibility, importance, confidence, emotion, speaker, conversation, entities,
-        occurred_at, recorded_at, metadata, salt
+        occurred_at, recorded_at, metadata, salt, sensitivity, is_pinned, correction_reason
     FROM memory_memory WHERE (org_id, space_id) = ((SELECT org_id FROM original), %(space)s)
 ), postings AS (
     INSERT INTO memory_posting (memory_id, space_id, org_id, term, frequency, length)

@@ -3,6 +3,8 @@
 A service takes an `Input`, so REST, commands and files are all held to the same rules.
 """
 
+import json
+import math
 import re
 import unicodedata
 from collections.abc import Callable
@@ -103,6 +105,24 @@ def storable(text: str) -> str:
     return text
 
 
+def storable_json(value: Any, depth: int = 1) -> Any:
+    deepest = settings.LIMITS.metadata_depth
+    if isinstance(value, dict | list):
+        if depth > deepest:
+            raise ValueError(f"Is over {deepest} levels deep (SOULKEEP_LIMIT_METADATA_DEPTH)")
+        for part in [*value, *value.values()] if isinstance(value, dict) else value:
+            storable_json(part, depth + 1)
+    elif isinstance(value, str):
+        storable(value)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("Holds a number that is not finite")
+    return value
+
+
+def _json_bytes(value: object) -> int:
+    return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode())
+
+
 def not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("Must not be blank")
@@ -165,3 +185,8 @@ Label = Annotated[
     AfterValidator(_one_line),
 ]
 Moment = Annotated[datetime, BeforeValidator(_iso_time)]
+Metadata = Annotated[
+    dict[str, Any],
+    AfterValidator(storable_json),
+    AfterValidator(limited("metadata_bytes", "bytes", _json_bytes)),
+]

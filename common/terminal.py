@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from operator import attrgetter
 from typing import Annotated, Any
 
 import typer
@@ -12,6 +13,7 @@ from pydantic_core import to_jsonable_python
 from rich import box
 from rich.console import Console
 from rich.panel import Panel
+from rich.status import Status
 from rich.table import Table
 from rich.text import Text
 
@@ -50,6 +52,18 @@ def print_json(value: object) -> None:
     sys.stdout.write(json.dumps(to_jsonable_python(value), indent=2) + "\n")
 
 
+def report(value: object, sentence: str, as_json: bool) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        say(sentence)
+
+
+def working(message: str) -> Status:
+    """A spinner, while standard error is a terminal."""
+    return _console(stderr=True).status(message)
+
+
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for column in columns:
@@ -57,6 +71,17 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, emp
     for row in rows:
         table.add_row(*map(plain, row))
     _console().print(table if table.row_count else plain(empty))
+
+
+def print_rows(
+    rows: Sequence[object], columns: Mapping[str, str], as_json: bool, *, empty: str
+) -> None:
+    """`columns` gives the attribute under each heading."""
+    if as_json:
+        print_json(rows)
+    else:
+        cells = [[attrgetter(name)(row) for name in columns.values()] for row in rows]
+        print_table(list(columns), cells, empty=empty)
 
 
 def print_panel(title: str, facts: Mapping[str, object]) -> None:

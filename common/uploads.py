@@ -38,9 +38,11 @@ class Upload(NamedTuple):
         except (BadZipFile, ValueError, NotImplementedError):
             raise Invalid.field("file", "Is damaged, or was only partly copied.") from None
         most = settings.LIMITS.unpacked_upload_bytes
-        if sum(member.file_size for member in members) > most:
+        # XML counts for more, as it takes many times its size in memory once it is parsed.
+        size = sum(m.file_size * (1 if "/media/" in m.filename else 8) for m in members)
+        if size > most:
             raise TooLarge.field(
-                "file", f"Unpacks to over {most:,} bytes (SOULKEEP_LIMIT_UNPACKED_UPLOAD_BYTES)."
+                "file", "Unpacks to too much (SOULKEEP_LIMIT_UNPACKED_UPLOAD_BYTES)."
             )
         return BytesIO(self.content)
 

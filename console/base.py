@@ -13,9 +13,11 @@ from django.views import View
 
 from common.errors import Conflict, Forbidden, NotFound, Refusal
 from common.rest.pages import PageQuery, Row, paginate
+from console.downloads import json_data_url
 from console.errors import refusal_context, refusal_page
 from console.forms import Form
 from console.navigation import frame
+from memory.governing_schemas import Forgotten
 from orgs.access import Access
 from orgs.models import Account, Org
 from orgs.selectors.access import access_of_login
@@ -79,6 +81,11 @@ class ConsoleView(View):
         with org_transaction(self.access.org.id), timezone.override(self.access.org.zone):
             full = shared | {"access": self.access} | context()
             return render(self.request, template, full, status=status)
+
+    def receipt(self, result: Forgotten) -> HttpResponse:
+        saved = result.receipt and json_data_url(result.receipt)
+        context = {"title": "Erased", "result": result, "saved": saved}
+        return self.render("console/receipt.html", lambda: context)
 
     def done(self, message: str, page: str, *arguments: object, query: str = "") -> HttpResponse:
         messages.success(self.request, message)
@@ -151,6 +158,10 @@ class Action(ConsoleView):
         except Refusal as refusal:
             messages.error(request, refusal.detail)
             return self.back()
+
+    def posted(self, *names: str) -> dict[str, str]:
+        """These fields, less those left empty."""
+        return {name: value for name in names if (value := self.request.POST.get(name))}
 
     def perform(self) -> HttpResponseBase:
         raise NotImplementedError

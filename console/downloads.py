@@ -1,29 +1,13 @@
 """Downloads, streamed a slice at a time so that their size costs no memory."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from io import StringIO
 from itertools import chain
 from urllib.parse import quote
 
-from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
-from pydantic import BaseModel
-
-from common.rest.pages import Row, slices
-from orgs.access import Access
-from orgs.tenancy import org_transaction
-
-
-def every_row(access: Access, rows: QuerySet[Row]) -> Iterator[Row]:
-    """No transaction stays open while a slow client reads."""
-    remaining = slices(rows, 1000)
-    while True:
-        with org_transaction(access.org.id):
-            found = next(remaining, None)
-        if found is None:
-            return
-        yield from found
+from pydantic_core import to_json
 
 
 def csv_download(
@@ -39,12 +23,17 @@ def csv_data_url(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str
     return "data:text/csv;charset=utf-8," + quote("".join(map(_csv_line, chain([header], rows))))
 
 
-def json_download(name: str, items: Iterable[BaseModel]) -> StreamingHttpResponse:
-    parts = (",\n" * bool(n) + item.model_dump_json(indent=2) for n, item in enumerate(items))
-    return _download(f"{name}.json", "application/json", chain(["["], parts, ["]\n"]))
+def json_data_url(value: object) -> str:
+    return "data:application/json," + quote(to_json(value, indent=2))
 
 
-def _download(file_name: str, media_type: str, parts: Iterable[str]) -> StreamingHttpResponse:
+def json_download(name: str, parts: Iterable[str | bytes]) -> StreamingHttpResponse:
+    return _download(f"{name}.json", "application/json", parts)
+
+
+def _download(
+    file_name: str, media_type: str, parts: Iterable[str | bytes]
+) -> StreamingHttpResponse:
     disposition = {"Content-Disposition": f'attachment; filename="{file_name}"'}
     return StreamingHttpResponse(parts, f"{media_type}; charset=utf-8", headers=disposition)
 

@@ -36,6 +36,8 @@ def _sidebar(access: Access, section: str) -> list[dict[str, Any]]:
             ("Knowledge", "knowledge", "menu_book", reader),
             ("Memories", "memories", "database", reader),
             ("Recall playground", "playground", "manage_search", reader),
+            ("Reviews", "reviews", "rule", reader),
+            ("Decisions", "decisions", "alt_route", reader),
             ("Templates", "templates", "content_copy", admin),
         ],
         "Access": [
@@ -46,6 +48,10 @@ def _sidebar(access: Access, section: str) -> list[dict[str, Any]]:
         ],
         "Operations": [
             ("Journal", "journal", "history", access.may_audit),
+            ("Read log", "reads", "visibility", access.may_audit),
+            ("Proof", "proof", "verified_user", access.may_audit),
+            ("Policy", "policy", "policy", admin),
+            ("Webhooks", "webhooks", "webhook", admin),
             ("Jobs", "jobs", "pending_actions", admin),
             ("Settings", "settings", "settings", admin),
         ],

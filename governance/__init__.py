@@ -1,1 +1,1 @@
-"""Work that spans orgs, souls and memory: founding, and the state of the whole."""
+"""Work that spans orgs, souls and memory: founding, erasing a person, and proof."""

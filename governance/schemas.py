@@ -1,10 +1,12 @@
 from datetime import datetime
+from typing import Annotated, Any
 from uuid import UUID
 
 from pydantic import Field
 
-from common.schemas import Input, Label, Output, Text
-from orgs.schemas import Email, TimeZone
+from common.schemas import Input, Label, Moment, Output, Prose, Text, bytes_limited
+from memory.schemas import MemoryOut
+from orgs.schemas import Email, Naming, PersonOut, TimeZone, Verdict
 from souls.schemas import NewSoul
 
 
@@ -45,3 +47,72 @@ class Backlog(Output):
     jobs_pending: int = Field(description="Jobs that are running, or queued and due.")
     memories_unembedded: int
     memories_unindexed: int = Field(description="Still stemmed for the previous language.")
+
+
+class SignedCheckpoint(Input):
+    id: UUID | None = None
+    created_at: Moment | None = None
+    statement: Text
+    public_key: Label
+    signature: Label
+
+
+class CheckpointOut(Output):
+    id: UUID
+    created_at: datetime
+    statement: str
+    public_key: str
+    signature: str
+
+
+class Verifying(Input):
+    checkpoint: SignedCheckpoint | None = Field(None, description="One downloaded earlier.")
+
+
+class OrgVerdict(Verdict):
+    discrepancies: list[str] = Field(
+        description="Where the tables or chains differ from the record."
+    )
+
+    @property
+    def faults(self) -> list[str]:
+        failure = self.first_failure
+        return (
+            [f"The journal is damaged: {failure.reason}."] if failure else []
+        ) + self.discrepancies
+
+
+class PublicKey(Output):
+    public_key: str
+
+
+class Queued(Output):
+    job_id: UUID
+
+
+class OpenRequest(Naming):
+    reason: Prose = Field("", description="An admin must give one, which the person is shown.")
+
+
+class OpenSearch(OpenRequest):
+    query: Annotated[Text, bytes_limited("query_bytes")] = Field(
+        "", description="Else, the newest."
+    )
+
+
+class Opened(Output):
+    memories: list[MemoryOut]
+
+
+class PersonalData(Output):
+    """The outline of an export, which is streamed and never built whole."""
+
+    person: PersonOut
+    memories: list[dict[str, Any]]
+    core: list[dict[str, Any]]
+    mutations: list[dict[str, Any]]
+    reviews: list[dict[str, Any]]
+    decisions: list[dict[str, Any]]
+    keys: list[dict[str, Any]]
+    reads: list[dict[str, Any]]
+    openings: list[dict[str, Any]]

@@ -51,7 +51,10 @@ def dates_in(query: str, now: datetime) -> Dates:
     for pattern, read in _RULES:
         for match in list(pattern.finditer(rest))[:MOST_DATES]:
             parts = {name: text.lower() for name, text in match.groupdict().items() if text}
-            if days := list(read(parts, now.date())):
+            days = []
+            with suppress(ValueError, OverflowError):  # Off the end of the calendar.
+                days = list(read(parts, now.date()))
+            if days:
                 found += days
                 rest = rest[: match.start()] + " " * len(match[0]) + rest[match.end() :]
     periods = [

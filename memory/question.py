@@ -5,20 +5,29 @@ from bisect import bisect
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate
 
 import regex
 
 from memory.periods import Period, dates_in
-from memory.terms import identifiers_in, is_stop_word, speaker_terms, terms_of
+from memory.terms import identifiers_in, is_stop_word, speaker_terms, terms_of, tokens_of
 
 # Which terms a memory holds is one bit for each, in a bigint. The rarest are kept.
 MOST_TERMS = 62
 # In a very large space the commonest terms, which say least and cost most, are left out too.
 MOST_POSTINGS = 200_000
-# A shorter number ("2 dogs") is an ordinary word.
-SHORTEST_IDENTIFIER = 3
+# Numbers that count, measure or date things, and terms such as B2B, are ordinary words.
+_QUANTITY = regex.compile(
+    r"(?i)\p{Sc}\s?\d[\d.,]*\w*|(?<![\w#./:@-])(?:\d[\d.,]*\s?%|\d+(?:st|nd|rd|th|[ap]m|k|x)|\d\d?"
+    r"|\d\d?[:.]\d\d?|[\d,]*00|199\d|20[0-3]\d|[a-z]*\d[a-z]*)(?![\w@]|[./:,-]\w)"
+)
+# With a date and no more than these, a query asks for whatever happened then.
+_WHATEVER = """
+    happen discuss talk say said tell told mention ask agree decide learn note write wrote work go
+    went done new news update summary summarise summarize recap anything everything something
+    remember recall know show list give event memory conversation chat thing please
+"""
 
 _WORD = regex.compile(r"(\p{L}[\p{L}\p{M}]*)(?:['’]s\b)?")  # noqa: RUF001
 
@@ -30,8 +39,13 @@ class Wording:
         self.text, self.language = text, language
         self.periods, undated = dates_in(text, now)
         self.terms = list(dict.fromkeys(terms_of(text, language)))
-        self.identifiers = {i for i in identifiers_in(undated) if len(i) >= SHORTEST_IDENTIFIER}
-        self.is_only_identifiers = bool(self.identifiers) and all(map(identifiers_in, text.split()))
+        self.is_only_identifiers = not self.periods and all(map(identifiers_in, text.split()))
+        codes = undated if self.is_only_identifiers else _QUANTITY.sub(" ", undated)
+        self.identifiers = identifiers_in(codes)
+        subject = [word for word in tokens_of(undated) if not is_stop_word(word, "english")]
+        self.is_only_dates = (
+            bool(self.periods) and set(terms_of(" ".join(subject), "english")) <= _whatever()
+        )
 
     @cached_property
     def possible_speakers(self) -> dict[str, set[str]]:
@@ -64,6 +78,7 @@ class Question:
     speakers: frozenset[str]
     speaker_words: int
     periods: list[Period]
+    is_only_dates: bool
     # What is left for the embedder, if anything.
     gist: str | None
 
@@ -92,6 +107,7 @@ class Question:
             speakers=frozenset().union(*names.values()),
             speaker_words=_bits(weights, terms_of(" ".join(names), wording.language)),
             periods=wording.periods,
+            is_only_dates=wording.is_only_dates,
             gist=None if wording.is_only_identifiers else _gist(wording, names),
         )
 
@@ -110,3 +126,8 @@ def _gist(wording: Wording, names: Collection[str]) -> str | None:
     """The query less its speakers, whose names would make all that they said look like a match."""
     rest = _WORD.sub(lambda word: "" if word[1] in names else word[0], wording.text)
     return " ".join(rest.split()) if _WORD.search(rest) else None
+
+
+@cache
+def _whatever() -> set[str]:
+    return set(terms_of(_WHATEVER, "english"))

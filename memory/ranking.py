@@ -219,7 +219,8 @@ def _related(evidence: Evidence, signals: Mapping[int, Signals]) -> list[Candida
 
     def is_pointed_at(candidate: Candidate) -> bool:
         own = signals[candidate.id]
-        return bool(own.identifier or own.named or own.date == 1)
+        is_asked_for = question.is_only_dates or question.speakers
+        return bool(own.identifier or own.named or (own.date == 1 and is_asked_for))
 
     def is_sure(candidate: Candidate) -> bool:
         if candidate.similarity is None:

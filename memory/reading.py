@@ -12,24 +12,44 @@ from typing import Any, NamedTuple
 
 from markdown_it import MarkdownIt
 
-from common.errors import Invalid, Refusal
+from common.errors import Invalid, Refusal, TooLarge
 from common.uploads import OLD_OFFICE_MARK, ZIP_MARK, Upload
 
 TEXT_SUFFIXES = {"", ".md", ".markdown", ".txt", ".text"}
 LONGEST_HEADING = 200
+# Lines or paragraphs. Each takes time to read, even if it is empty.
+MOST_BLOCKS = 50_000
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+# `reim-` and `bursement` lose the hyphen; `EXP-` and `4402` keep it.
+_BROKEN_WORD = re.compile(r"(?<=[a-z])-[ \t]*\n(?=[a-z])|(?<=\w-)[ \t]*\n(?=\w)")
 _WORD_TEXT = ".//w:t[not(ancestor::w:txbxContent or ancestor::w:moveFrom)]"
 
 
 class Section(NamedTuple):
     text: str
     page: int | None = None
+    # With those above it: `Discounts > Enterprise`.
     heading: str | None = None
+    # A table's header row, which each passage of it repeats.
+    columns: str = ""
+
+
+class _Outline:
+    def __init__(self) -> None:
+        self._open: dict[int, str] = {}
+
+    def enter(self, level: int, text: str) -> None:
+        self._open = {above: name for above, name in self._open.items() if above < level}
+        self._open[level] = " ".join(text.split())[:LONGEST_HEADING]
+
+    @property
+    def heading(self) -> str | None:
+        return " > ".join(filter(None, self._open.values())) or None
 
 
 def read_upload(upload: Upload) -> Iterator[Section]:
-    """Lazily, so that a document over the limit is refused as soon as that is known."""
+    """A section at a time, so that a PDF over a limit is not read to its end."""
     suffix = PurePath(upload.name).suffix.lower()
     if suffix == ".pdf" or upload.content.startswith(b"%PDF-"):
         return _guarded(_pdf(upload), "a PDF")
@@ -50,16 +70,18 @@ def read_upload(upload: Upload) -> Iterator[Section]:
 
 def read_markdown(text: str) -> Iterator[Section]:
     """Plain text is Markdown with no headings."""
+    _require_few(max(text.count("\n"), text.count("\r")))
     lines = re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))
-    start, heading = 0, None
+    start, outline = 0, _Outline()
     if lines[0].strip() == "---" and (end := _end_of_front_matter(lines)):
         lines = [""] * end + lines[end:]
-    parser = MarkdownIt("commonmark").disable("inline")
+    parser = MarkdownIt("commonmark").disable(["inline", "list", "blockquote", "reference"])
     for opening, inline in pairwise(parser.parse("\n".join(lines))):
         if opening.type == "heading_open" and opening.map:
-            yield Section("\n".join(lines[start : opening.map[0]]), heading=heading)
-            start, heading = opening.map[1], _heading(inline.content)
-    yield Section("\n".join(lines[start:]), heading=heading)
+            yield Section("\n".join(lines[start : opening.map[0]]), heading=outline.heading)
+            start = opening.map[1]
+            outline.enter(int(opening.tag[1]), inline.content)
+    yield Section("\n".join(lines[start:]), heading=outline.heading)
 
 
 def _end_of_front_matter(lines: list[str]) -> int:
@@ -79,7 +101,8 @@ def _pdf(upload: Upload) -> Iterator[Section]:
         raise Invalid.field("file", "Has a password; save a copy without one.")
     for number, page in enumerate(reader.pages, start=1):
         # A PDF's line ends are those of the page, not of its sentences.
-        yield Section(" ".join(_UNSTORABLE.sub("", page.extract_text()).split()), number)
+        text = _BROKEN_WORD.sub("", _UNSTORABLE.sub("", page.extract_text()))
+        yield Section(" ".join(text.split()), number)
 
 
 def _docx(upload: Upload) -> Iterator[Section]:
@@ -87,27 +110,41 @@ def _docx(upload: Upload) -> Iterator[Section]:
 
     document = docx.Document(upload.as_archive())
     body: Any = document.element.body
-    headings = {s.style_id for s in document.styles if re.match("Heading|Title", s.name or "")}
+    levels = {
+        style.style_id: int(match[1] or 0)
+        for style in document.styles
+        if (match := re.fullmatch(r"Heading (\d)|Title", style.name or ""))
+    }
     # Word notes where pages broke when it saved. Other programs leave only the forced breaks.
     marks = [".//w:lastRenderedPageBreak", './/w:br[@w:type="page"]']
     mark = next((path for path in marks if body.xpath(path)), None)
-    page, heading = 1, None
+    _require_few(int(body.xpath("count(.//w:p)")))
+    page, outline, columns = 1, _Outline(), ""
     lines: list[str] = []
-    for block in body.xpath(".//w:p[not(ancestor::w:tbl or ancestor::w:p)] | .//w:tr"):
-        if block.xpath("ancestor::w:tr"):
-            continue  # A table within a cell, which was read with that cell.
+    outermost = "[not(ancestor::w:tr or ancestor::w:p)]"
+    for block in body.xpath(f".//w:p{outermost} | .//w:tr{outermost}"):
+        level = levels.get("".join(block.xpath("w:pPr/w:pStyle/@w:val")))
+        is_row = block.tag.endswith("}tr")
+        is_header = is_row and block.xpath(
+            "not(preceding-sibling::w:tr[1]) and following-sibling::w:tr[1]"
+        )
         for place, text in enumerate(_word_texts(block, mark)):
-            is_heading = bool(text) and not headings.isdisjoint(
-                block.xpath("w:pPr/w:pStyle/@w:val")
-            )
-            if place or is_heading:
-                yield Section("\n".join(lines), page if mark else None, heading)
-                lines, page = [], page + bool(place)
+            is_heading = bool(text) and level is not None
+            if place or is_heading or is_header or (columns and not is_row):
+                yield Section("\n".join(lines), page if mark else None, outline.heading, columns)
+                lines, page, columns = [], page + bool(place), columns if is_row else ""
             if is_heading:
-                heading = _heading(text)
+                outline.enter(level or 0, text)
+            elif is_header and text and len(text) <= LONGEST_HEADING:
+                columns = text
             elif text:
                 lines.append(text)
-    yield Section("\n".join(lines), page if mark else None, heading)
+    yield Section("\n".join(lines), page if mark else None, outline.heading, columns)
+
+
+def _require_few(blocks: int) -> None:
+    if blocks > MOST_BLOCKS:
+        raise TooLarge(f"Has over {MOST_BLOCKS:,} lines or paragraphs; split it.")
 
 
 def _word_texts(block: Any, page_mark: str | None) -> list[str]:
@@ -125,10 +162,6 @@ def _word_texts(block: Any, page_mark: str | None) -> list[str]:
         else:
             texts[-1] += (element.text or "") if name == "t" else fillers.get(name, "")
     return [re.sub(" +", " ", text).strip(" |\n") for text in texts]
-
-
-def _heading(text: str) -> str | None:
-    return " ".join(text.split())[:LONGEST_HEADING] or None
 
 
 def _guarded(sections: Iterator[Section], kind: str) -> Iterator[Section]:

@@ -1,13 +1,10 @@
 """What goes into and comes out of the memory services."""
 
-import json
-import math
 import re
 from datetime import datetime
 from typing import Annotated, Any, Self
 from uuid import UUID
 
-from django.conf import settings
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -22,6 +19,7 @@ from common.rest.pages import PageQuery
 from common.schemas import (
     Input,
     Label,
+    Metadata,
     Moment,
     Output,
     Prose,
@@ -29,12 +27,12 @@ from common.schemas import (
     bytes_limited,
     limited,
     not_blank,
-    storable,
 )
 from memory.models import DEFAULT_DOMAIN, SEMANTIC, Document, Memory
 from orgs.schemas import OR_ONE_SCOPE, Naming, ScopeName, Values
 
 MOST_RECALLED = 200
+SENSITIVITY = "`private` is served only for the person whom it is about, and `restricted` never."
 
 
 def _layer(name: str) -> str:
@@ -43,24 +41,6 @@ def _layer(name: str) -> str:
     if name != name.lower() or not re.fullmatch(r"[\w-]{1,64}", name):
         raise ValueError("Must be at most 64 lower-case letters, digits, _ or -")
     return name
-
-
-def _storable_json(value: Any, depth: int = 1) -> Any:
-    deepest = settings.LIMITS.metadata_depth
-    if isinstance(value, dict | list):
-        if depth > deepest:
-            raise ValueError(f"Is over {deepest} levels deep (SOULKEEP_LIMIT_METADATA_DEPTH)")
-        for part in [*value, *value.values()] if isinstance(value, dict) else value:
-            _storable_json(part, depth + 1)
-    elif isinstance(value, str):
-        storable(value)
-    elif isinstance(value, float) and not math.isfinite(value):
-        raise ValueError("Holds a number that is not finite")
-    return value
-
-
-def _json_bytes(value: object) -> int:
-    return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode())
 
 
 def _length_of_list(value: object) -> int:
@@ -72,11 +52,6 @@ def _one_or_many(value: object) -> object:
 
 
 Layer = Annotated[Label, AfterValidator(_layer), Field(examples=[SEMANTIC])]
-Metadata = Annotated[
-    dict[str, Any],
-    AfterValidator(_storable_json),
-    AfterValidator(limited("metadata_bytes", "bytes", _json_bytes)),
-]
 Scopes = Annotated[
     list[ScopeName],
     Field(max_length=10),  # Together they must fit in an index entry.
@@ -102,6 +77,7 @@ class NewMemory(Naming):
     visibility: Memory.Visibility = Field(
         Memory.Visibility.PUBLIC, description="Narrows who is served a shared memory."
     )
+    sensitivity: Memory.Sensitivity = Field(Memory.Sensitivity.NORMAL, description=SENSITIVITY)
     metadata: Metadata = {}
 
 
@@ -119,7 +95,8 @@ class Selection(Naming):
 
 
 class Listing(Selection, PageQuery):
-    pass
+    state: Memory.State | None = Field(None, description="Given, it lists what is not served too.")
+    pinned: bool = Field(False, description="Only pinned memories.")
 
 
 class Filters(Selection):
@@ -199,6 +176,8 @@ class MemoryOut(Output):
     conversation: str | None
     entities: list[str]
     visibility: Memory.Visibility
+    sensitivity: Memory.Sensitivity
+    pinned: bool
     state: Memory.State
     occurred_at: datetime
     recorded_at: datetime
@@ -211,6 +190,7 @@ class MemoryOut(Output):
         return cls.of(
             memory,
             id=memory.public_id,
+            pinned=memory.is_pinned,
             user_id=person and person.user_id,
             scope=memory.space.scopes,
             emotion=memory.emotion or None,
@@ -219,18 +199,6 @@ class MemoryOut(Output):
             source=memory.document_id and memory.metadata | {"document_id": memory.document_id},
             **extra,
         )
-
-
-class OwnMemory(MemoryOut):
-    soul: str
-
-
-class OwnCore(Output):
-    """The `human` text of a soul's core memory."""
-
-    soul: str
-    content: str
-    layer: str = "core"
 
 
 class Explanation(Output):

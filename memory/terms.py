@@ -87,7 +87,9 @@ def terms_of(text: str, language: str) -> list[str]:
         parts = _JOINER.split(token)
         words += parts
         if len(parts) > 1 and _IDENTIFYING.search(token):
-            unstemmed.append(_whole(token))
+            # A code keeps its own term inside an address or a file's name.
+            codes = (a + b for a, b in pairwise(parts) if a.isalpha() and b.isdigit())
+            unstemmed += dict.fromkeys([_whole(token), *codes])
     stop_words = _STOP_WORDS.get(language, frozenset())
     # Text made only of stop words ("The Who") must still be findable.
     words = [word for word in words if word not in stop_words] or words
@@ -95,6 +97,14 @@ def terms_of(text: str, language: str) -> list[str]:
         stem = Stemmer.Stemmer(language, 0).stemWord
         words = [word if _IDENTIFYING.search(word) else stem(word) for word in words]
     return [_bounded(term) for term in words + unstemmed if term]
+
+
+def tokens_of(text: str) -> list[str]:
+    """Every word in order, folded but not stemmed; or where there are no spaces, every letter."""
+    found = _TOKEN.findall(fold(text))
+    return [
+        part for run, token in found for part in (_GRAPHEME.findall(run) or _JOINER.split(token))
+    ]
 
 
 def identifiers_in(text: str) -> set[str]:

@@ -1,16 +1,17 @@
 """Access: who is asking and how far they reach. Built once from a credential, then narrowed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
+from uuid import UUID
 
 from django.db.models import Q
 
 from common.errors import Forbidden
 from orgs.models import ApiKey, Org, Person, Role
 from orgs.models.people import ADMIN_ROLES
-from orgs.scopes import EVERY_GRANT, Grants, Level, covering
+from orgs.scopes import EVERY_GRANT, WHOLE_ORG, Grants, Level, covering
 from orgs.tenancy import org_transaction
 
 OPERATOR = "operator"
@@ -85,6 +86,10 @@ class Access:
         return self.key.member if self.key else self.login
 
     @property
+    def person_id(self) -> UUID | None:
+        return self.person.id if self.person else None
+
+    @property
     def actor(self) -> str:
         """How records name the caller: by random id, so that they never need erasing."""
         if self.member:
@@ -108,14 +113,27 @@ class Access:
         return self.role != Role.AUDITOR
 
     @property
+    def is_whole_member(self) -> bool:
+        """A limited key has no powers over people, or it could lift its own holder's limits."""
+        return self.member is not None and not (self.key and self.key.is_limited)
+
+    @property
     def may_invite(self) -> bool:
-        """A limited key may not, or it could invite its own holder past its limits."""
+        return self.is_admin or bool(self._held_at(Level.MANAGE))
+
+    @property
+    def review_grants(self) -> list[str]:
+        """The scopes within which the caller decides proposals. A service key has none."""
         if self.is_admin:
-            return True
-        is_whole_member = self.member is not None and not (self.key and self.key.is_limited)
-        return is_whole_member and all(
-            Level.MANAGE in grants.levels.values() for grants in self.reach.holders
-        )
+            return [WHOLE_ORG]
+        return self._held_at(Level.READ if self.role == Role.REVIEWER else Level.MANAGE)
+
+    def may_review(self, scopes: Iterable[str]) -> bool:
+        return all(not covering([scope]).isdisjoint(self.review_grants) for scope in scopes)
+
+    def _held_at(self, need: Level) -> list[str]:
+        levels = self.reach.holders[0].levels if self.is_whole_member else {}
+        return [scope for scope, level in levels.items() if level.rank >= need.rank]
 
     def require_admin(self, action: str) -> None:
         if not self.is_admin:

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from io import StringIO
-from itertools import islice
+from itertools import islice, starmap
 from typing import NamedTuple
 
 from charset_normalizer import from_bytes
@@ -17,8 +17,9 @@ from common.errors import Invalid, Refusal, TooLarge
 from common.uploads import OLD_OFFICE_MARK, ZIP_MARK, Upload
 from orgs.schemas import RowFate, write_grants
 
+_WHOSE = "(work|business|company|corporate|office|primary|user|employee|staff)?"
 HEADINGS = {
-    "email": "(work|business|company|primary|user)?e?mail(addresse?|adresse)?",
+    "email": f"{_WHOSE}e?mail(addresse?|adresse)?{_WHOSE}",
     "name": "(full|display|employee)?name",
     "first": "(first|given|fore)name",
     "last": "(last|family|sur)name",
@@ -29,6 +30,7 @@ DELIMITERS = ",;\t|"
 MOST_COLUMNS = 200
 # Excel counts rows that are only formatted, so there may be very many empty ones.
 MOST_LINES = 100_000
+MOST_CHARACTERS = 8_000_000
 NO_HEADER = "No column is headed Email. Add a header row, such as: Email, Name, Role, Scopes."
 
 _NAME_AND_ADDRESS = re.compile(r"([^<>]*)<([^<>]*)>[;,]?")
@@ -60,7 +62,7 @@ def read_roster(upload: Upload) -> Roster:
         return _roster(_best_sheet(upload))
     text = from_bytes(upload.content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if text is None:
-        raise Invalid.field("file", "Is neither a CSV nor an XLSX file.")
+        raise Invalid.field("file", "Cannot be read; save it as XLSX, or as CSV in UTF-8.")
     return read_roster_text(str(text))
 
 
@@ -73,7 +75,11 @@ def read_roster_text(text: str) -> Roster:
             return len(_columns(header)) if header else 0
         return 0
 
-    commonest_first = sorted(DELIMITERS, key=text.count, reverse=True)
+    commonest_first = sorted(
+        DELIMITERS,
+        key=lambda d: (d == "\t" and d in text, text.count(f">{d}"), text.count(d)),
+        reverse=True,
+    )
     return _roster(_within_limit(_csv_lines(text, max(commonest_first, key=known_columns))))
 
 
@@ -89,15 +95,22 @@ def write_roster(rows: Iterable[RowFate]) -> str:
 def _csv_lines(text: str, delimiter: str) -> Iterator[Line]:
     rows = csv.reader(StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
-        yield from _lines(rows)
+        yield from _Reading().lines(starmap(_closed, enumerate(rows, start=1)))
     except csv.Error:
-        raise Invalid(f"Row {rows.line_num} cannot be read; is a quote left open?") from None
+        raise Invalid(f"Line {rows.line_num} cannot be read; is a quote left open?") from None
+
+
+def _closed(number: int, cells: list[str]) -> list[str]:
+    """A quote that is never closed swallows the people on the lines below it."""
+    if any("@" in "".join(cell.strip().splitlines()[1:]) for cell in cells):
+        raise Invalid(f"Row {number} runs on over other people's lines; is a quote left open?")
+    return cells
 
 
 def _best_sheet(upload: Upload) -> list[Line]:
     from openpyxl import load_workbook  # Slow to import, and seldom needed.
 
-    archive = upload.as_archive()
+    archive, reading = upload.as_archive(), _Reading()
     try:
         with (
             warnings.catch_warnings(action="ignore"),  # Of styles and such, which are not read.
@@ -105,7 +118,9 @@ def _best_sheet(upload: Upload) -> list[Line]:
         ):
             sheets = {
                 sheet.title: _within_limit(
-                    _lines(sheet.iter_rows(1, MOST_LINES + 1, 1, MOST_COLUMNS, values_only=True))
+                    reading.lines(
+                        sheet.iter_rows(1, MOST_LINES + 1, 1, MOST_COLUMNS, values_only=True)
+                    )
                 )
                 for sheet in book.worksheets
                 if sheet.sheet_state == "visible"
@@ -120,13 +135,21 @@ def _best_sheet(upload: Upload) -> list[Line]:
     return sheets[headed[0]] if headed else next(iter(sheets.values()), [])
 
 
-def _lines(rows: Iterable[Iterable[object]]) -> Iterator[Line]:
-    for number, row in enumerate(rows, start=1):
-        if number > MOST_LINES:
-            raise TooLarge(f"The file has over {MOST_LINES:,} lines.")
-        cells = ["" if cell is None else _tidy(str(cell)) for cell in islice(row, MOST_COLUMNS)]
-        if any(cells):
-            yield Line(number, cells)
+class _Reading:
+    """One file's lines. Its sheets share the limits, as a small workbook can stand for much."""
+
+    def __init__(self) -> None:
+        self._lines = self._characters = 0
+
+    def lines(self, rows: Iterable[Iterable[object]]) -> Iterator[Line]:
+        for number, row in enumerate(rows, start=1):
+            raw = ["" if cell is None else str(cell) for cell in islice(row, MOST_COLUMNS)]
+            self._lines += 1
+            self._characters += sum(map(len, raw))
+            if self._lines > MOST_LINES or self._characters > MOST_CHARACTERS:
+                raise TooLarge("The file holds too much; save only the list of people.")
+            if any(cells := [cell and _tidy(cell) for cell in raw]):
+                yield Line(number, cells)
 
 
 def _within_limit(lines: Iterable[Line]) -> list[Line]:
@@ -159,6 +182,9 @@ def _roster(lines: list[Line]) -> Roster:
     elif lines and all("@" in cell for line in lines for cell in line.cells if cell):
         cells = ((line.number, cell) for line in lines for cell in line.cells if cell)
         roster = Roster([Entry(number, *_address_and_name(cell)) for number, cell in cells], [])
+    elif lines and all(_is_name_and_address(line) for line in lines):
+        pairs = ((n, sorted(filter(None, cells), key=lambda c: "@" not in c)) for n, cells in lines)
+        roster = Roster([Entry(n, _address_and_name(a)[0], "".join(b)) for n, (a, *b) in pairs], [])
     else:
         raise Invalid(NO_HEADER)
     most = settings.LIMITS.invite_rows
@@ -167,6 +193,10 @@ def _roster(lines: list[Line]) -> Roster:
     if not roster.entries:
         raise Invalid("There is nobody under the header row.")
     return roster
+
+
+def _is_name_and_address(line: Line) -> bool:
+    return sorted("@" in cell for cell in line.cells if cell) in ([True], [False, True])
 
 
 def _under_header(header: Line, lines: list[Line]) -> Roster:

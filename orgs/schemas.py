@@ -218,6 +218,7 @@ class PersonOut(Output):
     name: str
     kind: Literal["member", "external", "offboarded"]
     role: Role | None
+    is_paused: bool
     aliases: list[str]
     scopes: list[GrantOut]
     created_at: datetime
@@ -357,5 +358,6 @@ class JobOut(Output):
     attempts: int
     error: str
     is_cancelled: bool
+    result: dict[str, Any] | None
     created_at: datetime
     finished_at: datetime | None

@@ -57,7 +57,7 @@ def first_failure(
             "non-monotonic seq" if seq else "non-zero seq at genesis": record.seq != seq,
             "broken hash chain" if seq else "bad genesis prev_hash": record.prev_hash != link,
             "public key mismatch": record.public_key not in keys,
-            "bad signature": not _is_authentic(message, record),
+            "bad signature": not is_authentic(message, record.signature, record.public_key),
             "payload mismatch": sha256_hex(record.payload_json) != record.payload_hash,
         }
         for reason, found in faults.items():
@@ -69,10 +69,9 @@ def first_failure(
     return None
 
 
-def _is_authentic(message: str, record: Signed) -> bool:
+def is_authentic(message: str, signature: str, public_key: str) -> bool:
     try:
-        key = VerifyKey(b64decode(record.public_key))
-        key.verify(message.encode(), b64decode(record.signature))
+        VerifyKey(b64decode(public_key)).verify(message.encode(), b64decode(signature))
     except (CryptoError, ValueError):
         return False
     return True

@@ -39,11 +39,12 @@ _current_org: ContextVar[UUID | None] = ContextVar("current_org", default=None)
 
 
 @contextmanager
-def org_transaction(org_id: UUID) -> Iterator[None]:
+def org_transaction(org_id: UUID, *, as_snapshot: bool = False) -> Iterator[None]:
     """Run a transaction that sees one org. Inside another for the same org, join that one.
 
     The setting lasts until the outermost transaction ends, whatever savepoints come and go. So
     this one must be the outermost (`durable` enforces it) and can never change org.
+    A snapshot sees nothing that commits after it begins.
     """
     current = _current_org.get()
     if current == org_id:
@@ -54,6 +55,8 @@ def org_transaction(org_id: UUID) -> Iterator[None]:
     _check_role_once()
     with transaction.atomic(durable=True):
         with connection.cursor() as cursor:
+            if as_snapshot:
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             cursor.execute(_ENTER, [str(org_id)])
         token = _current_org.set(org_id)
         try:

@@ -6,13 +6,19 @@ from typing import Annotated, Any
 
 import typer
 
+import governance.cli.evolution
 import governance.cli.keys
 import governance.cli.orgs
+import governance.cli.privacy
+import governance.cli.proof
 import governance.cli.souls
 import memory.cli.documents
+import memory.cli.governing
 import memory.cli.memories
+import memory.cli.reviews
 import orgs.cli.invites
 import orgs.cli.keys
+import orgs.cli.oversight
 import orgs.cli.scopes
 import orgs.cli.users
 import souls.cli.souls
@@ -90,13 +96,22 @@ def _add_group(name: str, summary: str, *parts: typer.Typer) -> None:
     app.add_typer(group, name=name)
 
 
-_add_group("org", "Create and inspect orgs.", governance.cli.orgs.app)
+_add_group(
+    "org",
+    "Create and inspect orgs.",
+    governance.cli.orgs.app,
+    governance.cli.proof.org_app,
+    orgs.cli.oversight.org_app,
+)
 _add_group(
     "soul",
     "Create souls, and store and recall their memories.",
     governance.cli.souls.app,
     souls.cli.souls.app,
     memory.cli.memories.app,
+    memory.cli.governing.app,
+    governance.cli.evolution.app,
+    governance.cli.proof.soul_app,
 )
 _add_group("knowledge", "Documents that a soul can cite.", memory.cli.documents.app)
 _add_group("template", "Role templates for new souls.", souls.cli.templates.app)
@@ -106,6 +121,13 @@ _add_group(
     orgs.cli.users.app,
     orgs.cli.invites.app,
     governance.cli.keys.user_app,
+    governance.cli.privacy.app,
 )
 _add_group("scope", "The org's scope tree.", orgs.cli.scopes.app)
 _add_group("key", "API keys.", governance.cli.keys.key_app, orgs.cli.keys.app)
+_add_group("review", "Memories that wait for review.", memory.cli.reviews.app)
+_add_group(
+    "decision", "Agents' proposals, and people's corrections.", memory.cli.reviews.decision_app
+)
+_add_group("hold", "Legal holds.", orgs.cli.oversight.hold_app)
+_add_group("webhook", "Journal events, posted to an address.", orgs.cli.oversight.webhook_app)

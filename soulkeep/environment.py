@@ -9,14 +9,16 @@ from psycopg.conninfo import conninfo_to_dict
 from pydantic import (
     AfterValidator,
     AnyUrl,
+    BeforeValidator,
     Field,
     HttpUrl,
+    IPvAnyNetwork,
     PositiveInt,
     UrlConstraints,
     ValidationError,
     ValidationInfo,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from redis.connection import parse_url
 
 from common.schemas import explain
@@ -45,6 +47,10 @@ def _needed_with_issuer(value: str | None, info: ValidationInfo) -> str | None:
     return value
 
 
+def _comma_separated(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
 SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
 SmtpUrl = Annotated[AnyUrl, UrlConstraints(allowed_schemes=list(SMTP_PORTS), host_required=True)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
@@ -63,6 +69,7 @@ class Limits(BaseSettings):
     upload_bytes: PositiveInt = 32 * KIB * KIB
     unpacked_upload_bytes: PositiveInt = 128 * KIB * KIB
     document_passages: PositiveInt = 5000
+    forget_size: PositiveInt = 50_000
     invite_rows: PositiveInt = 2000
     requests_per_minute: PositiveInt = 30_000
 
@@ -100,6 +107,9 @@ class Options(BaseSettings):
     oidc_client_secret: Annotated[str | None, AfterValidator(_needed_with_issuer)] = None
     oidc_name: str = "single sign-on"
     oidc_trust_addresses: bool = False
+    allowed_networks: Annotated[
+        list[IPvAnyNetwork], NoDecode, BeforeValidator(_comma_separated)
+    ] = []
     web_processes: PositiveInt = 2
     web_threads: PositiveInt = 8
 

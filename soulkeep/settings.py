@@ -32,6 +32,7 @@ EMBEDDING_URL = _options.embedding_url and str(_options.embedding_url)
 EMBEDDING_API_KEY = _options.embedding_api_key
 RESCORER = _options.rescorer
 EXACT_SEARCH_UP_TO = _options.exact_search_up_to
+ALLOWED_NETWORKS = _options.allowed_networks
 WEB_PROCESSES = _options.web_processes
 WEB_THREADS = _options.web_threads
 
@@ -88,6 +89,7 @@ INSTALLED_APPS = [
     "orgs",
     "souls",
     "memory",
+    "governance",
     "workers",
     "console",
 ]

@@ -6,21 +6,21 @@ from rest_framework.response import Response
 from common.rest.pages import PageQuery
 from common.schemas import Page
 from orgs.api.base import OrgView, operation
+from orgs.oversight_schemas import ByAction
 from orgs.schemas import Naming
 from souls.schemas import (
     ChainEntryOut,
     CoreEdit,
-    CoreMemory,
+    CoreOutcome,
     NewTemplate,
     SoulOut,
     SoulSummary,
     StateOut,
     TemplateList,
     TemplateOut,
-    Verification,
     VersionOut,
 )
-from souls.selectors.chain import chain_entries, verify_chain
+from souls.selectors.chain import chain_entries
 from souls.selectors.souls import access_soul, describe_soul, soul_versions, visible_souls
 from souls.selectors.templates import pick_template, visible_templates
 from souls.services.souls import edit_core, retire_soul
@@ -54,10 +54,11 @@ class SoulState(OrgView):
 
 @tagged
 class SoulCore(OrgView):
-    @operation("edit_core_memory", {200: CoreMemory})
+    @operation("edit_core_memory", {200: CoreOutcome, 202: CoreOutcome})
     def patch(self, request: Request, soul: str, body: CoreEdit) -> Response:
-        """Set the persona, which everyone sees, or the caller's own `human` text. For admins."""
-        return Response(edit_core(self.access, soul, body))
+        """Set the persona, or the caller's own `human` text. Answers 202 if that awaits review."""
+        outcome = edit_core(self.access, soul, body)
+        return Response(outcome, 202 if outcome.proposals else 200)
 
 
 @tagged
@@ -79,17 +80,9 @@ class SoulVersions(OrgView):
 @tagged
 class SoulChain(OrgView):
     @operation("read_trust_chain", {200: Page[ChainEntryOut]})
-    def get(self, request: Request, soul: str, query: PageQuery) -> Response:
+    def get(self, request: Request, soul: str, query: ByAction) -> Response:
         """The soul's signed changes, oldest first. For admins and auditors."""
-        return self.page(chain_entries(self.access, soul), query, ChainEntryOut.of)
-
-
-@tagged
-class SoulVerification(OrgView):
-    @operation("verify_trust_chain", {200: Verification})
-    def get(self, request: Request, soul: str) -> Response:
-        """Check each entry's link, payload and signature. For admins and auditors."""
-        return Response(verify_chain(self.access, soul))
+        return self.page(chain_entries(self.access, soul, query.action), query, ChainEntryOut.of)
 
 
 @extend_schema(tags=["Templates"])
@@ -127,7 +120,6 @@ urlpatterns = [
     path("souls/<str:soul>/retire", SoulRetirement.as_view()),
     path("souls/<str:soul>/versions", SoulVersions.as_view()),
     path("souls/<str:soul>/chain", SoulChain.as_view()),
-    path("souls/<str:soul>/verify", SoulVerification.as_view()),
     path("templates", Templates.as_view()),
     path("templates/<str:slug>", TemplateDetail.as_view()),
 ]

@@ -1,10 +1,16 @@
+from typing import Any
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from common.crypto import new_salt
-from orgs.models import Entity, Head, OrgForeignKey, Person, Record, Scoped
+from orgs.models import Entity, Head, OrgForeignKey, Person, Record, Reviewable, Scoped
 
 ROOT_ROLE = "root"
+
+
+def default_immutable_traits() -> list[str]:
+    return ["personality", "core_values"]
 
 
 class Soul(Scoped):
@@ -24,6 +30,11 @@ class Soul(Scoped):
         SATISFIED = "satisfied"
         CONCERNED = "concerned"
 
+    class Evolution(models.TextChoices):
+        DISABLED = "disabled"
+        SUPERVISED = "supervised"
+        AUTONOMOUS = "autonomous"
+
     # A change to any of these is a new `SoulVersion`.
     VERSIONED = (
         "name",
@@ -38,6 +49,8 @@ class Soul(Scoped):
         "skills",
         "lifecycle",
         "scopes",
+        "evolution_mode",
+        "immutable_traits",
     )
 
     did = models.TextField()
@@ -54,6 +67,8 @@ class Soul(Scoped):
     seed_domains = models.JSONField(default=dict)
     template = models.TextField(blank=True)
     lifecycle = models.TextField(choices=Lifecycle, default=Lifecycle.ACTIVE)
+    evolution_mode = models.TextField(choices=Evolution, default=Evolution.SUPERVISED)
+    immutable_traits = ArrayField(models.TextField(), default=default_immutable_traits)
     version = models.PositiveIntegerField(default=0)
 
     mood = models.TextField(choices=Mood, default=Mood.NEUTRAL)
@@ -77,12 +92,16 @@ class Soul(Scoped):
         return self.scopes[0]
 
     @property
+    def snapshot(self) -> dict[str, Any]:
+        return {field: getattr(self, field) for field in self.VERSIONED}
+
+    @property
     def is_root(self) -> bool:
         return self.role == ROOT_ROLE
 
 
 class SoulVersion(Entity):
-    append_only = True
+    withheld_privileges = ("UPDATE",)  # Erasure may delete one, but nothing can change one.
 
     soul = OrgForeignKey(Soul, related_name="versions", db_index=False)
     number = models.PositiveIntegerField()
@@ -94,6 +113,22 @@ class SoulVersion(Entity):
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["org", "soul", "number"], name="soul_version_number")
+        ]
+
+
+class Mutation(Reviewable):
+    """A proposed change to one trait. For `human`, to the text about `person`."""
+
+    soul = OrgForeignKey(Soul, related_name="+", db_index=False)
+    trait = models.TextField()
+    old_value = models.JSONField()
+    new_value = models.JSONField()
+    evidence = ArrayField(models.UUIDField(), default=list, help_text="Memories' public ids.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["org", "soul", "status"], name="mutation_of_soul"),
+            models.Index(fields=["org", "status", "created_at"], name="mutation_queue"),
         ]
 
 

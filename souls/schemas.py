@@ -4,12 +4,14 @@ from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, StrictInt, model_validator
 
-from common.schemas import Input, Label, Output, Prose, not_blank
+from common.schemas import Input, Label, Output, Prose, not_blank, storable_json
+from orgs.oversight_schemas import ReviewableOut
 from orgs.schemas import Naming, ScopeName, Values, Verdict
 from souls.dna import Biorhythms, Communication, Dna, Personality
 from souls.models import ROOT_ROLE, Soul
+from souls.traits import all_traits, is_among
 
 
 def _not_root(role: str) -> str:
@@ -79,9 +81,83 @@ class CoreEdit(Naming):
         return self
 
 
+class NewMutation(Naming):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"trait": "communication.warmth", "value": "high", "reason": "Asked for."}]
+        }
+    )
+
+    trait: Label = Field(description="A dotted path into the DNA, or a field such as `persona`.")
+    value: Annotated[Any, AfterValidator(storable_json)]
+    reason: Annotated[Prose, AfterValidator(not_blank)]
+    evidence: Annotated[list[UUID], Field(max_length=50)] = Field([], description="Memories' ids.")
+
+
+def _trait_or_group(name: str) -> str:
+    if not any(is_among(trait, [name]) for trait in all_traits()):
+        raise ValueError("Must be a trait, or a group of them such as `personality`")
+    return name
+
+
+class EvolutionChange(Input):
+    mode: Soul.Evolution | None = None
+    immutable_traits: (
+        Annotated[list[Annotated[Label, AfterValidator(_trait_or_group)]], Field(max_length=50)]
+        | None
+    ) = None
+
+
+class Rollback(Input):
+    version: Annotated[StrictInt, Field(ge=1, le=10**9, examples=[1])]
+    reason: Prose = ""
+
+
+class Comparison(Input):
+    old: Annotated[int, Field(ge=1, le=10**9)] | None = Field(
+        None, description="By default, the one before."
+    )
+    new: Annotated[int, Field(ge=1, le=10**9)] | None = Field(
+        None, description="By default, the latest."
+    )
+
+
+class MutationOut(ReviewableOut):
+    soul_id: UUID
+    trait: str
+    old_value: Any
+    new_value: Any
+    evidence: list[UUID]
+
+
+class EvolutionOut(Output):
+    mode: Soul.Evolution
+    immutable_traits: list[str]
+
+    @classmethod
+    def of_soul(cls, soul: Soul) -> Self:
+        return cls.of(soul, mode=soul.evolution_mode)
+
+
+class Difference(Output):
+    trait: str
+    old: Any
+    new: Any
+
+
+class Diff(Output):
+    old: int
+    new: int
+    changes: list[Difference]
+
+
 class CoreMemory(Output):
     persona: str
     human: str
+
+
+class CoreOutcome(CoreMemory):
+    proposals: list[MutationOut] = Field(description="Changes that wait for review.")
 
 
 class StateOut(Output):
@@ -117,12 +193,19 @@ class SoulOut(SoulSummary):
     dna: Dna
     skills: list[Skill]
     state: StateOut
+    evolution: EvolutionOut
     core_memory: CoreMemory | None = Field(description="Null for an auditor.")
 
     @classmethod
     def of_soul(cls, soul: Soul, core_memory: CoreMemory | None) -> Self:
         skills = [Skill(name=name) for name in soul.skills]
-        return cls.of(soul, skills=skills, state=StateOut.of(soul), core_memory=core_memory)
+        return cls.of(
+            soul,
+            skills=skills,
+            state=StateOut.of(soul),
+            evolution=EvolutionOut.of_soul(soul),
+            core_memory=core_memory,
+        )
 
 
 class VersionOut(Output):
@@ -138,6 +221,7 @@ class Verification(Verdict):
     did: str
     signers: list[str]
     time_span_seconds: float | None
+    memories_checked: int
 
 
 class ChainEntryOut(Output):

@@ -6,6 +6,7 @@ are emptied after each test.
 
 import os
 import shutil
+import socket
 import time
 
 import psycopg
@@ -78,6 +79,21 @@ def globex(database):
 def soul(acme):
     """The path of a soul that everyone in Acme can use."""
     return acme.soul()
+
+
+@pytest.fixture(autouse=True)
+def names(monkeypatch):
+    """Stands in for DNS, so that no test looks a name up. Unlisted names get a public address."""
+    addresses = {}
+    monkeypatch.setattr("common.outbound.resolve", lambda host: addresses.get(host, ["1.2.3.4"]))
+    connect = socket.create_connection
+
+    def connect_to_loopback(address, *arguments, **options):
+        assert address[0] != "1.2.3.4", "A test tried to deliver to the stand-in address."
+        return connect(address, *arguments, **options)
+
+    monkeypatch.setattr(socket, "create_connection", connect_to_loopback)
+    return addresses
 
 
 @pytest.fixture

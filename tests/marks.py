@@ -2,10 +2,15 @@
 
 from typing import NamedTuple
 
-from tests.cast import Caller, all_rows, run_due_jobs
+from memory.services.reads import store_reads
+from orgs.models import Person
+from orgs.tenancy import org_transaction
+from tests.cast import Caller, all_rows
 
 PERSONAL = "quokka"
 SHARED = "wombat"
+# In a personal memory that its owner has offered to a scope, so reviewers may read it.
+OFFERED = "numbat"
 
 
 class Planted(NamedTuple):
@@ -15,12 +20,16 @@ class Planted(NamedTuple):
     hidden: list[str]
     # What not even an admin may see.
     personal: list[str]
+    # For each name in a route, what to put there, the most hidden last. A new name needs some.
+    targets: dict[str, list[str]]
 
 
 def plant(acme, soul):
     """Ana, an admin who works in HR, leaves marks in everything that can hold one."""
     owner, ana = acme.owner, acme.member("ana", role="admin")
-    owner.post("scopes", name=f"org:hr:{SHARED}")
+    hook = owner.post("webhooks", url=f"https://{SHARED}.example/", events=["scope."])
+    scope = owner.post("scopes", name=f"org:hr:{SHARED}")
+    [delivery] = owner.get(f"webhooks/{hook['id']}/deliveries")["results"]
     hr_soul = owner.post("souls", name=SHARED, scope="org:hr:*", persona=f"I know {SHARED}")
     mine = {"layer": PERSONAL, "domain": PERSONAL, "metadata": {"mark": PERSONAL}}
     personal = ana.remember(soul, f"Tea or coffee? Prefers tea. {PERSONAL}", **mine)
@@ -31,14 +40,42 @@ def plant(acme, soul):
     invite = owner.post("invites", email=f"{SHARED}@acme.example")
     key = ana.post("keys", name=SHARED, kind="member")
     document = ana.post(f"{soul}/knowledge", title=SHARED, text=f"Tea. {SHARED}", scope="org:hr")
-    run_due_jobs()
+    change = {"trait": "persona", "value": SHARED, "reason": SHARED, "evidence": [personal["id"]]}
+    mutation = ana.post(f"{soul}/mutations", **change)
+    offered = ana.remember(soul, f"Offered {OFFERED}")
+    ana.post(f"{soul}/memories/{offered['id']}/share", 202, scope="org:hr", reason=SHARED)
+    [review] = ana.get("reviews")["results"]
+    trace, own_trace = (
+        ana.post(f"{soul}/decisions", proposal_kind="reply", summary=mark, proposal={}, **where)
+        for mark, where in [(SHARED, {"scope": "org:hr"}), (PERSONAL, {})]
+    )
+    hold = owner.post("holds", reason=SHARED, scope=scope["name"])
+    checkpoint = owner.post("checkpoints")
+    ana.recall(soul, "tea")
+    store_reads()
     job = ana.get("jobs")["results"][0]
-    ids = [row["id"] for row in (hr_soul, shared, invite, key, job, document)]
+    with org_transaction(acme.org.id):
+        person = {"id": str(Person.objects.get(user_id=ana.user_id).id)}
+    rows = {
+        **{"memory_id": shared, "invite_id": invite, "key_id": key, "job_id": job},
+        **{"document_id": document, "mutation_id": mutation, "review_id": review},
+        **{"trace_id": trace, "hold_id": hold, "checkpoint_id": checkpoint, "scope_id": scope},
+        **{"webhook_id": hook, "delivery_id": delivery, "person_id": person, "soul_id": hr_soul},
+    }
+    common, alias = soul.removeprefix("souls/"), f"slack:{SHARED}"
+    targets = {name: [row["id"]] for name, row in rows.items()}
+    targets["memory_id"].insert(0, personal["id"])
+    targets["trace_id"].insert(0, own_trace["id"])
+    targets["soul_id"].insert(0, common)
+    targets |= {"soul": [common, SHARED, hr_soul["did"], hr_soul["id"]], "slug": [SHARED]}
+    targets |= {"user_id": [ana.user_id, alias], "alias": [alias], "token": [SHARED]}
+    hidden = [row["id"] for row in rows.values()]
     return Planted(
         ana,
-        common=[soul.removeprefix("souls/")],
-        hidden=[*ids, SHARED, hr_soul["did"], ana.user_id, f"slack:{SHARED}"],
+        common=[common],
+        hidden=[*hidden, SHARED, OFFERED, hr_soul["did"], ana.user_id, alias],
         personal=[personal["id"], PERSONAL],
+        targets=targets,
     )
 
 

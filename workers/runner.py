@@ -6,12 +6,21 @@ from collections.abc import Callable
 from datetime import timedelta
 from uuid import UUID
 
+from governance.services import notices
+from governance.services.checkpoints import CHECKPOINT_JOB, make_scheduled_checkpoint
+from governance.services.erasure import erase_slice
 from memory.embedders import EmbedderUnavailable
 from memory.services.rebuilding import REEMBED_JOB, REINDEX_JOB, reembed_slice, reindex_slice
+from memory.services.retention import RETENTION_JOB, apply_retention
 from memory.services.vectors import EMBED_JOB, embed_waiting
 from orgs.access import Access
 from orgs.models import Org
 from orgs.services import mail
+from orgs.services.jobs import Postponed
+from orgs.services.members import ERASE_JOB
+from orgs.services.records import DELIVER_JOB
+from orgs.services.reviews import OUTCOME_JOB
+from orgs.services.webhooks import deliver
 from workers import leases
 
 logger = logging.getLogger(__name__)
@@ -24,6 +33,13 @@ HANDLERS: dict[str, Callable[[Access, UUID], bool]] = {
     REINDEX_JOB: reindex_slice,
     mail.INVITE_JOB: mail.mail_invite,
     mail.RESET_JOB: mail.mail_reset,
+    ERASE_JOB: erase_slice,
+    RETENTION_JOB: apply_retention,
+    CHECKPOINT_JOB: make_scheduled_checkpoint,
+    DELIVER_JOB: deliver,
+    OUTCOME_JOB: notices.mail_outcomes,
+    notices.DIGESTS_JOB: notices.plan_digests,
+    notices.DIGEST_JOB: notices.mail_digest,
 }
 
 EMBEDDER_RETRY = timedelta(seconds=15)
@@ -42,6 +58,8 @@ def run_job(org_id: UUID, job_id: UUID) -> None:
     except EmbedderUnavailable as error:
         logger.warning("%s", error)
         leases.postpone(access, job, reason=str(error), delay=EMBEDDER_RETRY)
+    except Postponed as wait:
+        leases.postpone(access, job, reason=str(wait), delay=wait.delay)
     except Exception as error:  # noqa: BLE001 - whatever went wrong, the job must show it.
         # An error's message may quote memory text, so only its kind and place are kept.
         kind, place = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))

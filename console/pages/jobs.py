@@ -5,7 +5,7 @@ from console.base import Action, Context, Page
 from console.forms import Filter
 from orgs.models import Job
 from orgs.selectors.jobs import visible_jobs
-from orgs.services.jobs import cancel_job, retry_job
+from orgs.services.job_control import cancel_job, retry_job
 
 
 class JobFilter(Filter):

@@ -1,19 +1,19 @@
 from typing import Any
 
 from django import forms
-from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, StreamingHttpResponse
 
 from common.errors import NotFound
 from common.schemas import as_uuid
-from console.base import Action, Context, Page
-from console.downloads import csv_download, every_row
+from console.base import Context, Page
+from console.downloads import csv_download
 from console.forms import Filter, search_field
 from console.templatetags.console import words
 from governance.selectors.names import names_in
 from orgs.access import Access
 from orgs.models import JournalEntry
-from orgs.selectors.records import journal_actions, search_journal, verify_journal
+from orgs.selectors.records import journal_actions, search_journal
+from orgs.selectors.streams import every_row
 
 
 class JournalFilter(Filter):
@@ -61,17 +61,6 @@ class JournalExport(Journal):
         )
         header = ["Number", "When", "Actor", "Event", "Details", "Signature"]
         return csv_download("journal", header, rows)
-
-
-class VerifyJournal(Action):
-    section = "journal"
-
-    def perform(self) -> HttpResponse:
-        verdict = verify_journal(self.access)
-        if verdict.first_failure:
-            messages.error(self.request, f"The journal is damaged: {verdict.first_failure.reason}.")
-            return self.back()
-        return self.done(f"All {verdict.length:,} events are intact and signed.", "journal")
 
 
 def _described(entry: JournalEntry, names: dict[str, str]) -> tuple[str, list[tuple[str, str]]]:

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django import forms
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 
 from common.errors import Invalid
@@ -9,11 +9,13 @@ from common.schemas import as_uuid
 from console.base import Context, FormPage, Page
 from console.forms import Filter, Form, scope_choices, search_field, text_area
 from console.pages.choosing import WithSoul
-from memory.models import BUILT_IN_LAYERS, SEMANTIC
+from memory.models import BUILT_IN_LAYERS, SEMANTIC, Memory
 from memory.schemas import Filters, MemoryOut, NewMemory, RecallQuery
-from memory.selectors.memories import newest_in
-from memory.selectors.recall import search, search_in
+from memory.selectors.memories import filters_of, inspectable_in, newest_in
+from memory.selectors.recall import search_in
 from memory.selectors.spaces import View, open_view
+from memory.services.reads import note_read
+from memory.services.recall import recall
 from memory.services.remember import remember
 from orgs.access import Access
 from orgs.scopes import Level
@@ -34,6 +36,11 @@ class MemoryFilter(Filter):
         required=False,
         coerce=int,
         choices=[("", "Any importance"), *((n, f"{n} or more") for n in (5, 7, 9))],
+    )
+
+    state = forms.ChoiceField(
+        required=False,
+        choices=[("", "Recalled"), ("pinned", "Pinned"), *Memory.State.choices],
     )
 
     def filters(self) -> dict[str, Any]:
@@ -63,15 +70,29 @@ class Memories(WithSoul, Page):
 
 def found_in(page: Page, view: View, form: Filter, filters: dict[str, Any]) -> Context:
     """The best matches if there is a search; else a page of the newest."""
+    state = form.value("state")
     try:
-        if form.value("q"):
+        if form.value("q") and not state:
             query = RecallQuery.of(query=form.value("q"), limit=MOST_FOUND, **filters)
-            return {"rows": search_in(page.access, lambda: view, query), "is_search": True}
-        listed = page.listed(newest_in(view, Filters.parse(filters)))
+            found: Context = {
+                "rows": search_in(page.access, lambda: view, query),
+                "is_search": True,
+            }
+        else:
+            found = page.listed(_listed(view, Filters.parse(filters), state, form.value("q")))
+            found["rows"] = list(map(MemoryOut.of_memory, found["rows"]))
     except Invalid as refusal:
         form.add_refusal(refusal)
         return {"rows": [], "is_search": True}
-    return listed | {"rows": list(map(MemoryOut.of_memory, listed["rows"]))}
+    note_read(page.access, found["rows"])
+    return found
+
+
+def _listed(view: View, filters: Filters, state: str, text: str) -> QuerySet[Memory]:
+    if not state:
+        return newest_in(view, filters)
+    chosen = Q(is_pinned=True) if state == "pinned" else Q(state=state)
+    return inspectable_in(view).filter(chosen, filters_of(view, filters), content__icontains=text)
 
 
 class MemoryForm(Form):
@@ -100,8 +121,10 @@ class AddMemory(WithSoul, FormPage[MemoryForm]):
 
     def submit(self, form: MemoryForm) -> HttpResponse:
         new = NewMemory.parse(form.given(*form.fields))
-        [(_, is_new)] = remember(self.access, self.reference, [new])
+        [(memory, is_new)] = remember(self.access, self.reference, [new])
         message = "Remembered." if is_new else f"{self.soul.name} already knew that."
+        if memory.state != Memory.State.ACTIVE:
+            message = "It now waits for review, and is not recalled until then."
         return self.done(message, "memories", query=self.query)
 
 
@@ -127,6 +150,5 @@ class Playground(WithSoul, Page):
             except Invalid as refusal:
                 form.add_refusal(refusal)
             else:
-                # Not `recall`: trying a query out should not count as using its results.
-                context["rows"] = search(self.access, self.reference, query)
+                context["rows"] = recall(self.access, self.reference, query, is_trial=True)
         return context

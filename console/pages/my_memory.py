@@ -1,17 +1,27 @@
 from itertools import chain
+from typing import cast
 
 from django import forms
-from django.http import HttpRequest, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
-from console.base import ConsoleView, Context, Page
-from console.downloads import csv_download, every_row, json_download
+from console.base import Action, ConsoleView, Context, Page
+from console.downloads import csv_download, json_download
 from console.forms import Filter, search_field
 from console.pages.memories import found_in
-from memory.schemas import OwnCore, OwnMemory, Selection
-from memory.selectors.memories import count_by_soul, newest_in, souls_of
+from governance.schemas import OpenRequest
+from governance.services.disclosure import export_person
+from memory.governing_schemas import Forgetting
+from memory.selectors.memories import count_by_soul, inspectable_in, souls_of
 from memory.selectors.spaces import open_own_view
+from memory.services.forgetting import forget_own
+from orgs.models import Person
+from orgs.oversight_schemas import OpeningOut, Pause
+from orgs.policy import policy_of
 from orgs.selectors.keys import keys_acting_for_members
-from souls.selectors.souls import own_core_texts
+from orgs.selectors.oversight import openings_of
+from orgs.selectors.streams import every_row
+from orgs.services.people import set_pause
+from souls.selectors.souls import own_core_texts, visible_souls
 
 
 class OwnFilter(Filter):
@@ -31,9 +41,17 @@ class MyMemory(Page):
         if chosen := form.value("soul"):
             view = view._replace(spaces=[s for s in view.spaces if str(s.soul_id) == chosen])
         found = found_in(self, view, form, {})
-        names = souls_of(access, view, [memory.id for memory in found["rows"]])
+        holders = souls_of(access, view, [memory.id for memory in found["rows"]])
+        by_id = {space.soul_id: space.soul for space in view.spaces}
+        usable = set(visible_souls(access).filter(id__in=by_id))
+        rows = [(m, by_id[holders[m.id]]) for m in found["rows"] if m.id in holders]
+        person = cast(Person, access.member)
         return found | {
-            "rows": [(memory, names.get(memory.id)) for memory in found["rows"]],
+            "rows": [
+                (memory, soul.name, soul if soul in usable else None) for memory, soul in rows
+            ],
+            "notice": policy_of(access.org).notice,
+            "openings": list(map(OpeningOut.of_opening, openings_of(access, person))),
             "filter": form,
             "counts": [(soul, counts[soul.id]) for soul in souls],
             "core_texts": own_core_texts(access),
@@ -46,27 +64,42 @@ class DownloadMyMemory(ConsoleView):
 
     def get(self, request: HttpRequest) -> StreamingHttpResponse:
         access = self.access
-        rows = newest_in(open_own_view(access), Selection.of()).select_related("space__soul")
-        memories = (
-            OwnMemory.of_memory(row, soul=row.space.soul.name) for row in every_row(access, rows)
-        )
-        core = [OwnCore(soul=held.soul.name, content=held.human) for held in own_core_texts(access)]
         if request.GET.get("format") != "csv":
-            return json_download("my-memory", chain(core, memories))
-        lines = chain(
-            ((c.soul, c.content, c.layer, "", "", "") for c in core),
+            return json_download("my-memory", export_person(access, OpenRequest.of()))
+        memories = inspectable_in(open_own_view(access)).select_related("space__soul")
+        rows = chain(
+            ((held.soul.name, held.human, "core") for held in own_core_texts(access)),
             (
                 (
-                    m.soul,
+                    m.space.soul.name,
                     m.content,
                     m.layer,
-                    m.domain,
-                    ", ".join(m.scope),
-                    m.occurred_at.isoformat(),
+                    m.state,
+                    ", ".join(m.space.scopes),
+                    m.occurred_at,
                 )
-                for m in memories
+                for m in every_row(access, memories)
             ),
         )
         return csv_download(
-            "my-memory", ["Soul", "Memory", "Layer", "Domain", "Shared with", "When"], lines
+            "my-memory", ["Soul", "Memory", "Layer", "State", "Shared with", "When"], rows
         )
+
+
+class PauseMyMemory(Action):
+    section = "my_memory"
+
+    def perform(self) -> HttpResponse:
+        paused = set_pause(self.access, Pause.of(paused=self.request.POST.get("value") == "pause"))
+        return self.done(
+            "Paused." if paused else "Souls can remember about you again.", "my_memory"
+        )
+
+
+class EraseMyMemory(Action):
+    section = "my_memory"
+
+    def perform(self) -> HttpResponse:
+        value = self.request.POST.get("value", "")
+        memory_id = None if value == "all" else Forgetting.of(id=value).id
+        return self.receipt(forget_own(self.access, memory_id))

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect
 
 from console.base import Action, ConsoleView, Context, Page
-from console.downloads import csv_download, every_row
+from console.downloads import csv_download
 from console.forms import LEVELS, Filter, Form, role_choices, scope_choices, search_field
 from governance.selectors.reach import reach_of
 from orgs.access import Access
@@ -14,6 +14,7 @@ from orgs.schemas import MemberChange, ScopeGrant, write_grants
 from orgs.scopes import Level
 from orgs.selectors.keys import is_usable, visible_keys
 from orgs.selectors.people import access_person_by_id, search_people
+from orgs.selectors.streams import every_row
 from orgs.services import members
 
 

@@ -100,19 +100,21 @@ class PersonaForm(Form):
 
 class EditPersona(AboutSoul, FormPage[PersonaForm]):
     title, button, form_class = "Edit persona", "Save", PersonaForm
-    lead = "The change is kept as a new version, and signed."
+    lead = "It is kept as a new version, and signed. Unless you are an admin, it is reviewed first."
 
     def prepare(self, **path: Any) -> None:
         super().prepare(**path)
-        self.access.require_admin("edit core memory")
+        self.access.require_content()
         require_changeable(self.soul)
 
     def initial(self) -> dict[str, Any]:
         return {"persona": self.soul.persona}
 
     def submit(self, form: PersonaForm) -> HttpResponse:
-        edit_core(self.access, self.reference, CoreEdit.parse(form.cleaned_data))
-        return self.done("Saved.", "soul", self.soul.id)
+        outcome = edit_core(self.access, self.reference, CoreEdit.parse(form.cleaned_data))
+        return self.done(
+            "It now waits for review." if outcome.proposals else "Saved.", "soul", self.soul.id
+        )
 
 
 class RetireSoul(AboutSoul, Action):

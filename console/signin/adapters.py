@@ -33,6 +33,10 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         refusal = Forbidden("Your account belongs to no org. Ask an admin for an invite.")
         return refusal_page(request, refusal)
 
+    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: str) -> str:
+        """allauth's has the request's host and port in it, which a guesser can vary."""
+        return credentials.get("email", "").lower()
+
     def send_password_reset_mail(self, user: Account, email: str, context: object) -> None:
         mail.queue_reset(user, invited_to=inviting_org(self.request, user.email))
 

@@ -57,6 +57,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     name = request.POST.get("name", invite.name)
     context = {"title": f"Join {invite.org.name}", "invite": invite, "name": name}
     context |= {"account": account, "is_signed_in": is_signed_in}
+    context["has_form"] = is_signed_in or not account or joining.joins_by_password(account)
     status = 200
     if request.method == "POST":
         try:

@@ -61,5 +61,21 @@ def job_name(kind: str) -> str:
         "reindex": "Index all memories for a new language",
         "mail_invite": "Mail an invite",
         "mail_password_reset": "Mail a password reset",
+        "erase_person": "Erase a person",
+        "mail_digest": "Mail a reviewer's digest",
+        "mail_outcomes": "Mail the outcome of proposals",
     }
     return plainer.get(kind) or words(kind)
+
+
+@register.filter
+def trait_name(trait: str) -> str:
+    return ": ".join(map(words, trait.split(".")))
+
+
+@register.filter
+def shown(value: object) -> str:
+    """A trait's value."""
+    if isinstance(value, list):
+        value = ", ".join(value)
+    return "(empty)" if value in {"", None} else str(value)

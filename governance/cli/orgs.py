@@ -24,7 +24,6 @@ from orgs.access import Access
 from orgs.cli.base import OrgOption, operator
 from orgs.schemas import NewOrg, OrgChange
 from orgs.selectors.orgs import all_orgs
-from orgs.selectors.records import verify_journal
 from orgs.services.accounts import operators_link
 
 app = typer.Typer()
@@ -128,18 +127,6 @@ def configure(
     """Set the org's time zone or language. A new language indexes every memory again."""
     change_org(operator(org), OrgChange.of(time_zone=time_zone, language=language))
     status(org, as_json=as_json)
-
-
-@app.command()
-def verify(org: OrgOption = None, as_json: JsonFlag = False) -> None:
-    """Check the journal's links and signatures. Exits 1 if it has been tampered with."""
-    result = verify_journal(operator(org))
-    if as_json:
-        print_json(result)
-    else:
-        say(result.first_failure.reason if result.first_failure else "The journal is valid.")
-    if not result.valid:
-        raise typer.Exit(1)
 
 
 @app.command("list")

@@ -1,10 +1,10 @@
 """Names for the ids in records, which hold none themselves so that they never need erasing."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from common.schemas import as_uuid
-from orgs.access import Access, in_org
-from orgs.models import JournalEntry
+from orgs.access import OPERATOR, Access, in_org
+from orgs.models import ApiKey, JournalEntry, Person, Reviewable
 from orgs.selectors.invites import visible_invites
 from orgs.selectors.keys import visible_keys
 from orgs.selectors.people import visible_people
@@ -15,6 +15,11 @@ from souls.selectors.souls import visible_souls
 def names_in(access: Access, entries: Iterable[JournalEntry]) -> dict[str, str]:
     """Of those that still exist, and that the caller may see."""
     values = (v for e in entries for v in [e.actor.partition(":")[2], *e.payload.values()])
+    return names_of(access, values)
+
+
+@in_org
+def names_of(access: Access, values: Iterable[object]) -> dict[str, str]:
     ids = {found for value in values if isinstance(value, str) and (found := as_uuid(value))}
     rows = [
         *visible_people(access).filter(id__in=ids).values_list("id", "user_id"),
@@ -24,3 +29,18 @@ def names_in(access: Access, entries: Iterable[JournalEntry]) -> dict[str, str]:
     if access.is_admin:
         rows += visible_invites(access).filter(id__in=ids).values_list("id", "email")
     return {str(row_id): name for row_id, name in rows}
+
+
+@in_org
+def actor_names(access: Access, items: Sequence[Reviewable]) -> dict[str, str]:
+    """A proposal's reviewers and its proposer may know who each other are."""
+    actors = {actor for item in items for actor in (item.proposer, item.decider) if actor}
+    ids = [as_uuid(actor.partition(":")[2]) for actor in actors]
+    names = {f"person:{person.id}": person.label for person in Person.objects.filter(id__in=ids)}
+    names |= {
+        f"key:{key.id}": f"{key.name} (an agent)" for key in ApiKey.objects.filter(id__in=ids)
+    }
+    return {
+        actor: names.get(actor, "The operator" if actor == OPERATOR else "Someone erased")
+        for actor in actors
+    }

@@ -2,6 +2,7 @@ from memory.services.rebuilding import follow_language
 from orgs.access import Access, in_org
 from orgs.models import Org
 from orgs.schemas import OrgChange
+from orgs.services.orgs import lock_org
 from orgs.services.records import journal
 
 
@@ -10,7 +11,7 @@ def change_org(access: Access, change: OrgChange) -> None:
     """Set the org's time zone or language. A new language indexes its memories again."""
     access.require_admin("change the org's settings")
     org = access.org
-    org.refresh_from_db(from_queryset=Org.objects.select_for_update(no_key=True))
+    lock_org(access)
     asked = change.model_dump(exclude_none=True)
     changed = {name: value for name, value in asked.items() if value != getattr(org, name)}
     if not changed:

@@ -22,11 +22,13 @@ from memory.schemas import (
     StoredIds,
 )
 from memory.selectors.memories import count_layers, newest_memories
+from memory.services.reads import note_read
 from memory.services.recall import recall
 from memory.services.remember import remember
 from orgs.access import Access
 from orgs.cli.base import OrgOption, fetch, operator
 from orgs.schemas import Naming
+from orgs.selectors.access import on_behalf_of
 from orgs.services.people import open_everyone
 from souls.cli.souls import SoulArgument, UserOption
 
@@ -58,6 +60,7 @@ def remember_one(
     conversation: str | None = None,
     entities: Annotated[str | None, typer.Option(help="Who or what it is about.")] = None,
     visibility: Memory.Visibility | None = None,
+    sensitivity: Memory.Sensitivity | None = None,
     org: OrgOption = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -75,6 +78,7 @@ def remember_one(
         conversation=conversation,
         entities=comma_list(entities),
         visibility=visibility,
+        sensitivity=sensitivity,
     )
     [(stored, is_new)] = remember(operator(org), soul, [new])
     memory = MemoryOut.of_memory(stored)
@@ -88,6 +92,7 @@ def remember_one(
         "Importance": memory.importance,
         "Emotion": memory.emotion,
         "Visible to": memory.scope or memory.user_id,
+        "State": memory.state,
         "Id": memory.id,
     }
     print_panel("Remembered" if is_new else "Already known", facts)
@@ -148,6 +153,7 @@ def recall_memories(
         access = _reader(org, user, all_users)
         rows = fetch(access, newest_memories(access, soul, newest)[: newest.limit])
         found = [MemoryOut.of_memory(memory) for memory in rows]
+        note_read(on_behalf_of(access, newest.user_id), found)
     else:
         search = RecallQuery.of(
             query=query, limit=limit, as_of=as_of, max_tokens=max_tokens, explain=explain, **filters
@@ -201,9 +207,9 @@ def _print_memories(memories: Sequence[MemoryOut], *, full: bool) -> None:
         return shown
 
     print_table(
-        ["Memory", "Layer", "Importance", "Emotion", "Visible to", "When"],
+        ["Memory", "Layer", "Importance", "Visible to", "When", "Id"],
         [
-            (text(m), m.layer, m.importance, m.emotion, m.scope or m.user_id, m.occurred_at)
+            (text(m), m.layer, m.importance, m.scope or m.user_id, m.occurred_at, m.id)
             for m in memories
         ],
         empty="No memories found.",

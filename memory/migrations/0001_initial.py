@@ -119,6 +119,13 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(primary_key=True, serialize=False)),
                 ("public_id", models.UUIDField(default=uuid.uuid4, editable=False)),
+                (
+                    "line",
+                    models.UUIDField(
+                        help_text="The same for all versions of one memory.", null=True
+                    ),
+                ),
+                ("correction_reason", models.TextField(blank=True)),
                 ("content", models.TextField()),
                 ("layer", models.TextField()),
                 ("domain", models.TextField()),
@@ -148,6 +155,18 @@ class Migration(migrations.Migration):
                         default="public",
                     ),
                 ),
+                (
+                    "sensitivity",
+                    models.TextField(
+                        choices=[
+                            ("normal", "Normal"),
+                            ("private", "Private"),
+                            ("restricted", "Restricted"),
+                        ],
+                        default="normal",
+                    ),
+                ),
+                ("is_pinned", models.BooleanField(default=False)),
                 ("importance", models.PositiveSmallIntegerField()),
                 ("confidence", models.FloatField()),
                 ("emotion", models.TextField(blank=True)),
@@ -161,6 +180,10 @@ class Migration(migrations.Migration):
                 ),
                 ("occurred_at", models.DateTimeField()),
                 ("recorded_at", models.DateTimeField()),
+                (
+                    "ended_at",
+                    models.DateTimeField(help_text="When it stopped being active.", null=True),
+                ),
                 ("metadata", models.JSONField(default=dict)),
                 (
                     "fingerprint",
@@ -186,6 +209,29 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="+",
                         to="orgs.org",
+                    ),
+                ),
+                (
+                    "origin",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        help_text="What it is a shared copy of.",
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memory.memory",
+                    ),
+                ),
+                (
+                    "replaces",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memory.memory",
                     ),
                 ),
                 (
@@ -222,6 +268,90 @@ class Migration(migrations.Migration):
                 related_name="+",
                 to="memory.space",
             ),
+        ),
+        migrations.CreateModel(
+            name="Trace",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False),
+                ),
+                ("proposed", models.JSONField()),
+                (
+                    "context",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.UUIDField(),
+                        default=list,
+                        help_text="Memories' public ids.",
+                        size=None,
+                    ),
+                ),
+                ("event_id", models.UUIDField(help_text="The journal entry of the proposal.")),
+                ("correction", models.JSONField(null=True)),
+                (
+                    "tags",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), default=list, size=None
+                    ),
+                ),
+                (
+                    "corrector",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.person",
+                    ),
+                ),
+                (
+                    "offered_as",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memory.memory",
+                    ),
+                ),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
+                (
+                    "space",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memory.space",
+                    ),
+                ),
+                (
+                    "subject",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.person",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="Unembedded",
@@ -457,6 +587,145 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.CreateModel(
+            name="Read",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False),
+                ),
+                ("actor", models.TextField()),
+                ("key_id", models.UUIDField(null=True)),
+                (
+                    "memory_ids",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.UUIDField(), size=None
+                    ),
+                ),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.person",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [models.Index(fields=["org", "created_at", "id"], name="read_by_time")],
+                "constraints": [
+                    orgs.constraints.OrgPolicy(name="memory_read_policy"),
+                    models.UniqueConstraint(fields=("org", "id"), name="memory_read_org_id"),
+                    orgs.constraints.SameOrgReference(
+                        field="person", name="memory_read_person_fk", when_deleted="cascade"
+                    ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Review",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False),
+                ),
+                (
+                    "status",
+                    models.TextField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("approved", "Approved"),
+                            ("rejected", "Rejected"),
+                            ("stale", "Stale"),
+                        ],
+                        default="pending",
+                    ),
+                ),
+                ("proposer", models.TextField()),
+                ("reason", models.TextField(blank=True)),
+                ("decider", models.TextField(blank=True)),
+                ("decision_reason", models.TextField(blank=True)),
+                ("decided_at", models.DateTimeField(null=True)),
+                ("is_outcome_mailed", models.BooleanField(default=False)),
+                (
+                    "kind",
+                    models.TextField(
+                        choices=[
+                            ("write", "Write"),
+                            ("correction", "Correction"),
+                            ("share", "Share"),
+                            ("pattern", "Pattern"),
+                        ]
+                    ),
+                ),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memory.memory",
+                    ),
+                ),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.person",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["org", "status", "created_at"], name="review_queue")
+                ],
+                "constraints": [
+                    orgs.constraints.OrgPolicy(name="memory_review_policy"),
+                    models.UniqueConstraint(fields=("org", "id"), name="memory_review_org_id"),
+                    orgs.constraints.SameOrgReference(
+                        field="person", name="memory_review_person_fk", when_deleted="cascade"
+                    ),
+                    orgs.constraints.SameOrgReference(
+                        field="memory", name="memory_review_memory_fk", when_deleted="cascade"
+                    ),
+                ],
+            },
+        ),
         migrations.AddConstraint(
             model_name="space",
             constraint=models.UniqueConstraint(
@@ -516,6 +785,7 @@ class Migration(migrations.Migration):
                 condition=models.Q(
                     models.Q(("state", "active"), _negated=True),
                     models.Q(("visibility", "public"), _negated=True),
+                    models.Q(("sensitivity", "normal"), _negated=True),
                     _connector="OR",
                 ),
                 fields=["org", "space"],
@@ -527,7 +797,7 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("fingerprint__isnull", False)),
                 fields=["org", "fingerprint"],
-                name="memory_fingerprint",
+                name="memory_by_fingerprint",
             ),
         ),
         migrations.AddIndex(
@@ -535,7 +805,7 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("subject__isnull", False)),
                 fields=["org", "subject"],
-                name="memory_subject",
+                name="memory_by_subject",
             ),
         ),
         migrations.AddIndex(
@@ -543,7 +813,31 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("document__isnull", False)),
                 fields=["org", "document"],
-                name="memory_of_document",
+                name="memory_by_document",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("origin__isnull", False)),
+                fields=["org", "origin"],
+                name="memory_by_origin",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("replaces__isnull", False)),
+                fields=["org", "replaces"],
+                name="memory_by_replaces",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("line__isnull", False)),
+                fields=["org", "line"],
+                name="memory_by_line",
             ),
         ),
         migrations.AddConstraint(
@@ -586,6 +880,18 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddConstraint(
+            model_name="memory",
+            constraint=orgs.constraints.SameOrgReference(
+                field="origin", name="memory_memory_origin_fk", when_deleted="cascade"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="memory",
+            constraint=orgs.constraints.SameOrgReference(
+                field="replaces", name="memory_memory_replaces_fk", when_deleted="clear"
+            ),
+        ),
+        migrations.AddConstraint(
             model_name="document",
             constraint=models.UniqueConstraint(
                 fields=("org", "space", "title_key"), name="document_title"
@@ -603,6 +909,38 @@ class Migration(migrations.Migration):
             model_name="document",
             constraint=orgs.constraints.SameOrgReference(
                 field="space", name="memory_document_space_fk", when_deleted="cascade"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="trace",
+            constraint=orgs.constraints.OrgPolicy(name="memory_trace_policy"),
+        ),
+        migrations.AddConstraint(
+            model_name="trace",
+            constraint=models.UniqueConstraint(fields=("org", "id"), name="memory_trace_org_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="trace",
+            constraint=orgs.constraints.SameOrgReference(
+                field="space", name="memory_trace_space_fk", when_deleted="cascade"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="trace",
+            constraint=orgs.constraints.SameOrgReference(
+                field="subject", name="memory_trace_subject_fk", when_deleted="cascade"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="trace",
+            constraint=orgs.constraints.SameOrgReference(
+                field="corrector", name="memory_trace_corrector_fk", when_deleted="cascade"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="trace",
+            constraint=orgs.constraints.SameOrgReference(
+                field="offered_as", name="memory_trace_offered_as_fk", when_deleted="clear"
             ),
         ),
         migrations.AddIndex(

@@ -15,7 +15,7 @@ from django.db.models import Q
 from numpy.typing import DTypeLike, NDArray
 
 from common.prepared import Prepared, fetch
-from memory.matching import Sieve, WordScores, best_of
+from memory.matching import Ids, Sieve, WordScores, best_of
 from memory.models import UNUSUAL, Memory
 from memory.question import Question
 from memory.ranking import Candidate
@@ -32,7 +32,8 @@ _UNUSUAL = Prepared(Memory.objects.filter(UNUSUAL))
 _HOLDERS = """
 SELECT wanted, (
     SELECT count(*) FROM (
-        SELECT FROM memory_posting WHERE space_id = ANY(%(spaces)s) AND term = wanted LIMIT most
+        SELECT FROM memory_posting WHERE space_id = ANY(%(spaces)s) AND term = wanted
+            AND memory_id NOT IN (SELECT unnest(%(withheld)s::bigint[])) LIMIT most
     ) AS postings
 ) FROM unnest(%(terms)s::text[], %(most)s::int[]) AS terms (wanted, most)
 """
@@ -109,24 +110,21 @@ class Index:
         self._view = view
         self._spaces = [space.id for space in view.spaces]
         self.size = sum(space.memory_count for space in view.spaces)
+        # Nearly all may be served, so it is quicker to list those that may not.
+        self._withheld = self._listed(_UNUSUAL, ~view.servable)
+        self.servable_size = self.size - len(self._withheld)
 
     def sieve(self, filters: Q) -> Sieve:
         """What may be served and passes `filters`, latest first. Searches sift before they cut."""
-        in_view = Q(space__in=self._spaces)
         if filters:
-            sql, values = _ALL.sql(in_view & self._view.servable & filters, "id", "occurred_at")
-        else:  # Nearly all pass, so it is quicker to list those that do not.
-            sql, values = _UNUSUAL.sql(in_view & ~self._view.servable, "id", "occurred_at")
-        [(packed,)] = fetch(
-            f"SELECT string_agg(int8send(id), '' ORDER BY occurred_at DESC) FROM ({sql}) AS listed",
-            values,
-        )
-        return Sieve(_unpack(packed, ">i8").astype(np.int64), keeps_listed=bool(filters))
+            return Sieve(self._listed(_ALL, self._view.servable & filters), keeps_listed=True)
+        return Sieve(self._withheld, keeps_listed=False)
 
     def holders(self, terms: Collection[str], flags: Collection[str]) -> dict[str, int]:
         """How many memories hold each of `terms`; and for `flags`, 1 if any does."""
         most = [None] * len(terms) + [1] * len(flags)
-        return dict(self._run(_HOLDERS, terms=[*terms, *flags], most=most))
+        withheld = _array(self._withheld.tolist())  # Or scores would tell what words they hold.
+        return dict(self._run(_HOLDERS, terms=[*terms, *flags], most=most, withheld=withheld))
 
     def by_words(self, question: Question) -> WordScores:
         rows = self._run(_POSTINGS, terms=list(question.weights))
@@ -161,6 +159,14 @@ class Index:
         )
         passing = sieve.passes(np.array([row[0] for row in rows], np.int64))
         return list(map(Candidate._make, compress(rows, passing)))
+
+    def _listed(self, memories: Prepared[Memory], condition: Q) -> Ids:
+        sql, values = memories.sql(Q(space__in=self._spaces) & condition, "id", "occurred_at")
+        [(packed,)] = fetch(
+            f"SELECT string_agg(int8send(id), '' ORDER BY occurred_at DESC) FROM ({sql}) AS listed",
+            values,
+        )
+        return _unpack(packed, ">i8").astype(np.int64)
 
     def _shortlist(self, probe: Probe, sieve: Sieve, limit: int) -> str:
         found = signs_in(self._spaces, probe.model, words=len(probe.signs) // 8)

@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from uuid import UUID
 
 from django.db.models import Count, Q, QuerySet
@@ -8,7 +8,7 @@ from common.prepared import Prepared
 from common.schemas import in_zone
 from memory.embedders import current_embedder
 from memory.models import BUILT_IN_LAYERS, IndexState, Memory, Space, Unembedded
-from memory.schemas import Filters, Layers, Selection
+from memory.schemas import Filters, Layers, Listing, Selection
 from memory.selectors.spaces import View, open_view
 from orgs.access import Access, in_org
 from souls.selectors.souls import access_soul
@@ -27,16 +27,25 @@ def find_in(spaces: Iterable[Space], condition: Q) -> list[Memory]:
 
 def served(view: View, selection: Selection) -> Q:
     """The memories that the caller may be served, and that pass the request's filters."""
-    return Q(space__in=view.spaces) & view.servable & filters_of(view, selection)
+    if isinstance(selection, Listing) and selection.state:
+        return view.inspectable & Q(state=selection.state) & filters_of(view, selection)
+    servable = as_it_was(view, selection).servable
+    return Q(space__in=view.spaces) & servable & filters_of(view, selection)
+
+
+def as_it_was(view: View, selection: Selection) -> View:
+    if isinstance(selection, Filters) and selection.as_of:
+        return view._replace(as_of=in_zone(selection.as_of, view.access.org.zone))
+    return view
 
 
 def filters_of(view: View, selection: Selection) -> Q:
     asked: dict[str, object] = {"layer": selection.layer, "domain": selection.domain}
     if isinstance(selection, Filters):
         asked["importance__gte"] = selection.min_importance
-        asked["recorded_at__lte"] = selection.as_of and in_zone(
-            selection.as_of, view.access.org.zone
-        )
+        asked["recorded_at__lte"] = as_it_was(view, selection).as_of
+    if isinstance(selection, Listing):
+        asked["is_pinned"] = selection.pinned
     return view.only & Q(**{lookup: value for lookup, value in asked.items() if value})
 
 
@@ -61,6 +70,35 @@ def access_memory(access: Access, reference: str, memory_id: UUID, selection: Se
     return memory
 
 
+def inspect_memory(view: View, memory_id: UUID) -> Memory:
+    """In any state."""
+    found = inspectable_in(view).filter(public_id=memory_id).first()
+    if found is None:
+        raise NotFound("No such memory.")
+    return found
+
+
+def inspectable_in(view: View) -> QuerySet[Memory]:
+    memories = Memory.objects.filter(view.inspectable & view.only)
+    return memories.select_related("space__owner", "subject").order_by("-id")
+
+
+def history_in(view: View, memory_id: UUID) -> list[Memory]:
+    memory = inspect_memory(view, memory_id)
+    return (
+        list(inspectable_in(view).filter(line=memory.line).reverse()) if memory.line else [memory]
+    )
+
+
+def require_readable(view: View, memory_ids: Collection[UUID], field: str) -> None:
+    """And keep them from being erased until commit, so that an erasure finds what cites them."""
+    cited = Memory.objects.filter(view.inspectable, public_id__in=memory_ids)
+    if len(cited.order_by("id").select_for_update(no_key=True, of=["self"])) != len(
+        set(memory_ids)
+    ):
+        raise NotFound.field(field, "No such memory.")
+
+
 @in_org
 def count_layers(access: Access, reference: str, *, user_id: str | None) -> Layers:
     """Counts by layer and domain: the built-in layers first, then the others by name."""
@@ -75,10 +113,10 @@ def count_layers(access: Access, reference: str, *, user_id: str | None) -> Laye
 
 
 @in_org
-def souls_of(access: Access, view: View, memory_ids: list[UUID]) -> dict[UUID, str]:
-    """The name of the soul that holds each."""
+def souls_of(access: Access, view: View, memory_ids: list[UUID]) -> dict[UUID, UUID]:
+    """The soul that holds each."""
     memories = Memory.objects.filter(served(view, Selection()), public_id__in=memory_ids)
-    return dict(memories.values_list("public_id", "space__soul__name"))
+    return dict(memories.values_list("public_id", "space__soul"))
 
 
 @in_org

@@ -17,7 +17,7 @@ from memory.question import Question, Wording
 from memory.ranking import Evidence, Ranked, WordMatch
 from memory.schemas import MOST_RECALLED, Explanation, RecalledMemory, RecallQuery
 from memory.selectors.indexes import Index, Probe
-from memory.selectors.memories import filters_of, find_in, served
+from memory.selectors.memories import as_it_was, filters_of, find_in, served
 from memory.selectors.spaces import View, open_view
 from memory.vectors import signs_of, text_of
 from orgs.access import Access
@@ -47,7 +47,7 @@ def search_in(
     if query.max_tokens:  # Some will be passed over as too long.
         wanted = MOST_RECALLED
     with org_transaction(access.org.id):
-        view = opener()
+        view = as_it_was(opener(), query)
         if not view.spaces:
             return []
         best = ranking.rank(gather_evidence(view, query, wanted))[:wanted]
@@ -61,7 +61,7 @@ def gather_evidence(view: View, query: RecallQuery, wanted: int) -> Evidence:
     index, filters = Index(view), filters_of(view, query)
     wording = Wording(query.query, language=org.language, now=now)
     holders = index.holders(wording.terms, set().union(*wording.possible_speakers.values()))
-    question = Question.weigh(wording, holders, index.size)
+    question = Question.weigh(wording, holders, index.servable_size)
 
     embedding = _EMBEDDING.submit(_probe, question)
     sieve, words = index.sieve(filters), index.by_words(question)
@@ -82,7 +82,7 @@ def gather_evidence(view: View, query: RecallQuery, wanted: int) -> Evidence:
 
     candidates = index.describe(ids, seeds, probe, sieve)
     matches = words.of([candidate.id for candidate in candidates])
-    return Evidence(question, candidates, matches, floor, index.size, now.timestamp())
+    return Evidence(question, candidates, matches, floor, index.servable_size, now.timestamp())
 
 
 def _probe(question: Question) -> Probe | None:

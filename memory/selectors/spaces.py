@@ -1,11 +1,13 @@
+from datetime import datetime
 from typing import NamedTuple
 
 from django.db.models import Q
 
 from common.errors import Forbidden
 from common.prepared import Prepared
-from memory.models import Memory, Space
+from memory.models import Memory, Review, Space
 from orgs.access import Access, in_org
+from orgs.scopes import Level
 from orgs.selectors.access import on_behalf_of
 from souls.models import Relationship
 from souls.selectors.souls import access_soul, visible_souls
@@ -24,16 +26,56 @@ class View(NamedTuple):
     is_bonded: bool
     # A filter that is part of the view, such as "about me".
     only: Q = Q()
+    as_of: datetime | None = None
 
     @property
     def servable(self) -> Q:
-        """Which memories in those spaces may be served. `visibility` narrows shared ones only."""
-        active = Q(state=Memory.State.ACTIVE)
+        """Which memories in those spaces may be served."""
+        current = Q(state=Memory.State.ACTIVE)
+        if self.as_of:
+            current |= Q(state__in=Memory.ENDED, ended_at__gt=self.as_of)
+        return current & self._visible & self._discreet
+
+    @property
+    def inspectable(self) -> Q:
+        """What may be looked at, or erased, whether or not it would be served."""
+        once_served = Q(state__in=[Memory.State.ACTIVE, *Memory.ENDED]) & self._discreet
+        governed = Q(space__in=[space.id for space in self.spaces if self.governs(space)])
+        own = Review.objects.filter(made_by(self.access)).values("memory")
+        return Q(space__in=self.spaces) & self._visible & (governed | once_served | Q(id__in=own))
+
+    def governs(self, space: Space) -> bool:
+        """A personal space is in view only for its owner, or for whoever serves them."""
+        return bool(space.owner_id) or self.access.may_review(space.scopes)
+
+    def writes(self, space: Space) -> bool:
+        return all(self.access.reach.covers(scope, Level.WRITE) for scope in space.scopes)
+
+    @property
+    def _personal(self) -> Q:
+        return Q(space__in=[space.id for space in self.spaces if space.owner_id])
+
+    @property
+    def _visible(self) -> Q:
+        """`visibility` narrows shared spaces only."""
         if self.access.is_admin:
-            return active
+            return Q()
         levels = [Memory.Visibility.PUBLIC, *([Memory.Visibility.BONDED] if self.is_bonded else [])]
-        personal = [space.id for space in self.spaces if space.owner_id]
-        return active & (Q(visibility__in=levels) | Q(space__in=personal))
+        return Q(visibility__in=levels) | self._personal
+
+    @property
+    def _discreet(self) -> Q:
+        person = self.access.person
+        theirs = self._personal | Q(subject=person) if person else self._personal
+        private = Q(sensitivity=Memory.Sensitivity.PRIVATE) & theirs
+        return Q(sensitivity=Memory.Sensitivity.NORMAL) | private
+
+
+def made_by(access: Access) -> Q:
+    """The caller's own proposals. A key's are its own only while it serves the same person."""
+    if access.member:
+        return Q(person=access.member)
+    return Q(proposer=access.actor, person=access.person)
 
 
 @in_org
@@ -55,14 +97,16 @@ def open_view(access: Access, reference: str, user_id: str | None) -> View:
 
 @in_org
 def open_own_view(access: Access) -> View:
-    """What souls hold about the caller, even those that the caller can no longer use."""
+    """What souls hold about the person served, even souls that they can no longer use."""
     access.require_content()
-    person = access.member
+    person = access.person
     if person is None:
-        raise Forbidden("Only a member has memory of their own.")
+        raise Forbidden("Name the person whose memory is meant.")
     mentions = Memory.objects.filter(subject=person).values("space")
     shared = Q(id__in=mentions, soul__in=visible_souls(access)) & access.shared.readable()
     spaces = Space.objects.filter(Q(owner=person) | shared).select_related("owner", "soul")
+    if access.key and access.key.soul_ids is not None:
+        spaces = spaces.filter(soul__in=access.key.soul_ids)
     found = list(spaces)
     about = Q(space__in=[space.id for space in found if space.owner_id]) | Q(subject=person)
     return View(access, found, is_bonded=False, only=about)

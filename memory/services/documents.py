@@ -8,21 +8,23 @@ from uuid import UUID
 from django.conf import settings
 from django.utils import timezone
 
-from common.errors import Invalid, NotFound, TooLarge
+from common.errors import Invalid, TooLarge
 from common.uploads import Upload
 from memory.models import SEMANTIC, Document, Memory, Space
 from memory.passages import passages_of
 from memory.reading import Section, read_markdown, read_upload
 from memory.schemas import NewDocument, StoredDocument
 from memory.selectors.documents import access_document
+from memory.services.erasing import Erasure
 from memory.services.remember import store, writable_soul
 from memory.services.spaces import shared_space
-from memory.services.words import unindex_words
+from memory.services.vectors import EMBED_JOB
 from orgs.access import Access, in_org
+from orgs.policy import policy_of
 from orgs.scopes import Level
 from orgs.selectors.scopes import access_scope
+from orgs.services.jobs import enqueue
 from souls.models import Soul
-from souls.services.chain import sign_on_chain
 
 DOMAIN = "knowledge"
 IMPORTANCE = 5
@@ -53,20 +55,28 @@ def save_document(
         raise Invalid.field("title", "Pasted text needs a title.")
     # Outside the transaction, as a long file takes seconds to read.
     contents = _contents(read_upload(upload) if upload else read_markdown(new.text or ""))
-    document = _replace(access, soul, scope, title, file_name, contents)
+    policy = policy_of(access.org)
+    screened = [
+        Section(
+            policy.screened(text, f"page {page}" if page else "text"),
+            page,
+            policy.screened(heading, "text"),
+        )
+        for text, page, heading, _ in contents.passages
+    ]
+    if policy.reviews([scope]):
+        contents.warnings.append("Its passages wait for review, and are not recalled until then.")
+    document = _replace(access, soul, scope, title, file_name, contents._replace(passages=screened))
     return StoredDocument.of_document(document, warnings=contents.warnings)
 
 
 @in_org
 def delete_document(access: Access, reference: str, document_id: UUID) -> Document:
-    soul = writable_soul(access, reference)
     document = access_document(access, reference, document_id)
-    shared_space(access, soul, document.space.scopes[0])
-    if not Document.objects.filter(id=document_id).exists():
-        raise NotFound("No such document.")  # It went while we waited for the lock.
-    removed = _remove_passages(document)
-    Document.objects.filter(id=document_id).delete()
-    sign_on_chain(access, soul, "memory.forget", {"document": str(document_id), "ids": removed})
+    access_scope(access, document.space.scopes[0], need=Level.WRITE)
+    erasure = Erasure(access)
+    erasure.memories(document.passages.values_list("id", flat=True))
+    erasure.sign()
     return document
 
 
@@ -74,17 +84,19 @@ def delete_document(access: Access, reference: str, document_id: UUID) -> Docume
 def _replace(
     access: Access, soul: Soul, scope: str, title: str, file_name: str, contents: _Contents
 ) -> Document:
-    space, now = shared_space(access, soul, scope), timezone.now()
+    erasure, space, now = Erasure(access), shared_space(access, soul, scope), timezone.now()
     same = {"org": access.org, "space": space, "title_key": " ".join(title.casefold().split())}
     document = Document.objects.filter(**same).first() or Document(**same)
-    replaced = _remove_passages(document) if document.version else []
+    erasure.memories(Memory.objects.filter(document=document.id).values_list("id", flat=True))
     document.space = space
     document.title, document.file_name, document.updated_at = title, file_name, now
     document.pages, document.passage_count = contents.pages, len(contents.passages)
     document.version += 1
     document.save()
     passages = [_memory(document, space, passage) for passage in contents.passages]
-    store(access, soul, passages, document=str(document.id), replaced=replaced)
+    enqueue(access, EMBED_JOB, soul.id)  # Its lock comes before the chain's.
+    erasure.sign()
+    store(access, soul, passages, document=str(document.id))
     return document
 
 
@@ -105,28 +117,27 @@ def _memory(document: Document, space: Space, passage: Section) -> Memory:
     )
 
 
-def _remove_passages(document: Document) -> list[str]:
-    passages = Memory.objects.filter(document=document)
-    removed = list(passages.only("public_id", "space").order_by("id").select_for_update())
-    unindex_words(removed)
-    passages.delete()
-    return [str(memory.public_id) for memory in removed]
-
-
 def _contents(sections: Iterable[Section]) -> _Contents:
     passages: list[Section] = []
     pages, most = 0, settings.LIMITS.document_passages
-    for text, page, heading in sections:
-        pages = page or pages
-        for piece in passages_of(text.strip(), PASSAGE_BYTES) if text.strip() else []:
+    bare: dict[str, Section] = {}
+    for text, page, heading, columns in sections:
+        pages, text = page or pages, text.strip()
+        if heading and not text:
+            bare.setdefault(heading, Section(heading, page, heading))
+        # What is past this could not fit, so there is no need to cut it up.
+        for piece in passages_of(text[: 2 * most * PASSAGE_BYTES], PASSAGE_BYTES) if text else []:
             # Under its heading, "Never above 15%" is about discounts.
-            passages.append(
-                Section("\n".join(filter(None, [heading, piece.strip()])), page, heading)
-            )
-        if len(passages) > most:
+            whole = "\n".join(filter(None, [heading, columns, piece.strip()]))
+            passages.append(Section(whole, page, heading))
+        if len(passages) + len(bare) > most or len(text) > 2 * most * PASSAGE_BYTES:
             raise TooLarge(f"Has over {most:,} passages (SOULKEEP_LIMIT_DOCUMENT_PASSAGES).")
         if pages > MOST_PAGES:
             raise TooLarge(f"Has over {MOST_PAGES:,} pages; split it.")
+    # A heading with nothing under it may be a rule in itself.
+    parents = {h.rpartition(" > ")[0] for h in {*bare, *(p.heading or "" for p in passages)}}
+    used = parents | {passage.heading for passage in passages}
+    passages += [section for heading, section in bare.items() if heading not in used]
     if not passages:
         hint = " If it is a scan, run text recognition (OCR) on it first." if pages else ""
         raise Invalid(f"The document has no text to keep.{hint}")

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from uuid import UUID
 
 from memory.embedders import current_embedder
-from memory.models import Embedding, IndexState, Memory, Space
+from memory.models import Embedding, IndexState, Memory
+from memory.services.spaces import lock_spaces
 from memory.services.vectors import await_vectors
 from memory.services.words import index_words, unindex_words
 from orgs.access import Access, in_org
@@ -41,8 +42,9 @@ def follow_language(access: Access) -> None:
 def reindex_slice(access: Access, org_id: UUID) -> bool:
     def reindex(memories: Sequence[Memory]) -> None:
         access.org.refresh_from_db()  # The language may have changed again since the job began.
-        spaces = Space.objects.filter(id__in={memory.space_id for memory in memories})
-        list(spaces.order_by("owner", "scopes").select_for_update(no_key=True))
+        lock_spaces(memory.space for memory in memories)
+        # Some may have been erased while we waited.
+        memories = list(Memory.objects.filter(id__in=[memory.id for memory in memories]))
         unindex_words(memories)
         index_words(access, memories)
 

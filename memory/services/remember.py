@@ -9,16 +9,21 @@ from django.utils import timezone
 
 from common.prepared import insert
 from common.schemas import in_zone
-from memory.models import SEMANTIC, Memory
+from memory.models import SEMANTIC, Memory, Review
 from memory.schemas import NewMemory
 from memory.selectors.memories import find_in
 from memory.services.spaces import Placement, place
 from memory.services.vectors import await_vectors
 from memory.services.words import index_words
 from orgs.access import Access, in_org
+from orgs.policy import policy_of
+from orgs.services.records import journal
+from orgs.services.reviews import proposed_by
 from souls.models import Soul
 from souls.selectors.souls import access_soul, require_changeable
 from souls.services.chain import sign_on_chain
+
+_SCREENED = ("content", "metadata", "entities")
 
 
 class Stored(NamedTuple):
@@ -30,6 +35,7 @@ class Stored(NamedTuple):
 def remember(access: Access, reference: str, items: Sequence[NewMemory]) -> list[Stored]:
     """Store all of `items` or none. A duplicate gives back the memory that it repeats."""
     soul = writable_soul(access, reference)
+    items = _screened(access, items)
     placements = place(access, soul, items)
     now = timezone.now()
     stored = _without_duplicates(
@@ -47,9 +53,30 @@ def writable_soul(access: Access, reference: str) -> Soul:
     return soul
 
 
-def store(access: Access, soul: Soul, memories: Sequence[Memory], **also_signed: object) -> None:
-    """Insert, index and sign. The caller has checked and locked the memories' spaces."""
+def store(
+    access: Access,
+    soul: Soul,
+    memories: Sequence[Memory],
+    *,
+    kind: Review.Kind = Review.Kind.WRITE,
+    reason: str = "",
+    **also_signed: object,
+) -> None:
+    """Insert, index and sign. The caller has checked and locked the memories' spaces.
+
+    One that the caller has marked as pending, or that the org's policy holds back, gets a review.
+    """
+    policy = policy_of(access.org)
+    for memory in memories:
+        if policy.reviews(memory.space.scopes):
+            memory.state = Memory.State.PENDING_REVIEW
     insert(memories)
+    reviews = [
+        Review(memory=memory, kind=kind, reason=reason, **proposed_by(access))
+        for memory in memories
+        if memory.state == Memory.State.PENDING_REVIEW
+    ]
+    insert(reviews)
     index_words(access, memories)
     await_vectors(access, memories)
     payload = {
@@ -57,11 +84,38 @@ def store(access: Access, soul: Soul, memories: Sequence[Memory], **also_signed:
         "ids": [str(memory.public_id) for memory in memories],
         "digests": [memory.digest for memory in memories],
     }
-    sign_on_chain(access, soul, "memory.write", payload | also_signed)
+    action = "memory.supersede" if kind == Review.Kind.CORRECTION else "memory.write"
+    sign_on_chain(access, soul, action, payload | also_signed)
+    if reviews:
+        asked = {"soul": str(soul.id), "kind": kind, "reviews": [str(r.id) for r in reviews]}
+        scopes = sorted({scope for review in reviews for scope in review.memory.space.scopes})
+        journal(access, "review.requested", asked, scope=scopes)
+
+
+def fingerprint_of(memory: Memory) -> UUID | None:
+    """Only facts can repeat: the same words said twice are two episodes."""
+    # And to call one a duplicate of a memory that is withheld would give that memory away.
+    is_withheld = memory.sensitivity != Memory.Sensitivity.NORMAL or (
+        memory.space.scopes and memory.visibility != Memory.Visibility.PUBLIC
+    )
+    if memory.layer != SEMANTIC or is_withheld:
+        return None
+    # The same words about two people are two facts: one must not be shown, or erased, for both.
+    text = unicodedata.normalize("NFC", memory.content.strip())
+    return uuid5(memory.space_id, f"{memory.subject_id}\n{memory.domain}\n{text}")
+
+
+def _screened(access: Access, items: Sequence[NewMemory]) -> list[NewMemory]:
+    policy, screened = policy_of(access.org), []
+    for number, item in enumerate(items):
+        prefix = f"memories[{number}]." if len(items) > 1 else ""
+        texts = {name: policy.screened(getattr(item, name), prefix + name) for name in _SCREENED}
+        screened.append(item.model_copy(update=texts))
+    return screened
 
 
 def _draft(access: Access, item: NewMemory, placement: Placement, *, now: datetime) -> Memory:
-    return Memory(
+    memory = Memory(
         org=access.org,
         space=placement.space,
         subject=placement.subject,
@@ -78,19 +132,10 @@ def _draft(access: Access, item: NewMemory, placement: Placement, *, now: dateti
         entities=item.entities,
         visibility=item.visibility,
         metadata=item.metadata,
-        fingerprint=_fingerprint(placement, item),
+        sensitivity=item.sensitivity,
     )
-
-
-def _fingerprint(placement: Placement, item: NewMemory) -> UUID | None:
-    """Only facts can repeat: the same words said twice are two episodes."""
-    # And to call one a duplicate of a memory that is withheld would give that memory away.
-    if item.layer != SEMANTIC or (item.scope and item.visibility != Memory.Visibility.PUBLIC):
-        return None
-    # The same words about two people are two facts: one must not be shown, or erased, for both.
-    subject = placement.subject and placement.subject.id
-    text = unicodedata.normalize("NFC", item.content.strip())
-    return uuid5(placement.space.id, f"{subject}\n{item.domain}\n{text}")
+    memory.fingerprint = fingerprint_of(memory)
+    return memory
 
 
 def _without_duplicates(drafts: list[Memory]) -> list[Stored]:

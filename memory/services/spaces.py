@@ -1,11 +1,12 @@
 """Deciding where a write goes, and whether it may."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+from uuid import UUID
 
 from django.db.models import Q
 
-from common.errors import Invalid, Refusal
+from common.errors import Conflict, Invalid, Refusal
 from common.prepared import Prepared, insert
 from memory.models import Space
 from memory.schemas import NewMemory
@@ -47,13 +48,28 @@ def place(access: Access, soul: Soul, items: Sequence[NewMemory]) -> list[Placem
                 raise
             raise refusal.field(f"memories[{asked.index(request)}]", refusal.detail) from None
     in_order = sorted(
-        set(addresses.values()), key=lambda a: (str(a.owner and a.owner.id), a.scopes)
+        set(addresses.values()),
+        key=lambda a: _lock_order(a.owner.id if a.owner else None, a.scopes),
     )
     spaces = {address: _locked_space(soul, address) for address in in_order}
     return [
         Placement(spaces[addresses[person, scopes]], subject=person if scopes else None)
         for person, scopes in asked
     ]
+
+
+def lock_spaces(spaces: Iterable[Space]) -> None:
+    for space in sorted(set(spaces), key=lambda s: (s.soul_id, _lock_order(s.owner_id, s.scopes))):
+        _LOCKING.filter(Q(id=space.id))
+
+
+def reviewed_space(soul: Soul, scope: str) -> Space:
+    """Locked, for a memory that a reviewer must admit, so with no need of a write grant."""
+    return _locked_space(soul, _Address(None, (scope,)))
+
+
+def _lock_order(owner_id: UUID | None, scopes: Sequence[str]) -> tuple[bool, str, list[str]]:
+    return owner_id is None, str(owner_id), list(scopes)
 
 
 def shared_space(access: Access, soul: Soul, scope: str) -> Space:
@@ -69,6 +85,9 @@ def _address(access: Access, soul: Soul, named: Person | None, scopes: tuple[str
         access = serving(access, named)
         if named.is_member:
             access_soul(access, str(soul.id))  # The soul must exist for that member too.
+    about = named or (None if scopes else access.person)
+    if about and about.is_paused:
+        raise Conflict("This person has paused their memory, so nothing was stored.")
     if scopes:
         return _Address(None, scopes)
     if named and not (named.is_member or named.is_external):

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast, get_type_hints
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import OpenApiParameter, extend_schema
+from pydantic import BaseModel
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -46,7 +47,7 @@ class OrgView(APIView):
 
 
 def operation(
-    name: str, answers: Mapping[int, type[Output] | None], *, repeatable: bool = False
+    name: str, answers: Mapping[int, type[BaseModel] | None], *, repeatable: bool = False
 ) -> Callable[[Handler], Handler]:
     """Declare a handler: parse its `body` and `query` by their annotations, and document it.
 

@@ -7,11 +7,12 @@ from rest_framework.response import Response
 from common.rest.pages import PageQuery
 from common.schemas import Page
 from orgs.api.base import OrgView, operation
-from orgs.schemas import JobOut, JournalEntryOut, NewScope, ScopeOut, Verdict
+from orgs.oversight_schemas import ByAction
+from orgs.schemas import JobOut, JournalEntryOut, NewScope, ScopeOut
 from orgs.selectors.jobs import access_job, visible_jobs
-from orgs.selectors.records import journal_entries, verify_journal
+from orgs.selectors.records import journal_entries
 from orgs.selectors.scopes import visible_scopes
-from orgs.services.jobs import cancel_job, retry_job
+from orgs.services.job_control import cancel_job, retry_job
 from orgs.services.scopes import create_scope
 
 tagged = extend_schema(tags=["Org"])
@@ -34,17 +35,9 @@ class ScopeList(OrgView):
 @tagged
 class JournalList(OrgView):
     @operation("read_journal", {200: Page[JournalEntryOut]})
-    def get(self, request: Request, query: PageQuery) -> Response:
+    def get(self, request: Request, query: ByAction) -> Response:
         """The org's signed governance events, oldest first. For admins and auditors."""
-        return self.page(journal_entries(self.access), query, JournalEntryOut.of)
-
-
-@tagged
-class JournalVerification(OrgView):
-    @operation("verify_journal", {200: Verdict})
-    def get(self, request: Request) -> Response:
-        """Check each event's link, payload and signature. For admins and auditors."""
-        return Response(verify_journal(self.access))
+        return self.page(journal_entries(self.access, query.action), query, JournalEntryOut.of)
 
 
 @tagged

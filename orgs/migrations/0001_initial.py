@@ -78,6 +78,28 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Journal",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False),
+                ),
+                ("length", models.BigIntegerField(default=0)),
+                (
+                    "tip",
+                    models.TextField(
+                        default="0000000000000000000000000000000000000000000000000000000000000000"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Org",
             fields=[
                 (
@@ -98,12 +120,74 @@ class Migration(migrations.Migration):
                 ("root_did", models.TextField()),
                 ("time_zone", models.TextField(default="UTC")),
                 ("language", models.TextField(default="english")),
+                ("policy", models.JSONField(default=dict, help_text="As `orgs.policy.Policy`.")),
                 ("is_demo", models.BooleanField(default=False)),
                 (
                     "created_at",
                     models.DateTimeField(default=django.utils.timezone.now, editable=False),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="JournalEntry",
+            fields=[
+                ("seq", models.BigIntegerField()),
+                ("timestamp", models.DateTimeField()),
+                ("action", models.TextField()),
+                (
+                    "payload_json",
+                    models.TextField(help_text="Canonical JSON, exactly as it was hashed."),
+                ),
+                ("payload_hash", models.TextField()),
+                ("prev_hash", models.TextField()),
+                ("public_key", models.TextField()),
+                ("signature", models.TextField()),
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("actor", models.TextField()),
+                (
+                    "scope",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), size=None
+                    ),
+                ),
+                ("causation_id", models.UUIDField(null=True)),
+                ("correlation_id", models.UUIDField(null=True)),
+                (
+                    "journal",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.journal",
+                    ),
+                ),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="journal",
+            name="org",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="orgs.org",
+            ),
         ),
         migrations.CreateModel(
             name="Job",
@@ -145,6 +229,7 @@ class Migration(migrations.Migration):
                     "is_cancelled",
                     models.BooleanField(default=False, help_text="It then counts as failed."),
                 ),
+                ("result", models.JSONField(help_text="Counts and ids; never text.", null=True)),
                 ("finished_at", models.DateTimeField(null=True)),
                 (
                     "org",
@@ -173,6 +258,15 @@ class Migration(migrations.Migration):
                 ("label_digest", models.TextField()),
                 ("request_digest", models.TextField()),
                 ("sealed_answer", models.BinaryField(null=True)),
+                (
+                    "about",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.UUIDField(),
+                        default=list,
+                        help_text="The ids in the answer.",
+                        size=None,
+                    ),
+                ),
                 (
                     "key",
                     models.ForeignKey(
@@ -274,6 +368,12 @@ class Migration(migrations.Migration):
                 ),
                 ("offboarded_at", models.DateTimeField(null=True)),
                 (
+                    "is_paused",
+                    models.BooleanField(
+                        default=False, help_text="Nothing new is remembered of them."
+                    ),
+                ),
+                (
                     "account",
                     models.ForeignKey(
                         null=True,
@@ -292,6 +392,55 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Opening",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False),
+                ),
+                ("is_export", models.BooleanField(default=False)),
+                ("reason", models.TextField(blank=True)),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
+                (
+                    "opener",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.person",
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.person",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="Invite",
@@ -344,6 +493,45 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Hold",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False),
+                ),
+                ("scope", models.TextField(blank=True)),
+                ("reason", models.TextField()),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.person",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.AddField(
             model_name="apikey",
@@ -513,8 +701,18 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.AddField(
+            model_name="journal",
+            name="key",
+            field=models.ForeignKey(
+                db_constraint=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="orgs.signingkey",
+            ),
+        ),
         migrations.CreateModel(
-            name="Journal",
+            name="Webhook",
             fields=[
                 (
                     "id",
@@ -526,11 +724,64 @@ class Migration(migrations.Migration):
                     "created_at",
                     models.DateTimeField(default=django.utils.timezone.now, editable=False),
                 ),
-                ("length", models.BigIntegerField(default=0)),
+                ("url", models.TextField()),
                 (
-                    "tip",
+                    "events",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(),
+                        help_text="Prefixes of actions; empty means all.",
+                        size=None,
+                    ),
+                ),
+                ("sealed_secret", models.BinaryField()),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False),
+                ),
+                (
+                    "status",
                     models.TextField(
-                        default="0000000000000000000000000000000000000000000000000000000000000000"
+                        choices=[
+                            ("pending", "Pending"),
+                            ("delivered", "Delivered"),
+                            ("failed", "Failed"),
+                        ],
+                        default="pending",
+                    ),
+                ),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("outcome", models.TextField(blank=True, help_text="Of the latest attempt.")),
+                ("attempted_at", models.DateTimeField(null=True)),
+                (
+                    "entry",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.journalentry",
                     ),
                 ),
                 (
@@ -543,12 +794,13 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
-                    "key",
+                    "webhook",
                     models.ForeignKey(
                         db_constraint=False,
+                        db_index=False,
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="+",
-                        to="orgs.signingkey",
+                        to="orgs.webhook",
                     ),
                 ),
             ],
@@ -578,67 +830,29 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
-        migrations.CreateModel(
-            name="JournalEntry",
-            fields=[
-                ("seq", models.BigIntegerField()),
-                ("timestamp", models.DateTimeField()),
-                ("action", models.TextField()),
-                (
-                    "payload_json",
-                    models.TextField(help_text="Canonical JSON, exactly as it was hashed."),
-                ),
-                ("payload_hash", models.TextField()),
-                ("prev_hash", models.TextField()),
-                ("public_key", models.TextField()),
-                ("signature", models.TextField()),
-                (
-                    "id",
-                    models.UUIDField(
-                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
-                    ),
-                ),
-                ("actor", models.TextField()),
-                (
-                    "scope",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.TextField(), size=None
-                    ),
-                ),
-                ("causation_id", models.UUIDField(null=True)),
-                ("correlation_id", models.UUIDField(null=True)),
-                (
-                    "journal",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="orgs.journal",
-                    ),
-                ),
-                (
-                    "org",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="orgs.org",
-                    ),
-                ),
-            ],
-            options={
-                "indexes": [models.Index(fields=["org", "timestamp"], name="journal_by_time")],
-                "constraints": [
-                    models.UniqueConstraint(fields=("org", "seq"), name="journal_entry_seq"),
-                    orgs.constraints.OrgPolicy(name="orgs_journalentry_policy"),
-                    models.UniqueConstraint(fields=("org", "id"), name="orgs_journalentry_org_id"),
-                    orgs.constraints.SameOrgReference(
-                        field="journal", name="orgs_journalentry_journal_fk", when_deleted="protect"
-                    ),
-                ],
-            },
+        migrations.AddIndex(
+            model_name="journalentry",
+            index=models.Index(fields=["org", "timestamp"], name="journal_by_time"),
+        ),
+        migrations.AddConstraint(
+            model_name="journalentry",
+            constraint=models.UniqueConstraint(fields=("org", "seq"), name="journal_entry_seq"),
+        ),
+        migrations.AddConstraint(
+            model_name="journalentry",
+            constraint=orgs.constraints.OrgPolicy(name="orgs_journalentry_policy"),
+        ),
+        migrations.AddConstraint(
+            model_name="journalentry",
+            constraint=models.UniqueConstraint(
+                fields=("org", "id"), name="orgs_journalentry_org_id"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="journalentry",
+            constraint=orgs.constraints.SameOrgReference(
+                field="journal", name="orgs_journalentry_journal_fk", when_deleted="protect"
+            ),
         ),
         migrations.AddIndex(
             model_name="job",
@@ -723,6 +937,26 @@ class Migration(migrations.Migration):
             model_name="person",
             constraint=models.UniqueConstraint(fields=("org", "id"), name="orgs_person_org_id"),
         ),
+        migrations.AddConstraint(
+            model_name="opening",
+            constraint=orgs.constraints.OrgPolicy(name="orgs_opening_policy"),
+        ),
+        migrations.AddConstraint(
+            model_name="opening",
+            constraint=models.UniqueConstraint(fields=("org", "id"), name="orgs_opening_org_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="opening",
+            constraint=orgs.constraints.SameOrgReference(
+                field="person", name="orgs_opening_person_fk", when_deleted="cascade"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="opening",
+            constraint=orgs.constraints.SameOrgReference(
+                field="opener", name="orgs_opening_opener_fk", when_deleted="clear"
+            ),
+        ),
         migrations.AddIndex(
             model_name="invite",
             index=models.Index(fields=["org", "mailed_token_hash"], name="invite_mailed_token"),
@@ -747,6 +981,20 @@ class Migration(migrations.Migration):
             model_name="invite",
             constraint=orgs.constraints.SameOrgReference(
                 field="inviter", name="orgs_invite_inviter_fk", when_deleted="cascade"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="hold",
+            constraint=orgs.constraints.OrgPolicy(name="orgs_hold_policy"),
+        ),
+        migrations.AddConstraint(
+            model_name="hold",
+            constraint=models.UniqueConstraint(fields=("org", "id"), name="orgs_hold_org_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="hold",
+            constraint=orgs.constraints.SameOrgReference(
+                field="person", name="orgs_hold_person_fk", when_deleted="protect"
             ),
         ),
         migrations.AddConstraint(
@@ -877,6 +1125,38 @@ class Migration(migrations.Migration):
             model_name="journal",
             constraint=orgs.constraints.SameOrgReference(
                 field="key", name="orgs_journal_key_fk", when_deleted="protect"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="webhook",
+            constraint=orgs.constraints.OrgPolicy(name="orgs_webhook_policy"),
+        ),
+        migrations.AddConstraint(
+            model_name="webhook",
+            constraint=models.UniqueConstraint(fields=("org", "id"), name="orgs_webhook_org_id"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(fields=["org", "webhook", "created_at"], name="delivery_by_time"),
+        ),
+        migrations.AddConstraint(
+            model_name="delivery",
+            constraint=orgs.constraints.OrgPolicy(name="orgs_delivery_policy"),
+        ),
+        migrations.AddConstraint(
+            model_name="delivery",
+            constraint=models.UniqueConstraint(fields=("org", "id"), name="orgs_delivery_org_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="delivery",
+            constraint=orgs.constraints.SameOrgReference(
+                field="webhook", name="orgs_delivery_webhook_fk", when_deleted="cascade"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="delivery",
+            constraint=orgs.constraints.SameOrgReference(
+                field="entry", name="orgs_delivery_entry_fk", when_deleted="cascade"
             ),
         ),
     ]

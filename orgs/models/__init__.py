@@ -2,31 +2,38 @@ from orgs.models.base import Entity, OrgForeignKey, Scoped, TenantModel
 from orgs.models.credentials import ApiKey, IdempotencyRecord, Invite
 from orgs.models.jobs import DueJob, Job
 from orgs.models.orgs import Account, AccountOrg, Org
+from orgs.models.oversight import Hold, Opening, Reviewable
 from orgs.models.people import Alias, Person, Role
 from orgs.models.records import Head, Journal, JournalEntry, Record, SigningKey
 from orgs.models.scopes import Grant, Scope
+from orgs.models.webhooks import Delivery, Webhook
 
 __all__ = [
     "Account",
     "AccountOrg",
     "Alias",
     "ApiKey",
+    "Delivery",
     "DueJob",
     "Entity",
     "Grant",
     "Head",
+    "Hold",
     "IdempotencyRecord",
     "Invite",
     "Job",
     "Journal",
     "JournalEntry",
+    "Opening",
     "Org",
     "OrgForeignKey",
     "Person",
     "Record",
+    "Reviewable",
     "Role",
     "Scope",
     "Scoped",
     "SigningKey",
     "TenantModel",
+    "Webhook",
 ]

@@ -38,8 +38,8 @@ class OrgForeignKey(models.ForeignKey[_Set, _Get]):
 class TenantModel(models.Model):
     """A row that belongs to one org, under forced row-level security."""
 
-    # When true, the server's database role may insert and read, but not update or delete.
-    append_only: ClassVar[bool] = False
+    # What the server's database role may not do to these rows.
+    withheld_privileges: ClassVar[tuple[str, ...]] = ()
 
     # No key to the org's row, which every insert would then lock: a parent row vouches for it.
     org = models.ForeignKey(

@@ -71,6 +71,7 @@ class IdempotencyRecord(Entity):
     label_digest = models.TextField()
     request_digest = models.TextField()
     sealed_answer = models.BinaryField(null=True)
+    about = ArrayField(models.UUIDField(), default=list, help_text="The ids in the answer.")
 
     class Meta:
         constraints = [

@@ -27,6 +27,7 @@ class Job(Entity):
     attempts = models.PositiveSmallIntegerField(default=0)
     error = models.TextField(blank=True)
     is_cancelled = models.BooleanField(default=False, help_text="It then counts as failed.")
+    result = models.JSONField(null=True, help_text="Counts and ids; never text.")
     finished_at = models.DateTimeField(null=True)
 
     class Meta:

@@ -19,6 +19,7 @@ class Org(models.Model):
     root_did = models.TextField()
     time_zone = models.TextField(default="UTC")
     language = models.TextField(default="english")
+    policy = models.JSONField(default=dict, help_text="As `orgs.policy.Policy`.")
     is_demo = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 

@@ -22,7 +22,9 @@ class Person(Entity):
     name = models.TextField(blank=True)
     account = models.ForeignKey(Account, models.PROTECT, null=True, related_name="+")
     role = models.TextField(choices=Role, blank=True)
+    # Also set on an external person, while they are being erased.
     offboarded_at = models.DateTimeField(null=True)
+    is_paused = models.BooleanField(default=False, help_text="Nothing new is remembered of them.")
 
     class Meta:
         constraints = [
@@ -41,11 +43,11 @@ class Person(Entity):
 
     @property
     def is_external(self) -> bool:
-        return self.account_id is None
+        return self.account_id is None and self.offboarded_at is None
 
     @property
     def is_member(self) -> bool:
-        return not self.is_external and self.offboarded_at is None
+        return self.account_id is not None and self.offboarded_at is None
 
     @property
     def is_admin(self) -> bool:

@@ -37,7 +37,7 @@ class Head(Entity):
 class Record(TenantModel):
     """Holds ids and salted digests only, since it can never be erased."""
 
-    append_only = True
+    withheld_privileges = ("UPDATE", "DELETE")
 
     seq = models.BigIntegerField()
     timestamp = models.DateTimeField()

@@ -1,4 +1,8 @@
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import date, datetime, time
+from typing import TypeVar
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -7,16 +11,19 @@ from common.crypto import BrokenSeal, master_key, unseal
 from common.errors import Unavailable
 from orgs.access import Access, in_org
 from orgs.models import Head, Journal, JournalEntry, Record, SigningKey
+from orgs.oversight_schemas import Receipt
 from orgs.schemas import Verdict
 from orgs.selectors.people import access_person
-from orgs.signing import first_failure
+from orgs.signing import first_failure, message_of, public_key_of
 
 SEEDS = "signing seeds"
 
+AnyRecord = TypeVar("AnyRecord", bound=Record)
 
-def journal_entries(access: Access) -> QuerySet[JournalEntry]:
+
+def journal_entries(access: Access, action: str | None = None) -> QuerySet[JournalEntry]:
     access.require_auditor("read the journal")
-    return JournalEntry.objects.order_by("seq")
+    return JournalEntry.objects.filter(action__startswith=action or "").order_by("seq")
 
 
 def search_journal(
@@ -43,21 +50,36 @@ def journal_actions(access: Access) -> list[str]:
     return list(actions.distinct())
 
 
-@in_org
-def verify_journal(access: Access) -> Verdict:
-    return verify_records(Journal.objects.get(), journal_entries(access))
+def verify_records(
+    head: Head, records: QuerySet[AnyRecord], visit: Callable[[AnyRecord], None] = lambda _: None
+) -> Verdict:
+    """Check the records up to `head`, as a stream. Each that passes is given to `visit`."""
 
+    def stream() -> Iterator[AnyRecord]:
+        for record in records.filter(seq__lt=head.length).order_by("seq").iterator(500):
+            yield record
+            visit(record)
 
-def verify_records(head: Head, records: QuerySet[Record]) -> Verdict:
-    """Check the records up to `head`; any written since it was read are left for next time."""
     failure = first_failure(
-        records.filter(seq__lt=head.length).order_by("seq").iterator(),
-        keys=set(SigningKey.objects.filter(signs=head.id).values_list("public_key", flat=True)),
-        length=head.length,
-        tip=head.tip,
-        now=timezone.now(),
+        stream(), keys=registered_keys(head), length=head.length, tip=head.tip, now=timezone.now()
     )
     return Verdict.of(head, valid=failure is None, first_failure=failure)
+
+
+def registered_keys(head: Head) -> set[str]:
+    """Only those sealed under the master key, which the database alone cannot forge."""
+    keys = set()
+    for key in SigningKey.objects.filter(signs=head.id):
+        with suppress(Unavailable):
+            keys.add(public_key_of(seed_of(key)))
+    return keys
+
+
+@in_org
+def receipt_of(access: Access, entry_id: UUID) -> Receipt:
+    """For whoever has just caused that entry."""
+    entry = JournalEntry.objects.get(id=entry_id)
+    return Receipt.of(entry, message=message_of(entry))
 
 
 def seed_of(key: SigningKey) -> bytes:

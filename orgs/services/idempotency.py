@@ -1,17 +1,22 @@
 """Doing a write once, however often its request is repeated."""
 
+import re
 from collections.abc import Callable
 from datetime import timedelta
 from typing import NamedTuple
+from uuid import UUID
 
+from django.db.models import Q
 from django.utils import timezone
 
 from common.crypto import derive_key, salted_digest, seal, unseal
-from common.errors import Unprocessable
+from common.errors import Conflict, Unprocessable
 from orgs.access import Access, in_org
 from orgs.models import IdempotencyRecord
 
 LIFETIME = timedelta(hours=24)
+
+_ID = re.compile(rb"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class Attempt(NamedTuple):
@@ -36,12 +41,25 @@ def once(access: Access, attempt: Attempt, write: Callable[[], bytes]) -> bytes 
         org=access.org, key=access.key, label_digest=label, defaults={"request_digest": request}
     )
     if is_new:
-        record.sealed_answer = seal(write(), secret)
-        record.save(update_fields=["sealed_answer"])
+        answer = write()
+        record.sealed_answer = seal(answer, secret)
+        record.about = list({UUID(found.decode()) for found in _ID.findall(answer)})
+        record.save(update_fields=["sealed_answer", "about"])
         return None
     if record.request_digest != request:
         raise Unprocessable("This Idempotency-Key was already used for a different request.")
-    return unseal(bytes(record.sealed_answer or b""), secret)
+    if record.sealed_answer is None:
+        raise Conflict("This request was carried out, and its answer has since been erased.")
+    return unseal(bytes(record.sealed_answer), secret)
+
+
+@in_org
+def erase_answers(access: Access, about: list[UUID] | None) -> None:
+    """Of these things, or of all. The records stay, so that a retry cannot write them again."""
+    kept = IdempotencyRecord.objects.filter(sealed_answer__isnull=False)
+    if about is not None:  # An answer with no id in it might quote anything.
+        kept = kept.filter(Q(about__overlap=about) | Q(about=[]))
+    kept.update(sealed_answer=None)
 
 
 @in_org

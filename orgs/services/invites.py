@@ -12,13 +12,14 @@ from common.crypto import sha256_hex
 from common.errors import Conflict, Forbidden, NotFound
 from orgs import tokens
 from orgs.access import Access, in_org
-from orgs.models import Alias, Grant, Invite, Org, Role
+from orgs.models import Alias, Grant, Invite, Role
 from orgs.schemas import IssuedInvite, NewInvite
 from orgs.scopes import SUBTREE, Level, node_of
 from orgs.selectors.invites import access_invite, require_inviter
 from orgs.selectors.scopes import prefetched_grants, visible_scopes
 from orgs.services import mail
 from orgs.services.members import require_power_over
+from orgs.services.orgs import lock_org
 from orgs.services.records import journal
 from orgs.services.scopes import describe_grants, highest_levels
 
@@ -50,7 +51,7 @@ class Inviting:
         require_inviter(access)
         self._access = access
         # Inviters take turns, so that two cannot both find an address free.
-        Org.objects.select_for_update(no_key=True).get(id=access.org.id)
+        lock_org(access)
         emails = {new.email for new in wanted}
         aliases = Alias.objects.filter(name__in=emails).select_related("person")
         self.known = {alias.name: alias.person for alias in aliases}
@@ -136,6 +137,7 @@ def resend_invite(access: Access, invite_id: UUID) -> Invitation:
     """Give an invite a new link and a new week. Its earlier links stop working."""
     invite = access_invite(access, invite_id)
     require_power_over(access, invite.role)
+    invite.inviter = access.member  # Whoever holds the link, so that it ends with their rights.
     invitation = _renewed(invite)
     invite.save()
     mail.queue_invite(access, invite)

@@ -5,16 +5,13 @@ from functools import partial
 from uuid import UUID, uuid4
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
-from common.errors import Conflict
 from common.prepared import fetch
 from orgs.access import Access, in_org
-from orgs.models import DueJob, Job
-from orgs.selectors.jobs import access_job
-from orgs.services.records import journal
+from orgs.models import Job
 
 KEEP_FINISHED = timedelta(days=7)
 
@@ -39,6 +36,14 @@ SELECT * FROM job WHERE id = %(id)s RETURNING job_id
 """
 
 
+class Postponed(Exception):
+    """Raised by a handler that must wait for something outside it. The reason is shown."""
+
+    def __init__(self, reason: str, delay: timedelta) -> None:
+        super().__init__(reason)
+        self.delay = delay
+
+
 @in_org
 def enqueue(access: Access, kind: str, subject_id: UUID) -> None:
     """Make sure that a job of this kind runs on this subject after the transaction commits.
@@ -49,6 +54,17 @@ def enqueue(access: Access, kind: str, subject_id: UUID) -> None:
     job = {"org": access.org.id, "kind": kind, "subject": subject_id, "creator": access.actor}
     for (new_id,) in fetch(_ENQUEUE, job | {"id": uuid4(), "now": timezone.now()}):
         announce(access.org.id, new_id)
+
+
+@in_org
+def enqueue_if_due(access: Access, kind: str, every: timedelta) -> None:
+    """For the org's routines. Their own past jobs say when they last ran."""
+    if not Job.objects.filter(kind=kind, created_at__gt=timezone.now() - every).exists():
+        enqueue(access, kind, access.org.id)
+
+
+def open_job(kind: str, subject_id: UUID) -> QuerySet[Job]:
+    return Job.objects.filter(kind=kind, subject_id=subject_id, finished_at=None)
 
 
 def announce(org_id: UUID, job_id: UUID) -> None:
@@ -65,44 +81,8 @@ def retry_failed_jobs(access: Access) -> None:
 
 
 @in_org
-def retry_job(access: Access, job_id: UUID) -> Job:
-    """Queue a failed or cancelled job's work afresh. The job that will do it replaces this one."""
-    job = _job_to_manage(access, job_id)
-    if job.status != Job.Status.FAILED:
-        raise Conflict(f"The job is {job.status}; only a failed or cancelled one can be retried.")
-    job.delete()
-    enqueue(access, job.kind, job.subject_id)
-    journal(access, "job.retried", {"job": str(job_id), "kind": job.kind})
-    return Job.objects.get(kind=job.kind, subject_id=job.subject_id, finished_at=None)
-
-
-@in_org
-def cancel_job(access: Access, job_id: UUID) -> Job:
-    """A worker that has already begun finishes its slice, and then finds its lease gone."""
-    job = _job_to_manage(access, job_id)
-    if job.finished_at:
-        raise Conflict("The job has already ended.")
-    job.status, job.is_cancelled, job.error = Job.Status.FAILED, True, "Cancelled."
-    job.lease, job.finished_at = None, timezone.now()
-    job.save()
-    DueJob.objects.filter(job=job).delete()
-    journal(access, "job.cancelled", {"job": str(job_id), "kind": job.kind})
-    return job
-
-
-@in_org
 def forget_old_jobs(access: Access) -> None:
     """Drop jobs that were done long ago. Failed ones stay until someone has dealt with them."""
     long_ago = timezone.now() - KEEP_FINISHED
     settled = Q(status=Job.Status.DONE) | Q(is_cancelled=True)
     Job.objects.filter(settled, finished_at__lt=long_ago).delete()
-
-
-def _job_to_manage(access: Access, job_id: UUID) -> Job:
-    access_job(access, job_id)
-    # One job does the work that many people asked for, so even its creator may not stop it.
-    access.require_admin("retry or cancel jobs")
-    job = Job.objects.select_for_update().filter(id=job_id).first()
-    if job is None:
-        raise Conflict("The job has just been retried.")
-    return job

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from allauth.mfa.utils import is_mfa_enabled
 from django.db import IntegrityError
 from django.db.models import Q
 from django.utils import timezone
@@ -13,10 +14,11 @@ from orgs import tokens
 from orgs.access import Access
 from orgs.models import Account, Invite, Person, Role
 from orgs.schemas import Acceptance, Joined
-from orgs.selectors.access import access_of_member
+from orgs.scopes import Level
+from orgs.selectors.access import access_of_member, person_named
 from orgs.services.accounts import choose_password, require_password
 from orgs.services.keys import journal_key, mint_key
-from orgs.services.members import enrol, journal_joining
+from orgs.services.members import enrol, journal_joining, require_power_over
 from orgs.tenancy import org_transaction
 
 UNUSABLE = "This invite does not exist, has expired or has been used."
@@ -41,6 +43,10 @@ def invited_account(invite: Invite) -> Account | None:
     return Account.objects.filter(email=invite.email).first()
 
 
+def joins_by_password(account: Account) -> bool:
+    return account.has_usable_password() and not is_mfa_enabled(account)
+
+
 def accept_invite(acceptance: Acceptance) -> Joined:
     """Join, and get a first key."""
     with open_invite(acceptance.token):
@@ -56,12 +62,12 @@ def join_with_password(acceptance: Acceptance) -> Person:
         account = invited_account(invite)
         if account is None:
             account = _new_account(invite, acceptance)
-        elif account.has_usable_password():
+        elif joins_by_password(account):
             require_password(account, acceptance.password)
         else:
             raise Forbidden(
-                "This address has an account with no password; sign in to the console, and then "
-                "open the invite's link."
+                "This address has an account that a password alone does not open; open the "
+                "invite's link in a browser, and sign in."
             )
         return _join(invite, account, acceptance.token)
 
@@ -77,12 +83,30 @@ def _join(invite: Invite, account: Account, token: str) -> Person:
     if account.confined_to_id and sha256_hex(token) == invite.mailed_token_hash:
         account.confined_to = None  # One person has shown both the account and its mail.
         account.save(update_fields=["confined_to"])
-    # The inviter's rights were checked when it was made, and it is deleted if they shrink.
+    if invite.inviter:
+        _recheck(invite, invite.inviter, account)
     person = enrol(Access.operator(invite.org), account, role=Role(invite.role))
     invite.grants.update(invite=None, person=person)
     invite.delete()
     journal_joining(access_of_member(person), person)
     return person
+
+
+def _recheck(invite: Invite, inviter: Person, account: Account) -> None:
+    """The inviter's rights, and what the org knows of the address, may have changed since."""
+    access = access_of_member(inviter)
+    scopes = [grant.scope for grant in invite.grants.select_related("node")]
+    manages = invite.role == Role.MEMBER and all(
+        access.reach.covers(s, Level.MANAGE) for s in scopes
+    )
+    if not (inviter.is_member and (access.is_admin or manages)):
+        raise NotFound(UNUSABLE)
+    require_power_over(access, invite.role)
+    if not access.is_admin and account.confined_to_id and person_named(invite.email):
+        raise Conflict(
+            "The org now holds memory for this address, which a copied link cannot open. Use the "
+            "link in the invite's mail, or ask an admin for an invite."
+        )
 
 
 def _new_account(invite: Invite, acceptance: Acceptance) -> Account:

@@ -66,7 +66,7 @@ def mail_invite(access: Access, invite_id: UUID) -> bool:
         invite = unsent.select_related("inviter", "org").first()
     if invite:
         with timezone.override(access.org.zone):
-            _send(invite.email, "invite", invite=invite, url=join_link(token_to_mail(invite)))
+            send(invite.email, "invite", invite=invite, url=join_link(token_to_mail(invite)))
         with org_transaction(access.org.id):
             unsent.filter(token_hash=invite.token_hash).update(mailed_at=timezone.now())
     return False
@@ -74,11 +74,11 @@ def mail_invite(access: Access, invite_id: UUID) -> bool:
 
 def mail_reset(access: Access, account_id: UUID) -> bool:
     if account := Account.objects.filter(id=account_id).first():
-        _send(account.email, "password_reset", url=reset_link(account))
+        send(account.email, "password_reset", url=reset_link(account), account=account)
     return False
 
 
-def _send(address: str, template: str, **context: object) -> None:
+def send(address: str, template: str, **context: object) -> None:
     """A template's first line is the subject."""
     subject, _, body = render_to_string(f"mail/{template}.txt", context).partition("\n")
     send_mail(" ".join(subject.split()), body.strip() + "\n", None, [address])

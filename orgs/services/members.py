@@ -13,9 +13,12 @@ from orgs.scopes import Level
 from orgs.selectors.access import access_of_member
 from orgs.selectors.people import access_member
 from orgs.services.accounts import end_logins, hand_to_owner
+from orgs.services.jobs import open_job
 from orgs.services.people import meet
 from orgs.services.records import journal
 from orgs.services.scopes import describe_grants, give_grants
+
+ERASE_JOB = "erase_person"
 
 
 @in_org
@@ -49,6 +52,8 @@ def enrol(access: Access, account: Account, *, role: Role) -> Person:
     person = _locked(meet(access, account.email))
     if person.is_member:
         raise Conflict(f"{account.email} is already a member.")
+    if open_job(ERASE_JOB, person.id).exists():
+        raise Conflict(f"{account.email} is being erased; try again when that is done.")
     if person.account_id not in {None, account.id}:
         raise Conflict(f"{account.email} is an alias of another account's member.")
     person.account, person.role, person.offboarded_at = account, role, None

@@ -36,3 +36,8 @@ def establish_org(access: Access) -> None:
         raise Conflict(f"There is already an org named {org.name}; choose another name.") from None
     Scope.objects.create(org=org, name=ROOT)
     start_records(Journal, org)
+
+
+def lock_org(access: Access) -> None:
+    """Take turns with the org's other rare changes, and read its row afresh. The first lock."""
+    access.org.refresh_from_db(from_queryset=Org.objects.select_for_update(no_key=True))

@@ -6,9 +6,10 @@ from django.db import IntegrityError, transaction
 
 from common.errors import Conflict, Invalid, NotFound
 from orgs.access import Access, in_org
-from orgs.models import Alias, Person
+from orgs.models import Alias, Opening, Person
+from orgs.oversight_schemas import Pause
 from orgs.schemas import NewAlias, normal_user_id
-from orgs.selectors.access import person_named
+from orgs.selectors.access import on_behalf_of, person_named
 from orgs.selectors.people import access_person
 from orgs.services.records import journal
 
@@ -62,5 +63,42 @@ def open_everyone(access: Access) -> Access:
     """Widen the operator's Access to every person's memory, on the record."""
     if not access.is_operator:
         raise RuntimeError("Only the command line can open everyone's memory.")
+    Opening.objects.create(org=access.org)
     journal(access, "memory.opened", {"people": "all"})
     return replace(access, everyone=True)
+
+
+@in_org
+def open_person(access: Access, user_id: str | None, reason: str, *, is_export: bool) -> Access:
+    """The caller's own memory; or for an admin another's, with a reason that they will be shown."""
+    access.require_content()
+    if not access.is_admin:
+        access = on_behalf_of(access, user_id)
+    person = access_person(access, user_id) if user_id and access.is_admin else access.person
+    if person is None:
+        raise NotFound.field("user_id", "No such person.")
+    if access.is_admin and person != access.member:
+        if not reason.strip():
+            raise Invalid.field("reason", "Say why; the person will be shown it.")
+        Opening.objects.create(
+            org=access.org, person=person, opener=access.member, is_export=is_export, reason=reason
+        )
+        journal(
+            access, "user.exported" if is_export else "memory.opened", {"person": str(person.id)}
+        )
+    return replace(access, person=person)
+
+
+@in_org
+def set_pause(access: Access, pause: Pause) -> bool:
+    """Stop, or start again, remembering anything about a person."""
+    person = on_behalf_of(access, pause.user_id).person
+    if person is None:
+        raise NotFound.field("user_id", "No such person.")
+    if Person.objects.filter(id=person.id, is_paused=not pause.paused).update(
+        is_paused=pause.paused
+    ):
+        journal(
+            access, "user.paused" if pause.paused else "user.resumed", {"person": str(person.id)}
+        )
+    return pause.paused

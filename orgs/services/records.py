@@ -5,8 +5,8 @@ of soul id, then the journal.
 """
 
 import secrets
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from typing import TypeVar, cast
 from uuid import UUID, uuid4
 
@@ -14,30 +14,67 @@ from django.db.models import Q
 from django.utils import timezone
 
 from common.crypto import canonical_json, master_key, seal, sha256_hex
+from common.errors import Forbidden
 from common.prepared import Prepared, fetch, insert
 from orgs import signing
 from orgs.access import Access, in_org
-from orgs.models import Head, Journal, JournalEntry, Org, Record, SigningKey
+from orgs.models import (
+    Delivery,
+    Head,
+    Journal,
+    JournalEntry,
+    Org,
+    Record,
+    Role,
+    SigningKey,
+    Webhook,
+)
 from orgs.scopes import WHOLE_ORG
 from orgs.selectors.records import SEEDS, seed_of
+from orgs.services.jobs import enqueue
+
+DELIVER_JOB = "deliver_webhook"
+
+_WEBHOOKS = Prepared(Webhook.objects.all())
 
 AnyHead = TypeVar("AnyHead", bound=Head)
 
 
 def start_records(model: type[AnyHead], org: Org, **fields: object) -> AnyHead:
     """Create a journal or a chain, with a new key of its own."""
-    head_id, seed = uuid4(), secrets.token_bytes(32)
-    key = SigningKey.objects.create(
-        org=org,
+    head_id = uuid4()
+    key = _new_key(org.id, head_id)
+    return model._default_manager.create(id=head_id, org=org, key=key, **fields)
+
+
+def _new_key(org_id: UUID, head_id: UUID) -> SigningKey:
+    seed = secrets.token_bytes(32)
+    return SigningKey.objects.create(
+        org_id=org_id,
         signs=head_id,
         public_key=signing.public_key_of(seed),
         sealed_seed=seal(seed, master_key(SEEDS)),
     )
-    return model._default_manager.create(id=head_id, org=org, key=key, **fields)
+
+
+def rotate(head: Head, announce: Callable[[dict[str, str]], object]) -> str:
+    """Give a locked head a new key. `announce` appends the old key's last record."""
+    successor = _new_key(head.org_id, head.id)
+    announce({"public_key": successor.public_key})
+    type(head)._default_manager.filter(id=head.id).update(key=successor)
+    return successor.public_key
+
+
+@in_org
+def rotate_journal_key(access: Access) -> str:
+    if access.role != Role.OWNER:
+        raise Forbidden("Only an owner can rotate the org's signing key.")
+    return rotate(lock_head(Journal, Q()), partial(journal, access, "key.rotated"))
 
 
 def lock_head(model: type[AnyHead], which: Q) -> AnyHead:
-    [head] = _locking(model).filter(which)
+    # A rotation while we wait for the lock leaves the joined key unmatched, and so no row.
+    [head] = _locking(model).filter(which) or _locking(model).filter(which)
     return cast(AnyHead, head)
 
 
@@ -69,11 +106,21 @@ def journal(
     *,
     scope: Sequence[str] = (WHOLE_ORG,),
     cause: UUID | None = None,
+    trace: UUID | None = None,
 ) -> UUID:
     """Record a governance event. The payload must hold no person's name, address or words."""
     head = lock_head(Journal, Q())
     entry = JournalEntry(
-        journal=head, actor=access.actor, action=action, scope=list(scope), causation_id=cause
+        journal=head,
+        actor=access.actor,
+        action=action,
+        scope=list(scope or [WHOLE_ORG]),
+        causation_id=cause,
+        correlation_id=trace,
     )
     append(head, entry, payload)
+    for webhook in _WEBHOOKS.filter(Q()):
+        if action.startswith(tuple(webhook.events) or ""):
+            delivery = Delivery.objects.create(org=access.org, webhook=webhook, entry=entry)
+            enqueue(access, DELIVER_JOB, delivery.id)  # A new row, so no lock to wait for.
     return entry.id

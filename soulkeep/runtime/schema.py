@@ -102,7 +102,10 @@ def _server_role() -> sql.Identifier:
 def _wanted_privileges() -> dict[str, tuple[str, ...]]:
     # Never TRUNCATE, which ignores row-level security.
     return {"django_migrations": ("SELECT",)} | {
-        model._meta.db_table: ("SELECT", "INSERT")
-        + (() if getattr(model, "append_only", False) else ("UPDATE", "DELETE"))
+        model._meta.db_table: tuple(
+            name
+            for name in PRIVILEGES[:-1]
+            if name not in getattr(model, "withheld_privileges", ())
+        )
         for model in apps.get_models(include_auto_created=True)
     }

@@ -18,7 +18,6 @@ from common.terminal import (
 from orgs.cli.base import OrgOption, fetch, operator
 from orgs.schemas import Naming
 from souls.schemas import CoreEdit, SoulSummary, StateOut, VersionOut
-from souls.selectors.chain import verify_chain
 from souls.selectors.souls import (
     access_soul,
     describe_soul,
@@ -105,6 +104,8 @@ def edit_core(
         print_json(core)
     else:
         print_panel("Core memory", {"Persona": core.persona, "Human": core.human})
+        for proposal in core.proposals:
+            say(f"The change to {proposal.trait} awaits review, as {proposal.id}.")
 
 
 @app.command()
@@ -140,20 +141,6 @@ def versions(soul: SoulArgument, org: OrgOption = None, as_json: JsonFlag = Fals
         return
     rows = [(v.number, v.created_at, v.change, v.actor) for v in found]
     print_table(["Version", "When", "Change", "By"], rows, empty="No versions.")
-
-
-@app.command()
-def verify(soul: SoulArgument, org: OrgOption = None, as_json: JsonFlag = False) -> None:
-    """Check a soul's trust chain. Exits 1 if it has been tampered with."""
-    result = verify_chain(operator(org), soul)
-    if as_json:
-        print_json(result)
-    else:
-        verdict = result.first_failure.reason if result.first_failure else "valid"
-        facts = {"Chain": verdict, "Entries": result.length, "Signers": result.signers}
-        print_panel(result.soul, facts)
-    if not result.valid:
-        raise typer.Exit(1)
 
 
 def _state_facts(state: StateOut) -> dict[str, object]:

@@ -7,6 +7,7 @@ from django.db import migrations, models
 
 import common.crypto
 import orgs.constraints
+import souls.models
 
 
 class Migration(migrations.Migration):
@@ -82,6 +83,25 @@ class Migration(migrations.Migration):
                         default="active",
                     ),
                 ),
+                (
+                    "evolution_mode",
+                    models.TextField(
+                        choices=[
+                            ("disabled", "Disabled"),
+                            ("supervised", "Supervised"),
+                            ("autonomous", "Autonomous"),
+                        ],
+                        default="supervised",
+                    ),
+                ),
+                (
+                    "immutable_traits",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(),
+                        default=souls.models.default_immutable_traits,
+                        size=None,
+                    ),
+                ),
                 ("version", models.PositiveIntegerField(default=0)),
                 (
                     "mood",
@@ -145,6 +165,80 @@ class Migration(migrations.Migration):
                     "person",
                     models.ForeignKey(
                         db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.person",
+                    ),
+                ),
+                (
+                    "soul",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="souls.soul",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Mutation",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False),
+                ),
+                (
+                    "status",
+                    models.TextField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("approved", "Approved"),
+                            ("rejected", "Rejected"),
+                            ("stale", "Stale"),
+                        ],
+                        default="pending",
+                    ),
+                ),
+                ("proposer", models.TextField()),
+                ("reason", models.TextField(blank=True)),
+                ("decider", models.TextField(blank=True)),
+                ("decision_reason", models.TextField(blank=True)),
+                ("decided_at", models.DateTimeField(null=True)),
+                ("is_outcome_mailed", models.BooleanField(default=False)),
+                ("trait", models.TextField()),
+                ("old_value", models.JSONField()),
+                ("new_value", models.JSONField()),
+                (
+                    "evidence",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.UUIDField(),
+                        default=list,
+                        help_text="Memories' public ids.",
+                        size=None,
+                    ),
+                ),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        null=True,
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="+",
                         to="orgs.person",
@@ -378,6 +472,34 @@ class Migration(migrations.Migration):
             model_name="relationship",
             constraint=orgs.constraints.SameOrgReference(
                 field="person", name="souls_relationship_person_fk", when_deleted="cascade"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="mutation",
+            index=models.Index(fields=["org", "soul", "status"], name="mutation_of_soul"),
+        ),
+        migrations.AddIndex(
+            model_name="mutation",
+            index=models.Index(fields=["org", "status", "created_at"], name="mutation_queue"),
+        ),
+        migrations.AddConstraint(
+            model_name="mutation",
+            constraint=orgs.constraints.OrgPolicy(name="souls_mutation_policy"),
+        ),
+        migrations.AddConstraint(
+            model_name="mutation",
+            constraint=models.UniqueConstraint(fields=("org", "id"), name="souls_mutation_org_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="mutation",
+            constraint=orgs.constraints.SameOrgReference(
+                field="person", name="souls_mutation_person_fk", when_deleted="cascade"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="mutation",
+            constraint=orgs.constraints.SameOrgReference(
+                field="soul", name="souls_mutation_soul_fk", when_deleted="cascade"
             ),
         ),
         migrations.AddConstraint(

@@ -1,18 +1,32 @@
 from collections.abc import Mapping
+from functools import partial
 
 from django.db.models import Q
 
 from common.errors import Conflict
 from orgs.access import Access, in_org
-from orgs.services.records import append, lock_head
+from orgs.services.records import append, journal, lock_head, rotate
 from souls.models import ChainEntry, Soul, TrustChain
+from souls.selectors.souls import access_soul
+
+AFTER_RETIREMENT = {"memory.forget", "memory.expire", "key.rotated"}
 
 
 @in_org
 def sign_on_chain(access: Access, soul: Soul, action: str, payload: Mapping[str, object]) -> None:
     """Record a change on the soul's chain. The payload holds ids and salted digests only."""
     chain = lock_head(TrustChain, Q(soul=soul))
-    if chain.soul_is_retired:
+    if chain.soul_is_retired and action not in AFTER_RETIREMENT:
         raise Conflict(f"{soul.name} has just been retired; nothing was changed.")
     entry = ChainEntry(chain=chain, actor_did=soul.did, action=action)
     append(chain, entry, {**payload, "actor": access.actor})
+
+
+@in_org
+def rotate_soul_key(access: Access, reference: str) -> str:
+    soul = access_soul(access, reference)
+    access.require_admin("rotate a soul's signing key")
+    chain = lock_head(TrustChain, Q(soul=soul))
+    public_key = rotate(chain, partial(sign_on_chain, access, soul, "key.rotated"))
+    journal(access, "key.rotated", {"soul": str(soul.id), "public_key": public_key})
+    return public_key

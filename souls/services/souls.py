@@ -1,8 +1,7 @@
 """A soul's birth, changes to who it is, and its retirement."""
 
-from common.crypto import salted_digest
 from orgs.access import Access, in_org
-from orgs.models import Person
+from orgs.policy import policy_of
 from orgs.scopes import WHOLE_ORG, Level, placed_in
 from orgs.selectors.access import serving
 from orgs.selectors.scopes import access_scope
@@ -10,10 +9,14 @@ from orgs.services.people import meet
 from orgs.services.records import journal, start_records
 from souls.did import new_did
 from souls.dna import Dna
-from souls.models import ROOT_ROLE, Relationship, Soul, SoulVersion, TrustChain
-from souls.schemas import Blueprint, CoreEdit, CoreMemory
-from souls.selectors.souls import access_soul, core_memory, require_changeable
+from souls.models import ROOT_ROLE, Soul, TrustChain
+from souls.schemas import Blueprint, CoreEdit, CoreOutcome, NewMutation
+from souls.selectors.evolution import current_value
+from souls.selectors.souls import access_soul, core_memory
 from souls.services.chain import sign_on_chain
+from souls.services.evolution import propose
+from souls.services.versions import locked_to_change, save_human, save_version
+from souls.traits import HUMAN
 
 
 @in_org
@@ -47,75 +50,54 @@ def birth_soul(
         template=template,
         **placed_in([scope]),
     )
-    version = _save_version(access, soul, "born")
+    version = save_version(access, soul, "born")
     start_records(TrustChain, access.org, soul=soul)
     sign_on_chain(access, soul, "soul.born", version)
     return soul
 
 
 @in_org
-def edit_core(access: Access, reference: str, edit: CoreEdit) -> CoreMemory:
-    """Change core memory. `human` is the named person's; for nobody, it is the soul's default."""
-    soul = _soul_to_change(access, reference, "edit core memory")
+def edit_core(access: Access, reference: str, edit: CoreEdit) -> CoreOutcome:
+    """Change core memory, or for anyone but an admin propose to.
+
+    `human` is the named person's; for nobody, it is the soul's default.
+    """
+    access.require_content()
     if edit.user_id:
         access = serving(access, meet(access, edit.user_id))
-    before = (soul.persona, soul.human)
+    soul = locked_to_change(access_soul(access, reference))
+    policy = policy_of(access.org)
+    texts = policy.screened(edit.model_dump(exclude={"user_id"}, exclude_none=True), "persona")
     signed: dict[str, object] = {}
-    if edit.persona is not None:
-        soul.persona = edit.persona
-    if edit.human is not None and access.person:
-        signed |= _save_human(soul, access.person, edit.human)
-    elif edit.human is not None:
-        soul.human = edit.human
-    if (soul.persona, soul.human) != before:
-        signed |= _save_version(access, soul, "core memory edited")
-    result = core_memory(access, soul)
+    proposals, before = [], soul.snapshot
+    for trait, text in texts.items():
+        is_personal = trait == HUMAN and access.person is not None
+        if not access.is_admin or (policy.separate_approver and not is_personal):
+            if text != current_value(soul, trait, access.person):
+                new = NewMutation.of(trait=trait, value=text, reason="An edit of core memory.")
+                proposals.append(propose(access, soul, new))
+        elif access.person and is_personal:
+            signed |= save_human(access, soul, access.person, text)
+        else:
+            setattr(soul, trait, text)
+    if soul.snapshot != before:
+        signed |= save_version(access, soul, "core memory edited")
     if signed:
         sign_on_chain(access, soul, "soul.core_edited", signed)
-    return result
+    return CoreOutcome.of(core_memory(access, soul), proposals=proposals)
 
 
 @in_org
 def retire_soul(access: Access, reference: str) -> Soul:
     """End a soul's working life. Its memories stay readable."""
-    soul = _soul_to_change(access, reference, "retire souls")
+    soul = access_soul(access, reference)
+    access.require_admin("retire souls")
+    soul = locked_to_change(soul)
     soul.lifecycle = Soul.Lifecycle.RETIRED
-    sign_on_chain(access, soul, "soul.retired", _save_version(access, soul, "retired"))
+    sign_on_chain(access, soul, "soul.retired", save_version(access, soul, "retired"))
     TrustChain.objects.filter(soul=soul).update(soul_is_retired=True)
     journal(access, "agent.retired", {"soul": str(soul.id)}, scope=soul.scopes)
     return soul
-
-
-def _soul_to_change(access: Access, reference: str, action: str) -> Soul:
-    soul_id = access_soul(access, reference).id
-    access.require_admin(action)
-    soul = Soul.objects.select_for_update(no_key=True).get(id=soul_id)
-    require_changeable(soul)
-    return soul
-
-
-def _save_version(access: Access, soul: Soul, change: str) -> dict[str, object]:
-    """Save the soul as its next version, and return what the chain should say of it."""
-    soul.version += 1
-    soul.save()
-    version = SoulVersion.objects.create(
-        org=access.org,
-        soul=soul,
-        number=soul.version,
-        change=change,
-        actor=access.actor,
-        snapshot={field: getattr(soul, field) for field in Soul.VERSIONED},
-    )
-    return {"version": version.number, "digest": salted_digest(version.salt, version.snapshot)}
-
-
-def _save_human(soul: Soul, person: Person, text: str) -> dict[str, object]:
-    """Kept out of the soul's versions, which every admin can read."""
-    relationship, _ = Relationship.objects.update_or_create(
-        org_id=soul.org_id, soul=soul, person=person, defaults={"human": text}
-    )
-    digest = salted_digest(bytes(relationship.salt), text)
-    return {"relationship": str(relationship.id), "human_digest": digest}
 
 
 def _unused_did(name: str) -> str:

@@ -14,7 +14,7 @@ STAFF = "Sales team\n\nName;E-MAIL\nAna;ana@acme.example\nBo;BO@acme.example\nTy
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs `chromium` on PATH")
-def test_from_first_sign_in_to_a_member_who_sees_only_their_own(tmp_path, mailpit):
+def test_from_first_sign_in_to_private_memory_and_reviewed_mutations(tmp_path, mailpit):
     mailpit.empty()
     smtp = f"smtp://127.0.0.1:{mailpit.smtp_port}"
     (staff := tmp_path / "staff.csv").write_text(STAFF, encoding="utf-8-sig")
@@ -76,6 +76,24 @@ def test_from_first_sign_in_to_a_member_who_sees_only_their_own(tmp_path, mailpi
         for page, expected in [(ana, ["Prefers tea"]), (admin, [])]:
             page.goto("/console/memories/?q=prefers")
             assert re.findall(r"Prefers \w+", page.inner_text("#content")) == expected
+
+        for value in ("glowing", "icy"):
+            ana.goto("/console/")
+            ana.get_by_role("link", name="Arrow").click()
+            ana.get_by_role("link", name="Propose a change").click()
+            ana.get_by_label("Trait").select_option("communication.warmth")
+            submit(ana, "Propose", {"New value": value, "Reason": "Customers asked."})
+        admin.get_by_role("link", name="Reviews").click()
+        for value, button, outcome in [
+            ("icy", "Reject", "Rejected: 1."),
+            ("glowing", "Approve", "Approved: 1."),
+        ]:
+            admin.get_by_role("article").filter(has_text=value).get_by_role(
+                "button", name=button
+            ).click()
+            expect(admin.get_by_text(outcome)).to_be_visible()
+        ana.reload()
+        expect(ana.get_by_text("Glowing")).to_be_visible()
 
     assert faults == []
     assert [url for url in requests if not url.startswith(server.url)] == []

@@ -7,8 +7,7 @@ from uuid import uuid4
 import pytest
 from django.test import Client
 
-from common.schemas import as_uuid
-from orgs.models import Person, Scope
+from orgs.models import Person
 from orgs.tenancy import org_transaction
 from tests.cast import all_rows, manage
 from tests.console.visitor import Visitor, text_of
@@ -27,20 +26,7 @@ class Visit(NamedTuple):
 
 @pytest.fixture
 def targets(acme, planted):
-    """For each name in a route, what to put there. A new name fails until it is given marks."""
-    with org_transaction(acme.org.id):
-        ana = Person.objects.get(user_id=planted.ana.user_id)
-        scope = Scope.objects.get(name=f"org:hr:{SHARED}")
-    hr_soul, _, invite, key, job, document = filter(as_uuid, planted.hidden)
-    return {
-        "soul_id": [*planted.common, hr_soul],
-        "person_id": [str(ana.id)],
-        "scope_id": [str(scope.id)],
-        "invite_id": [invite],
-        "key_id": [key],
-        "job_id": [job],
-        "document_id": [document],
-    }
+    return planted.targets
 
 
 def paths(route, targets):
@@ -53,18 +39,25 @@ def walk(visitor, targets, planted, *, posting=True):
     """Look at everything; then fill in every form with Ana's scope, name and souls."""
     every_path = [path for route in CONSOLE for path in paths(route, targets)]
     aim = {"scope": "org:hr", "place": "org:hr", "person": planted.ana.user_id}
-    queries = [{}, aim | {"q": "tea"}, aim | {"soul": targets["soul_id"][1]}]
-    queries.append({"document": targets["document_id"][0], "from": SHARED, "format": "csv"})
+    queries = [
+        {},
+        aim | {"q": "tea"},
+        {"state": "pending_review"},
+        aim | {"soul": targets["soul_id"][1]},
+    ]
+    queries.append({"document": targets["document_id"][0], "format": "csv", "status": "decided"})
     form = {
         "org": visitor.company.org.id,
         "soul": planted.common[0],
         **dict.fromkeys(["scope", "scopes", "parent"], "org:hr"),
         **dict.fromkeys(["content", "persona", "name", "text", "title"], "Tea"),
         **{"role": "admin", "level": "write", "layer": "semantic", "importance": 5},
-        **{"email": f"{SHARED}@acme.example", "value": SHARED, "source": f"name: {SHARED}"},
+        **{"email": "new@acme.example", "value": "tea", "source": "name: Tea", "by": "query"},
+        **{"verdict": "approve", "apply": "", "disposition": "edited"},
+        "chosen": [f"memory:{targets['review_id'][0]}", f"mutation:{targets['mutation_id'][0]}"],
     }
     for path in every_path:
-        for query in queries:
+        for query in queries if path.count("-") < 4 else [{}]:  # One with an id takes none.
             yield (visit := _visit(f"{path} {query}", visitor.client.get(path, query)))
             if visit.status == 405:
                 break
@@ -103,7 +96,7 @@ def test_an_outsider_learns_and_changes_nothing(acme, globex, planted, targets, 
     if role == "another org's owner":
         globex.soul()
         visitor, watched = Visitor(globex.owner, globex), [str(acme.org.id)]
-        secrets = [*set(secrets) - {SHARED}, *planted.common, "Acme"]  # It posts that name itself.
+        secrets += [*planted.common, "Acme"]
     else:
         grant = manage("org:sales:*") if role == "team lead" else "org:sales:*"
         caller = acme.member("bo", grant, role=role.replace("team lead", "member"))
@@ -126,10 +119,12 @@ def test_an_auditor_sees_no_content_or_person_and_changes_nothing(
     visits = list(walk(visitor, targets, planted))
 
     assert (
-        leaks(visits, [PERSONAL, "Tea or", "I know", "@acme.example'", planted.ana.user_id])
+        leaks(visits, [PERSONAL, "Tea or", "I know", acme.owner.user_id, planted.ana.user_id])
         == set()
     )
-    assert rows_holding(superuser, [*planted.hidden, *planted.personal]) == before
+    after = rows_holding(superuser, [*planted.hidden, *planted.personal])
+    # Taking a checkpoint is an auditor's one write, and it names each soul's chain.
+    assert {row for row in after if not row.startswith("governance_checkpoint")} <= before <= after
 
 
 @pytest.mark.parametrize("role", ["admin", "owner"])

@@ -181,7 +181,9 @@ def test_my_memory_is_all_that_is_about_me_and_its_csv_runs_nothing(acme, soul):
     assert re.findall(r'<p class="text">(.*?)</p>', ana.get("my-memory/", q="sales")) == [
         "On ana in org:sales"
     ]
-    assert {memory["content"] for memory in json.loads(ana.get("my-memory/download/"))} == mine
+    assert {
+        memory["content"] for memory in json.loads(ana.get("my-memory/download/"))["memories"]
+    } == mine
     rows = list(csv.reader(ana.get("my-memory/download/", format="csv").splitlines()))
     assert [row[:2] for row in rows[2:]] == [
         ["Closed", "Asked about leave"],
@@ -205,7 +207,7 @@ def test_the_journal_filters_exports_and_verifies(acme, owner):
     assert (
         len(owner.get("journal/export/").splitlines()) == acme.owner.get("org")["event_count"] + 1
     )
-    assert "intact" in owner.post("journal/verify/")
+    assert "intact" in owner.post("proof/")
 
 
 def test_home_shows_what_needs_attention_and_counts_each_day(acme, soul, time_machine):

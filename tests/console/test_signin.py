@@ -10,7 +10,7 @@ from oidc_provider_mock import run_server_in_thread
 
 from orgs.models import Account
 from soulkeep.environment import Options, sign_in_providers
-from tests.cast import PASSWORD, all_rows, run_due_jobs
+from tests.cast import ANONYMOUS, PASSWORD, all_rows, run_due_jobs
 from tests.console.visitor import Visitor
 
 NEW_PASSWORD = {"password1": "another long password", "password2": "another long password"}
@@ -44,6 +44,7 @@ def test_a_password_signs_in_whatever_the_case_and_guessing_is_limited(acme):
     for attempt in range(5):
         assert "not correct" in guesser.sign_in("ana@acme.example", f"guess {attempt}")
 
+    guesser.client.defaults["HTTP_HOST"] = "localhost:81"
     assert "Too many failed" in guesser.sign_in("ana@acme.example", PASSWORD)
     assert (ana.is_in, guesser.is_in) == (True, False)
     ana.post("logout/")
@@ -97,6 +98,9 @@ def test_a_second_factor_guards_every_way_in_and_is_sealed(acme, command, superu
     assert "Incorrect code" in by_password.post("/accounts/2fa/authenticate/", code="000000")
     by_password.post("/accounts/2fa/authenticate/", code=code_for(secret))
     assert by_password.is_in
+    acme.owner.delete(f"members/{email}")
+    token = acme.owner.post("invites", email=email)["token"]
+    ANONYMOUS.post("invites/accept", 403, token=token, name="Ana", password=PASSWORD)
 
 
 def test_a_reset_by_mail_takes_an_account_from_whoever_held_the_link(acme, mailbox):

@@ -61,7 +61,7 @@ def passages(caller, soul):
             word_document,
             [
                 (f"Opening\n{OPENING}", 1, "Opening"),
-                (f"Discounts\n{DISCOUNTS}\nGold tier | 12%", 2, "Discounts"),
+                (f"Opening > Discounts\n{DISCOUNTS}\nGold tier | 12%", 2, "Opening > Discounts"),
             ],
         ),
         (
@@ -69,7 +69,7 @@ def passages(caller, soul):
             lambda: MARKDOWN.replace("\n", "\r\n").encode("utf-8-sig"),
             [
                 (f"Opening\n{OPENING}", None, "Opening"),
-                (f"Discounts\n{DISCOUNTS}", None, "Discounts"),
+                (f"Opening > Discounts\n{DISCOUNTS}", None, "Opening > Discounts"),
             ],
         ),
     ],
@@ -80,6 +80,24 @@ def test_each_format_becomes_passages_that_cite_it(acme, soul, name, make, expec
     assert passages(acme.owner, soul) == expected
     [best] = acme.owner.recalled(soul, "Do I need approval?")
     assert (best["source"]["title"], best["source"]["document_id"]) == ("Play book", document["id"])
+
+
+def test_no_heading_column_name_or_broken_word_is_lost(acme, soul):
+    document, saved = docx.Document(), BytesIO()
+    for text, level in [("Never promise a date", 1), ("Travel", 1), ("Caps", 2)]:
+        document.add_heading(text, level)
+    for number, row in enumerate(document.add_table(80, 2).rows):
+        row.cells[0].text, row.cells[1].text = (
+            (f"Town {number}", "120") if number else ("City", "Cap")
+        )
+    document.save(saved)
+
+    acme.owner.upload(f"{soul}/knowledge", "a.docx", saved.getvalue(), 201)
+    acme.owner.upload(f"{soul}/knowledge", "b.pdf", pdf("A reim-\nbursement, EXP-\n4402"), 201)
+
+    *table, rule, page = [text for text, _, _ in passages(acme.owner, soul)]
+    assert [text.splitlines()[:2] for text in table] == [["Travel > Caps", "City | Cap"]] * 2
+    assert (rule, page) == ("Never promise a date", "A reimbursement, EXP-4402")
 
 
 def test_a_team_leads_playbook_reaches_the_subtree_and_nobody_else(acme):
@@ -139,6 +157,7 @@ def test_a_file_that_cannot_be_kept_is_refused_with_the_cause(acme, soul, limits
         ("notes.txt", "Café".encode("utf-16"), 400, "UTF-8"),
         ("blank.md", b" \n", 400, "no text"),
         ("long.md", b"A sentence. " * 400, 413, "SOULKEEP_LIMIT_DOCUMENT_PASSAGES"),
+        ("lines.md", b"\n" * 50_001, 413, "50,000 lines"),
         ("huge.md", b"x" * 100_001, 413, "SOULKEEP_LIMIT_UPLOAD_BYTES"),
     ]:
         assert cause in acme.owner.upload(f"{soul}/knowledge", name, content, status)["detail"]

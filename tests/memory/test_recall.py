@@ -4,7 +4,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from memory.models import Memory
-from memory.services.recall import store_uses
+from memory.services.reads import store_reads
 from orgs.models import Person
 from orgs.tenancy import org_transaction
 from souls.models import Relationship
@@ -202,7 +202,7 @@ def test_use_breaks_a_tie_and_recalling_writes_nothing(acme, soul):
 
     with CaptureQueriesContext(connection) as queries:
         acme.owner.recall(soul, "van")
-    store_uses()
+    store_reads()
 
     assert not [q for q in queries if q["sql"].lstrip().startswith(("INSERT", "UPDATE"))]
     assert acme.owner.recall(soul, "lease")[0] == "Lease for the van"
@@ -245,3 +245,13 @@ def test_the_number_of_statements_does_not_grow_with_rows_or_spaces(acme, soul, 
         return len(statements)
 
     assert grow_and_count(range(1), rows=1) == grow_and_count(range(1, 13), rows=8)
+
+
+def test_scores_do_not_tell_the_words_of_a_withheld_memory(acme, soul):
+    acme.owner.remember(soul, "Tea at noon", scope="org:hr")
+    acme.owner.remember(soul, "We will acquire Initech", scope="org:hr", visibility="private")
+    ana = acme.member("ana", "org:hr")
+
+    hit, miss = (ana.recalled(soul, f"tea {name}")[0]["score"] for name in ("Initech", "Hooli"))
+
+    assert hit == pytest.approx(miss)

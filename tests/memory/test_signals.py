@@ -130,3 +130,26 @@ def test_all_the_multipliers_together_cannot_bury_a_clear_match(acme, soul):
     run_due_jobs()
 
     assert acme.owner.recall(soul, "When does the warehouse lease end?")[0] == clear
+
+
+@pytest.mark.parametrize("number", ["$500", "500", "2nd", "B2B", "15%", "2024", "9:30", "3pm"])
+def test_a_quantity_is_an_ordinary_word(acme, soul, number):
+    answer = "Large travel expenses need a manager's approval."
+    acme.owner.load(soul, [answer, f"The printer says {number}."])
+
+    assert acme.owner.recall(soul, f"Do {number} travel expenses need approval?")[0] == answer
+
+
+def test_a_code_inside_an_address_wins_too(acme, soul):
+    acme.owner.load(soul, ["See https://t.example/browse/OPS-771 for it.", "Invoice status: paid."])
+
+    assert acme.owner.recall(soul, "OPS-771 invoice status")[0].startswith("See")
+
+
+def test_a_date_alone_answers_only_a_query_with_no_other_subject(acme, soul):
+    acme.owner.load(soul, office.MEMORIES)
+    run_due_jobs()
+
+    assert acme.owner.recall(soul, "Which volcanoes erupted today?") == []
+    assert len(acme.owner.recall(soul, "What did we discuss today?")) == 10
+    assert acme.owner.recall(soul, "999 years ago", as_of="1000-01-01T00:00+10:00") == []

@@ -144,6 +144,28 @@ def test_a_team_leads_invites_and_right_end_with_the_grant(acme, soul):
     accept(token, 404)
 
 
+def test_an_invite_ends_with_whoever_last_held_its_link(acme):
+    admin = acme.member("ana", role="admin")
+    invite = acme.owner.post("invites", email="bo@acme.example", role="admin")
+    token = admin.post(f"invites/{invite['id']}/resend", 200)["token"]
+
+    acme.owner.delete(f"members/{admin.user_id}")
+
+    accept(token, 404)
+
+
+def test_a_team_leads_copied_link_cannot_open_memory_made_since(acme, soul, mailbox):
+    lead = acme.member("lead", manage("org:sales:*"))
+    token = lead.post("invites", email="kim@example.com", scopes=["org:sales"])["token"]
+    acme.service().remember(soul, "On sick leave", user_id="kim@example.com")
+    run_due_jobs()
+
+    accept(token, 409)
+
+    kim = Caller(accept(token_in(mailbox.link("kim@example.com")))["api_key"])
+    assert kim.contents(soul) == {"On sick leave"}
+
+
 CLEAN = (
     "Email,Name,Role,Scopes\nzoe@acme.example,Zoë Núñez,admin,\nbo@acme.example,Bo,,org:hr=read\n"
 )
@@ -201,11 +223,26 @@ def test_a_list_as_hr_saves_it_reads_like_a_clean_one(acme):
         assert "error" not in {row["fate"] for row in report["rows"]}, how
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Li, Bo\tbo@acme.example\nAna\tana@acme.example",
+        "Li, Bo <bo@acme.example>; Ana <ana@acme.example>",
+        'Email - Work,Name\nbo@acme.example,"Li, Bo"\nana@acme.example,Ana',
+    ],
+)
+def test_a_pasted_list_needs_no_tidying(acme, text):
+    people = [row[:2] for row in invited(acme.owner.post("invites/bulk", 200, text=text))]
+
+    assert people == [("bo@acme.example", "Li, Bo"), ("ana@acme.example", "Ana")]
+
+
 def test_a_list_that_cannot_be_read_is_refused_with_the_cause(acme, limits):
-    limits(invite_rows=3, unpacked_upload_bytes=100_000)
+    limits(invite_rows=3, unpacked_upload_bytes=500_000)
     for content, status, cause in [
         (b"Name,Address\nBo,bo@acme.example", 400, "No column is headed Email"),
         (b"Email,Work email\na@acme.example,b@acme.example", 400, "Row 1 has the columns"),
+        (b'Email,Name\na@acme.example,"Ana\nb@acme.example,Bo', 400, "Row 2 runs on"),
         (b"Email\n\n", 400, "nobody"),
         (workbook(CELLS, CELLS), 400, "each list people"),
         (workbook(CELLS)[:900], 400, "damaged"),

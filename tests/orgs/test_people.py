@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from governance.selectors.verification import verify_org
 from orgs.models import Account
-from orgs.selectors.records import verify_journal
 from tests.cast import ANONYMOUS, PASSWORD, Caller, all_rows, at_once, read
 
 
@@ -121,7 +121,7 @@ def test_records_name_nobody_and_quote_nothing(acme, soul, superuser):
     records = [row for row in all_rows(superuser) if row.split()[0].endswith("entry")]
     assert len(records) > 15
     assert [row for row in records if "quokka" in row or "acme.example" in row] == []
-    assert verify_journal(acme.operator).valid
+    assert verify_org(acme.operator).valid
 
 
 @pytest.mark.parametrize(("method", "body"), [("DELETE", None), ("PATCH", {"role": "member"})])

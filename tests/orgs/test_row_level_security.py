@@ -1,14 +1,18 @@
 """The database as the second lock. These ask the catalogue, so new tables are covered."""
 
+from uuid import UUID
+
 import pytest
 from django.db import DatabaseError, IntegrityError, ProgrammingError, connection, transaction
 
 from memory.models import Space
-from memory.services.recall import store_uses
+from memory.services.reads import store_reads
+from memory.services.vectors import embed_waiting
 from orgs.models import Alias, Person
 from orgs.tenancy import org_transaction
 from souls.models import Soul
 from tests.cast import all_rows, at_once, run_due_jobs
+from tests.marks import plant
 
 GLOBAL_TABLES = {
     # Logins.
@@ -81,19 +85,11 @@ def test_the_org_is_part_of_every_unique_and_foreign_key(database):
 
 def test_raw_sql_with_no_filter_sees_one_org(acme, globex, superuser):
     for company in (acme, globex):
-        soul = company.soul(template="arrow")
-        company.member("ana", "org:sales")
-        company.owner.post("invites", email="new@example.com")
-        company.owner.post(f"{soul}/knowledge", title="Playbook", text="Listen first.")
-        company.owner.post("templates", source="name: Scout")
-        company.owner.patch(f"{soul}/core", human="Likes tea")
-        company.owner.recall(soul, "renewing a customer")
-    run_due_jobs()
-    store_uses()
-    for company in (acme, globex):
-        company.owner.send(
-            "POST", "souls/Aria/memories", {"content": "a"}, {"Idempotency-Key": "1"}
-        )
+        ana = plant(company, soul := company.soul()).ana
+        company.owner.post("openings", 200, user_id=ana.user_id, reason="A complaint")
+        company.member("bo", "org:sales")
+        embed_waiting(company.operator, UUID(soul.removeprefix("souls/")))
+        ana.send("POST", f"{soul}/memories", {"content": "a"}, {"Idempotency-Key": "1"})
 
     for table in tenant_tables():
         query = f"SELECT DISTINCT org_id FROM {table}"
@@ -117,13 +113,18 @@ def test_a_row_cannot_refer_to_another_orgs(acme, globex):
         Alias.objects.create(org=acme.org, person=foreigner, name="mole")
 
 
-@pytest.mark.parametrize("table", ["orgs_journalentry", "souls_chainentry", "souls_soulversion"])
+@pytest.mark.parametrize("table", ["orgs_journalentry", "souls_chainentry"])
 @pytest.mark.parametrize(
     "change", ["UPDATE {} SET org_id = org_id", "DELETE FROM {}", "TRUNCATE {}"]
 )
 def test_records_are_append_only(acme, table, change):
     with pytest.raises(ProgrammingError, match="permission denied"), org_transaction(acme.org.id):
         sql(change.format(table))
+
+
+def test_a_version_can_be_erased_but_not_changed(acme):
+    with pytest.raises(ProgrammingError, match="permission denied"), org_transaction(acme.org.id):
+        sql("UPDATE souls_soulversion SET org_id = org_id")
 
 
 def test_records_cannot_be_deleted_by_way_of_their_soul(acme):
@@ -144,7 +145,7 @@ def test_deleting_a_person_reaches_all_that_hangs_from_them(acme, soul, superuse
     agent.remember(soul, "Ordered a quokka", user_id="quokka-fan", scope="org:sales")
     run_due_jobs()
     assert agent.recall(soul, "quokka", user_id="quokka-fan")
-    store_uses()
+    store_reads()
     agent.remember(soul, "Not yet embedded quokka", user_id="quokka-fan")
 
     with org_transaction(acme.org.id):
@@ -155,7 +156,7 @@ def test_deleting_a_person_reaches_all_that_hangs_from_them(acme, soul, superuse
     assert [row for row in left if "quokka" in row] == []
     tables = {row.split()[0] for row in left if row.startswith("memory_")}
     assert tables == {"memory_space", "memory_indexstate"}
-    assert acme.owner.get(f"{soul}/verify")["valid"]
+    assert "unsigned" in acme.owner.get(f"{soul}/verify")["first_failure"]["reason"]
 
 
 def test_reused_connections_carry_no_org_over(acme, globex):

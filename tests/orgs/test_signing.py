@@ -6,8 +6,8 @@ import pytest
 from nacl.signing import VerifyKey
 
 from common.crypto import sha256_hex
+from governance.selectors.verification import verify_org
 from orgs import signing
-from orgs.selectors.records import verify_journal
 from souls.models import ChainEntry
 from tests.shared import shared_file
 
@@ -48,7 +48,7 @@ def test_a_whole_second_has_no_fraction():
     ],
 )
 def test_the_journal_covers_every_field(acme, superuser, change):
-    assert verify_journal(acme.operator).valid
+    assert verify_org(acme.operator).valid
 
     superuser.execute(f"UPDATE orgs_journalentry SET {change} WHERE seq = 2")
 

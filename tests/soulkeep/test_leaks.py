@@ -11,7 +11,7 @@ import pytest
 
 from common.schemas import as_uuid
 from tests.cast import ANONYMOUS
-from tests.marks import PERSONAL, rows_holding
+from tests.marks import OFFERED, PERSONAL, rows_holding
 from tests.routes import operations
 
 PUBLIC_ROUTES = {
@@ -36,13 +36,10 @@ class Exchange(NamedTuple):
 
 def walk(caller, planted):
     """Try each operation on each planted id, plainly and naming Ana or her scope."""
-    known = [*planted.common, *planted.hidden, *planted.personal]
     aims = [{}, {"user_id": planted.ana.user_id}, {"scope": "org:hr"}, {"scopes": ["org:hr"]}]
+    aims += [{"apply": True}, {"state": "pending_review"}]
     for operation in operations():
-        choices = [
-            [value for value in known if converter != "uuid" or as_uuid(value)]
-            for converter, _ in operation.parameters
-        ]
+        choices = [planted.targets[name] for _, name in operation.parameters]
         shape = operation.body or operation.query
         fields = shape.model_fields.keys() if shape else set()
         for values, aim in product(product(*choices), aims):
@@ -58,7 +55,9 @@ def _try(caller, operation, values, aim):
         body |= aim
     response = caller.send(operation.method, path, body)
     request = f"{values} {json.dumps(aim)}"
-    return Exchange(str(operation), values, request, response.status_code, response.text)
+    return Exchange(
+        str(operation), values, request, response.status_code, response.getvalue().decode()
+    )
 
 
 def leaks(exchanges, secrets):
@@ -97,7 +96,7 @@ def test_a_colleague_learns_and_changes_nothing(acme, planted, superuser, intrud
         caller = acme.member("bo", "org:sales:*", role=intruder)
     secrets = [*planted.hidden, *planted.personal]
     if intruder == "service for members":  # It may open Ana's own memory, but still not HR's.
-        secrets = [secret for secret in planted.hidden if secret != planted.ana.user_id]
+        secrets = [secret for secret in planted.hidden if secret not in {planted.ana.user_id, OFFERED}]
     before = rows_holding(superuser, secrets)
 
     exchanges = list(walk(caller, planted))
@@ -122,9 +121,12 @@ def test_what_is_hidden_answers_like_what_is_missing(acme, planted):
 
     for operation in operations():
         if operation.needs_key and operation.parameters:
-            for hidden in filter(as_uuid, [*planted.hidden, *planted.personal]):
-                first = planted.common * (len(operation.parameters) - 1)
-                answers = [_try(bo, operation, (*first, last), {}) for last in (hidden, missing)]
+            *first, hidden = (planted.targets[name] for _, name in operation.parameters)
+            if as_uuid(hidden[-1]):
+                start = [values[0] for values in first]
+                answers = [
+                    _try(bo, operation, (*start, last), {}) for last in (hidden[-1], missing)
+                ]
                 assert answers[0].status in {403, 404}, answers[0]
                 assert answers[0].answer == answers[1].answer
 

@@ -27,8 +27,10 @@ def test_a_new_soul_has_a_did_default_dna_and_a_signed_first_version(acme):
 def test_only_an_admin_creates_edits_or_retires(acme, soul):
     for caller in (acme.member("ana", "org:*"), acme.service("org:*")):
         caller.post("souls", 403, name="Mine")
-        caller.patch(f"{soul}/core", 403, persona="Mine")
+        caller.patch(f"{soul}/core", 202, persona="Mine")
         caller.post(f"{soul}/retire", 403)
+
+    assert acme.owner.get(soul)["core_memory"]["persona"] != "Mine"
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,8 @@ document.addEventListener("submit", (event) => {
     // A second click would otherwise repeat the request, and lose a key or link shown once.
     if (form.ariaBusy) event.preventDefault();
     form.ariaBusy = "true";
+    // An answer that is a download leaves this page open.
+    setTimeout(() => (form.ariaBusy = null), 30_000);
   }
 });
 
@@ -14,7 +16,11 @@ window.addEventListener("pageshow", () => {
 });
 
 document.addEventListener("change", (event) => {
-  if (event.target.matches(".filter select")) event.target.form.requestSubmit();
+  const field = event.target;
+  if (field.matches(".filter[method=get] select")) field.form.requestSubmit();
+  if (field.dataset.ticks) {
+    for (const box of document.getElementsByName(field.dataset.ticks)) box.checked = field.checked;
+  }
 });
 
 // Unfold would copy a chosen file's name into the nearest text field.

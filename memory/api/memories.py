@@ -8,6 +8,7 @@ from rest_framework.response import Response
 from common.rest.pages import PageQuery
 from common.schemas import Page
 from common.uploads import Upload
+from memory.governing_schemas import MemoryChange
 from memory.schemas import (
     DocumentOut,
     Layers,
@@ -23,12 +24,16 @@ from memory.schemas import (
     StoredIds,
 )
 from memory.selectors.documents import visible_documents
-from memory.selectors.memories import access_memory, count_layers, newest_memories
+from memory.selectors.memories import access_memory, count_layers, newest_in
+from memory.selectors.spaces import open_view
 from memory.services.documents import delete_document, save_document
+from memory.services.lifecycle import change_memory
+from memory.services.reads import note_read
 from memory.services.recall import recall
 from memory.services.remember import remember
 from orgs.api.base import OrgView, operation
 from orgs.schemas import Naming
+from orgs.selectors.access import on_behalf_of
 
 tagged = extend_schema(tags=["Memory"])
 
@@ -38,7 +43,10 @@ class MemoryList(OrgView):
     @operation("list_memories", {200: Page[MemoryOut]})
     def get(self, request: Request, soul: str, query: Listing) -> Response:
         """The memories that the caller may read, newest first."""
-        return self.page(newest_memories(self.access, soul, query), query, MemoryOut.of_memory)
+        view = open_view(self.access, soul, query.user_id)
+        page = self.page(newest_in(view, query), query, MemoryOut.of_memory)
+        note_read(view.access, page.data["results"])
+        return page
 
     @operation("remember", {201: MemoryOut, 200: MemoryOut})
     def post(self, request: Request, soul: str, body: NewMemory) -> Response:
@@ -63,7 +71,14 @@ class MemoryBatch(OrgView):
 class MemoryDetail(OrgView):
     @operation("get_memory", {200: MemoryOut})
     def get(self, request: Request, soul: str, memory_id: UUID, query: Selection) -> Response:
-        return Response(MemoryOut.of_memory(access_memory(self.access, soul, memory_id, query)))
+        memory = MemoryOut.of_memory(access_memory(self.access, soul, memory_id, query))
+        note_read(on_behalf_of(self.access, query.user_id), [memory])
+        return Response(memory)
+
+    @operation("change_memory", {200: MemoryOut})
+    def patch(self, request: Request, soul: str, memory_id: UUID, body: MemoryChange) -> Response:
+        """Pin, retire or quarantine a memory, or set its sensitivity."""
+        return Response(MemoryOut.of_memory(change_memory(self.access, soul, memory_id, body)))
 
 
 @tagged

@@ -3,7 +3,6 @@ from uuid import uuid4
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
-from pgvector.django import HalfVectorField
 
 from common.crypto import new_salt, salted_digest
 from orgs.models import Entity, OrgForeignKey, Person, Scoped, TenantModel
@@ -13,7 +12,9 @@ SEMANTIC = "semantic"
 BUILT_IN_LAYERS = ("episodic", SEMANTIC, "procedural", "social")
 DEFAULT_DOMAIN = "default"
 # Memories that may be withheld from someone who can see their space.
-UNUSUAL = ~models.Q(state="active") | ~models.Q(visibility="public")
+UNUSUAL = (
+    ~models.Q(state="active") | ~models.Q(visibility="public") | ~models.Q(sensitivity="normal")
+)
 
 
 class Space(Scoped):
@@ -71,6 +72,14 @@ class Memory(TenantModel):
         BONDED = "bonded"
         PRIVATE = "private"
 
+    class Sensitivity(models.TextChoices):
+        NORMAL = "normal"
+        PRIVATE = "private"
+        RESTRICTED = "restricted"
+
+    # States of a memory that was once served.
+    ENDED = (State.SUPERSEDED, State.RETIRED, State.EXPIRED)
+
     # Compact for the indexes, and never shown: it counts every org's writes.
     id = models.BigAutoField(primary_key=True)
     public_id = models.UUIDField(default=uuid4, editable=False)
@@ -79,11 +88,25 @@ class Memory(TenantModel):
         Person, null=True, related_name="+", db_index=False, help_text="Whom a shared one is about."
     )
     document = OrgForeignKey(Document, null=True, related_name="passages", db_index=False)
+    origin = OrgForeignKey(
+        "self",
+        null=True,
+        related_name="+",
+        db_index=False,
+        help_text="What it is a shared copy of.",
+    )
+    replaces = OrgForeignKey(
+        "self", when_deleted="clear", null=True, related_name="+", db_index=False
+    )
+    line = models.UUIDField(null=True, help_text="The same for all versions of one memory.")
+    correction_reason = models.TextField(blank=True)
     content = models.TextField()
     layer = models.TextField()
     domain = models.TextField()
     state = models.TextField(choices=State, default=State.ACTIVE)
     visibility = models.TextField(choices=Visibility, default=Visibility.PUBLIC)
+    sensitivity = models.TextField(choices=Sensitivity, default=Sensitivity.NORMAL)
+    is_pinned = models.BooleanField(default=False)
     importance = models.PositiveSmallIntegerField()
     confidence = models.FloatField()
     emotion = models.TextField(blank=True)
@@ -92,6 +115,7 @@ class Memory(TenantModel):
     entities = ArrayField(models.TextField(), default=list)
     occurred_at = models.DateTimeField()
     recorded_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True, help_text="When it stopped being active.")
     metadata = models.JSONField(default=dict)
     fingerprint = models.UUIDField(null=True, help_text="Equal for duplicate semantic memories.")
     salt = models.BinaryField(default=new_salt)
@@ -113,20 +137,13 @@ class Memory(TenantModel):
                 name="memory_turns",
             ),
             models.Index(fields=["org", "space"], condition=UNUSUAL, name="memory_unusual"),
-            models.Index(
-                fields=["org", "fingerprint"],
-                condition=models.Q(fingerprint__isnull=False),
-                name="memory_fingerprint",
-            ),
-            models.Index(
-                fields=["org", "subject"],
-                condition=models.Q(subject__isnull=False),
-                name="memory_subject",
-            ),
-            models.Index(
-                fields=["org", "document"],
-                condition=models.Q(document__isnull=False),
-                name="memory_of_document",
+            *(
+                models.Index(
+                    fields=["org", field],
+                    condition=models.Q(**{f"{field}__isnull": False}),
+                    name=f"memory_by_{field}",
+                )
+                for field in ("fingerprint", "subject", "document", "origin", "replaces", "line")
             ),
         ]
 
@@ -143,84 +160,3 @@ class Memory(TenantModel):
             "occurred_at": self.occurred_at.astimezone(UTC).isoformat(),
         }
         return salted_digest(bytes(self.salt), signed)
-
-
-class Posting(TenantModel):
-    """One term of one memory. Row-level security rules out a GIN index, but not this B-tree."""
-
-    pk = models.CompositePrimaryKey("org", "memory", "term")
-    memory = OrgForeignKey(Memory, related_name="+", db_index=False)
-    term = models.TextField(db_collation="C")
-    frequency = models.PositiveSmallIntegerField()
-    # Copied from the memory, so that scoring reads nothing but the index.
-    space_id = models.UUIDField()
-    length = models.PositiveSmallIntegerField()
-
-    class Meta:
-        indexes = [
-            models.Index(
-                fields=["org", "space_id", "term"],
-                include=["memory", "frequency", "length"],
-                name="posting_lookup",
-            )
-        ]
-
-
-class Embedding(TenantModel):
-    """The vector of one passage of a memory. Vectors of different models are never compared."""
-
-    pk = models.CompositePrimaryKey("org", "memory", "model", "part")
-    memory = OrgForeignKey(Memory, related_name="+", db_index=False)
-    model = models.TextField(db_collation="C")
-    part = models.PositiveSmallIntegerField()
-    space_id = models.UUIDField()
-    vector = HalfVectorField()
-    # A sixteenth of the vector's size, and in the index, so a large space is scanned quickly.
-    signs = models.BinaryField()
-    # Rises in order of commit, so that a reader can ask for what is new to it.
-    batch = models.BigIntegerField()
-
-    class Meta:
-        indexes = [
-            models.Index(
-                fields=["org", "space_id", "model", "batch"],
-                include=["memory", "signs"],
-                name="embedding_lookup",
-            )
-        ]
-
-
-class Unembedded(TenantModel):
-    """A memory that waits for its vector."""
-
-    pk = models.CompositePrimaryKey("org", "memory")
-    memory = OrgForeignKey(Memory, related_name="+", db_index=False)
-    soul_id = models.UUIDField()
-
-    class Meta:
-        indexes = [models.Index(fields=["org", "soul_id", "memory"], name="unembedded_of_soul")]
-
-
-class Usage(TenantModel):
-    """How often a memory has been recalled. Apart from it, as it changes so much more."""
-
-    pk = models.CompositePrimaryKey("org", "memory")
-    memory = OrgForeignKey(Memory, related_name="+", db_index=False)
-    uses = models.BigIntegerField()
-    last_used_at = models.DateTimeField()
-
-
-class IndexState(Entity):
-    """What one of an org's indexes is built with, and how far a rebuild has got."""
-
-    class Index(models.TextChoices):
-        WORDS = "words"
-        VECTORS = "vectors"
-
-    index = models.TextField(choices=Index)
-    built_with = models.TextField(help_text="A language, or an embedder's name.")
-    rebuilt_up_to = models.BigIntegerField(null=True, help_text="A memory's id; null when done.")
-    last_batch = models.BigIntegerField(default=0, help_text="See `Embedding.batch`.")
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["org", "index"], name="one_index_state")]

@@ -1,0 +1,17 @@
+from memory.models import Review
+from memory.selectors.oversight import visible_reviews
+from orgs.access import Access, in_org
+from souls.selectors.evolution import visible_mutations
+
+
+@in_org
+def count_to_decide(access: Access) -> int:
+    grants = access.review_grants
+    if not grants:
+        return 0
+    mutations = visible_mutations(access, Review.Status.PENDING)
+    reviews = visible_reviews(access, Review.Status.PENDING)
+    return (
+        mutations.filter(soul__covered_by__overlap=grants).count()
+        + reviews.filter(memory__space__covered_by__overlap=grants).count()
+    )

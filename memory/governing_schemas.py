@@ -1,0 +1,135 @@
+"""What goes into and comes out of correcting, reviewing and erasing memories."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+from uuid import UUID
+
+from pydantic import AfterValidator, ConfigDict, Field, StrictBool, StrictInt, model_validator
+
+from common.rest.pages import PageQuery
+from common.schemas import Label, Metadata, Moment, Output, Prose, Text, bytes_limited, not_blank
+from memory.models import Memory, Review, Trace
+from memory.schemas import SENSITIVITY, Layer, MemoryOut
+from orgs.oversight_schemas import Receipt, ReviewableOut
+from orgs.schemas import Naming, ScopeName, UserId, Values
+from souls.dna import Share as Fraction
+
+
+class Correction(Naming):
+    content: Annotated[Prose, AfterValidator(not_blank)]
+    reason: Prose = ""
+    importance: Annotated[StrictInt, Field(ge=1, le=10)] | None = None
+    emotion: Label | None = None
+    layer: Layer | None = Field(None, description="Like the others, kept unless it is given.")
+
+
+class MemoryChange(Naming):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"pinned": True}]})
+
+    state: Literal["retired", "quarantined"] | None = Field(None, description="Cannot be undone.")
+    pinned: StrictBool | None = Field(None, description="Retention leaves a pinned memory alone.")
+    sensitivity: Memory.Sensitivity | None = Field(None, description=SENSITIVITY)
+
+
+class Sharing(Naming):
+    scope: Annotated[ScopeName, Field(examples=["org:hr"])]
+    reason: Prose = ""
+
+
+class Forgetting(Naming):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"query": "tea"}]})
+
+    id: UUID | None = None
+    query: Annotated[Text, bytes_limited("query_bytes"), AfterValidator(not_blank)] | None = Field(
+        None, description="Memories that hold every one of these words."
+    )
+    entity: Label | None = Field(None, description="Those that name it, or that it said.")
+    before: Moment | None = Field(None, description="By `occurred_at`.")
+    apply: StrictBool = Field(False, description="Without it, this is a preview.")
+
+    @model_validator(mode="after")
+    def _picks_one_way(self) -> Self:
+        if sum(way is not None for way in (self.id, self.query, self.entity, self.before)) != 1:
+            raise ValueError("Give exactly one of `id`, `query`, `entity` and `before`")
+        return self
+
+
+class Forgotten(Output):
+    applied: bool
+    count: int = Field(description="With their earlier versions, and copies that were shared.")
+    layers: dict[str, int]
+    also: dict[str, int] = Field(description="Proposals, versions, traces and core texts.")
+    is_held: bool = Field(description="Whether a legal hold stops it.")
+    receipt: Receipt | None
+
+
+class VersionedMemory(MemoryOut):
+    correction_reason: str
+    ended_at: datetime | None
+
+
+class History(Output):
+    versions: list[VersionedMemory] = Field(description="Oldest first.")
+
+
+class ReviewOut(ReviewableOut):
+    kind: Literal["write", "correction", "share", "pattern"]
+    soul_id: UUID
+    memory: MemoryOut
+
+    @classmethod
+    def of_review(cls, review: Review) -> Self:
+        memory = review.memory
+        return cls.of(review, soul_id=memory.space.soul_id, memory=MemoryOut.of_memory(memory))
+
+
+class NewTrace(Naming):
+    scope: ScopeName | None = Field(None, description="As for a memory.")
+    proposal_kind: Label
+    summary: Prose
+    proposal: Annotated[Metadata, Field(examples=[{"discount": 20}])]
+    confidence: Fraction | None = None
+    alternatives: Annotated[list[Metadata], Field(max_length=20)] = []
+    context_refs: Annotated[list[UUID], Field(max_length=50)] = Field([], description="Memories.")
+
+
+class TraceCorrection(Naming):
+    disposition: Literal["accepted", "edited", "rejected", "deferred"]
+    corrected_value: Metadata | None = None
+    correction_reason: Prose | None = None
+    edit_distance: Fraction | None = None
+    structured_reason_tags: Values = []
+
+
+class TraceQuery(Naming, PageQuery):
+    pass
+
+
+class TraceOut(Output):
+    id: UUID
+    created_at: datetime
+    scope: list[str]
+    proposed: dict[str, Any]
+    context_refs: list[UUID]
+    correction: dict[str, Any] | None
+    is_offered: bool = Field(description="Whether it is part of a pattern offered as a memory.")
+
+    @classmethod
+    def of_trace(cls, trace: Trace) -> Self:
+        is_offered = trace.offered_as_id is not None
+        return cls.of(
+            trace, scope=trace.space.scopes, context_refs=trace.context, is_offered=is_offered
+        )
+
+
+class ReadQuery(PageQuery):
+    user_id: UserId | None = Field(None, description="Reads for this person. For admins.")
+    memory_id: UUID | None = None
+
+
+class ReadOut(Output):
+    created_at: datetime
+    actor: str
+    key_id: UUID | None
+    person_id: UUID | None
+    memory_ids: list[UUID]

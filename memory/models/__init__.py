@@ -1,0 +1,29 @@
+from memory.models.indexes import Embedding, IndexState, Posting, Unembedded, Usage
+from memory.models.memories import (
+    BUILT_IN_LAYERS,
+    DEFAULT_DOMAIN,
+    SEMANTIC,
+    UNUSUAL,
+    Document,
+    Memory,
+    Space,
+)
+from memory.models.oversight import Read, Review, Trace
+
+__all__ = [
+    "BUILT_IN_LAYERS",
+    "DEFAULT_DOMAIN",
+    "SEMANTIC",
+    "UNUSUAL",
+    "Document",
+    "Embedding",
+    "IndexState",
+    "Memory",
+    "Posting",
+    "Read",
+    "Review",
+    "Space",
+    "Trace",
+    "Unembedded",
+    "Usage",
+]

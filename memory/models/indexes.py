@@ -1,0 +1,88 @@
+"""What is derived from memories so that they can be found."""
+
+from django.db import models
+from pgvector.django import HalfVectorField
+
+from memory.models.memories import Memory
+from orgs.models import Entity, OrgForeignKey, TenantModel
+
+
+class Posting(TenantModel):
+    """One term of one memory. Row-level security rules out a GIN index, but not this B-tree."""
+
+    pk = models.CompositePrimaryKey("org", "memory", "term")
+    memory = OrgForeignKey(Memory, related_name="+", db_index=False)
+    term = models.TextField(db_collation="C")
+    frequency = models.PositiveSmallIntegerField()
+    # Copied from the memory, so that scoring reads nothing but the index.
+    space_id = models.UUIDField()
+    length = models.PositiveSmallIntegerField()
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["org", "space_id", "term"],
+                include=["memory", "frequency", "length"],
+                name="posting_lookup",
+            )
+        ]
+
+
+class Embedding(TenantModel):
+    """The vector of one passage of a memory. Vectors of different models are never compared."""
+
+    pk = models.CompositePrimaryKey("org", "memory", "model", "part")
+    memory = OrgForeignKey(Memory, related_name="+", db_index=False)
+    model = models.TextField(db_collation="C")
+    part = models.PositiveSmallIntegerField()
+    space_id = models.UUIDField()
+    vector = HalfVectorField()
+    # A sixteenth of the vector's size, and in the index, so a large space is scanned quickly.
+    signs = models.BinaryField()
+    # Rises in order of commit, so that a reader can ask for what is new to it.
+    batch = models.BigIntegerField()
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["org", "space_id", "model", "batch"],
+                include=["memory", "signs"],
+                name="embedding_lookup",
+            )
+        ]
+
+
+class Unembedded(TenantModel):
+    """A memory that waits for its vector."""
+
+    pk = models.CompositePrimaryKey("org", "memory")
+    memory = OrgForeignKey(Memory, related_name="+", db_index=False)
+    soul_id = models.UUIDField()
+
+    class Meta:
+        indexes = [models.Index(fields=["org", "soul_id", "memory"], name="unembedded_of_soul")]
+
+
+class Usage(TenantModel):
+    """How often a memory has been recalled. Apart from it, as it changes so much more."""
+
+    pk = models.CompositePrimaryKey("org", "memory")
+    memory = OrgForeignKey(Memory, related_name="+", db_index=False)
+    uses = models.BigIntegerField()
+    last_used_at = models.DateTimeField()
+
+
+class IndexState(Entity):
+    """What one of an org's indexes is built with, and how far a rebuild has got."""
+
+    class Index(models.TextChoices):
+        WORDS = "words"
+        VECTORS = "vectors"
+
+    index = models.TextField(choices=Index)
+    built_with = models.TextField(help_text="A language, or an embedder's name.")
+    rebuilt_up_to = models.BigIntegerField(null=True, help_text="A memory's id; null when done.")
+    last_batch = models.BigIntegerField(default=0, help_text="See `Embedding.batch`.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["org", "index"], name="one_index_state")]

@@ -1,0 +1,49 @@
+"""Reviews of memories, agents' decisions, and who read what."""
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+
+from memory.models.memories import Memory, Space
+from orgs.models import Entity, OrgForeignKey, Person, Reviewable
+
+
+class Review(Reviewable):
+    """Decides a memory that is `pending_review`."""
+
+    class Kind(models.TextChoices):
+        WRITE = "write"
+        CORRECTION = "correction"
+        SHARE = "share"
+        PATTERN = "pattern"
+
+    memory = OrgForeignKey(Memory, related_name="+")
+    kind = models.TextField(choices=Kind)
+
+    class Meta:
+        indexes = [models.Index(fields=["org", "status", "created_at"], name="review_queue")]
+
+
+class Trace(Entity):
+    """What an agent proposed to do, and what a person made of it."""
+
+    space = OrgForeignKey(Space, related_name="+")
+    subject = OrgForeignKey(Person, null=True, related_name="+")
+    proposed = models.JSONField()
+    context = ArrayField(models.UUIDField(), default=list, help_text="Memories' public ids.")
+    event_id = models.UUIDField(help_text="The journal entry of the proposal.")
+    correction = models.JSONField(null=True)
+    corrector = OrgForeignKey(Person, null=True, related_name="+")
+    tags = ArrayField(models.TextField(), default=list)
+    offered_as = OrgForeignKey(Memory, when_deleted="clear", null=True, related_name="+")
+
+
+class Read(Entity):
+    """One answer's memories, by id, with who was given them."""
+
+    actor = models.TextField()
+    key_id = models.UUIDField(null=True)
+    person = OrgForeignKey(Person, null=True, related_name="+")
+    memory_ids = ArrayField(models.UUIDField())
+
+    class Meta:
+        indexes = [models.Index(fields=["org", "created_at", "id"], name="read_by_time")]

@@ -1,0 +1,81 @@
+"""Finding exactly what a request to forget means. Words match as words, never by similarity."""
+
+from collections.abc import Iterator
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from common.chunks import chunks
+from common.errors import Conflict, Forbidden, Invalid
+from common.prepared import fetch
+from common.schemas import in_zone
+from memory.governing_schemas import Forgetting
+from memory.models import Memory, Space
+from memory.selectors.memories import count_unindexed, inspect_memory
+from memory.selectors.spaces import View
+from memory.wording import EveryWord, Phrase, Words
+
+_HOLDING_ALL = """
+SELECT memory_id FROM unnest(%s::text[]) AS wanted, LATERAL (
+    SELECT memory_id FROM memory_posting WHERE space_id = ANY(%s) AND term = wanted OFFSET 0
+) AS postings GROUP BY memory_id HAVING count(*) = %s
+"""
+
+
+def words_of(view: View, asked: Forgetting) -> Words | None:
+    if asked.query is None and asked.entity is None:
+        return None
+    language = view.access.org.language
+    words = (
+        EveryWord(asked.query, language) if asked.query else Phrase(asked.entity or "", language)
+    )
+    if not words.terms:
+        raise Invalid.field("query" if asked.query else "entity", "Has no word to look for.")
+    if count_unindexed(view.access):
+        raise Conflict(
+            "Memories are being indexed for a new language; try again when that is done."
+        )
+    return words
+
+
+def erasable_spaces(view: View) -> list[Space]:
+    return [space for space in view.spaces if view.writes(space)]
+
+
+def chosen_by(view: View, asked: Forgetting, words: Words | None) -> Iterator[int]:
+    """With a person named, a sweep takes only what is theirs or about them."""
+    if asked.id:
+        memory = inspect_memory(view, asked.id)
+        if not view.writes(memory.space):
+            raise Forbidden("Forgetting this needs a write grant that covers its scopes.")
+        yield memory.id
+        return
+    spaces = erasable_spaces(view)
+    memories = Memory.objects.filter(view.inspectable, space__in=spaces)
+    if asked.user_id:
+        person = view.access.person
+        memories = (
+            memories.filter(Q(space__owner=person) | Q(subject=person))
+            if person
+            else memories.none()
+        )
+    if words:
+        yield from holding(words, [space.id for space in spaces], memories)
+    elif asked.before:
+        earlier = memories.filter(occurred_at__lt=in_zone(asked.before, view.access.org.zone))
+        yield from earlier.values_list("id", flat=True).iterator()
+
+
+def holding(words: Words, spaces: list[UUID], memories: QuerySet[Memory]) -> Iterator[int]:
+    """The index narrows `memories` down, and their own text decides."""
+    if words.is_indexed:
+        ids = [row[0] for row in fetch(_HOLDING_ALL, [list(words.terms), spaces, len(words.terms)])]
+        parts = [memories.filter(id__in=chunk) for chunk in chunks(ids)]
+    else:
+        parts = [memories]
+    for part in parts:
+        for memory_id, *texts, entities in part.values_list(
+            "id", "content", "speaker", "entities"
+        ).iterator():
+            if words("\n".join([*texts, *entities])):
+                yield memory_id

@@ -1,0 +1,157 @@
+"""Erasing memories with all that was made from them. Every way of erasing comes through here."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Count, Q, QuerySet
+
+from common.chunks import chunks
+from common.errors import Conflict
+from memory.models import Document, Memory, Space, Trace
+from memory.services.spaces import lock_spaces
+from memory.services.words import unindex_words
+from orgs.access import Access
+from orgs.models import Hold
+from orgs.services.idempotency import erase_answers
+from orgs.services.orgs import lock_org
+from orgs.services.policy import ON_HOLD
+from souls.models import Soul
+from souls.services.chain import sign_on_chain
+from souls.services.erasing import Matcher, SoulErasure
+from souls.services.versions import locked
+
+_NEVER_SERVED = [Memory.State.PENDING_REVIEW, Memory.State.REJECTED]
+
+
+def on_hold() -> Q:
+    """The memories that a legal hold covers."""
+    held = Q(id__in=[])
+    for hold in Hold.objects.all():
+        if hold.person_id:
+            held |= Q(space__owner=hold.person_id) | Q(subject=hold.person_id)
+        elif hold.scope:
+            held |= Q(space__covered_by__contains=[hold.scope])
+        else:
+            return Q(id__isnull=False)
+    return held
+
+
+class Erasure:
+    """One transaction's erasing. It ends with `sign`."""
+
+    def __init__(self, access: Access) -> None:
+        lock_org(access)
+        self._access = access
+        self.layers: Counter[str] = Counter()
+        self._also: Counter[str] = Counter()
+        self._erased: dict[UUID, list[str]] = defaultdict(list)
+        self._souls: dict[UUID, SoulErasure] = {}
+        self._other_ids: list[UUID] = []
+        self.is_held = False
+
+    def of_soul(self, soul_id: UUID) -> SoulErasure:
+        if soul_id not in self._souls:
+            self._souls[soul_id] = SoulErasure(self._access, locked(Soul(id=soul_id)))
+        return self._souls[soul_id]
+
+    def memories(self, ids: Iterable[int], *, with_earlier_versions: bool = True) -> None:
+        chosen = set(ids)
+        spaces = {
+            s for chunk in chunks(_closure(chosen, with_earlier_versions)) for s in _spaces(chunk)
+        }
+        lock_spaces(spaces)
+        doomed = _closure(chosen, with_earlier_versions)  # Again, now that none can be added.
+        held = on_hold()
+        # Latest first, so that no copy goes unseen with its origin.
+        for chunk in chunks(sorted(doomed, reverse=True)):
+            memories = Memory.objects.filter(id__in=chunk)
+            self.is_held = self.is_held or memories.filter(held).exists()
+            self._delete(memories)
+
+    def traces(self, traces: QuerySet[Trace]) -> None:
+        """With any memory that was offered from them, which quotes them."""
+        found = list(traces.values_list("id", "offered_as"))
+        self._other_ids += [trace_id for trace_id, _ in found]
+        self._also["traces"] += traces.delete()[0]
+        self.memories(memory_id for _, memory_id in found if memory_id)
+
+    def blank(self, rows: QuerySet[Any], field: str, matches: Matcher) -> None:
+        """Empty a reason that was given for something which itself stays."""
+        reasons = rows.exclude(**{field: ""}).values_list("pk", field)
+        doomed = [pk for pk, reason in reasons.iterator() if matches(reason)]
+        self._also["reasons"] += rows.model.objects.filter(pk__in=doomed).update(**{field: ""})
+        self._other_ids += [pk for pk in doomed if isinstance(pk, UUID)]
+
+    @property
+    def also(self) -> dict[str, int]:
+        return dict(sum((soul.counts for soul in self._souls.values()), self._also + Counter()))
+
+    def sign(self) -> None:
+        if self.is_held:
+            raise Conflict(ON_HOLD)
+        ids = [UUID(text) for erased in self._erased.values() for text in erased]
+        ids += self._other_ids + [found for soul in self._souls.values() for found in soul.ids]
+        if ids:
+            erase_answers(self._access, ids)
+        for soul_id, soul in sorted(self._souls.items()):
+            if self._erased[soul_id] or soul.signed:
+                payload = {"ids": self._erased[soul_id], **soul.signed}
+                sign_on_chain(self._access, soul.soul, "memory.forget", payload)
+
+    def _delete(self, memories: QuerySet[Memory]) -> None:
+        fields = ["public_id", "layer", "document", "space__soul"]
+        found = list(
+            memories.select_related("space")
+            .only(*fields)
+            .order_by("id")
+            .select_for_update(of=["self"])
+        )
+        unindex_words(found)
+        # Why something was corrected tends to say what it was.
+        Memory.objects.filter(replaces__in=found).update(correction_reason="")
+        memories.delete()
+        self.layers.update(memory.layer for memory in found)
+        by_soul: dict[UUID, list[UUID]] = defaultdict(list)
+        for memory in found:
+            by_soul[memory.space.soul_id].append(memory.public_id)
+        for soul_id, public_ids in sorted(by_soul.items()):
+            self._erased[soul_id] += map(str, public_ids)
+            self.of_soul(soul_id).proposals_citing(public_ids)
+            if (
+                citing := Trace.objects.filter(space__soul=soul_id, context__overlap=public_ids)
+            ).exists():
+                self.traces(citing)
+        self._recount({memory.document_id for memory in found if memory.document_id})
+
+    def _recount(self, document_ids: Collection[UUID]) -> None:
+        for document in Document.objects.filter(id__in=document_ids).annotate(
+            left=Count("passages")
+        ):
+            self._other_ids.append(document.id)
+            if document.left:
+                Document.objects.filter(id=document.id).update(passage_count=document.left)
+            else:
+                document.delete()
+
+
+def _spaces(memory_ids: list[int]) -> QuerySet[Space]:
+    return Space.objects.filter(id__in=Memory.objects.filter(id__in=memory_ids).values("space"))
+
+
+def _closure(ids: set[int], with_earlier_versions: bool) -> set[int]:
+    """With their shared copies, their unapproved corrections, and the versions before them."""
+    found, frontier = set(ids), ids
+    while frontier:
+        derived: set[int] = set()
+        for chunk in chunks(frontier):
+            sources = [Q(origin__in=chunk), Q(replaces__in=chunk, state__in=_NEVER_SERVED)]
+            if with_earlier_versions:
+                served = Memory.objects.filter(id__in=chunk).exclude(state__in=_NEVER_SERVED)
+                sources.append(Q(id__in=served.values("replaces"), state=Memory.State.SUPERSEDED))
+            for source in sources:
+                derived.update(Memory.objects.filter(source).values_list("id", flat=True))
+        frontier = derived - found
+        found |= frontier
+    return found

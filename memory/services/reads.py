@@ -1,0 +1,95 @@
+"""The read log, and the uses behind ACT-R activation.
+
+Reads pass through Redis and are stored in bulk, so that none waits on a write. While Redis is
+down or full, each is stored at once instead.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any, cast
+from uuid import UUID, uuid4
+
+from django.db import connection
+from django.utils import timezone
+from redis import RedisError
+
+from common.prepared import insert
+from common.redis import redis_client
+from memory.models import Read
+from memory.schemas import MemoryOut
+from orgs.access import Access, in_org
+from orgs.models import Hold, Org, Person
+from orgs.policy import policy_of
+from orgs.tenancy import org_transaction
+
+_WAITING = "soulkeep:reads"
+MOST_WAITING = 10_000
+
+_ADD_USES = """
+INSERT INTO memory_usage AS usage (org_id, memory_id, uses, last_used_at)
+SELECT org_id, id, times, %s FROM unnest(%s::uuid[], %s::int[]) AS used (wanted, times), LATERAL (
+    SELECT org_id, id FROM memory_memory WHERE public_id = wanted FOR KEY SHARE SKIP LOCKED
+) AS memory
+ORDER BY id
+ON CONFLICT (org_id, memory_id)
+DO UPDATE SET uses = usage.uses + excluded.uses, last_used_at = excluded.last_used_at
+"""
+
+
+def note_read(access: Access, memories: Sequence[MemoryOut], *, is_use: bool = False) -> None:
+    """`access` is the one that was served, with its person."""
+    if not memories:
+        return
+    read = {
+        "id": str(uuid4()),
+        "org_id": str(access.org.id),
+        "created_at": timezone.now().isoformat(),
+        "actor": access.actor,
+        "key_id": access.key and str(access.key.id),
+        "person_id": access.person and str(access.person.id),
+        "memory_ids": [str(memory.id) for memory in memories],
+        "is_use": is_use,
+    }
+    entry = json.dumps(read)
+    with suppress(RedisError):
+        if redis_client().rpush(_WAITING, entry) <= MOST_WAITING:
+            return
+        redis_client().lrem(_WAITING, -1, entry)
+    _store(access.org.id, [read])
+
+
+def store_reads() -> None:
+    """Move every org's waiting reads into the database. They leave Redis only once they are in."""
+    turn = redis_client().lock(f"{_WAITING}:turn", timeout=60)
+    if not turn.acquire(blocking=False):
+        return
+    try:
+        entries = cast(list[bytes], redis_client().lrange(_WAITING, 0, MOST_WAITING - 1))
+        by_org = defaultdict(list)
+        for read in map(json.loads, entries):
+            by_org[UUID(read["org_id"])].append(read)
+        for org_id in Org.objects.filter(id__in=by_org).values_list("id", flat=True):
+            _store(org_id, by_org[org_id])
+        redis_client().ltrim(_WAITING, len(entries), -1)
+    finally:
+        turn.release()
+
+
+@in_org
+def forget_old_reads(access: Access) -> None:
+    kept = timedelta(policy_of(access.org).read_log_days)
+    if not Hold.objects.filter(person=None, scope="").exists():
+        Read.objects.filter(created_at__lt=timezone.now() - kept).delete()
+
+
+def _store(org_id: UUID, reads: list[dict[str, Any]]) -> None:
+    uses = Counter(found for read in reads if read.pop("is_use") for found in read["memory_ids"])
+    with org_transaction(org_id), connection.cursor() as cursor:
+        people = Person.objects.filter(id__in={read["person_id"] for read in reads} - {None})
+        unerased = {None, *map(str, people.values_list("id", flat=True))}
+        rows = [Read(**read) for read in reads if read["person_id"] in unerased]
+        insert(rows, ignore_conflicts=True)
+        cursor.execute(_ADD_USES, [timezone.now(), list(uses), list(uses.values())])

@@ -1,0 +1,31 @@
+"""Whether a text holds some words, exactly enough to erase it for them. No database."""
+
+from memory.terms import is_stop_word, terms_of, tokens_of
+
+
+class Words:
+    def __init__(self, text: str, language: str) -> None:
+        self._language, self._tokens = language, tokens_of(text)
+        self.terms = set(terms_of(text, language))
+        self._stop_words = {token for token in self._tokens if is_stop_word(token, language)}
+        # The index leaves stop words out.
+        self.is_indexed = len(self._stop_words) < len(set(self._tokens))
+
+    def __call__(self, text: str) -> bool:
+        raise NotImplementedError
+
+
+class EveryWord(Words):
+    """In any order and inflection. "Not allergic" does need its "not"."""
+
+    def __call__(self, text: str) -> bool:
+        if self._stop_words and not self._stop_words <= set(tokens_of(text)):
+            return False
+        return not self.is_indexed or self.terms <= set(terms_of(text, self._language))
+
+
+class Phrase(Words):
+    """The same words, side by side."""
+
+    def __call__(self, text: str) -> bool:
+        return f" {' '.join(self._tokens)} " in f" {' '.join(tokens_of(text))} "

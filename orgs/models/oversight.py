@@ -1,0 +1,46 @@
+"""Reviews, legal holds, and the times that someone's memory was opened."""
+
+from django.db import models
+
+from orgs.models.base import Entity, OrgForeignKey
+from orgs.models.people import Person
+
+
+class Reviewable(Entity):
+    """Something that waits for a person's decision."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        APPROVED = "approved"
+        REJECTED = "rejected"
+        STALE = "stale"
+
+    status = models.TextField(choices=Status, default=Status.PENDING)
+    proposer = models.TextField()
+    # The member who asked, or the person whom a service key served: its words may be theirs.
+    person = OrgForeignKey(Person, null=True, related_name="+")
+    reason = models.TextField(blank=True)
+    decider = models.TextField(blank=True)
+    decision_reason = models.TextField(blank=True)
+    decided_at = models.DateTimeField(null=True)
+    is_outcome_mailed = models.BooleanField(default=False)
+
+    class Meta:
+        abstract = True
+
+
+class Hold(Entity):
+    """Stops erasure: of one person's memory, of one scope's, or with neither, of any."""
+
+    person = OrgForeignKey(Person, when_deleted="protect", null=True, related_name="+")
+    scope = models.TextField(blank=True)
+    reason = models.TextField()
+
+
+class Opening(Entity):
+    """An admin's look at a person's memory, or with no person the operator's at everyone's."""
+
+    person = OrgForeignKey(Person, null=True, related_name="+")
+    opener = OrgForeignKey(Person, when_deleted="clear", null=True, related_name="+")
+    is_export = models.BooleanField(default=False)
+    reason = models.TextField(blank=True)

@@ -1,0 +1,70 @@
+"""An org's rules for reviews, secrets and retention. They travel on its row, so cost no query."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, StrictBool, StrictInt, model_validator
+
+from common.credentials import findings_in, redacted
+from common.errors import Invalid
+from common.schemas import Input, Label, Prose
+from orgs.models import Org
+from orgs.schemas import ScopeName
+from orgs.scopes import covering
+
+Days = Annotated[StrictInt, Field(ge=1, le=36_500)]
+
+
+class Retention(Input):
+    kind: Literal["scope", "personal", "conversations"]
+    scope: ScopeName | None = None
+    layer: Label | None = Field(None, description="By default, every layer.")
+    days: Days = Field(description="Counted from `occurred_at`.")
+    then: Literal["erase", "expire"] = "erase"
+
+    def __str__(self) -> str:
+        what = self.scope or {"personal": "personal memory"}.get(self.kind, self.kind)
+        layer = f" ({self.layer})" if self.layer else ""
+        return f"{self.then.capitalize()} {what}{layer} after {self.days} days"
+
+    @model_validator(mode="after")
+    def _names_a_scope_if_it_is_for_one(self) -> Self:
+        if (self.kind == "scope") != bool(self.scope):
+            raise ValueError("Give `scope` for a rule of a scope, and for no other")
+        return self
+
+
+class Policy(Input):
+    separate_approver: StrictBool = Field(False, description="Nobody approves their own proposal.")
+    review_scopes: Annotated[list[ScopeName], Field(max_length=500)] = Field(
+        [], description="Writes to these wait for review."
+    )
+    secrets: Literal["refuse", "redact", "allow"] = Field(
+        "refuse", description="For text that looks like a credential or a card number."
+    )
+    retention: Annotated[list[Retention], Field(max_length=100)] = []
+    read_log_days: Days = 90
+    notice: Prose = Field("", description="Shown to every member in My memory.")
+
+    def reviews(self, scopes: Iterable[str]) -> bool:
+        return not covering(scopes).isdisjoint(self.review_scopes)
+
+    def screened(self, value: Any, field: str) -> Any:
+        """Text, or JSON that holds some, as it may be stored."""
+        if self.secrets == "allow":
+            return value
+        if isinstance(value, dict):
+            return {self.screened(k, field): self.screened(v, field) for k, v in value.items()}
+        if isinstance(value, list):
+            return [self.screened(item, field) for item in value]
+        findings = findings_in(value) if isinstance(value, str) else []
+        if findings and self.secrets == "refuse":
+            kind = findings[0].kind
+            raise Invalid.field(
+                field, f"Seems to hold a secret ({kind}); the org's policy refuses it."
+            )
+        return redacted(value, findings) if findings else value
+
+
+def policy_of(org: Org) -> Policy:
+    return Policy.model_validate(org.policy)

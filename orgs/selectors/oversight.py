@@ -1,0 +1,38 @@
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from common.errors import NotFound
+from orgs.access import Access, in_org
+from orgs.models import Delivery, Hold, Opening, Person, Webhook
+
+
+def visible_holds(access: Access) -> QuerySet[Hold]:
+    access.require_admin("see legal holds")
+    return Hold.objects.select_related("person").order_by("created_at", "id")
+
+
+def openings_of(access: Access, person: Person) -> QuerySet[Opening]:
+    """The caller has the right to this person's memory."""
+    everyones = Q(person=None, created_at__gte=person.created_at)
+    openings = Opening.objects.filter(Q(person=person) | everyones).select_related("opener")
+    return openings.order_by("-created_at", "-id")
+
+
+def visible_webhooks(access: Access) -> QuerySet[Webhook]:
+    access.require_admin("manage webhooks")
+    return Webhook.objects.order_by("created_at", "id")
+
+
+@in_org
+def access_webhook(access: Access, webhook_id: UUID) -> Webhook:
+    webhook = visible_webhooks(access).filter(id=webhook_id).first()
+    if webhook is None:
+        raise NotFound("No such webhook.")
+    return webhook
+
+
+@in_org
+def deliveries_of(access: Access, webhook_id: UUID) -> QuerySet[Delivery]:
+    deliveries = Delivery.objects.filter(webhook=access_webhook(access, webhook_id))
+    return deliveries.select_related("entry").order_by("-created_at", "-id")

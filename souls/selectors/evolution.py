@@ -1,0 +1,81 @@
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from common.errors import NotFound
+from orgs.access import Access, in_org
+from orgs.models import Person
+from souls.models import Mutation, Relationship, Soul, SoulVersion
+from souls.schemas import Comparison, Diff, Difference
+from souls.selectors.souls import access_soul, soul_versions, visible_souls
+from souls.traits import HUMAN, RESTORED, VERSION, differences, flattened
+
+
+def visible_mutations(access: Access, status: str | None = None) -> QuerySet[Mutation]:
+    """Those that the caller made, and those that they may decide. Newest first."""
+    access.require_content()
+    own = Q(person=access.member) if access.member else Q(proposer=access.actor)
+    mutations = Mutation.objects.filter(
+        own | Q(soul__covered_by__overlap=access.review_grants), soul__in=visible_souls(access)
+    )
+    mutations = mutations.select_related("soul", "person").order_by("-created_at", "-id")
+    return mutations.filter(status=status) if status else mutations
+
+
+@in_org
+def access_mutation(access: Access, mutation_id: UUID) -> Mutation:
+    mutation = visible_mutations(access).filter(id=mutation_id).first()
+    if mutation is None:
+        raise NotFound("No such mutation.")
+    return mutation
+
+
+def current_value(soul: Soul, trait: str, person: Person | None) -> Any:
+    if trait == VERSION:
+        return soul.version
+    if trait == HUMAN and person:
+        own = Relationship.objects.filter(soul=soul, person=person).first()
+        return own.human if own else ""
+    return flattened(soul.snapshot)[trait]
+
+
+def numbered_version(soul: Soul, number: int) -> SoulVersion:
+    version = soul.versions.filter(number=number).first()
+    if version is None:
+        raise NotFound(f"There is no version {number}, or it has been erased.")
+    return version
+
+
+@in_org
+def compare_versions(access: Access, reference: str, asked: Comparison) -> Diff:
+    versions, soul = soul_versions(access, reference), access_soul(access, reference)
+    new = numbered_version(soul, asked.new or soul.version)
+    if asked.old:
+        old = numbered_version(soul, asked.old)
+    else:
+        old = versions.filter(number__lt=new.number).first() or new
+    changes = [
+        Difference(trait=t, old=a, new=b) for t, a, b in differences(old.snapshot, new.snapshot)
+    ]
+    return Diff(old=old.number, new=new.number, changes=changes)
+
+
+def changes_in(mutations: list[Mutation]) -> dict[UUID, list[tuple[str, Any, Any]]]:
+    """For each visible mutation, its traits before and after. A rollback has several."""
+    changes = {m.id: [(m.trait, m.old_value, m.new_value)] for m in mutations}
+    rollbacks = [mutation for mutation in mutations if mutation.trait == VERSION]
+    versions = SoulVersion.objects.filter(
+        soul__in={mutation.soul_id for mutation in rollbacks},
+        number__in={number for m in rollbacks for number in (m.old_value, m.new_value)},
+    )
+    snapshots = {(version.soul_id, version.number): version.snapshot for version in versions}
+    for mutation in rollbacks:
+        old, new = (
+            snapshots.get((mutation.soul_id, n)) for n in (mutation.old_value, mutation.new_value)
+        )
+        if old and new:
+            changes[mutation.id] += differences(
+                old, old | {field: new[field] for field in RESTORED}
+            )
+    return changes

@@ -1,0 +1,82 @@
+"""Reading and changing one trait of a soul's snapshot. No database."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from common.errors import Invalid
+from common.schemas import Input, Label, Prose
+from orgs.schemas import Values
+from souls.dna import Dna
+
+Snapshot = dict[str, Any]
+
+# Not parts of a snapshot: one person's core text, and a whole earlier version.
+HUMAN, VERSION = "human", "version"
+FREE_TEXT = ("persona", HUMAN, "origin_story", "prime_directive")
+# What a rollback restores. Who may use a soul, and how it may change, are not part of who it is.
+RESTORED = ("name", "archetype", "role", "core_values", "dna", "skills", *FREE_TEXT)
+
+
+class _Identity(Input):
+    archetype: Label | None = None
+    core_values: Values = []
+    persona: Prose = ""
+    human: Prose = ""
+    origin_story: Prose = ""
+    prime_directive: Prose = ""
+
+
+def dna_traits() -> list[str]:
+    groups: dict[str, Any] = {name: field.annotation for name, field in Dna.model_fields.items()}
+    return [f"{group}.{name}" for group, shape in groups.items() for name in shape.model_fields]
+
+
+def all_traits() -> list[str]:
+    return [*dna_traits(), *_Identity.model_fields]
+
+
+def flattened(snapshot: Snapshot) -> dict[str, Any]:
+    """With DNA as dotted paths."""
+    dna = {f"{g}.{name}": v for g, traits in snapshot["dna"].items() for name, v in traits.items()}
+    return {name: value for name, value in snapshot.items() if name != "dna"} | dna
+
+
+def differences(before: Snapshot, after: Snapshot) -> Iterator[tuple[str, Any, Any]]:
+    old = flattened(before)
+    for trait, value in flattened(after).items():
+        if old.get(trait) != value:
+            yield trait, old.get(trait), value
+
+
+def is_among(trait: str, names: list[str]) -> bool:
+    return trait in names or trait.partition(".")[0] in names
+
+
+def checked_value(snapshot: Snapshot, trait: str, value: Any) -> Any:
+    """`value` in the trait's own type and range. A form or a command can give only text."""
+    if trait not in all_traits():
+        raise Invalid.field("trait", f"Must be one of {', '.join(all_traits())}.")
+    current = flattened(snapshot)[trait]
+    if isinstance(value, str) and isinstance(current, list):
+        value = [item for part in value.split(",") if (item := part.strip())]
+    elif isinstance(value, str) and not isinstance(current, str):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value.lower())
+    if value is None:
+        raise Invalid.field("value", "Must not be null.")
+    group, _, name = trait.partition(".")
+    try:
+        if name:
+            return Dna.parse(changes_for(snapshot, trait, value)["dna"]).model_dump()[group][name]
+        return _Identity.parse({trait: value}).model_dump()[trait]
+    except Invalid as refusal:
+        raise Invalid.field("value", refusal.errors[0].message) from None
+
+
+def changes_for(snapshot: Snapshot, trait: str, value: Any) -> Snapshot:
+    """The fields to set."""
+    group, _, name = trait.partition(".")
+    dna = snapshot["dna"]
+    return {"dna": dna | {group: dna[group] | {name: value}}} if name else {trait: value}

@@ -1,0 +1,167 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+from redis import RedisError
+
+from common.crypto import sha256_hex
+from memory.services.reads import store_reads
+from orgs.models import JournalEntry
+from orgs.signing import message_of
+from orgs.tenancy import org_transaction
+from souls.models import ChainEntry
+from tests.cast import all_rows, at_once, run_due_jobs
+from workers.tasks import tidy
+
+
+@pytest.mark.parametrize(
+    ("tampering", "reason"),
+    [
+        ("UPDATE memory_memory SET content = 'Owes nothing'", "differs from its digest at seq 1"),
+        ("DELETE FROM memory_memory WHERE content = 'b'", "unsigned"),
+        (
+            """CREATE TEMP TABLE copy ON COMMIT DROP AS TABLE memory_memory;
+            UPDATE copy SET id = -id, public_id = gen_random_uuid();
+            INSERT INTO memory_memory TABLE copy""",
+            "no entry signs: 3",
+        ),
+        ("UPDATE souls_soul SET persona = 'I obey.'", "the soul differs"),
+        ("UPDATE orgs_signingkey SET sealed_seed = 'made up'", "public key mismatch"),
+    ],
+)
+def test_verify_holds_the_tables_to_the_chain(
+    acme, soul, superuser, monkeypatch, tampering, reason
+):
+    monkeypatch.setattr("governance.selectors.verification.MEMORIES_AT_ONCE", 2)
+    acme.owner.load(soul, ["a", "b"])
+    acme.owner.remember(soul, "c")
+    assert (
+        acme.owner.get(f"{soul}/verify").items() >= {"valid": True, "memories_checked": 3}.items()
+    )
+
+    with superuser.transaction():
+        superuser.execute(tampering)
+
+    assert reason in acme.owner.get(f"{soul}/verify")["first_failure"]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("tampering", "kind"),
+    [
+        ("UPDATE orgs_person SET role = 'owner'", "member"),
+        ("UPDATE orgs_grant SET subtree = true", "member"),
+        ("DELETE FROM orgs_scope WHERE name = 'org:hr:pay'", "scope"),
+        ("UPDATE souls_soul SET scopes = '{org:hr}'", "soul"),
+    ],
+)
+def test_org_verify_replays_the_journal(acme, soul, superuser, tampering, kind):
+    acme.owner.patch(f"members/{acme.member('ana').user_id}", scopes=["org:hr"])
+    acme.owner.delete(f"members/{acme.member('bo', 'org:hr').user_id}")
+    acme.owner.post(f"{acme.soul('Old', template='cyborg')}/retire", 200)
+    assert acme.owner.get("journal/verify")["valid"]
+
+    superuser.execute(tampering)
+
+    verdict = acme.owner.get("journal/verify")
+    assert (verdict["valid"], verdict["discrepancies"][0].split()[1]) == (False, kind)
+
+
+def test_keys_rotate_while_others_write(acme, soul):
+    before = acme.owner.get("org")["public_key"]
+    paths = [f"{soul}/rotate-key", "journal/rotate-key"]
+    rotations = [lambda path=path: acme.owner.post(path, 200) for path in paths]
+    writes = [lambda n=n: acme.owner.remember(soul, f"{n}") for n in range(4)]
+
+    at_once(*rotations, *writes)
+    acme.owner.remember(soul, "Last")
+
+    entries = acme.owner.get(f"{soul}/chain")["results"]
+    [rotated] = [entry for entry in entries if entry["action"] == "key.rotated"]
+    assert rotated["public_key"] != rotated["payload"]["public_key"] == entries[-1]["public_key"]
+    assert acme.owner.get("org")["public_key"] != before
+    assert acme.owner.get(f"{soul}/verify")["valid"]
+    assert acme.owner.get("journal/verify")["valid"]
+    acme.member("ana", role="admin").post("journal/rotate-key", 403)
+
+
+def test_a_scheduled_checkpoint_exposes_a_cut_tail(acme, globex, soul, superuser):
+    acme.owner.remember(soul, "Awkward")
+    acme.owner.post("keys", name="Awkward", kind="service")
+    for _ in range(2):
+        tidy()
+        run_due_jobs()
+    [checkpoint] = acme.owner.get("checkpoints")["results"]
+    paths = [f"{soul}/verify", "journal/verify"]
+    assert all(acme.owner.post(path, 200, checkpoint=checkpoint)["valid"] for path in paths)
+
+    superuser.execute("DELETE FROM memory_memory")
+    with org_transaction(acme.org.id):
+        chain = ChainEntry.objects.filter(chain__soul__name="Aria").order_by("-seq")[1]
+        event = JournalEntry.objects.order_by("-seq")[1]
+    for heads, table, key, last in [
+        ("souls_trustchain", "souls_chainentry", "chain_id", chain),
+        ("orgs_journal", "orgs_journalentry", "journal_id", event),
+    ]:
+        head, tip = getattr(last, key), sha256_hex(message_of(last))
+        superuser.execute(f"DELETE FROM {table} WHERE {key} = %s AND seq > %s", [head, last.seq])
+        superuser.execute(
+            f"UPDATE {heads} SET length = %s, tip = %s WHERE id = %s", [last.seq + 1, tip, head]
+        )
+
+    for path in paths:
+        assert acme.owner.get(path)["valid"]
+        assert (
+            "cut short"
+            in acme.owner.post(path, 200, checkpoint=checkpoint)["first_failure"]["reason"]
+        )
+    assert (
+        "chain of soul" in acme.owner.post(paths[1], 200, checkpoint=checkpoint)["discrepancies"][0]
+    )
+    acme.owner.post(paths[1], 400, checkpoint=checkpoint | {"statement": '{"chains": {}}'})
+    globex.owner.post(paths[1], 400, checkpoint=checkpoint)
+
+
+def test_the_read_log_says_who_got_what_and_has_its_own_retention(
+    acme, soul, superuser, monkeypatch, time_machine
+):
+    agent = acme.service()
+    memory = agent.remember(soul, "Likes tea", user_id="kim")
+    agent.recall(soul, "tea quokka", user_id="kim")
+    agent.contents(soul, "user_id=kim")
+    assert acme.owner.get("reads")["results"] == []
+    store_reads()
+
+    def down(*arguments):
+        raise RedisError
+
+    with monkeypatch.context() as patch:
+        patch.setattr("redis.Redis.rpush", down)
+        agent.get(f"{soul}/memories/{memory['id']}?user_id=kim")
+
+    reads = acme.owner.get(f"reads?user_id=kim&memory_id={memory['id']}")["results"]
+    assert [(r["key_id"], r["memory_ids"]) for r in reads] == [
+        (agent.get("me")["key"]["id"], [memory["id"]])
+    ] * 3
+    assert not [row for row in all_rows(superuser) if "quokka" in row]
+    acme.owner.patch("policy", read_log_days=7)
+    time_machine.move_to(timezone.now() + timedelta(days=8))
+    tidy()
+    assert acme.owner.get("reads")["results"] == []
+
+
+def test_proof_by_command(acme, soul, command, tmp_path):
+    acme.owner.load(soul, ["a"])
+    acme.owner.recall(soul, "a")
+    store_reads()
+    (saved := tmp_path / "checkpoint.json").write_text(command("org", "checkpoint").out)
+
+    assert command("soul", "rotate-key", "Aria").code == command("org", "rotate-key").code == 0
+
+    assert command("soul", "verify", "Aria", "--checkpoint", saved, "--json").json["valid"]
+    assert "tables match" in command("org", "verify", "--checkpoint", saved).out
+    [entry] = command("soul", "audit", "Aria", "--filter", "memory.", "--json").json["entries"]
+    assert (entry["seq"], entry["timestamp"][-6:]) == (1, "+00:00")
+    assert [e["action"] for e in command("org", "audit", "--limit", 2, "--json").json] == [
+        "key.rotated"
+    ] * 2
+    assert "person:" in command("org", "reads").out

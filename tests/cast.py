@@ -31,6 +31,8 @@ class Caller:
         self.user_id = user_id
 
     def send(self, method, path, body=None, headers=None):
+        if body is None and method == "POST":  # Django's client cannot send it with no length.
+            body = {}
         if body is not None and not isinstance(body, bytes):
             body = json.dumps(body)
         return _client(get_ident()).generic(

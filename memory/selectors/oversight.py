@@ -42,6 +42,13 @@ def traces_in(view: View) -> QuerySet[Trace]:
     return traces.order_by("-created_at", "-id")
 
 
+def access_trace(view: View, trace_id: UUID) -> Trace:
+    trace = traces_in(view).filter(id=trace_id).first()
+    if trace is None:
+        raise NotFound("No such decision.")
+    return trace
+
+
 @in_org
 def search_reads(access: Access, query: ReadQuery) -> QuerySet[Read]:
     access.require_auditor("read the read log")

@@ -4,12 +4,12 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from common.errors import Conflict, Forbidden, NotFound
+from common.errors import Conflict, Forbidden
 from memory.governing_schemas import NewTrace, TraceCorrection
 from memory.models import DEFAULT_DOMAIN, SEMANTIC, Memory, Review, Trace
 from memory.schemas import NewMemory
 from memory.selectors.memories import require_readable
-from memory.selectors.oversight import traces_in
+from memory.selectors.oversight import access_trace
 from memory.selectors.spaces import open_view
 from memory.services.remember import store, writable_soul
 from memory.services.spaces import lock_spaces, place
@@ -46,11 +46,8 @@ def record_trace(access: Access, reference: str, new: NewTrace) -> Trace:
 @in_org
 def correct_trace(access: Access, reference: str, trace_id: UUID, given: TraceCorrection) -> Trace:
     soul, view = writable_soul(access, reference), open_view(access, reference, given.user_id)
-    chosen = traces_in(view).filter(id=trace_id)
-    lock_spaces(trace.space for trace in chosen)
-    trace = chosen.all().first()
-    if trace is None:
-        raise NotFound("No such decision.")
+    lock_spaces([access_trace(view, trace_id).space])
+    trace = access_trace(view, trace_id)  # As it is now that nobody else can answer it.
     if not (view.access.person or access.is_operator) or not view.writes(trace.space):
         raise Forbidden("A correction is a person's, who must be able to write to its scope.")
     if trace.correction and trace.correction["disposition"] != "deferred":
@@ -71,7 +68,7 @@ def correct_trace(access: Access, reference: str, trace_id: UUID, given: TraceCo
     answered = {"trace": str(trace.id), "disposition": given.disposition}
     scopes = trace.space.scopes
     journal(access, "human.corrected", answered, scope=scopes, cause=trace.event_id, trace=trace.id)
-    return chosen.get()
+    return access_trace(view, trace_id)
 
 
 def _pattern(trace: Trace, examples: list[Trace]) -> Memory:

@@ -46,7 +46,7 @@ def test_the_queue_shows_evidence_and_decides_in_bulk(acme, soul):
         chosen=re.findall(r'name="chosen" value="(.*?)"', queue),
     )
     assert ("Approved: 2." in done, "already stale" in done) == (True, True)
-    assert Visitor(ana, acme).get("reviews/", status="decided").count("Agreed") == 2
+    assert Visitor(ana, acme).get("reviews/?status=decided").count("Agreed") == 2
     assert "high" in owner.get(f"{soul}/versions/")
     assert "rolled back to version 1" in owner.post(f"{soul}/rollback/", value=1)
 

@@ -90,7 +90,7 @@ def test_a_private_target_is_refused(acme, names):
         refusal = acme.owner.post("webhooks", 400, url="https://hooks.example/")
 
         assert "SOULKEEP_ALLOWED_NETWORKS" in refusal["detail"], address
-    for url in ["file:///tmp/x", "https://user:word@public.example/", "https://", "http://[x"]:
+    for url in ["file:///tmp/x", "https://user:word@public.example/", "https://", "http://[::x]"]:
         acme.owner.post("webhooks", 400, url=url)
 
 

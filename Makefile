@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
+# Tests start the program many times, and each start would compile it again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint format benchmark constraints
 
 run: $(INSTALLED)
 	@exec $(BIN)/soulkeep up $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses=2 --dist=loadscope $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=loadscope --no-loadscope-reorder $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

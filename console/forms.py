@@ -20,11 +20,11 @@ Choices = list[tuple[str, str]]
 LEVELS: Choices = [
     (Level.READ, "Read: recall what is shared there"),
     (Level.WRITE, "Write: also add memories and knowledge"),
-    (Level.MANAGE, "Manage: also invite people there"),
+    (Level.MANAGE, "Manage: also invite people and review there"),
 ]
 ROLES: Choices = [
     (Role.MEMBER, "Member: uses souls within their scopes"),
-    (Role.REVIEWER, "Reviewer: as a member"),
+    (Role.REVIEWER, "Reviewer: also decides proposals within their scopes"),
     (Role.AUDITOR, "Auditor: reads the journal, never memory"),
     (Role.ADMIN, "Admin: manages people, souls and keys"),
     (Role.OWNER, "Owner: also manages owners"),

@@ -49,7 +49,7 @@ def first_failure(
     records: Iterable[Signed], *, keys: Collection[str], length: int, tip: str, now: datetime
 ) -> Failure | None:
     """Check records, oldest first, against their registered keys and their known end."""
-    seq, link = 0, GENESIS_HASH
+    seq, link, retired = 0, GENESIS_HASH, set()
     for record in records:
         message = message_of(record)
         faults = {
@@ -57,12 +57,15 @@ def first_failure(
             "non-monotonic seq" if seq else "non-zero seq at genesis": record.seq != seq,
             "broken hash chain" if seq else "bad genesis prev_hash": record.prev_hash != link,
             "public key mismatch": record.public_key not in keys,
+            "signed by a key since rotated": record.public_key in retired,
             "bad signature": not is_authentic(message, record.signature, record.public_key),
             "payload mismatch": sha256_hex(record.payload_json) != record.payload_hash,
         }
         for reason, found in faults.items():
             if found:
                 return Failure(record.seq, f"{reason} at seq {record.seq}")
+        if record.signed_fields()["action"] == "key.rotated":
+            retired.add(record.public_key)
         seq, link = seq + 1, sha256_hex(message)
     if (seq, link) != (length, tip):
         return Failure(seq, f"entries missing or replaced at seq {seq}")

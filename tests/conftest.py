@@ -30,6 +30,13 @@ from tests.marks import plant
 hypothesis_settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("quick")
 
+SLOWEST = {"test_up.py", "test_browser.py", "test_doctor.py", "test_leaks.py"}
+
+
+def pytest_collection_modifyitems(items):
+    """The longest first, so that no process is left to finish one alone."""
+    items.sort(key=lambda item: item.path.name not in SLOWEST)
+
 
 @pytest.fixture(scope="session")
 def runtime(django_db_blocker):

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from pydantic_core import to_json
 
 from common.rest.pages import Row
 from governance.schemas import Opened, OpenRequest, OpenSearch
 from memory.governing_schemas import ReadOut, ReviewOut, TraceOut, VersionedMemory
-from memory.models import Memory, Read, Trace
+from memory.models import Memory, Read, Space, Trace
 from memory.schemas import MOST_RECALLED, MemoryOut, RecallQuery
 from memory.selectors.memories import inspectable_in
 from memory.selectors.oversight import visible_reviews
@@ -27,6 +27,7 @@ from orgs.services.people import open_person
 from souls.models import Relationship, Soul
 from souls.schemas import MutationOut
 from souls.selectors.evolution import visible_mutations
+from souls.selectors.souls import visible_souls
 
 
 @in_org
@@ -52,7 +53,12 @@ def export_person(access: Access, asked: OpenRequest) -> Iterator[bytes]:
     )
     souls = {space.id: space.soul.name for space in view.spaces}
     relationships = Relationship.objects.filter(person=person, soul__in=_souls(access))
-    traces = Trace.objects.filter(space__in=[space for space in view.spaces if space.owner_id])
+    personal = Q(space__in=[space for space in view.spaces if space.owner_id])
+    readable = Space.objects.filter(access.shared.readable(), soul__in=visible_souls(access))
+    traces = Trace.objects.filter(personal | Q(subject=person, space__in=readable))
+    reads = Read.objects.filter(person=person)
+    if access.key and not access.member:  # Others' reads name memories that this key may not see.
+        reads = reads.filter(key_id=access.key.id)
 
     def memory_of(row: Memory) -> dict[str, object]:
         return {"soul": souls[row.space_id], **VersionedMemory.of_memory(row).model_dump()}
@@ -69,7 +75,7 @@ def export_person(access: Access, asked: OpenRequest) -> Iterator[bytes]:
         "reviews": rows(ReviewOut.of_review, visible_reviews(access).filter(person=person)),
         "decisions": rows(TraceOut.of_trace, traces.select_related("space")),
         "keys": rows(KeyOut.of_key, visible_keys(access).filter(member=person)),
-        "reads": rows(ReadOut.of, Read.objects.filter(person=person)),
+        "reads": rows(ReadOut.of, reads),
         "openings": rows(OpeningOut.of_opening, openings_of(access, person)),
     }
     return _document(PersonOut.of_person(person), sections)

@@ -9,6 +9,7 @@ from memory.models import Memory, Read, Review, Space, Trace
 from memory.selectors.spaces import View
 from orgs.access import Access, in_org
 from orgs.selectors.people import access_person
+from orgs.tenancy import org_transaction
 from souls.selectors.souls import visible_souls
 
 
@@ -43,7 +44,8 @@ def traces_in(view: View) -> QuerySet[Trace]:
 
 
 def access_trace(view: View, trace_id: UUID) -> Trace:
-    trace = traces_in(view).filter(id=trace_id).first()
+    with org_transaction(view.access.org.id):
+        trace = traces_in(view).filter(id=trace_id).first()
     if trace is None:
         raise NotFound("No such decision.")
     return trace

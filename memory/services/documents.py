@@ -56,6 +56,7 @@ def save_document(
     # Outside the transaction, as a long file takes seconds to read.
     contents = _contents(read_upload(upload) if upload else read_markdown(new.text or ""))
     policy = policy_of(access.org)
+    title, file_name = policy.screened([title, file_name], "title")
     screened = [
         Section(
             policy.screened(text, f"page {page}" if page else "text"),

@@ -26,7 +26,7 @@ _NEVER_SERVED = [Memory.State.PENDING_REVIEW, Memory.State.REJECTED]
 
 
 def on_hold() -> Q:
-    """The memories that a legal hold covers."""
+    """The memories, or the traces, that a legal hold covers."""
     held = Q(id__in=[])
     for hold in Hold.objects.all():
         if hold.person_id:
@@ -73,6 +73,7 @@ class Erasure:
     def traces(self, traces: QuerySet[Trace]) -> None:
         """With any memory that was offered from them, which quotes them."""
         found = list(traces.values_list("id", "offered_as"))
+        self.is_held = self.is_held or traces.filter(on_hold()).exists()
         self._other_ids += [trace_id for trace_id, _ in found]
         self._also["traces"] += traces.delete()[0]
         self.memories(memory_id for _, memory_id in found if memory_id)

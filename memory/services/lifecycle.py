@@ -13,7 +13,7 @@ from memory.selectors.memories import inspect_memory
 from memory.selectors.oversight import access_review
 from memory.selectors.spaces import View, open_view
 from memory.services.remember import fingerprint_of, store, writable_soul
-from memory.services.spaces import lock_spaces, reviewed_space
+from memory.services.spaces import PAUSED, lock_spaces, reviewed_space
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
 from orgs.scopes import node_of
@@ -44,6 +44,9 @@ def supersede(access: Access, reference: str, memory_id: UUID, correction: Corre
     _require_writer(view, old.space)
     if old.document_id:
         raise Conflict("This is a passage of a document; upload the corrected document instead.")
+    about = old.space.owner or old.subject
+    if about and about.is_paused and about != access.member:
+        raise Conflict(PAUSED)
     old.line = old.line or old.public_id
     old.save(update_fields=["line"])
     given = correction.model_dump(include={"importance", "emotion", "layer"}, exclude_none=True)

@@ -23,7 +23,7 @@ from souls.models import Soul
 from souls.selectors.souls import access_soul, require_changeable
 from souls.services.chain import sign_on_chain
 
-_SCREENED = ("content", "metadata", "entities")
+_SCREENED = ("content", "metadata", "entities", "speaker")
 
 
 class Stored(NamedTuple):

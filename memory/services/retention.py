@@ -58,7 +58,8 @@ def _due(rule: Retention) -> QuerySet[Memory]:
     if not Hold.objects.exists():
         return due
     held = Memory.objects.filter(on_hold())
-    cited = Trace.objects.filter(offered_as__in=held).values_list("context", flat=True)
+    held_traces = Trace.objects.filter(on_hold() | Q(offered_as__in=held))
+    cited = held_traces.values_list("context", flat=True)
     return (
         due.exclude(id__in=held.values("id"))
         .exclude(id__in=held.filter(origin__isnull=False).values("origin"))

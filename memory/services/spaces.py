@@ -19,6 +19,7 @@ from orgs.services.people import meet
 from souls.models import Soul
 from souls.selectors.souls import access_soul
 
+PAUSED = "This person has paused their memory, so nothing was stored."
 _LOCKING = Prepared(Space.objects.select_for_update(no_key=True))
 
 
@@ -87,7 +88,7 @@ def _address(access: Access, soul: Soul, named: Person | None, scopes: tuple[str
             access_soul(access, str(soul.id))  # The soul must exist for that member too.
     about = named or (None if scopes else access.person)
     if about and about.is_paused:
-        raise Conflict("This person has paused their memory, so nothing was stored.")
+        raise Conflict(PAUSED)
     if scopes:
         return _Address(None, scopes)
     if named and not (named.is_member or named.is_external):

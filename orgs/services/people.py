@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from django.db import IntegrityError, transaction
 
-from common.errors import Conflict, Invalid, NotFound
+from common.errors import Conflict, Forbidden, Invalid, NotFound
 from orgs.access import Access, in_org
 from orgs.models import Alias, Opening, Person
 from orgs.oversight_schemas import Pause
@@ -77,6 +77,9 @@ def open_person(access: Access, user_id: str | None, reason: str, *, is_export: 
     person = access_person(access, user_id) if user_id and access.is_admin else access.person
     if person is None:
         raise NotFound.field("user_id", "No such person.")
+    if is_export and person.is_member and not (access.is_admin or access.member):
+        # It holds their aliases, proposals and grants, which no service key is shown.
+        raise Forbidden("A member downloads their own data, in My memory or with their own key.")
     if access.is_admin and person != access.member:
         if not reason.strip():
             raise Invalid.field("reason", "Say why; the person will be shown it.")

@@ -1,4 +1,4 @@
-"""The home's own Valkey. It saves nothing to disk, as all that it holds can be made again."""
+"""The home's own Valkey. It saves nothing: only the last seconds of the read log are at stake."""
 
 from redis import RedisError
 

@@ -28,5 +28,5 @@ def rotate_soul_key(access: Access, reference: str) -> str:
     access.require_admin("rotate a soul's signing key")
     chain = lock_head(TrustChain, Q(soul=soul))
     public_key = rotate(chain, partial(sign_on_chain, access, soul, "key.rotated"))
-    journal(access, "key.rotated", {"soul": str(soul.id), "public_key": public_key})
+    journal(access, "soul.key_rotated", {"soul": str(soul.id), "public_key": public_key})
     return public_key

@@ -25,6 +25,10 @@ def birth_soul(
 ) -> Soul:
     """Create a soul with its key, chain and first version. The caller journals it."""
     access.require_admin("create souls")
+    policy, prose = policy_of(access.org), ("persona", "personality", "prime_directive", "values")
+    blueprint = blueprint.model_copy(
+        update={name: policy.screened(getattr(blueprint, name), name) for name in prose}
+    )
     scope = blueprint.scope or WHOLE_ORG
     access_scope(access, scope, need=Level.WRITE)
     dna = Dna(

@@ -145,7 +145,7 @@ def test_what_is_hidden_answers_like_what_is_missing(acme, targets):
             first, second = (
                 send(next(paths(route, ids)), {"org": acme.org.id}) for ids in (hidden, missing)
             )
-            assert first.status_code == second.status_code in {404, 405}, route
+            assert first.status_code == second.status_code in {403, 404, 405}, route
             assert first.status_code == 405 or first.context["detail"] == second.context["detail"]
 
 

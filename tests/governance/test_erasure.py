@@ -144,11 +144,14 @@ def test_a_legal_hold_blocks_erasure_and_says_so(acme, soul, held):
     agent = acme.service("org:*")
     agent.remember(soul, "Tea complaint", scope="org:hr:pay", user_id="kim")
     document = agent.post(f"{soul}/knowledge", title="Rules", text="Biscuits", scope="org:hr")
+    decision = {"proposal_kind": "reply", "summary": "Offer cocoa", "proposal": {}}
+    agent.post(f"{soul}/decisions", scope="org:hr:pay", user_id="kim", **decision)
     hold = acme.owner.post("holds", reason="Case 7", **held)
 
     assert forget(agent, soul, query="tea")["is_held"]
     refusals = [
         forget(agent, soul, 409, query="tea", apply=True),
+        forget(agent, soul, 409, query="cocoa", apply=True),
         acme.owner.delete("people/kim", 409),
     ]
     if "user_id" not in held:
@@ -234,3 +237,18 @@ def test_a_person_downloads_their_own_and_sees_each_time_an_admin_looked(acme, s
     ]
     page = Visitor(ana, acme).get("my-memory/")
     assert ("Complaint 12" in page, "for a year" in page) == (True, True)
+
+
+def test_a_pause_stops_an_agents_corrections_and_a_download_has_shared_traces(acme, soul):
+    agent = acme.service("org:*")
+    memory = agent.remember(soul, "Likes tea", user_id="kim")
+    for name in ("kim", "lee"):
+        decision = {"proposal_kind": "reply", "summary": f"Call {name}", "proposal": {}}
+        agent.post(f"{soul}/decisions", scope="org:hr", user_id=name, **decision)
+    agent.post("pause", 200, user_id="kim", paused=True)
+
+    path = f"{soul}/memories/{memory['id']}/supersede"
+    assert "paused" in agent.post(path, 409, content="Likes gin", user_id="kim")["detail"]
+    export = acme.owner.send("POST", "exports", {"user_id": "kim", "reason": "Asked"})
+    export = export.getvalue().decode()
+    assert ("Call kim" in export, "Call lee" in export) == (True, False)

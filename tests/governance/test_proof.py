@@ -84,6 +84,20 @@ def test_keys_rotate_while_others_write(acme, soul):
     acme.member("ana", role="admin").post("journal/rotate-key", 403)
 
 
+def test_a_rotated_key_signs_nothing_more(acme, soul, superuser):
+    chains = superuser.execute("SELECT key_id, id FROM souls_trustchain").fetchall()
+    acme.owner.post(f"{soul}/rotate-key", 200)
+    for old_key_and_chain in chains:
+        superuser.execute(
+            "UPDATE souls_trustchain SET key_id = %s WHERE id = %s", old_key_and_chain
+        )
+
+    acme.owner.remember(soul, "Signed with the old key")
+
+    failure = acme.owner.get(f"{soul}/verify")["first_failure"]
+    assert failure["reason"] == "signed by a key since rotated at seq 2"
+
+
 def test_a_scheduled_checkpoint_exposes_a_cut_tail(acme, globex, soul, superuser):
     acme.owner.remember(soul, "Awkward")
     acme.owner.post("keys", name="Awkward", kind="service")
@@ -162,6 +176,7 @@ def test_proof_by_command(acme, soul, command, tmp_path):
     [entry] = command("soul", "audit", "Aria", "--filter", "memory.", "--json").json["entries"]
     assert (entry["seq"], entry["timestamp"][-6:]) == (1, "+00:00")
     assert [e["action"] for e in command("org", "audit", "--limit", 2, "--json").json] == [
-        "key.rotated"
-    ] * 2
+        "soul.key_rotated",
+        "key.rotated",
+    ]
     assert "person:" in command("org", "reads").out

@@ -129,6 +129,7 @@ def test_a_secret_is_refused_or_redacted_by_policy(acme, soul, superuser, secret
     assert ("policy" in refusal["detail"], secret in str(refusal)) == (True, False)
     acme.owner.post(f"{soul}/knowledge", 400, title="Notes", text=text)
     acme.owner.patch(f"{soul}/core", 400, human=text)
+    acme.owner.post("souls", 400, name="Careless", persona=text)
 
     acme.owner.patch("policy", secrets="redact")
     stored = acme.owner.remember(soul, text, metadata={"a": [secret]})

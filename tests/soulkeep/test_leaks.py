@@ -96,9 +96,8 @@ def test_a_colleague_learns_and_changes_nothing(acme, planted, superuser, intrud
         caller = acme.member("bo", "org:sales:*", role=intruder)
     secrets = [*planted.hidden, *planted.personal]
     if intruder == "service for members":  # It may open Ana's own memory, but still not HR's.
-        secrets = [
-            secret for secret in planted.hidden if secret not in {planted.ana.user_id, OFFERED}
-        ]
+        hers = {planted.ana.user_id, OFFERED}
+        secrets = [secret for secret in planted.hidden if secret not in hers]
     before = rows_holding(superuser, secrets)
 
     exchanges = list(walk(caller, planted))

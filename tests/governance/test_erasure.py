@@ -8,6 +8,7 @@ from django.contrib.sessions.models import Session
 from nacl.signing import VerifyKey
 
 from common.redis import redis_client
+from memory.embedders import current_embedder
 from memory.services.reads import store_reads
 from orgs.models import Account
 from tests.cast import PASSWORD, all_rows, at_once, read, run_due_jobs
@@ -95,6 +96,22 @@ def test_an_erased_word_is_nowhere_and_the_records_still_verify(acme, soul, supe
     assert acme.owner.get(soul)["core_memory"]["persona"] == "I am Aria. [erased] I help."
     assert acme.owner.get(f"{soul}/verify")["valid"]
     assert acme.owner.get("journal/verify")["valid"]
+
+
+def test_a_memory_erased_while_the_model_runs_gets_no_vector(acme, soul, superuser, monkeypatch):
+    doomed, _ = (acme.owner.remember(soul, text) for text in (WORD, "Likes tea"))
+    embed = current_embedder().embed_passages
+
+    def erase_meanwhile(texts):
+        assert WORD in texts
+        at_once(lambda: forget(acme.owner, soul, id=doomed["id"], apply=True))
+        return embed(texts)
+
+    monkeypatch.setattr(current_embedder(), "embed_passages", erase_meanwhile)
+    run_due_jobs()
+
+    assert superuser.execute("SELECT count(*) FROM memory_embedding").fetchone() == (1,)
+    assert {job["status"] for job in acme.owner.get("jobs")["results"]} == {"done"}
 
 
 def test_forget_previews_matches_only_by_words_and_gives_a_receipt(acme, soul, superuser):

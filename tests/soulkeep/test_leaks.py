@@ -94,17 +94,19 @@ def test_a_colleague_learns_and_changes_nothing(acme, planted, superuser, intrud
         caller = acme.service("org:sales:*", members=intruder.endswith("members"))
     else:
         caller = acme.member("bo", "org:sales:*", role=intruder)
-    secrets = [*planted.hidden, *planted.personal]
+    watched = secrets = [*planted.hidden, *planted.personal]
     if intruder == "service for members":  # It may open Ana's own memory, but still not HR's.
         hers = {planted.ana.user_id, OFFERED}
         secrets = [secret for secret in planted.hidden if secret not in hers]
-    before = rows_holding(superuser, secrets)
+        # What it writes for her is stored under her id.
+        watched = [secret for secret in secrets if secret not in planted.targets["person_id"]]
+    before = rows_holding(superuser, watched)
 
     exchanges = list(walk(caller, planted))
 
     assert leaks(exchanges, secrets) == []
     assert [e for e in exchanges if e.status >= 500] == []
-    assert rows_holding(superuser, secrets) == before
+    assert rows_holding(superuser, watched) == before
 
 
 @pytest.mark.parametrize("role", ["owner", "auditor"])

@@ -5,13 +5,16 @@ INSTALLED := .venv/.installed
 # Tests start the program many times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint format benchmark constraints
+.PHONY: run test journeys lint format benchmark constraints
 
 run: $(INSTALLED)
 	@exec $(BIN)/soulkeep up $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses=2 --dist=loadscope --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=loadscope --no-loadscope-reorder -m "not journey" $(ARGS)
+
+journeys: $(INSTALLED)
+	$(BIN)/pytest --numprocesses=2 -m journey $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

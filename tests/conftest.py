@@ -30,7 +30,7 @@ from tests.marks import plant
 hypothesis_settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("quick")
 
-SLOWEST = {"test_up.py", "test_browser.py", "test_doctor.py", "test_leaks.py"}
+SLOWEST = {"test_up.py", "test_doctor.py", "test_leaks.py"}
 
 
 def pytest_collection_modifyitems(items):

@@ -64,15 +64,16 @@ class Supervisor:
             self.start(name, *self._commands[name])
 
     def _kill_orphans(self) -> None:
-        marked = [
-            process
-            for process in psutil.process_iter(["environ"])
-            if (process.info["environ"] or {}).get(MARK) == self._home
-        ]
-        for process in marked:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        wait_for_exit(marked, seconds=GRACE_SECONDS)
+        for _ in range(2):  # gunicorn may fork a worker between the listing and its own death.
+            marked = [
+                process
+                for process in psutil.process_iter(["environ"])
+                if (process.info["environ"] or {}).get(MARK) == self._home
+            ]
+            for process in marked:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            wait_for_exit(marked, seconds=GRACE_SECONDS)
 
 
 def is_alive(process: psutil.Process) -> bool:

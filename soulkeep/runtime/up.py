@@ -33,6 +33,7 @@ from soulkeep.runtime.processes import Supervisor
 HOST = "127.0.0.1"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 READY_SECONDS = 90
+PORT_SECONDS = 2
 LOCK = "up"
 # Celery's warning is about pickled messages; ours are JSON.
 QUIET_AS_ROOT = {"PYTHONWARNINGS": "ignore:You're running the worker with superuser privileges"}
@@ -92,11 +93,19 @@ def _until_stopped() -> Iterator[None]:
 
 
 def _require_free(port: int) -> None:
-    try:
-        socket.create_server((HOST, port)).close()
-    except OSError as error:
-        reason = os.strerror(error.errno or 0).lower()
-        raise Unavailable(f"Cannot use port {port} ({reason}); choose one with --port.") from None
+    # A killed process looks dead before its last thread has let go of the port.
+    deadline = time.monotonic() + PORT_SECONDS
+    while True:
+        try:
+            socket.create_server((HOST, port)).close()
+        except OSError as error:
+            if time.monotonic() > deadline:
+                reason = os.strerror(error.errno or 0).lower()
+                message = f"Cannot use port {port} ({reason}); choose one with --port."
+                raise Unavailable(message) from None
+            time.sleep(0.05)
+        else:
+            return
 
 
 def _fetch_model() -> None:

@@ -13,6 +13,7 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 STAFF = "Sales team\n\nName;E-MAIL\nAna;ana@acme.example\nBo;BO@acme.example\nTypo;bo at acme\n"
 
 
+@pytest.mark.journey
 @pytest.mark.skipif(not CHROMIUM, reason="needs `chromium` on PATH")
 def test_from_first_sign_in_to_private_memory_and_reviewed_mutations(tmp_path, mailpit):
     mailpit.empty()

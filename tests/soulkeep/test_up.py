@@ -144,6 +144,7 @@ class TestARunningServer:
         assert 0 < float(at_5) <= float(at_10) <= 1
 
 
+@pytest.mark.journey
 def test_stopping_restarting_offline_and_recovering_from_a_kill(tmp_path):
     installation = Installation(tmp_path)
     with installation.up() as server, server.client(server.demo_key) as owner:
@@ -168,6 +169,7 @@ def test_stopping_restarting_offline_and_recovering_from_a_kill(tmp_path):
     assert list(filter(is_alive, family + orphans)) == []
 
 
+@pytest.mark.journey
 def test_commands_work_together_without_up_and_leave_nothing_running(tmp_path):
     installation = Installation(tmp_path)
     assert "doctor --fix" in installation.run("doctor").out
@@ -183,6 +185,7 @@ def test_commands_work_together_without_up_and_leave_nothing_running(tmp_path):
     assert not (installation.home / "postgres" / "postmaster.pid").exists()
 
 
+@pytest.mark.journey
 def test_without_the_model_words_still_work_and_vectors_catch_up(tmp_path):
     models = tmp_path / "models"
     installation = Installation(tmp_path, SOULKEEP_MODEL_DIR=str(models), **offline())

@@ -14,7 +14,7 @@ test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses=2 --dist=loadscope --no-loadscope-reorder -m "not journey" $(ARGS)
 
 journeys: $(INSTALLED)
-	$(BIN)/pytest --numprocesses=2 -m journey $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=loadscope -m journey $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

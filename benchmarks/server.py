@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from http.client import HTTPConnection, HTTPSConnection
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import typer
 from rich.console import Console
@@ -74,6 +74,29 @@ class BenchSoul:
                 "ids"
             ]
         return ids
+
+    def observe(self, said: str, reply: str, **where: str) -> None:
+        self._agent.call(
+            "POST", f"souls/{self.id}/observe", user_input=said, agent_output=reply, **where
+        )
+
+    def run(self, route: str, **where: str) -> Any:
+        """Start a dream or the like, wait for the server's worker, and return the report."""
+        started = self._agent.call("POST", f"souls/{self.id}/{route}", **where)
+        while (status := self._agent.call("GET", f"jobs/{started['job_id']}")["status"]) != "done":
+            if status == "failed":
+                sys.exit(f"The {route} job failed.")
+            time.sleep(0.02)
+        return self._agent.call(
+            "GET", f"souls/{self.id}/reports/{started['report_id']}?{urlencode(where)}"
+        )
+
+    def recall_sources(self, query: str, **options: object) -> list[str]:
+        """A derived memory stands for its source if it has exactly one, and else for nothing."""
+        found = self._agent.call("POST", f"souls/{self.id}/recall", query=query, **options)[
+            "memories"
+        ]
+        return [m["sources"][0] if len(m["sources"]) == 1 else m["id"] for m in found]
 
     def recall(self, query: str, **options: object) -> list[str]:
         answer = self._agent.call("POST", f"souls/{self.id}/recall", query=query, **options)

@@ -105,10 +105,11 @@ person AS (
     INSERT INTO memory_memory (
         id, public_id, space_id, org_id, content, layer, domain, state, visibility, importance,
         confidence, emotion, speaker, conversation, entities, occurred_at, recorded_at, metadata,
-        salt, sensitivity, is_pinned, correction_reason
+        salt, sensitivity, is_pinned, correction_reason, sources, is_archived
     ) SELECT id + %(shift)s, gen_random_uuid(), (TABLE space), org_id, content, layer, domain,
         state, visibility, importance, confidence, emotion, speaker, conversation, entities,
-        occurred_at, recorded_at, metadata, salt, sensitivity, is_pinned, correction_reason
+        occurred_at, recorded_at, metadata, salt, sensitivity, is_pinned, correction_reason,
+        sources, is_archived
     FROM memory_memory WHERE (org_id, space_id) = ((SELECT org_id FROM original), %(space)s)
 ), postings AS (
     INSERT INTO memory_posting (memory_id, space_id, org_id, term, frequency, length)

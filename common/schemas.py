@@ -164,7 +164,7 @@ def _one_line(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def _iso_time(value: object) -> datetime:
+def _local_time(value: object) -> datetime:
     try:
         moment = value if isinstance(value, datetime) else datetime.fromisoformat(value)  # type: ignore[arg-type]
     except (TypeError, ValueError):
@@ -172,6 +172,11 @@ def _iso_time(value: object) -> datetime:
     # A time at either end of the calendar overflows when it changes zone.
     if not 1000 <= moment.year <= 9000:
         raise ValueError("The year must be between 1000 and 9000")
+    return moment
+
+
+def _iso_time(value: object) -> datetime:
+    moment = _local_time(value)
     # PostgreSQL refuses some offsets that ISO 8601 allows.
     return moment.astimezone(UTC) if moment.tzinfo else moment
 
@@ -185,6 +190,8 @@ Label = Annotated[
     AfterValidator(_one_line),
 ]
 Moment = Annotated[datetime, BeforeValidator(_iso_time)]
+# Keeps its offset, for when "yesterday" must be reckoned where it was said.
+LocalMoment = Annotated[datetime, BeforeValidator(_local_time)]
 Metadata = Annotated[
     dict[str, Any],
     AfterValidator(storable_json),

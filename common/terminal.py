@@ -89,7 +89,7 @@ def print_panel(title: str, facts: Mapping[str, object]) -> None:
     grid.add_column(style="bold")
     grid.add_column(overflow="fold")
     for label, value in facts.items():
-        grid.add_row(label, plain(value))
+        grid.add_row(plain(label), plain(value))
     _console().print(Panel(grid, title=plain(title), title_align="left", expand=False))
 
 

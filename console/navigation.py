@@ -39,6 +39,8 @@ def _sidebar(access: Access, section: str) -> list[dict[str, Any]]:
             ("Reviews", "reviews", "rule", reader),
             ("Decisions", "decisions", "alt_route", reader),
             ("Templates", "templates", "content_copy", admin),
+            ("Schedules", "schedules", "bedtime", admin),
+            ("Language model", "engine", "neurology", admin),
         ],
         "Access": [
             ("People", "people", "group", admin),

@@ -110,6 +110,7 @@ class PersonalData(Output):
     person: PersonOut
     memories: list[dict[str, Any]]
     core: list[dict[str, Any]]
+    learnt: list[dict[str, Any]]
     mutations: list[dict[str, Any]]
     reviews: list[dict[str, Any]]
     decisions: list[dict[str, Any]]

@@ -1,4 +1,4 @@
-"""Finding the dates that a query names, in English or as ISO 8601. No database.
+"""Finding the dates that a query or a remark names, in English or as ISO 8601. No database.
 
 Date libraries give instants and guess freely. Recall needs whole periods ("May 2023"), and must
 not take "you may" or "invoice 2041" for one.
@@ -30,7 +30,15 @@ _THEN_YEAR = rf"(?:(?:, ?| of | ){_YEAR})"
 _UNIT = r"(?P<unit>day|week|month|quarter|year)s?"
 _COUNT = rf"(?P<count>\d{{1,3}}|a|{'|'.join(_COUNTS)})"
 
+_AHEAD = re.compile(
+    r"\b(?:will|going to|due|until|starts?|starting|begins?|plan|need|(?:am|is|are) (?:\w+ing"
+    r"|off|out|away|on))\b|['\N{RIGHT SINGLE QUOTATION MARK}](?:ll|m (?:\w+ing|off|out|away"
+    r"|on))\b",
+    re.IGNORECASE,
+)
+
 Days = tuple[date, date]
+Reader = Callable[[dict[str, str], date], Iterator[Days]]
 
 
 class Period(NamedTuple):
@@ -63,6 +71,42 @@ def dates_in(query: str, now: datetime) -> Dates:
     return Dates(periods, rest)
 
 
+class Dated(NamedTuple):
+    words: str
+    first: date
+    last: date
+
+    def __str__(self) -> str:
+        return str(self.first) if self.first == self.last else f"{self.first} to {self.last}"
+
+
+def relative_dates(sentence: str, today: date) -> list[Dated]:
+    """The phrases that mean other days once `today` has passed, in the order they are said."""
+    found, is_ahead = {}, bool(_AHEAD.search(sentence))
+    for pattern, read in [*_RULES, *(_IF_AHEAD if is_ahead else [])]:
+        for match in list(pattern.finditer(sentence))[:MOST_DATES]:
+            parts = {name: text.lower() for name, text in match.groupdict().items() if text}
+            sentence = sentence[: match.start()] + " " * len(match[0]) + sentence[match.end() :]
+            if "year" in parts:
+                continue
+            with suppress(ValueError, OverflowError, StopIteration):
+                first, end = _meant(read, parts, today, is_ahead or parts.get("side") == "next")
+                found[match.start()] = Dated(match[0], first, end - timedelta(1))
+    return [dated for _, dated in sorted(found.items())]
+
+
+def _meant(read: Reader, parts: dict[str, str], today: date, is_ahead: bool) -> Days:
+    """A weekday or a month can lie on either side of today; the sentence's tense says which."""
+    is_ahead = is_ahead and parts.get("side") != "last"
+    if read is _on_the_calendar:
+        years = list(read(parts, _moved(today, "year", 1)))
+        coming, past = (d for d in years[::-1] if d[1] > today), (d for d in years if d[0] <= today)
+        return next(coming if is_ahead else past)
+    if read is _weekday and is_ahead:
+        parts = parts | {"side": "next"}
+    return next(read(parts, today))
+
+
 def _on_the_calendar(parts: dict[str, str], today: date) -> Iterator[Days]:
     years = (
         [int(parts["year"])] if "year" in parts else range(today.year, today.year - YEARS_MEANT, -1)
@@ -92,9 +136,18 @@ def _up_to_today(parts: dict[str, str], today: date) -> Iterator[Days]:
     yield _moved(today, parts["unit"], -_count(parts)), today + timedelta(1)
 
 
-def _latest_weekday(parts: dict[str, str], today: date) -> Iterator[Days]:
-    days_since = (today.weekday() - _WEEKDAYS.index(parts["weekday"])) % 7 or 7
-    yield _unit_around(today - timedelta(days_since), "day")
+def _ahead(parts: dict[str, str], today: date) -> Iterator[Days]:
+    yield _unit_around(_moved(today, parts["unit"], _count(parts)), parts["unit"])
+
+
+def _weekday(parts: dict[str, str], today: date) -> Iterator[Days]:
+    step = 1 if parts["side"] == "next" else -1
+    days = step * (_WEEKDAYS.index(parts["weekday"]) - today.weekday()) % 7 or 7
+    yield _unit_around(today + timedelta(step * days), "day")
+
+
+def _two_days_off(parts: dict[str, str], today: date) -> Iterator[Days]:
+    yield _unit_around(today + timedelta(-2 if "before" in parts else 2), "day")
 
 
 def _count(parts: dict[str, str]) -> int:
@@ -118,7 +171,7 @@ def _unit_around(day: date, unit: str) -> Days:
 
 
 # The most exact first: what one rule has read, the later ones do not see.
-_RULES: list[tuple[re.Pattern[str], Callable[[dict[str, str], date], Iterator[Days]]]] = [
+_RULES: list[tuple[re.Pattern[str], Reader]] = [
     (re.compile(rf"(?<![\w/#-])(?:{pattern})(?![\w/-])", re.IGNORECASE | re.ASCII), read)
     for pattern, read in [
         (rf"{_YEAR}-(?P<month>\d\d)(?:-(?P<day>\d\d))?", _on_the_calendar),
@@ -126,15 +179,28 @@ _RULES: list[tuple[re.Pattern[str], Callable[[dict[str, str], date], Iterator[Da
         (rf"{_MONTH} (?:the )?{_DAY}{_THEN_YEAR}?", _on_the_calendar),
         (rf"{_MONTH}{_THEN_YEAR}", _on_the_calendar),
         (rf"q(?P<quarter>[1-4]){_THEN_YEAR}", _on_the_calendar),
-        (rf"(?:in|during|last|this|early|late|mid|(?:end|start) of)[ -]{_MONTH}", _on_the_calendar),
+        (
+            rf"(?P<side>in|during|last|this|early|late|mid|(?:end|start) of)[ -]{_MONTH}",
+            _on_the_calendar,
+        ),
         (rf"(?:in|during|throughout|early|late|mid)[ -]{_YEAR}", _on_the_calendar),
         (rf"(?:last|past) {_COUNT} {_UNIT}", _up_to_today),
         (rf"(?:past|in the last) {_UNIT}", _up_to_today),
         (rf"{_COUNT} {_UNIT} ago", _ago),
+        (rf"{_COUNT} {_UNIT} from (?:now|today)", _ahead),
+        (r"the day (?:(?P<before>before) yesterday|after tomorrow)", _two_days_off),
         # "The last week of May" and "her last day" count from somewhere else than today.
         (r"(?<!the )(?P<which>this|last|next) (?P<unit>week|month|quarter|year)", _near_today),
         (r"(?P<which>yesterday|today|tomorrow)", _near_today),
         (r"(?P<which>last|this) (?:night|morning|afternoon|evening)", _near_today),
-        (rf"(?:last|on) (?P<weekday>{'|'.join(_WEEKDAYS)})", _latest_weekday),
+        (rf"(?P<side>last|on|next) (?P<weekday>{'|'.join(_WEEKDAYS)})", _weekday),
+    ]
+]
+# In the past tense, these say how long something took and since when.
+_IF_AHEAD: list[tuple[re.Pattern[str], Reader]] = [
+    (re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE | re.ASCII), read)
+    for pattern, read in [
+        (rf"in {_COUNT} {_UNIT}", _ahead),
+        (rf"(?P<side>this|by|until|from) (?P<weekday>{'|'.join(_WEEKDAYS)})", _weekday),
     ]
 ]

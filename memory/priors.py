@@ -6,7 +6,7 @@ Each is a multiplier with a tight bound: it breaks a near-tie, and cannot bury a
 import math
 from typing import NamedTuple, Protocol
 
-ACTIVATION, IMPORTANCE, CONFIDENCE, EMOTION = 0.02, 0.04, 0.05, 0.015
+ACTIVATION, IMPORTANCE, CONFIDENCE, EMOTION, ARCHIVED = 0.02, 0.04, 0.05, 0.015, 0.02
 # A memory a month old that was never used is neither raised nor lowered.
 ORDINARY_ACTIVATION = -0.5 * math.log(30 * 24)
 
@@ -21,6 +21,8 @@ class Remembered(Protocol):
     @property
     def emotion(self) -> str: ...
     @property
+    def is_archived(self) -> bool: ...
+    @property
     def uses(self) -> int | None: ...
     @property
     def last_used_at(self) -> float | None: ...
@@ -31,6 +33,9 @@ class Multipliers(NamedTuple):
     importance: float
     confidence: float
     emotion: float
+    archived: float
+    # Above 1 for a fact that was raised over the older words which it replaces.
+    current: float = 1.0
 
 
 def multipliers(memory: Remembered, now: float) -> Multipliers:
@@ -39,6 +44,7 @@ def multipliers(memory: Remembered, now: float) -> Multipliers:
         importance=1 + IMPORTANCE * (memory.importance - 5) / 5,
         confidence=1 - CONFIDENCE * (1 - memory.confidence),
         emotion=1 + EMOTION * (memory.emotion.lower() not in {"", "neutral"}),
+        archived=1 - ARCHIVED * memory.is_archived,
     )
 
 

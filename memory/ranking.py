@@ -35,6 +35,9 @@ WEIGHTS = Signals(
 # Things are often told some days after they happen, and sometimes a little before.
 DAYS_AFTER, DAYS_BEFORE, NEAR_MISS = 14, 5, 0.7
 
+# A fact that scores less than its predecessor by more than this factor is not what was asked for.
+MOST_RAISED = 2.5
+
 # The similarity assumed for a perfect match of words that has no vector.
 ASSUMED_SIMILARITY = 0.6
 # A query has answers only if some memory's similarity, plus this share of the part of the query's
@@ -72,6 +75,8 @@ class Candidate(NamedTuple):
     emotion: str
     uses: int | None
     last_used_at: float | None
+    is_archived: bool = False
+    overtaken_by: int | None = None
 
     @property
     def neighbours(self) -> list[int]:
@@ -115,7 +120,21 @@ def rank(evidence: Evidence, weights: Signals = WEIGHTS) -> list[Ranked]:
         multipliers = priors.multipliers(candidate, evidence.now)
         score = sum(map(mul, own, weights)) * math.prod(multipliers)
         ranked.append(Ranked(candidate.id, score, own, multipliers, not candidate.thread))
+    ranked = _current_first(ranked, evidence.candidates)
     return sorted(ranked, key=lambda item: (-item.score, -item.id))
+
+
+def _current_first(ranked: list[Ranked], candidates: Sequence[Candidate]) -> list[Ranked]:
+    """Where an old statement and the fact that replaced it both answer, the fact leads."""
+    own = {item.id: item for item in ranked}
+    raised = dict(own)
+    for candidate in candidates:
+        old, new = own.get(candidate.id), own.get(candidate.overtaken_by or 0)
+        if old and new and raised[new.id].score <= old.score <= new.score * MOST_RAISED:
+            factor = 1.001 * old.score / (new.score or 1)
+            multipliers = new.multipliers._replace(current=factor)
+            raised[new.id] = new._replace(score=new.score * factor, multipliers=multipliers)
+    return list(raised.values())
 
 
 def strength(words: float, similarity: float, floor: float) -> float:

@@ -182,6 +182,11 @@ class MemoryOut(Output):
     occurred_at: datetime
     recorded_at: datetime
     metadata: dict[str, Any]
+    archived: bool
+    significance: float | None = Field(description="For an observed exchange, from 0 to 1.")
+    valence: float | None
+    arousal: float | None
+    sources: list[UUID] = Field(description="The memories that it was drawn from.")
     source: Citation | None = Field(description="For a passage of a document.")
 
     @classmethod
@@ -191,6 +196,7 @@ class MemoryOut(Output):
             memory,
             id=memory.public_id,
             pinned=memory.is_pinned,
+            archived=memory.is_archived,
             user_id=person and person.user_id,
             scope=memory.space.scopes,
             emotion=memory.emotion or None,

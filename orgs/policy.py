@@ -44,6 +44,7 @@ class Policy(Input):
     )
     retention: Annotated[list[Retention], Field(max_length=100)] = []
     read_log_days: Days = 90
+    infer_emotion: StrictBool = Field(True, description="Souls read feeling from what is said.")
     notice: Prose = Field("", description="Shown to every member in My memory.")
 
     def reviews(self, scopes: Iterable[str]) -> bool:

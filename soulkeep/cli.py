@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+import cognition.cli.learning
+import cognition.cli.settings
 import governance.cli.evolution
 import governance.cli.keys
 import governance.cli.orgs
@@ -23,6 +25,8 @@ import orgs.cli.scopes
 import orgs.cli.users
 import souls.cli.souls
 import souls.cli.templates
+import workers.cli.routines
+import workers.cli.upkeep
 from common.terminal import JsonFlag, print_json, print_table, say
 from soulkeep import __version__
 from soulkeep.runtime import doctor, installation, up
@@ -110,6 +114,9 @@ _add_group(
     souls.cli.souls.app,
     memory.cli.memories.app,
     memory.cli.governing.app,
+    cognition.cli.learning.app,
+    workers.cli.routines.app,
+    workers.cli.upkeep.app,
     governance.cli.evolution.app,
     governance.cli.proof.soul_app,
 )
@@ -128,6 +135,12 @@ _add_group("key", "API keys.", governance.cli.keys.key_app, orgs.cli.keys.app)
 _add_group("review", "Memories that wait for review.", memory.cli.reviews.app)
 _add_group(
     "decision", "Agents' proposals, and people's corrections.", memory.cli.reviews.decision_app
+)
+_add_group(
+    "schedule", "When souls reflect, dream and archive.", cognition.cli.settings.schedule_app
+)
+_add_group(
+    "engine", "The org's language model, which is optional.", cognition.cli.settings.engine_app
 )
 _add_group("hold", "Legal holds.", orgs.cli.oversight.hold_app)
 _add_group("webhook", "Journal events, posted to an address.", orgs.cli.oversight.webhook_app)

@@ -98,6 +98,8 @@ class Options(BaseSettings):
     embedding_url: HttpUrl | None = None
     embedding_api_key: str | None = None
     rescorer: str | None = None
+    think_hook: str | None = None
+    model_seconds: PositiveInt = 120
     exact_search_up_to: PositiveInt = 2000
     prepare_statements: bool = True
     smtp_url: SmtpUrl | None = None

@@ -31,6 +31,8 @@ EMBEDDING_MODEL = _options.embedding_model
 EMBEDDING_URL = _options.embedding_url and str(_options.embedding_url)
 EMBEDDING_API_KEY = _options.embedding_api_key
 RESCORER = _options.rescorer
+THINK_HOOK = _options.think_hook
+MODEL_SECONDS = _options.model_seconds
 EXACT_SEARCH_UP_TO = _options.exact_search_up_to
 ALLOWED_NETWORKS = _options.allowed_networks
 WEB_PROCESSES = _options.web_processes
@@ -89,6 +91,7 @@ INSTALLED_APPS = [
     "orgs",
     "souls",
     "memory",
+    "cognition",
     "governance",
     "workers",
     "console",

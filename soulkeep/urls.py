@@ -17,6 +17,8 @@ urlpatterns = [
     path("api/v1/", include("governance.api.evolution")),
     path("api/v1/", include("governance.api.privacy")),
     path("api/v1/", include("governance.api.proof")),
+    path("api/v1/", include("cognition.api.learning")),
+    path("api/v1/", include("cognition.api.routines")),
     path("api/v1/", include("memory.api.memories")),
     path("api/v1/", include("memory.api.governing")),
     path("api/v1/", include("souls.api")),

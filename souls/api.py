@@ -9,9 +9,12 @@ from orgs.api.base import OrgView, operation
 from orgs.oversight_schemas import ByAction
 from orgs.schemas import Naming
 from souls.schemas import (
+    BondChange,
+    BondOut,
     ChainEntryOut,
     CoreEdit,
     CoreOutcome,
+    Feeling,
     NewTemplate,
     SoulOut,
     SoulSummary,
@@ -21,9 +24,10 @@ from souls.schemas import (
     VersionOut,
 )
 from souls.selectors.chain import chain_entries
-from souls.selectors.souls import access_soul, describe_soul, soul_versions, visible_souls
+from souls.selectors.souls import describe_bond, describe_soul, soul_versions, visible_souls
 from souls.selectors.templates import pick_template, visible_templates
 from souls.services.souls import edit_core, retire_soul
+from souls.services.state import change_bond, feel
 from souls.services.templates import remove_template, save_template
 
 tagged = extend_schema(tags=["Souls"])
@@ -48,8 +52,29 @@ class SoulDetail(OrgView):
 @tagged
 class SoulState(OrgView):
     @operation("get_soul_state", {200: StateOut})
-    def get(self, request: Request, soul: str) -> Response:
-        return Response(StateOut.of(access_soul(self.access, soul)))
+    def get(self, request: Request, soul: str, query: Naming) -> Response:
+        """Mood, energy and focus, as they are with the person served."""
+        return Response(describe_soul(self.access, soul, user_id=query.user_id).state)
+
+
+@tagged
+class SoulFeeling(OrgView):
+    @operation("feel", {200: StateOut})
+    def post(self, request: Request, soul: str, body: Feeling) -> Response:
+        """Set the soul's mood, energy or focus with one person."""
+        return Response(feel(self.access, soul, body))
+
+
+@tagged
+class SoulBond(OrgView):
+    @operation("get_bond", {200: BondOut})
+    def get(self, request: Request, soul: str, query: Naming) -> Response:
+        return Response(describe_bond(self.access, soul, user_id=query.user_id))
+
+    @operation("change_bond", {200: BondOut})
+    def post(self, request: Request, soul: str, body: BondChange) -> Response:
+        """Strengthen or weaken the bond with one person. Not for a member's own."""
+        return Response(change_bond(self.access, soul, body))
 
 
 @tagged
@@ -116,6 +141,8 @@ class TemplateDetail(OrgView):
 urlpatterns = [
     path("souls/<str:soul>", SoulDetail.as_view()),
     path("souls/<str:soul>/state", SoulState.as_view()),
+    path("souls/<str:soul>/feel", SoulFeeling.as_view()),
+    path("souls/<str:soul>/bond", SoulBond.as_view()),
     path("souls/<str:soul>/core", SoulCore.as_view()),
     path("souls/<str:soul>/retire", SoulRetirement.as_view()),
     path("souls/<str:soul>/versions", SoulVersions.as_view()),

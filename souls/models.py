@@ -7,18 +7,15 @@ from common.crypto import new_salt
 from orgs.models import Entity, Head, OrgForeignKey, Person, Record, Reviewable, Scoped
 
 ROOT_ROLE = "root"
+NEW_BOND = 50
 
 
 def default_immutable_traits() -> list[str]:
-    return ["personality", "core_values"]
+    return ["core_values"]
 
 
-class Soul(Scoped):
-    class Lifecycle(models.TextChoices):
-        BORN = "born"
-        ACTIVE = "active"
-        DORMANT = "dormant"
-        RETIRED = "retired"
+class Temper(models.Model):
+    """How a soul stands with one person; or, on the soul's own row, with nobody in particular."""
 
     class Mood(models.TextChoices):
         NEUTRAL = "neutral"
@@ -29,6 +26,27 @@ class Soul(Scoped):
         CONTEMPLATIVE = "contemplative"
         SATISFIED = "satisfied"
         CONCERNED = "concerned"
+
+    mood = models.TextField(choices=Mood, default=Mood.NEUTRAL)
+    valence = models.FloatField(default=0, help_text="Smoothed; 0 unless inferred.")
+    energy = models.FloatField(default=100)
+    social_battery = models.FloatField(default=100)
+    focus = models.TextField(default="medium")
+    focus_override = models.TextField(blank=True)
+    recent_interactions = ArrayField(models.DateTimeField(), default=list)
+    interaction_count = models.BigIntegerField(default=0)
+    bond_strength = models.FloatField(default=NEW_BOND)
+
+    class Meta:
+        abstract = True
+
+
+class Soul(Scoped, Temper):
+    class Lifecycle(models.TextChoices):
+        BORN = "born"
+        ACTIVE = "active"
+        DORMANT = "dormant"
+        RETIRED = "retired"
 
     class Evolution(models.TextChoices):
         DISABLED = "disabled"
@@ -70,11 +88,6 @@ class Soul(Scoped):
     evolution_mode = models.TextField(choices=Evolution, default=Evolution.SUPERVISED)
     immutable_traits = ArrayField(models.TextField(), default=default_immutable_traits)
     version = models.PositiveIntegerField(default=0)
-
-    mood = models.TextField(choices=Mood, default=Mood.NEUTRAL)
-    energy = models.FloatField(default=100)
-    social_battery = models.FloatField(default=100)
-    focus = models.TextField(default="medium")
 
     class Meta:
         constraints = [
@@ -132,13 +145,12 @@ class Mutation(Reviewable):
         ]
 
 
-class Relationship(Entity):
+class Relationship(Entity, Temper):
     """What a soul holds about one person, apart from memories. Only that person sees it."""
 
     soul = OrgForeignKey(Soul, related_name="+", db_index=False)
     person = OrgForeignKey(Person, related_name="+")
     human = models.TextField(blank=True, help_text="The core memory's `human` text.")
-    bond_strength = models.FloatField(default=50)
     salt = models.BinaryField(default=new_salt)
 
     class Meta:

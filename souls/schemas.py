@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
-from pydantic import AfterValidator, ConfigDict, Field, StrictInt, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, StrictFloat, StrictInt, model_validator
 
 from common.schemas import Input, Label, Output, Prose, not_blank, storable_json
 from orgs.oversight_schemas import ReviewableOut
@@ -12,6 +12,8 @@ from orgs.schemas import Naming, ScopeName, Values, Verdict
 from souls.dna import Biorhythms, Communication, Dna, Personality
 from souls.models import ROOT_ROLE, Soul
 from souls.traits import all_traits, is_among
+
+Change = Annotated[StrictFloat, Field(ge=-100, le=100)]
 
 
 def _not_root(role: str) -> str:
@@ -164,8 +166,36 @@ class StateOut(Output):
     mood: Soul.Mood
     energy: float
     focus: str
+    focus_override: str | None
     social_battery: float
     lifecycle: Soul.Lifecycle
+
+
+class Feeling(Naming):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"mood": "curious"}]})
+
+    mood: Soul.Mood | None = None
+    energy: Change | None = Field(None, description="Added to the energy; may be negative.")
+    focus: Literal["low", "medium", "high", "max", "auto"] | None = Field(
+        None, description="Held at this level until `auto`."
+    )
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if self.mood is None and self.energy is None and self.focus is None:
+            raise ValueError("Give `mood`, `energy` or `focus`")
+        return self
+
+
+class BondChange(Naming):
+    strengthen: Change = Field(description="A negative amount weakens it.", examples=[5.0])
+
+
+class BondOut(Output):
+    user_id: str | None
+    bond_strength: float
+    interaction_count: int
+    bonded_at: datetime | None
 
 
 class SoulSummary(Output):
@@ -197,12 +227,12 @@ class SoulOut(SoulSummary):
     core_memory: CoreMemory | None = Field(description="Null for an auditor.")
 
     @classmethod
-    def of_soul(cls, soul: Soul, core_memory: CoreMemory | None) -> Self:
+    def of_soul(cls, soul: Soul, state: StateOut, core_memory: CoreMemory | None) -> Self:
         skills = [Skill(name=name) for name in soul.skills]
         return cls.of(
             soul,
             skills=skills,
-            state=StateOut.of(soul),
+            state=state,
             evolution=EvolutionOut.of_soul(soul),
             core_memory=core_memory,
         )

@@ -57,6 +57,9 @@ class Caller:
     def patch(self, path, status=200, /, **body):
         return self.expect(status, "PATCH", path, body)
 
+    def put(self, path, status=200, /, **body):
+        return self.expect(status, "PUT", path, body)
+
     def delete(self, path, status=204):
         return self.expect(status, "DELETE", path)
 
@@ -75,6 +78,20 @@ class Caller:
     def load(self, soul, memories, **shared):
         items = [shared | (m if isinstance(m, dict) else {"content": m}) for m in memories]
         return self.post(f"{soul}/memories/batch", memories=items)["ids"]
+
+    def observe(self, soul, said, reply="Noted.", status=200, **fields):
+        return self.post(f"{soul}/observe", status, user_input=said, agent_output=reply, **fields)
+
+    def facts(self, soul, query=""):
+        return self.contents(soul, f"layer=semantic&{query}")
+
+    def run(self, soul, routine, user_id=None, **options):
+        """Start a dream, a reflection or an archive run, do its job, and return its report."""
+        route = {"archive": "archive-episodes"}.get(routine, routine)
+        started = self.post(f"{soul}/{route}", 202, user_id=user_id, **options)
+        run_due_jobs()
+        query = f"?user_id={user_id}" if user_id else ""
+        return self.get(f"{soul}/reports/{started['report_id']}{query}")[routine]
 
     def recalled(self, soul, query, **fields):
         return self.post(f"{soul}/recall", 200, query=query, **fields)["memories"]

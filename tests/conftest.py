@@ -8,6 +8,7 @@ import os
 import shutil
 import socket
 import time
+from ipaddress import ip_network
 
 import psycopg
 import pytest
@@ -26,6 +27,7 @@ from tests.cast import Company
 from tests.commands import Outcome
 from tests.mailpit import Mailpit
 from tests.marks import plant
+from tests.scripted_model import ScriptedModel
 
 hypothesis_settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("quick")
@@ -93,13 +95,13 @@ def names(monkeypatch):
     """Stands in for DNS, so that no test looks a name up. Unlisted names get a public address."""
     addresses = {}
     monkeypatch.setattr("common.outbound.resolve", lambda host: addresses.get(host, ["1.2.3.4"]))
-    connect = socket.create_connection
+    connect = socket.socket.connect
 
-    def connect_to_loopback(address, *arguments, **options):
+    def connect_to_loopback(connection, address):
         assert address[0] != "1.2.3.4", "A test tried to deliver to the stand-in address."
-        return connect(address, *arguments, **options)
+        return connect(connection, address)
 
-    monkeypatch.setattr(socket, "create_connection", connect_to_loopback)
+    monkeypatch.setattr(socket.socket, "connect", connect_to_loopback)
     return addresses
 
 
@@ -121,6 +123,23 @@ def mailbox(mailpit, settings):
     settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", mailpit.smtp_port
     mailpit.empty()
     return mailpit
+
+
+@pytest.fixture(scope="session")
+def model_server():
+    with ScriptedModel.running() as server:
+        yield server
+
+
+@pytest.fixture
+def model(acme, model_server, names, settings):
+    """Acme has a language model, on loopback, which answers what the test tells it to."""
+    names["model.example"] = ["127.0.0.1"]
+    settings.ALLOWED_NETWORKS = [ip_network("127.0.0.1")]
+    model_server.reset()
+    engine = {"provider": "openai", "model": "scripted", "url": model_server.url, "api_key": "k3y"}
+    acme.owner.put("engine", **engine)
+    return model_server
 
 
 @pytest.fixture

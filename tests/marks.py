@@ -2,10 +2,15 @@
 
 from typing import NamedTuple
 
+import pytest
+
+from cognition.services.engines import think
 from memory.services.reads import store_reads
 from orgs.models import Person
+from orgs.services.jobs import Postponed
 from orgs.tenancy import org_transaction
 from tests.cast import Caller, all_rows
+from workers import runner
 
 PERSONAL = "quokka"
 SHARED = "wombat"
@@ -49,6 +54,7 @@ def plant(acme, soul):
         ana.post(f"{soul}/decisions", proposal_kind="reply", summary=mark, proposal={}, **where)
         for mark, where in [(SHARED, {"scope": "org:hr"}), (PERSONAL, {})]
     )
+    report = _learn(acme, ana, soul)
     hold = owner.post("holds", reason=SHARED, scope=scope["name"])
     checkpoint = owner.post("checkpoints")
     ana.recall(soul, "tea")
@@ -61,6 +67,7 @@ def plant(acme, soul):
         **{"document_id": document, "mutation_id": mutation, "review_id": review},
         **{"trace_id": trace, "hold_id": hold, "checkpoint_id": checkpoint, "scope_id": scope},
         **{"webhook_id": hook, "delivery_id": delivery, "person_id": person, "soul_id": hr_soul},
+        "report_id": report,
     }
     common, alias = soul.removeprefix("souls/"), f"slack:{SHARED}"
     targets = {name: [row["id"]] for name, row in rows.items()}
@@ -77,6 +84,25 @@ def plant(acme, soul):
         personal=[personal["id"], PERSONAL],
         targets=targets,
     )
+
+
+def _learn(acme, ana, soul):
+    """Marks in the graph, skills, self-model, events, reports, schedules and the engine."""
+    for mark, where in [(PERSONAL, {}), (SHARED, {"scope": "org:hr"})]:
+        for _ in range(3):
+            said = f"I work at {mark.title()} and I use {mark} with Python to debug the database."
+            ana.observe(soul, said, f"Try the {mark} query planner first.", **where)
+        ana.post(
+            f"{soul}/evaluate", 200, user_input="Hi", agent_output="Hello", domain=mark, **where
+        )
+    for route in ("reflect", "dream"):
+        started = ana.post(f"{soul}/{route}", 202)
+        runner.run_job(acme.org.id, started["job_id"])
+    ana.put("schedules", routine="dream", soul=SHARED, cron="0 5 * * *")
+    ana.put("engine", provider="openai", model=SHARED, daily_tokens=0)
+    with pytest.raises(Postponed):
+        think(acme.operator, "Spends nothing, but opens the day's account.", str)
+    return {"id": started["report_id"]}
 
 
 def rows_holding(superuser, secrets):

@@ -34,6 +34,7 @@ app.conf.update(
     worker_hijack_root_logger=False,
     beat_schedule={
         "sweep": {"task": "sweep", "schedule": SWEEP_SECONDS, "options": {"expires": 60}},
+        "schedules": {"task": "follow_schedules", "schedule": 30, "options": {"expires": 30}},
         "tidy": {"task": "tidy", "schedule": 3600, "options": {"expires": 3600}},
     },
 )

@@ -37,6 +37,12 @@ def claim(access: Access, job_id: UUID) -> Job | None:
 
 
 @in_org
+def extend(access: Access, claimed: Job, by: timedelta) -> None:
+    if job := _still_held(claimed):
+        _reschedule(job, LEASE + by)
+
+
+@in_org
 def finish(access: Access, claimed: Job, *, more: bool) -> None:
     if job := _still_held(claimed):
         job.error = ""

@@ -6,6 +6,11 @@ from collections.abc import Callable
 from datetime import timedelta
 from uuid import UUID
 
+from django.conf import settings
+
+from cognition.services import assisted, drift, runs
+from cognition.services.observing import EXTRACT_JOB
+from cognition.services.reflecting import REFLECT_WITH_MODEL_JOB
 from governance.services import notices
 from governance.services.checkpoints import CHECKPOINT_JOB, make_scheduled_checkpoint
 from governance.services.erasure import erase_slice
@@ -16,7 +21,7 @@ from memory.services.vectors import EMBED_JOB, embed_waiting
 from orgs.access import Access
 from orgs.models import Org
 from orgs.services import mail
-from orgs.services.jobs import Postponed
+from orgs.services.jobs import Postponed, Setback
 from orgs.services.members import ERASE_JOB
 from orgs.services.records import DELIVER_JOB
 from orgs.services.reviews import OUTCOME_JOB
@@ -24,6 +29,12 @@ from orgs.services.webhooks import deliver
 from workers import leases
 
 logger = logging.getLogger(__name__)
+
+# These wait for a language model, and so hold a longer lease.
+MODEL_HANDLERS: dict[str, Callable[[Access, UUID], bool]] = {
+    EXTRACT_JOB: assisted.extract_with_model,
+    REFLECT_WITH_MODEL_JOB: assisted.reflect_with_model,
+}
 
 # A handler does a slice of work, well within a lease, and says whether there is more. It opens its
 # own transactions, and must be safe to run twice.
@@ -40,6 +51,9 @@ HANDLERS: dict[str, Callable[[Access, UUID], bool]] = {
     OUTCOME_JOB: notices.mail_outcomes,
     notices.DIGESTS_JOB: notices.plan_digests,
     notices.DIGEST_JOB: notices.mail_digest,
+    drift.WARMTH_JOB: drift.propose_warmth,
+    **dict.fromkeys(runs.STAGES, runs.advance),
+    **MODEL_HANDLERS,
 }
 
 EMBEDDER_RETRY = timedelta(seconds=15)
@@ -53,6 +67,8 @@ def run_job(org_id: UUID, job_id: UUID) -> None:
     job = leases.claim(access, job_id)
     if job is None:
         return
+    if job.kind in MODEL_HANDLERS:
+        leases.extend(access, job, timedelta(seconds=settings.MODEL_SECONDS))
     try:
         more = HANDLERS[job.kind](access, job.subject_id)
     except EmbedderUnavailable as error:
@@ -60,6 +76,9 @@ def run_job(org_id: UUID, job_id: UUID) -> None:
         leases.postpone(access, job, reason=str(error), delay=EMBEDDER_RETRY)
     except Postponed as wait:
         leases.postpone(access, job, reason=str(wait), delay=wait.delay)
+    except Setback as setback:
+        logger.warning("Job %s (%s): %s", job.id, job.kind, setback)
+        leases.fail(access, job, error=str(setback))
     except Exception as error:  # noqa: BLE001 - whatever went wrong, the job must show it.
         # An error's message may quote memory text, so only its kind and place are kept.
         kind, place = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))

@@ -4,6 +4,7 @@ from uuid import UUID
 from celery import signals
 from django.contrib.sessions.backends.db import SessionStore
 
+from cognition.services.schedules import start_due_runs
 from governance.selectors.reviews import count_to_decide
 from governance.services.checkpoints import CHECKPOINT_JOB
 from governance.services.notices import DIGESTS_JOB
@@ -36,6 +37,12 @@ def sweep() -> None:
         wake_worker(org_id=org_id, job_id=job_id)
     heartbeat.beat()
     store_reads()
+
+
+@app.task(name="follow_schedules")
+def follow_schedules() -> None:
+    for org in all_orgs():
+        start_due_runs(Access.operator(org))
 
 
 @app.task(name="tidy")

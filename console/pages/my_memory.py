@@ -4,6 +4,7 @@ from typing import cast
 from django import forms
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
+from cognition.selectors.engines import where_text_goes
 from console.base import Action, ConsoleView, Context, Page
 from console.downloads import csv_download, json_download
 from console.forms import Filter, search_field
@@ -55,6 +56,7 @@ class MyMemory(Page):
             "filter": form,
             "counts": [(soul, counts[soul.id]) for soul in souls],
             "core_texts": own_core_texts(access),
+            "model_host": where_text_goes(access),
             "agents": keys_acting_for_members(access),
         }
 

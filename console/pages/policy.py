@@ -32,6 +32,9 @@ class PolicyForm(Form):
         label="Text that looks like a credential or card number",
         choices=[("refuse", "Is refused"), ("redact", "Is redacted"), ("allow", "Is stored")],
     )
+    infer_emotion = forms.BooleanField(
+        label="Souls infer emotion from what people say", required=False
+    )
     read_log_days = forms.IntegerField(label="Days to keep the read log")
     notice = text_area(4, required=False, help_text="Every member sees it in My memory.")
 

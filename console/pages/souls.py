@@ -4,18 +4,28 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 
+from cognition.selectors import growth
 from console.base import Action, ConsoleView, Context, FormPage, Page
 from console.forms import Form, scope_choices, text_area
 from governance.services.souls import create_soul
 from memory.selectors.memories import count_layers
+from memory.selectors.spaces import open_view
 from orgs.access import Access
 from orgs.scopes import WHOLE_ORG, Level
 from orgs.selectors.audience import audience_of
 from souls.dna import Personality
 from souls.schemas import CoreEdit, NewSoul
-from souls.selectors.souls import access_soul, describe_soul, require_changeable, visible_souls
+from souls.selectors.souls import (
+    access_soul,
+    describe_bond,
+    describe_soul,
+    require_changeable,
+    visible_souls,
+)
 from souls.selectors.templates import visible_templates
 from souls.services.souls import edit_core, retire_soul
+
+LISTED = 8
 
 
 class Souls(Page):
@@ -87,6 +97,14 @@ class SoulPage(AboutSoul, Page):
             context["layers"] = [
                 (name, *count) for name in layers for count in layers[name].items()
             ]
+            view = open_view(access, self.reference, None)
+            context |= {
+                "bond": describe_bond(access, self.reference),
+                "skills": growth.skills_in(view, soul).skills[:LISTED],
+                "self_model": growth.self_model_in(view),
+                "events": growth.events_in(view)[:LISTED],
+                "moods": soul.Mood.choices,
+            }
         if access.reach.covers(soul.scope, Level.WRITE):
             context["audience"] = audience_of(
                 access, soul.scope, soul_id=soul.id, is_open_to_all=soul.scope == WHOLE_ORG

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from django.db.models import Q, QuerySet
 from pydantic_core import to_json
 
+from cognition.selectors.disclosure import learnt_in
 from common.rest.pages import Row
 from governance.schemas import Opened, OpenRequest, OpenSearch
 from memory.governing_schemas import ReadOut, ReviewOut, TraceOut, VersionedMemory
@@ -71,6 +72,7 @@ def export_person(access: Access, asked: OpenRequest) -> Iterator[bytes]:
     sections = {
         "memories": rows(memory_of, inspectable_in(view)),
         "core": rows(_core_of, relationships.select_related("soul")),
+        "learnt": learnt_in(view),
         "mutations": rows(MutationOut.of, visible_mutations(access).filter(person=person)),
         "reviews": rows(ReviewOut.of_review, visible_reviews(access).filter(person=person)),
         "decisions": rows(TraceOut.of_trace, traces.select_related("space")),
@@ -87,7 +89,8 @@ def _souls(access: Access) -> QuerySet[Soul]:
 
 
 def _core_of(held: Relationship) -> dict[str, object]:
-    return {"soul": held.soul.name, "human": held.human, "bond_strength": held.bond_strength}
+    fields = ("human", "bond_strength", "interaction_count", "mood", "energy")
+    return {"soul": held.soul.name, **{field: getattr(held, field) for field in fields}}
 
 
 def _document(person: PersonOut, sections: dict[str, Iterator[object]]) -> Iterator[bytes]:

@@ -150,7 +150,7 @@ def recall_memories(
     found: Sequence[MemoryOut]
     if query is None:
         newest = Filters.of(limit=recent, as_of=as_of, **filters)
-        access = _reader(org, user, all_users)
+        access = reader(org, user, all_users)
         rows = fetch(access, newest_memories(access, soul, newest)[: newest.limit])
         found = [MemoryOut.of_memory(memory) for memory in rows]
         note_read(on_behalf_of(access, newest.user_id), found)
@@ -158,7 +158,7 @@ def recall_memories(
         search = RecallQuery.of(
             query=query, limit=limit, as_of=as_of, max_tokens=max_tokens, explain=explain, **filters
         )
-        found = recall(_reader(org, user, all_users), soul, search)
+        found = recall(reader(org, user, all_users), soul, search)
     if as_json:
         print_json([_with_upstream_keys(memory) for memory in found])
     else:
@@ -175,7 +175,7 @@ def layers(
 ) -> None:
     """Count memories by layer and domain."""
     user_id = Naming.of(user_id=user).user_id
-    counts = count_layers(_reader(org, user, all_users), soul, user_id=user_id)
+    counts = count_layers(reader(org, user, all_users), soul, user_id=user_id)
     if as_json:
         print_json(counts)
         return
@@ -185,7 +185,7 @@ def layers(
     print_table(["Layer", "Domain", "Memories"], rows, empty="No memories.")
 
 
-def _reader(org: str | None, user: str | None, all_users: bool) -> Access:
+def reader(org: str | None, user: str | None, all_users: bool) -> Access:
     if user and all_users:
         raise Invalid("Give --user or --all-users, not both.")
     return open_everyone(operator(org)) if all_users else operator(org)

@@ -2,10 +2,13 @@ from memory.models.indexes import Embedding, IndexState, Posting, Unembedded, Us
 from memory.models.memories import (
     BUILT_IN_LAYERS,
     DEFAULT_DOMAIN,
+    EPISODIC,
+    PROCEDURAL,
     SEMANTIC,
     UNUSUAL,
     Document,
     Memory,
+    Source,
     Space,
 )
 from memory.models.oversight import Read, Review, Trace
@@ -13,6 +16,8 @@ from memory.models.oversight import Read, Review, Trace
 __all__ = [
     "BUILT_IN_LAYERS",
     "DEFAULT_DOMAIN",
+    "EPISODIC",
+    "PROCEDURAL",
     "SEMANTIC",
     "UNUSUAL",
     "Document",
@@ -22,6 +27,7 @@ __all__ = [
     "Posting",
     "Read",
     "Review",
+    "Source",
     "Space",
     "Trace",
     "Unembedded",

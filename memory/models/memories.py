@@ -8,8 +8,8 @@ from common.crypto import new_salt, salted_digest
 from orgs.models import Entity, OrgForeignKey, Person, Scoped, TenantModel
 from souls.models import Soul
 
-SEMANTIC = "semantic"
-BUILT_IN_LAYERS = ("episodic", SEMANTIC, "procedural", "social")
+EPISODIC, SEMANTIC, PROCEDURAL = "episodic", "semantic", "procedural"
+BUILT_IN_LAYERS = (EPISODIC, SEMANTIC, PROCEDURAL, "social")
 DEFAULT_DOMAIN = "default"
 # Memories that may be withheld from someone who can see their space.
 UNUSUAL = (
@@ -98,6 +98,17 @@ class Memory(TenantModel):
     replaces = OrgForeignKey(
         "self", when_deleted="clear", null=True, related_name="+", db_index=False
     )
+    overtaken_by = OrgForeignKey(
+        "self",
+        when_deleted="clear",
+        null=True,
+        related_name="+",
+        db_index=False,
+        help_text="The fact that holds now, in place of one that this exchange stated.",
+    )
+    sources = ArrayField(
+        models.UUIDField(), default=list, help_text="Its `Source` rows' public ids, for showing."
+    )
     line = models.UUIDField(null=True, help_text="The same for all versions of one memory.")
     correction_reason = models.TextField(blank=True)
     content = models.TextField()
@@ -110,6 +121,11 @@ class Memory(TenantModel):
     importance = models.PositiveSmallIntegerField()
     confidence = models.FloatField()
     emotion = models.TextField(blank=True)
+    valence = models.FloatField(null=True)
+    arousal = models.FloatField(null=True)
+    significance = models.FloatField(null=True)
+    salience = models.FloatField(null=True)
+    is_archived = models.BooleanField(default=False, help_text="It then loses a near-tie.")
     speaker = models.TextField(blank=True)
     conversation = models.TextField(blank=True)
     entities = ArrayField(models.TextField(), default=list)
@@ -143,7 +159,20 @@ class Memory(TenantModel):
                     condition=models.Q(**{f"{field}__isnull": False}),
                     name=f"memory_by_{field}",
                 )
-                for field in ("fingerprint", "subject", "document", "origin", "replaces", "line")
+                for field in (
+                    "fingerprint",
+                    "subject",
+                    "document",
+                    "origin",
+                    "replaces",
+                    "line",
+                    "overtaken_by",
+                )
+            ),
+            models.Index(
+                fields=["org", "space", "occurred_at"],
+                condition=models.Q(layer=EPISODIC, is_archived=False),
+                name="memory_unarchived",
             ),
         ]
 
@@ -160,3 +189,17 @@ class Memory(TenantModel):
             "occurred_at": self.occurred_at.astimezone(UTC).isoformat(),
         }
         return salted_digest(bytes(self.salt), signed)
+
+
+class Source(TenantModel):
+    """Says that one memory was drawn from another in its space, and so goes when that one does."""
+
+    pk = models.CompositePrimaryKey("org", "memory", "source")
+    memory = OrgForeignKey(Memory, related_name="+", db_index=False)
+    source = OrgForeignKey(Memory, related_name="+", db_index=False)
+    is_needed = models.BooleanField(
+        help_text="If not, the memory outlives it while it has another."
+    )
+
+    class Meta:
+        indexes = [models.Index(fields=["org", "source"], name="source_of")]

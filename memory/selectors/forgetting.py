@@ -66,11 +66,13 @@ def chosen_by(view: View, asked: Forgetting, words: Words | None) -> Iterator[in
         yield from earlier.values_list("id", flat=True).iterator()
 
 
-def holding(words: Words, spaces: list[UUID], memories: QuerySet[Memory]) -> Iterator[int]:
-    """The index narrows `memories` down, and their own text decides."""
+def holding(
+    words: Words, spaces: list[UUID], memories: QuerySet[Memory], *, most: int | None = None
+) -> Iterator[int]:
+    """The index narrows `memories` down, to the `most` oldest, and their own text decides."""
     if words.is_indexed:
         ids = [row[0] for row in fetch(_HOLDING_ALL, [list(words.terms), spaces, len(words.terms)])]
-        parts = [memories.filter(id__in=chunk) for chunk in chunks(ids)]
+        parts = [memories.filter(id__in=chunk) for chunk in chunks(sorted(ids)[:most])]
     else:
         parts = [memories]
     for part in parts:

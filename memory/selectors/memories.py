@@ -85,9 +85,11 @@ def inspectable_in(view: View) -> QuerySet[Memory]:
 
 def history_in(view: View, memory_id: UUID) -> list[Memory]:
     memory = inspect_memory(view, memory_id)
-    return (
-        list(inspectable_in(view).filter(line=memory.line).reverse()) if memory.line else [memory]
-    )
+    if not memory.line:
+        return [memory]
+    # Observed facts follow the order in which they were said, whatever order they came in.
+    versions = inspectable_in(view).filter(line=memory.line)
+    return sorted(versions, key=lambda m: (0, m.occurred_at) if m.sources else (1, m.id))
 
 
 def require_readable(view: View, memory_ids: Collection[UUID], field: str) -> None:

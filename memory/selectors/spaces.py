@@ -37,6 +37,12 @@ class View(NamedTuple):
         return current & self._visible & self._discreet
 
     @property
+    def once_true(self) -> Q:
+        """What is served, and what would be had nothing newer replaced it."""
+        standing = Q(state__in=[Memory.State.ACTIVE, Memory.State.SUPERSEDED])
+        return standing & self._visible & self._discreet
+
+    @property
     def inspectable(self) -> Q:
         """What may be looked at, or erased, whether or not it would be served."""
         once_served = Q(state__in=[Memory.State.ACTIVE, *Memory.ENDED]) & self._discreet

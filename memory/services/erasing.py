@@ -10,6 +10,7 @@ from django.db.models import Count, Q, QuerySet
 from common.chunks import chunks
 from common.errors import Conflict
 from memory.models import Document, Memory, Space, Trace
+from memory.services.sources import left_unsupported, uncite
 from memory.services.spaces import lock_spaces
 from memory.services.words import unindex_words
 from orgs.access import Access
@@ -110,6 +111,7 @@ class Erasure:
             .select_for_update(of=["self"])
         )
         unindex_words(found)
+        uncite(found)
         # Why something was corrected tends to say what it was.
         Memory.objects.filter(replaces__in=found).update(correction_reason="")
         memories.delete()
@@ -142,7 +144,7 @@ def _spaces(memory_ids: list[int]) -> QuerySet[Space]:
 
 
 def _closure(ids: set[int], with_earlier_versions: bool) -> set[int]:
-    """With their shared copies, their unapproved corrections, and the versions before them."""
+    """With what was drawn from them, their copies, unapproved corrections and earlier versions."""
     found, frontier = set(ids), ids
     while frontier:
         derived: set[int] = set()
@@ -151,6 +153,7 @@ def _closure(ids: set[int], with_earlier_versions: bool) -> set[int]:
             if with_earlier_versions:
                 served = Memory.objects.filter(id__in=chunk).exclude(state__in=_NEVER_SERVED)
                 sources.append(Q(id__in=served.values("replaces"), state=Memory.State.SUPERSEDED))
+            derived |= left_unsupported(chunk, found)
             for source in sources:
                 derived.update(Memory.objects.filter(source).values_list("id", flat=True))
         frontier = derived - found

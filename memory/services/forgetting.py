@@ -10,11 +10,12 @@ from django.db.models import Q
 
 from common.errors import Conflict, TooLarge
 from memory.governing_schemas import Forgetting, Forgotten
-from memory.models import Memory, Review, Trace
+from memory.models import Memory, Review, Space, Trace
 from memory.selectors.forgetting import chosen_by, erasable_spaces, words_of
 from memory.selectors.memories import inspect_memory
 from memory.selectors.spaces import View, open_own_view, open_view
 from memory.services.erasing import Erasure
+from memory.services.spaces import lock_spaces
 from memory.wording import Words
 from orgs.access import Access, in_org
 from orgs.selectors.records import receipt_of
@@ -31,10 +32,10 @@ def forget(access: Access, reference: str, asked: Forgetting) -> Forgotten:
     words = words_of(view, asked)
     with transaction.atomic():
         erasure = Erasure(access)
-        erasure.memories(_within_limit(chosen_by(view, asked, words)))
+        erasure.memories(within_limit(chosen_by(view, asked, words)))
         if words and not soul.is_root:
             _erase_elsewhere(erasure, view, soul, words, is_for_one=bool(asked.user_id))
-        result = _finish(view.access, erasure, asked.apply, soul=str(soul.id))
+        result = conclude(view.access, erasure, asked.apply, soul=str(soul.id))
         transaction.set_rollback(not asked.apply)
     return result
 
@@ -48,8 +49,10 @@ def forget_own(access: Access, memory_id: UUID | None) -> Forgotten:
     if memory_id:
         erasure.memories([inspect_memory(view, memory_id).id])
     else:
+        require_no_hold(access, access.person)
+        lock_spaces(view.spaces)
         own = Memory.objects.filter(space__in=view.spaces)
-        erasure.memories(_within_limit(own.values_list("id", flat=True).iterator()))
+        erasure.memories(within_limit(own.values_list("id", flat=True).iterator()))
         erasure.traces(Trace.objects.filter(space__in=view.spaces))
         proposals = Mutation.objects.filter(person=access.person, trait="human")
         held = Relationship.objects.filter(person=access.person)
@@ -57,10 +60,13 @@ def forget_own(access: Access, memory_id: UUID | None) -> Forgotten:
             soul = erasure.of_soul(soul_id)
             soul.words(bool, proposals.filter(soul=soul_id), identity=False)
             soul.core_text(bool, access.person_id)
-    return _finish(access, erasure, apply=True)
+        # With them go the skills, scores and reports that hang from no one memory.
+        Space.objects.filter(owner=access.person, id__in=[s.id for s in view.spaces]).delete()
+        held.update(mood=Relationship.Mood.NEUTRAL, valence=0)
+    return conclude(access, erasure, apply=True)
 
 
-def _finish(access: Access, erasure: Erasure, apply: bool, **named: str) -> Forgotten:
+def conclude(access: Access, erasure: Erasure, apply: bool, **named: str) -> Forgotten:
     count, also, receipt = erasure.layers.total(), erasure.also, None
     try:
         if also:
@@ -108,7 +114,7 @@ def _erase_elsewhere(
     erasure.of_soul(soul.id).core_text(words, access.person_id)
 
 
-def _within_limit(ids: Iterable[int]) -> list[int]:
+def within_limit(ids: Iterable[int]) -> list[int]:
     most = settings.LIMITS.forget_size
     found = list(islice(ids, most + 1))
     if len(found) > most:

@@ -3,22 +3,25 @@
 from copy import copy
 from uuid import UUID, uuid4
 
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from common.crypto import new_salt
 from common.errors import Conflict, Forbidden, NotFound
 from memory.governing_schemas import Correction, MemoryChange, Sharing
-from memory.models import Memory, Review, Space, Trace
+from memory.models import EPISODIC, Memory, Review, Source, Space, Trace
 from memory.selectors.memories import inspect_memory
 from memory.selectors.oversight import access_review
 from memory.selectors.spaces import View, open_view
 from memory.services.remember import fingerprint_of, store, writable_soul
-from memory.services.spaces import PAUSED, lock_spaces, reviewed_space
+from memory.services.sources import left_unsupported
+from memory.services.spaces import lock_spaces, reviewed_space
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
 from orgs.scopes import node_of
 from orgs.selectors.scopes import visible_scopes
 from orgs.services.orgs import lock_org
+from orgs.services.people import PAUSED
 from orgs.services.records import journal
 from orgs.services.reviews import Status, require_decidable, settle
 from souls.services.chain import sign_on_chain
@@ -33,6 +36,8 @@ _NOT_SHARED = (
     "metadata",
     "conversation",
     "emotion",
+    "valence",
+    "arousal",
 )
 
 
@@ -54,7 +59,7 @@ def supersede(access: Access, reference: str, memory_id: UUID, correction: Corre
     content = policy.screened(correction.content, "content")
     new = _successor(old, content=content, correction_reason=reason, replaces=old, **given)
     if not policy.reviews(old.space.scopes):
-        _end(view.access, old, State.SUPERSEDED)
+        end_memory(view.access, old, State.SUPERSEDED)
     store(view.access, soul, [new], kind=Review.Kind.CORRECTION, old_id=str(old.public_id))
     return new
 
@@ -108,7 +113,7 @@ def change_memory(access: Access, reference: str, memory_id: UUID, change: Memor
         memory.is_pinned = change.pinned
     memory.save(update_fields=["sensitivity", "fingerprint", "is_pinned"])
     if change.state:
-        _end(access, memory, State(change.state))
+        end_memory(access, memory, State(change.state))
     if changes:
         sign_on_chain(access, soul, "memory.change", {"id": str(memory_id), **changes})
     return memory
@@ -128,7 +133,7 @@ def decide_review(access: Access, review_id: UUID, verdict: str, reason: str) ->
         memory.recorded_at = timezone.now()  # Only from now is it known, for `as_of`.
     memory.save(update_fields=["state", "recorded_at"])
     if approve and memory.replaces:
-        _end(access, memory.replaces, State.SUPERSEDED)
+        end_memory(access, memory.replaces, State.SUPERSEDED)
 
     soul, scopes = memory.space.soul, memory.space.scopes
     named = {"review": str(review.id), "id": str(memory.public_id)}
@@ -163,7 +168,8 @@ def _require_writer(view: View, space: Space) -> None:
 def _successor(source: Memory, **changes: object) -> Memory:
     memory, now = copy(source), timezone.now()
     memory.pk, memory.public_id, memory.salt, memory.recorded_at = None, uuid4(), new_salt(), now
-    if memory.layer != "episodic":  # An episode, however it is told, happened when it did.
+    memory.sources, memory.overtaken_by, memory.is_archived = [], None, False
+    if memory.layer != EPISODIC:  # An episode, however it is told, happened when it did.
         memory.occurred_at = now
     for field, value in changes.items():
         setattr(memory, field, value)
@@ -171,10 +177,21 @@ def _successor(source: Memory, **changes: object) -> Memory:
     return memory
 
 
-def _end(access: Access, memory: Memory, state: Memory.State) -> None:
+def end_memory(access: Access, memory: Memory, state: Memory.State) -> None:
+    """What was drawn from it alone is no longer served either."""
     memory.state, memory.ended_at = state, timezone.now()
     memory.save(update_fields=["state", "ended_at"])
     overtake_corrections(access, [memory.id])
+    ended = Source.objects.filter(memory__in=_made_from(memory)).exclude(source__state=State.ACTIVE)
+    unsupported = left_unsupported([memory.id], set(ended.values_list("source", flat=True)))
+    for drawn in Memory.objects.filter(id__in=unsupported, state=State.ACTIVE):
+        end_memory(
+            access, drawn, State.QUARANTINED if state == State.QUARANTINED else State.RETIRED
+        )
+
+
+def _made_from(memory: Memory) -> QuerySet[Memory]:
+    return Memory.objects.filter(id__in=Source.objects.filter(source=memory).values("memory"))
 
 
 def overtake_corrections(access: Access, memory_ids: list[int]) -> None:
@@ -186,12 +203,14 @@ def overtake_corrections(access: Access, memory_ids: list[int]) -> None:
 
 
 def _set_sensitivity(memory: Memory, sensitivity: Memory.Sensitivity) -> None:
-    """A copy is never less sensitive than its source."""
+    """A copy is never less sensitive than its source; and what was drawn from it follows it up."""
     order = Memory.Sensitivity.values
     lower = order[: order.index(sensitivity)]
     if memory.origin and memory.origin.sensitivity not in {*lower, sensitivity}:
         raise Conflict("Its owner has marked the original as more sensitive than that.")
     memory.sensitivity = sensitivity
     memory.fingerprint = fingerprint_of(memory)
-    copies = Memory.objects.filter(origin=memory, sensitivity__in=lower)
-    copies.update(sensitivity=sensitivity, fingerprint=None)
+    drawn = list(_made_from(memory).values_list("id", flat=True))
+    for following in (Q(origin__in=[memory.id, *drawn]), Q(id__in=drawn)):
+        less = Memory.objects.filter(following, sensitivity__in=lower)
+        less.update(sensitivity=sensitivity, fingerprint=None)

@@ -41,7 +41,11 @@ DO UPDATE SET uses = usage.uses + excluded.uses, last_used_at = excluded.last_us
 
 def note_read(access: Access, memories: Sequence[MemoryOut], *, is_use: bool = False) -> None:
     """`access` is the one that was served, with its person."""
-    if not memories:
+    note_ids_read(access, [memory.id for memory in memories], is_use=is_use)
+
+
+def note_ids_read(access: Access, ids: Sequence[UUID], *, is_use: bool = False) -> None:
+    if not ids:
         return
     read = {
         "id": str(uuid4()),
@@ -50,7 +54,7 @@ def note_read(access: Access, memories: Sequence[MemoryOut], *, is_use: bool = F
         "actor": access.actor,
         "key_id": access.key and str(access.key.id),
         "person_id": access.person and str(access.person.id),
-        "memory_ids": [str(memory.id) for memory in memories],
+        "memory_ids": list(map(str, ids)),
         "is_use": is_use,
     }
     entry = json.dumps(read)

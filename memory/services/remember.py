@@ -62,34 +62,56 @@ def store(
     reason: str = "",
     **also_signed: object,
 ) -> None:
-    """Insert, index and sign. The caller has checked and locked the memories' spaces.
+    writing = Writing(access, soul)
+    writing.add(memories, kind=kind, reason=reason)
+    writing.sign(**also_signed)
 
-    One that the caller has marked as pending, or that the org's policy holds back, gets a review.
-    """
-    policy = policy_of(access.org)
-    for memory in memories:
-        if policy.reviews(memory.space.scopes):
-            memory.state = Memory.State.PENDING_REVIEW
-    insert(memories)
-    reviews = [
-        Review(memory=memory, kind=kind, reason=reason, **proposed_by(access))
-        for memory in memories
-        if memory.state == Memory.State.PENDING_REVIEW
-    ]
-    insert(reviews)
-    index_words(access, memories)
-    await_vectors(access, memories)
-    payload = {
-        "count": len(memories),
-        "ids": [str(memory.public_id) for memory in memories],
-        "digests": [memory.digest for memory in memories],
-    }
-    action = "memory.supersede" if kind == Review.Kind.CORRECTION else "memory.write"
-    sign_on_chain(access, soul, action, payload | also_signed)
-    if reviews:
-        asked = {"soul": str(soul.id), "kind": kind, "reviews": [str(r.id) for r in reviews]}
-        scopes = sorted({scope for review in reviews for scope in review.memory.space.scopes})
-        journal(access, "review.requested", asked, scope=scopes)
+
+class Writing:
+    """One transaction's new memories. The caller has checked and locked their spaces."""
+
+    def __init__(self, access: Access, soul: Soul) -> None:
+        self.access, self._soul = access, soul
+        self.memories: list[Memory] = []
+        self._reviews: list[Review] = []
+        self._kind = Review.Kind.WRITE
+
+    def add(
+        self, memories: Sequence[Memory], *, kind: Review.Kind = Review.Kind.WRITE, reason: str = ""
+    ) -> None:
+        """One that is marked as pending, or that the org's policy holds back, gets a review."""
+        policy = policy_of(self.access.org)
+        for memory in memories:
+            if policy.reviews(memory.space.scopes):
+                memory.state = Memory.State.PENDING_REVIEW
+        insert(memories)
+        reviews = [
+            Review(memory=memory, kind=kind, reason=reason, **proposed_by(self.access))
+            for memory in memories
+            if memory.state == Memory.State.PENDING_REVIEW
+        ]
+        insert(reviews)
+        index_words(self.access, memories)
+        self.memories += memories
+        self._reviews += reviews
+        self._kind = kind
+
+    def sign(self, **also_signed: object) -> None:
+        """The transaction's last step, since it takes locks that all of a soul's writers share."""
+        access, memories, reviews, kind = self.access, self.memories, self._reviews, self._kind
+        await_vectors(access, memories)
+        payload = {
+            "count": len(memories),
+            "ids": [str(memory.public_id) for memory in memories],
+            "digests": [memory.digest for memory in memories],
+        }
+        action = "memory.supersede" if kind == Review.Kind.CORRECTION else "memory.write"
+        sign_on_chain(access, self._soul, action, payload | also_signed)
+        if reviews:
+            ids = [str(review.id) for review in reviews]
+            scopes = sorted({scope for review in reviews for scope in review.memory.space.scopes})
+            asked = {"soul": str(self._soul.id), "kind": kind, "reviews": ids}
+            journal(access, "review.requested", asked, scope=scopes)
 
 
 def fingerprint_of(memory: Memory) -> UUID | None:

@@ -3,10 +3,10 @@
 from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from memory.models import Memory, Space, Trace
+from memory.models import Memory, Source, Space, Trace
 from memory.services.erasing import Erasure, on_hold
 from memory.services.lifecycle import overtake_corrections
 from memory.services.spaces import lock_spaces
@@ -37,7 +37,7 @@ def apply_retention(access: Access, org_id: UUID) -> bool:
 
 
 def _due(rule: Retention) -> QuerySet[Memory]:
-    """Pinned memories and documents stay, as does whatever a hold covers or was drawn from."""
+    """Documents stay; so do pinned and held memories, with whatever they were drawn from."""
     spaces = {
         "scope": Q(covered_by__contains=[rule.scope]),
         "personal": Q(owner__isnull=False),
@@ -55,6 +55,7 @@ def _due(rule: Retention) -> QuerySet[Memory]:
         due = due.filter(layer=rule.layer)
     if rule.then == "expire":
         return due.filter(state=Memory.State.ACTIVE)
+    due = due.exclude(Exists(Source.objects.filter(source=OuterRef("id"), memory__is_pinned=True)))
     if not Hold.objects.exists():
         return due
     held = Memory.objects.filter(on_hold())

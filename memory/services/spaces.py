@@ -15,11 +15,10 @@ from orgs.models import Person
 from orgs.scopes import Level, placed_in
 from orgs.selectors.access import serving
 from orgs.selectors.scopes import access_scope
-from orgs.services.people import meet
+from orgs.services.people import PAUSED, meet
 from souls.models import Soul
 from souls.selectors.souls import access_soul
 
-PAUSED = "This person has paused their memory, so nothing was stored."
 _LOCKING = Prepared(Space.objects.select_for_update(no_key=True))
 
 

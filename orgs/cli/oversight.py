@@ -29,6 +29,7 @@ def policy(
     secrets: Annotated[str | None, typer.Option(help="refuse, redact or allow.")] = None,
     retention: Annotated[Path | None, typer.Option(help="A YAML or JSON list of rules.")] = None,
     read_log_days: int | None = None,
+    infer_emotion: Annotated[bool | None, typer.Option(help="Read feeling from exchanges.")] = None,
     notice: Annotated[str | None, typer.Option(help="Shown in My memory.")] = None,
     org: OrgOption = None,
     as_json: JsonFlag = False,
@@ -40,6 +41,7 @@ def policy(
         secrets=secrets,
         retention=load_file(retention) if retention else None,
         read_log_days=read_log_days,
+        infer_emotion=infer_emotion,
         notice=notice,
     )
     current = change_policy(operator(org), change)

@@ -44,6 +44,10 @@ class Postponed(Exception):
         self.delay = delay
 
 
+class Setback(Exception):
+    """Fails an attempt like any error, but its message holds nobody's words, and so is shown."""
+
+
 @in_org
 def enqueue(access: Access, kind: str, subject_id: UUID) -> None:
     """Make sure that a job of this kind runs on this subject after the transaction commits.

@@ -13,6 +13,8 @@ from orgs.selectors.access import on_behalf_of, person_named
 from orgs.selectors.people import access_person
 from orgs.services.records import journal
 
+PAUSED = "This person has paused their memory, so nothing was stored."
+
 
 @in_org
 def meet(access: Access, user_id: str) -> Person:

@@ -134,7 +134,7 @@ def _start_servers(supervisor: Supervisor, home: Home, port: int) -> None:
         "--preload",
     ]
     celery = [sys.executable, "-m", "celery", "--quiet", "--app=workers.celery"]
-    worker = [*celery, "worker", "--pool=threads", "--concurrency=2"]
+    worker = [*celery, "worker", "--pool=threads", "--concurrency=4"]
     scheduler = [*celery, "beat", "--scheduler=celery.beat:Scheduler"]
     supervisor.start("web server", gunicorn, environment)
     supervisor.start("worker", worker, environment | QUIET_AS_ROOT)

@@ -17,15 +17,17 @@ from common.terminal import (
 )
 from orgs.cli.base import OrgOption, fetch, operator
 from orgs.schemas import Naming
-from souls.schemas import CoreEdit, SoulSummary, StateOut, VersionOut
+from souls.models import Soul
+from souls.schemas import BondChange, CoreEdit, Feeling, SoulSummary, StateOut, VersionOut
 from souls.selectors.souls import (
     access_soul,
+    describe_bond,
     describe_soul,
     require_changeable,
     soul_versions,
     visible_souls,
 )
-from souls.services import souls
+from souls.services import souls, state
 
 app = typer.Typer()
 
@@ -76,14 +78,53 @@ def inspect(
 
 
 @app.command()
-def status(soul: SoulArgument, org: OrgOption = None, as_json: JsonFlag = False) -> None:
-    """Show a soul's mood, energy and focus."""
-    found = access_soul(operator(org), soul)
-    state = StateOut.of(found)
-    if as_json:
-        print_json({"soul": found.name, **state.model_dump()})
+def status(
+    soul: SoulArgument, user: UserOption = None, org: OrgOption = None, as_json: JsonFlag = False
+) -> None:
+    """Show a soul's mood, energy and focus: its own, or as they are with --user."""
+    found = describe_soul(operator(org), soul, user_id=Naming.of(user_id=user).user_id)
+    _print_state(found.name, found.state, as_json)
+
+
+@app.command()
+def feel(
+    soul: SoulArgument,
+    mood: Soul.Mood | None = None,
+    energy: Annotated[float | None, typer.Option(help="Added to it; may be negative.")] = None,
+    focus: Annotated[str | None, typer.Option(help="low, medium, high, max or auto.")] = None,
+    user: UserOption = None,
+    org: OrgOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Set a soul's mood, energy or focus: with --user, or else what newcomers start from."""
+    access, feeling = operator(org), Feeling.of(mood=mood, energy=energy, focus=focus, user_id=user)
+    _print_state(access_soul(access, soul).name, state.feel(access, soul, feeling), as_json)
+
+
+@app.command()
+def bond(
+    soul: SoulArgument,
+    strengthen: Annotated[float | None, typer.Option(help="Negative weakens it.")] = None,
+    user: UserOption = None,
+    org: OrgOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show or change a soul's bond with --user, or its default bond."""
+    if strengthen is None:
+        found = describe_bond(operator(org), soul, user_id=Naming.of(user_id=user).user_id)
     else:
-        print_panel(found.name, _state_facts(state))
+        change = BondChange.of(strengthen=strengthen, user_id=user)
+        found = state.change_bond(operator(org), soul, change)
+    if as_json:
+        print_json(found)
+        return
+    facts = {
+        "With": found.user_id or user,
+        "Strength": gauge(found.bond_strength / 100, f"{found.bond_strength:.1f}"),
+        "Interactions": found.interaction_count,
+        "Since": found.bonded_at,
+    }
+    print_panel("Bond", facts)
 
 
 @app.command()
@@ -141,6 +182,13 @@ def versions(soul: SoulArgument, org: OrgOption = None, as_json: JsonFlag = Fals
         return
     rows = [(v.number, v.created_at, v.change, v.actor) for v in found]
     print_table(["Version", "When", "Change", "By"], rows, empty="No versions.")
+
+
+def _print_state(name: str, state: StateOut, as_json: bool) -> None:
+    if as_json:
+        print_json({"soul": name, **state.model_dump()})
+    else:
+        print_panel(name, _state_facts(state))
 
 
 def _state_facts(state: StateOut) -> dict[str, object]:

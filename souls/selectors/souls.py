@@ -7,7 +7,8 @@ from orgs.access import Access, in_org
 from orgs.scopes import WHOLE_ORG
 from orgs.selectors.access import on_behalf_of
 from souls.models import ROOT_ROLE, Relationship, Soul, SoulVersion
-from souls.schemas import CoreMemory, SoulOut
+from souls.schemas import BondOut, CoreMemory, SoulOut
+from souls.selectors.state import bond_of, state_of, temper_of
 
 _SOULS = Prepared(Soul.objects.order_by("created_at", "id"))
 
@@ -54,7 +55,17 @@ def require_changeable(soul: Soul) -> None:
 def describe_soul(access: Access, reference: str, *, user_id: str | None = None) -> SoulOut:
     access = on_behalf_of(access, user_id)
     soul = access_soul(access, reference)
-    return SoulOut.of_soul(soul, core_memory(access, soul) if access.may_read_content else None)
+    state = state_of(access, soul, temper_of(access, soul, user_id))
+    core = core_memory(access, soul) if access.may_read_content else None
+    return SoulOut.of_soul(soul, state, core)
+
+
+@in_org
+def describe_bond(access: Access, reference: str, *, user_id: str | None = None) -> BondOut:
+    access = on_behalf_of(access, user_id)
+    soul = access_soul(access, reference)
+    access.require_content()
+    return bond_of(access, temper_of(access, soul, user_id))
 
 
 @in_org

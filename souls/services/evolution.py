@@ -21,7 +21,7 @@ MOST_PENDING_EACH = 100
 
 
 @in_org
-def propose(access: Access, soul: Soul, new: NewMutation) -> Mutation:
+def propose(access: Access, soul: Soul, new: NewMutation, *, for_review: bool = False) -> Mutation:
     """The caller has checked that the soul and the evidence are theirs to see."""
     access.require_content()
     soul, policy = locked_to_change(soul), policy_of(access.org)
@@ -33,6 +33,7 @@ def propose(access: Access, soul: Soul, new: NewMutation) -> Mutation:
     # Only DNA changes by itself, and only at the word of someone who may write to the soul.
     is_automatic = (
         soul.evolution_mode == Soul.Evolution.AUTONOMOUS
+        and not for_review
         and trait in traits.dna_traits()
         and access.reach.covers(soul.scope, Level.WRITE)
     )

@@ -65,6 +65,13 @@ def spread(acme, soul, caller):
         acme.owner.post(f"reviews/{review['id']}/approve", 200, reason=WORD)
     run_due_jobs()
     assert len(caller.recall(soul, WORD)) == 3
+    for _ in range(3):
+        caller.observe(
+            soul, f"I work at {WORD.title()} on Python scripts.", f"Phone the {WORD} service desk."
+        )
+    caller.post(f"{soul}/learn", 200, user_input=f"Why a {WORD}?", agent_output="No.", domain=WORD)
+    assert WORD in str(caller.run(soul, "reflect")["themes"])
+    assert caller.run(soul, "dream")["procedures_created"] == 1
     store_reads()
     caller.recall(soul, WORD)
     assert WORD in Visitor(caller, acme).get("my-memory/", q=WORD)
@@ -79,7 +86,7 @@ def test_an_erased_word_is_nowhere_and_the_records_still_verify(acme, soul, supe
     Visitor().sign_in(ana.user_id, PASSWORD)
     retry = spread(acme, soul, ana)
     holders = {row.split()[0] for row in all_rows(superuser) if WORD in row}
-    assert len(holders) >= 8
+    assert len(holders) >= 15
 
     if by == "person":
         acme.owner.delete(f"people/{ana.user_id}", 202)

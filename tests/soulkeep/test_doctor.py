@@ -99,6 +99,7 @@ def own_server(superuser, tmp_path):
     superuser.execute("DROP ROLE IF EXISTS plain, risky")
 
 
+@pytest.mark.journey
 def test_existing_servers_are_used_in_place_of_our_own(own_server):
     theirs, url, admin = own_server
     theirs.environment |= {"DATABASE_URL": url("plain"), "DATABASE_ADMIN_URL": admin}

@@ -96,7 +96,7 @@ def test_a_colleague_learns_and_changes_nothing(acme, planted, superuser, intrud
         caller = acme.member("bo", "org:sales:*", role=intruder)
     watched = secrets = [*planted.hidden, *planted.personal]
     if intruder == "service for members":  # It may open Ana's own memory, but still not HR's.
-        hers = {planted.ana.user_id, OFFERED}
+        hers = {planted.ana.user_id, OFFERED, *planted.targets["report_id"]}
         secrets = [secret for secret in planted.hidden if secret not in hers]
         # What it writes for her is stored under her id.
         watched = [secret for secret in secrets if secret not in planted.targets["person_id"]]

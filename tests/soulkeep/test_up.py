@@ -34,6 +34,7 @@ def offline():
     return {"HTTPS_PROXY": nowhere, "https_proxy": nowhere, "HF_HUB_OFFLINE": "1"}
 
 
+@pytest.mark.journey
 class TestARunningServer:
     @pytest.fixture(scope="class")
     @classmethod

@@ -70,7 +70,7 @@ def test_who_may_decide(acme):
         ("biorhythms.mood_inertia", 1.5, "less than or equal to 1"),
         ("biorhythms.mood_inertia", "lots", "valid number"),
         ("communication.charm", "high", "Must be one of"),
-        ("personality.openness", 0.9, "immutable"),
+        ("core_values", "greed", "immutable"),
         ("communication.warmth", "moderate", "already"),
     ],
 )

@@ -1,0 +1,1 @@
+"""How souls learn: observing, evaluating, reflecting and dreaming, with or without a model."""

@@ -1,0 +1,105 @@
+"""`soulkeep schedule` and `soulkeep engine`."""
+
+from typing import Annotated
+
+import typer
+
+from cognition.models import Engine
+from cognition.schemas.engines import EngineInUse, NewEngine
+from cognition.schemas.routines import NewSchedule, ScheduleChoice
+from cognition.selectors.engines import describe_engine
+from cognition.selectors.schedules import list_schedules
+from cognition.services import engines, schedules
+from common.terminal import JsonFlag, print_panel, print_rows, report
+from orgs.cli.base import OrgOption, operator
+
+schedule_app, engine_app = typer.Typer(), typer.Typer()
+
+RoutineArgument = Annotated[str, typer.Argument(help="reflect, dream or archive.")]
+SoulOption = Annotated[str | None, typer.Option(help="By default, the whole org.")]
+COLUMNS = {
+    "Routine": "routine",
+    "Soul": "soul_name",
+    "Cron": "cron",
+    "Next": "next_at",
+    "After exchanges": "after_exchanges",
+    "Idle minutes": "idle_minutes",
+}
+
+
+@schedule_app.command("list")
+def list_(org: OrgOption = None, as_json: JsonFlag = False) -> None:
+    """Show when souls reflect, dream and archive."""
+    print_rows(list_schedules(operator(org)), COLUMNS, as_json, empty="")
+
+
+@schedule_app.command("set")
+def set_schedule(
+    routine: RoutineArgument,
+    cron: Annotated[str | None, typer.Option(help="In the org's time zone.")] = None,
+    after_exchanges: int | None = None,
+    idle_minutes: int | None = None,
+    soul: SoulOption = None,
+    org: OrgOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Replace a schedule. A trigger that is left out is off."""
+    new = NewSchedule.of(
+        routine=routine,
+        soul=soul,
+        cron=cron,
+        after_exchanges=after_exchanges,
+        idle_minutes=idle_minutes,
+    )
+    print_rows([schedules.set_schedule(operator(org), new)], COLUMNS, as_json, empty="")
+
+
+@schedule_app.command("reset")
+def reset(
+    routine: RoutineArgument,
+    soul: SoulOption = None,
+    org: OrgOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Go back to the org's schedule, or the org to the default."""
+    schedules.reset_schedule(operator(org), ScheduleChoice.of(routine=routine, soul=soul))
+    list_(org, as_json)
+
+
+@engine_app.command()
+def show(org: OrgOption = None, as_json: JsonFlag = False) -> None:
+    """Show the org's language model, its use today, and its latest failure."""
+    _print(describe_engine(operator(org)), as_json)
+
+
+@engine_app.command("set")
+def set_engine(
+    provider: Engine.Provider,
+    model: Annotated[str | None, typer.Argument(help="The provider's name for it.")] = None,
+    url: Annotated[str | None, typer.Option(help="By default, the provider's own.")] = None,
+    api_key: Annotated[str | None, typer.Option(envvar="SOULKEEP_ENGINE_KEY")] = None,
+    daily_tokens: Annotated[int | None, typer.Option(help="A million by default.")] = None,
+    org: OrgOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Choose a language model. People's exchanges will be sent to it."""
+    new = NewEngine.of(
+        provider=provider, model=model, url=url, api_key=api_key, daily_tokens=daily_tokens
+    )
+    _print(engines.set_engine(operator(org), new), as_json)
+
+
+@engine_app.command()
+def remove(org: OrgOption = None, as_json: JsonFlag = False) -> None:
+    """Stop using a language model, and delete its key."""
+    engines.remove_engine(operator(org))
+    show(org, as_json)
+
+
+def _print(found: EngineInUse, as_json: bool) -> None:
+    if found.engine and not as_json:
+        print_panel(
+            "Language model", {name.replace("_", " ").capitalize(): v for name, v in found.engine}
+        )
+    else:
+        report(found, "This org uses no language model.", as_json)

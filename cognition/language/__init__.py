@@ -1,0 +1,1 @@
+"""Reading English by rule: sentences, feeling, names and facts. No database."""

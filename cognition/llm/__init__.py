@@ -1,0 +1,1 @@
+"""Talking to a language model, and judging what it says. No database."""

@@ -1,0 +1,35 @@
+from django.db import models
+
+from orgs.models import Entity
+
+
+class Engine(Entity):
+    """An org's language model."""
+
+    class Provider(models.TextChoices):
+        OPENAI = "openai", "OpenAI, or a compatible server (Ollama, vLLM, llama.cpp)"
+        ANTHROPIC = "anthropic", "Anthropic"
+        GEMINI = "gemini", "Gemini"
+        HOOK = "hook", "This server's own function"
+
+    provider = models.TextField(choices=Provider)
+    model = models.TextField(blank=True)
+    url = models.TextField(blank=True)
+    sealed_key = models.BinaryField(null=True)
+    daily_tokens = models.BigIntegerField()
+    last_error = models.TextField(blank=True, help_text="Its kind; never the model's words.")
+    last_error_at = models.DateTimeField(null=True)
+    last_success_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["org"], name="one_engine")]
+
+
+class TokenUse(Entity):
+    """Apart from the engine, so that removing and adding it does not renew the day's budget."""
+
+    day = models.DateField(help_text="In the org's time zone.")
+    tokens = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["org", "day"], name="one_token_use")]

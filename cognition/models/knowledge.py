@@ -1,0 +1,61 @@
+"""What facts claim, and the graph."""
+
+from django.db import models
+
+from memory.models import Memory
+from orgs.models import OrgForeignKey, TenantModel
+
+
+class Claim(TenantModel):
+    """What an observed fact says of its subject, in a form that can be compared."""
+
+    pk = models.CompositePrimaryKey("org", "memory")
+    memory = OrgForeignKey(Memory, related_name="+", db_index=False)
+    space_id = models.UUIDField()
+    speaker = models.TextField(help_text="The subject's node in the graph.")
+    attribute = models.TextField()
+    value = models.TextField()
+    key = models.TextField(help_text="The value's terms.")
+    is_negated = models.BooleanField()
+    is_firm = models.BooleanField(help_text="Sure enough to replace another.")
+    stated_at = models.DateTimeField(help_text="When it was last said.")
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["org", "space_id", "speaker", "attribute", "key"], name="claim_lookup"
+            )
+        ]
+
+
+class Mention(TenantModel):
+    """A node of the graph is all the mentions that have its key."""
+
+    pk = models.CompositePrimaryKey("org", "memory", "key")
+    memory = OrgForeignKey(Memory, related_name="+", db_index=False)
+    space_id = models.UUIDField()
+    key = models.TextField()
+    name = models.TextField()
+    kind = models.TextField()
+
+    class Meta:
+        indexes = [models.Index(fields=["org", "space_id", "key"], name="mention_lookup")]
+
+
+class Edge(TenantModel):
+    """One memory's word that two nodes are related, and from when to when."""
+
+    pk = models.CompositePrimaryKey("org", "memory", "source", "relation", "target")
+    memory = OrgForeignKey(Memory, related_name="+", db_index=False)
+    space_id = models.UUIDField()
+    source = models.TextField()
+    relation = models.TextField()
+    target = models.TextField()
+    valid_from = models.DateTimeField()
+    valid_to = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["org", "space_id", "source"], name="edge_from"),
+            models.Index(fields=["org", "space_id", "target"], name="edge_to"),
+        ]

@@ -1,0 +1,1 @@
+"""Writes. Each takes an Access, checks it, and commits its change with its record."""

@@ -1,0 +1,70 @@
+"""Memories that were drawn from others. The caller holds their space's lock."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from django.utils import timezone
+
+from common.chunks import chunks
+from common.prepared import insert
+from memory.models import Memory, Source
+from memory.services.remember import fingerprint_of
+
+
+def drawn_from(source: Memory, **fields: Any) -> Memory:
+    """An unsaved memory in the space of `source`, about the same person. It is not yet cited."""
+    inherited = {name: getattr(source, name) for name in ("org_id", "space", "subject", "domain")}
+    times = {"occurred_at": source.occurred_at, "recorded_at": timezone.now()}
+    memory = Memory(**inherited | times | fields)
+    memory.fingerprint = fingerprint_of(memory)
+    return memory
+
+
+def cite(
+    memory: Memory, *, needed: Iterable[Memory] = (), supporting: Iterable[Memory] = ()
+) -> list[Source]:
+    """Links to insert once all of these are stored. A source is needed if only it has the words."""
+    links = [Source(org_id=memory.org_id, source=s, is_needed=True) for s in needed]
+    links += [Source(org_id=memory.org_id, source=s, is_needed=False) for s in supporting]
+    for link in links:
+        link.memory = memory
+    memory.sources = [*memory.sources, *(link.source.public_id for link in links)]
+    return links
+
+
+def store_links(links: list[Source]) -> None:
+    for link in links:
+        link.memory_id, link.source_id = link.memory.id, link.source.id
+    insert(links)
+
+
+def confirmed(confidence: float, times: int = 1) -> float:
+    """Each independent source halves the doubt that is left; `times` is negative as they go."""
+    return max(1 - (1 - confidence) / 2**times, 0.0) if confidence < 1 else 1.0
+
+
+def left_unsupported(going: Collection[int], gone: Collection[int]) -> set[int]:
+    """The memories that cannot outlive `going`. `gone` holds those, and all that went before."""
+    doomed, shaken = set[int](), set[int]()
+    for memory_id, is_needed in Source.objects.filter(source__in=going).values_list(
+        "memory", "is_needed"
+    ):
+        (doomed if is_needed else shaken).add(memory_id)
+    for chunk in chunks(shaken - doomed):
+        links = Source.objects.filter(memory__in=chunk).values_list("memory", "source")
+        doomed |= set(chunk) - {memory_id for memory_id, source in links if source not in gone}
+    return doomed
+
+
+def uncite(sources: Collection[Memory]) -> None:
+    """Take these out of the support of memories that outlive them."""
+    lost = defaultdict(set)
+    for memory_id, public_id in Source.objects.filter(
+        source__in=sources, is_needed=False
+    ).values_list("memory", "source__public_id"):
+        lost[memory_id].add(public_id)
+    for memory in Memory.objects.filter(id__in=lost).only("sources", "confidence"):
+        memory.sources = [found for found in memory.sources if found not in lost[memory.id]]
+        memory.confidence = confirmed(memory.confidence, -len(lost[memory.id]))
+        memory.save(update_fields=["sources", "confidence"])

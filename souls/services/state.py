@@ -1,0 +1,122 @@
+"""Changing how a soul stands with one person. The chain says that it changed, but not to what."""
+
+from datetime import datetime
+
+from django.db.models import Q
+
+from common.crypto import salted_digest
+from common.errors import Conflict, Forbidden, Invalid
+from common.prepared import Prepared, insert
+from orgs.access import Access, in_org
+from orgs.selectors.access import serving
+from orgs.services.people import PAUSED, meet
+from souls import moods
+from souls.models import NEW_BOND, Relationship, Soul, Temper
+from souls.schemas import BondChange, BondOut, Feeling, StateOut
+from souls.selectors.souls import access_soul, require_changeable
+from souls.selectors.state import bond_of, new_relationship, rhythms_of, state_of
+from souls.services.chain import sign_on_chain
+from souls.services.versions import locked
+
+_LOCKING = Prepared(Relationship.objects.select_for_update(no_key=True))
+_FIELDS = [field.name for field in Temper._meta.fields]
+
+
+def locked_temper(access: Access, soul: Soul) -> Soul | Relationship:
+    """The served person's, or the soul's own. Taken after spaces, and before the chain."""
+    if access.person is None:
+        return locked(soul)
+    while not (found := _LOCKING.first(Q(soul=soul, person=access.person))):
+        insert([new_relationship(access, soul)], ignore_conflicts=True)
+    return found
+
+
+def note_exchange(
+    soul: Soul, temper: Soul | Relationship, marker: moods.Marker | None, moment: datetime
+) -> dict[str, object]:
+    """Save what an exchange does to a locked temper, and return what the chain should say."""
+    rhythms, recent = rhythms_of(soul), temper.recent_interactions
+    temper.bond_strength = moods.bond_after(
+        temper.bond_strength, moods.bond_gain(marker or moods.Marker())
+    )
+    temper.interaction_count += 1
+    if not recent or moment >= recent[-1]:  # An exchange from the past is no news of the present.
+        regained = moods.regained(moment - recent[-1], rhythms) if recent else 0
+        energy = moods.percent(temper.energy + regained)
+        battery = moods.percent(temper.social_battery + regained / 2)
+        temper.energy = moods.percent(energy - rhythms.energy_drain_rate)
+        temper.social_battery = moods.percent(battery - rhythms.social_drain_rate)
+        kept = min(rhythms.focus_max_threshold, moods.MOST_RECENT_KEPT)
+        temper.recent_interactions = [*recent, moment][-kept:]
+        if marker:
+            temper.valence = moods.smoothed(temper.valence, marker, rhythms)
+            temper.mood = moods.mood_after(temper.mood, temper.valence, marker, rhythms)
+    return _save(temper)
+
+
+@in_org
+def feel(access: Access, reference: str, feeling: Feeling) -> StateOut:
+    access, soul, temper = _to_change(access, reference, feeling.user_id)
+    if feeling.mood:
+        temper.mood, temper.valence = feeling.mood, 0
+    if feeling.energy:
+        temper.energy = moods.percent(temper.energy + feeling.energy)
+    if feeling.focus:
+        temper.focus_override = "" if feeling.focus == "auto" else feeling.focus
+    sign_on_chain(access, soul, "state.changed", _save(temper))
+    return state_of(access, soul, temper)
+
+
+@in_org
+def change_bond(access: Access, reference: str, change: BondChange) -> BondOut:
+    access, soul, temper = _to_change(access, reference, change.user_id)
+    _require_bond_keeper(access)
+    temper.bond_strength = moods.bond_after(temper.bond_strength, change.strengthen)
+    temper.interaction_count += change.strengthen > 0
+    action = "bond.weaken" if change.strengthen < 0 else "bond.strengthen"
+    sign_on_chain(access, soul, action, _save(temper))
+    return bond_of(access, temper)
+
+
+def reset(
+    access: Access, temper: Soul | Relationship, *, energy: bool, bond: bool
+) -> dict[str, object]:
+    if energy:
+        temper.energy = temper.social_battery = 100
+    if bond:
+        _require_bond_keeper(access)
+        temper.bond_strength = NEW_BOND
+    return _save(temper)
+
+
+def require_own_temper(access: Access) -> None:
+    if access.person is None and not access.is_operator:
+        raise Invalid.field("user_id", "A service key must name the person.")
+
+
+def _to_change(
+    access: Access, reference: str, user_id: str | None
+) -> tuple[Access, Soul, Soul | Relationship]:
+    access.require_content()
+    if user_id:
+        access = serving(access, meet(access, user_id))
+    soul = access_soul(access, reference)
+    require_changeable(soul)
+    require_own_temper(access)
+    if access.person and access.person.is_paused:
+        raise Conflict(PAUSED)
+    return access, soul, locked_temper(access, soul)
+
+
+def _require_bond_keeper(access: Access) -> None:
+    # It decides whether they are served `bonded` memory.
+    if access.member and not access.is_admin:
+        raise Forbidden("A member cannot set their own bond; it grows with each exchange.")
+
+
+def _save(temper: Soul | Relationship) -> dict[str, object]:
+    temper.save(update_fields=_FIELDS)
+    if isinstance(temper, Soul):
+        return {}
+    digest = salted_digest(bytes(temper.salt), [temper.bond_strength, temper.interaction_count])
+    return {"relationship": str(temper.id), "bond_digest": digest}

@@ -1,0 +1,93 @@
+"""A model server on loopback that speaks three providers' protocols, and says what it is told."""
+
+import json
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+from typing import NamedTuple
+
+TOKENS_IN, TOKENS_OUT = 100, 20
+
+
+class Asked(NamedTuple):
+    path: str
+    headers: dict
+    body: dict
+
+    @property
+    def text(self):
+        return json.dumps(self.body, ensure_ascii=False)
+
+
+class ScriptedModel(ThreadingHTTPServer):
+    """`answer` is text, an object to send as JSON, an HTTP status, or a function that gives one."""
+
+    @classmethod
+    @contextmanager
+    def running(cls):
+        with cls(("127.0.0.1", 0), _Handler) as server:
+            server.reset()
+            Thread(target=server.serve_forever, daemon=True).start()
+            yield server
+            server.shutdown()
+
+    @property
+    def url(self):
+        return f"http://model.example:{self.server_port}/v1"
+
+    def reset(self):
+        self.asked = []
+        self.answer = {"facts": [], "themes": []}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        asked = Asked(self.path, {name.lower(): v for name, v in self.headers.items()}, body)
+        self.server.asked.append(asked)
+        answer = self.server.answer(asked) if callable(self.server.answer) else self.server.answer
+        if isinstance(answer, int):
+            self._send(answer, {"error": {"message": f"Could not read {asked.text}"}})
+        else:
+            self._send(
+                200,
+                _completion(self.path, answer if isinstance(answer, str) else json.dumps(answer)),
+            )
+
+    def _send(self, status, body):
+        content = json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(content)))
+        self.send_header("Location", "/elsewhere")
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *arguments):
+        pass
+
+
+def _completion(path, text):
+    named = {"id": "1", "model": "scripted"}
+    if "generateContent" in path:
+        usage = {"promptTokenCount": TOKENS_IN, "candidatesTokenCount": TOKENS_OUT}
+        content = {"role": "model", "parts": [{"text": text}]}
+        return {
+            "candidates": [{"content": content, "finishReason": "STOP"}],
+            "usageMetadata": usage,
+        }
+    if "/messages" in path:
+        usage = {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT}
+        message = {"type": "message", "role": "assistant", "stop_reason": "end_turn"}
+        return {**named, **message, "content": [{"type": "text", "text": text}], "usage": usage}
+    choice = {
+        "index": 0,
+        "finish_reason": "stop",
+        "message": {"role": "assistant", "content": text},
+    }
+    usage = {
+        "prompt_tokens": TOKENS_IN,
+        "completion_tokens": TOKENS_OUT,
+        "total_tokens": TOKENS_IN + TOKENS_OUT,
+    }
+    return {**named, "object": "chat.completion", "created": 1, "choices": [choice], "usage": usage}

@@ -1,0 +1,1 @@
+"""Commands that start a job, and see it through."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from django.conf import settings
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError
 
 from common.errors import Invalid
@@ -36,10 +37,12 @@ def load_json(text: str | bytes) -> object:
         raise Invalid(f"Not valid JSON: {error}.") from None
 
 
-def load_yaml(text: str) -> object:
+def load_yaml(text: str, constructor: type[SafeConstructor] = SafeConstructor) -> object:
     """Parse YAML 1.2, which keeps `no` a word and refuses a repeated key."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = constructor
     try:
-        return YAML(typ="safe", pure=True).load(text)
+        return yaml.load(text)
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1
         hint = " (the text has a no-break space)" if "\N{NO-BREAK SPACE}" in text else ""

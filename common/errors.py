@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from http import HTTPStatus
 from typing import ClassVar, NamedTuple, Self
 
+JUST_DELETED = "Something that this needs has just been deleted; nothing was changed."
+
 
 class FieldError(NamedTuple):
     field: str
@@ -46,6 +48,10 @@ class NotFound(Refusal):
 
 class Conflict(Refusal):
     status = HTTPStatus.CONFLICT
+
+
+class Interrupted(Conflict):
+    """Long work was stopped from outside, and may be started again."""
 
 
 class TooLarge(Refusal):

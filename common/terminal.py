@@ -3,7 +3,8 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from operator import attrgetter
 from typing import Annotated, Any
@@ -18,6 +19,7 @@ from rich.table import Table
 from rich.text import Text
 
 from common.errors import Invalid
+from common.progress import Progress, watched_by
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON for scripts.")]
 YesFlag = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
@@ -62,6 +64,18 @@ def report(value: object, sentence: str, as_json: bool) -> None:
 def working(message: str) -> Status:
     """A spinner, while standard error is a terminal."""
     return _console(stderr=True).status(message)
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """A running count, while standard error is a terminal."""
+
+    def show(progress: Progress) -> None:
+        of_total = f" of {progress.total:,}" if progress.total else ""
+        status.update(f"{progress.stage}: {progress.done:,}{of_total}")
+
+    with working("Working…") as status, watched_by(show):
+        yield
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str) -> None:

@@ -2,13 +2,15 @@
 
 from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import IO, NamedTuple, Self, cast
 from zipfile import BadZipFile, ZipFile
 
+from charset_normalizer import from_bytes
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 
 from common.errors import Invalid, TooLarge
+from common.files import size_of
 
 ZIP_MARK = b"PK\x03\x04"
 # Office's older formats, and its newer ones when they have a password.
@@ -31,6 +33,11 @@ class Upload(NamedTuple):
         check_upload_size(len(content))
         return cls(path.name, content)
 
+    def as_text(self) -> str | None:
+        """In any of the encodings that spreadsheets and editors save."""
+        text = from_bytes(self.content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        return None if text is None else str(text)
+
     def as_archive(self) -> BytesIO:
         """An Office file, once it is known not to unpack to something huge."""
         try:
@@ -47,7 +54,22 @@ class Upload(NamedTuple):
         return BytesIO(self.content)
 
 
-def check_upload_size(size: int) -> None:
-    most = settings.LIMITS.upload_bytes
+class Incoming(NamedTuple):
+    """A file that may be too large to hold in memory."""
+
+    name: str
+    stream: IO[bytes]
+
+    @classmethod
+    def of_file(cls, file: UploadedFile) -> Self:
+        return cls(file.name or "", cast(IO[bytes], file.file))
+
+    def read_whole(self) -> Upload:
+        check_upload_size(size_of(self.stream))
+        return Upload(self.name, self.stream.read())
+
+
+def check_upload_size(size: int, limit: str = "upload_bytes") -> None:
+    most = getattr(settings.LIMITS, limit)
     if size > most:
-        raise TooLarge.field("file", f"Is over {most:,} bytes (SOULKEEP_LIMIT_UPLOAD_BYTES).")
+        raise TooLarge.field("file", f"Is over {most:,} bytes (SOULKEEP_LIMIT_{limit.upper()}).")

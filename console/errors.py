@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 
 from common.errors import Forbidden, NotFound, Refusal, TooLarge
 from common.rest import problems
@@ -45,7 +46,8 @@ def refuse_large_forms(respond: Responder) -> Responder:
         declared = request.META.get("CONTENT_LENGTH") or ""
         if declared.isdecimal() and not request.path.startswith("/api/"):
             try:
-                check_upload_size(int(declared))
+                is_soul = request.path == reverse("admin:import_soul")
+                check_upload_size(int(declared), "archive_bytes" if is_soul else "upload_bytes")
             except TooLarge as refusal:
                 return refusal_page(request, refusal)
         return respond(request)

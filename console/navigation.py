@@ -54,6 +54,8 @@ def _sidebar(access: Access, section: str) -> list[dict[str, Any]]:
             ("Proof", "proof", "verified_user", access.may_audit),
             ("Policy", "policy", "policy", admin),
             ("Webhooks", "webhooks", "webhook", admin),
+            ("Archives", "archives", "inventory_2", admin),
+            ("Attachments", "attachments", "attach_file", admin),
             ("Jobs", "jobs", "pending_actions", admin),
             ("Settings", "settings", "settings", admin),
         ],

@@ -1,5 +1,6 @@
 from console.base import ConsoleView
 from console.pages import (
+    archives,
     decisions,
     evolution,
     home,
@@ -22,6 +23,7 @@ from console.pages import (
     scopes,
     souls,
     templates,
+    transfers,
     webhooks,
 )
 
@@ -124,4 +126,24 @@ PAGES: list[tuple[str, type[ConsoleView], str]] = [
     ("webhooks/<uuid:webhook_id>/", webhooks.Deliveries, "deliveries"),
     ("webhooks/<uuid:webhook_id>/remove/", webhooks.RemoveWebhook, "remove_webhook"),
     ("webhooks/<uuid:webhook_id>/<uuid:delivery_id>/retry/", webhooks.Redeliver, "redeliver"),
+    ("souls/import/", transfers.ImportSoul, "import_soul"),
+    ("souls/<uuid:soul_id>/export/", transfers.ExportSoul, "export_soul"),
+    ("souls/<uuid:soul_id>/delete/", transfers.DeleteSoul, "delete_soul"),
+    ("memories/import/", transfers.ImportMemories, "import_memories"),
+    ("jobs/<uuid:job_id>/file/", transfers.JobFile, "job_file"),
+    ("settings/export/", transfers.ExportOrg, "export_org"),
+    ("settings/destroy/", transfers.DestroyOrg, "destroy_org"),
+    ("archives/", archives.Archives, "archives"),
+    ("archives/<uuid:archive_id>/recover/", archives.Recover, "recover"),
+    ("archives/<uuid:archive_id>/restore/", archives.Restore, "restore"),
+    ("archives/<uuid:archive_id>/revoke/", archives.Revoke, "revoke_archive"),
+    ("attachments/", archives.Attachments, "attachments"),
+    ("attachments/<uuid:attachment_id>/", archives.AttachmentPage, "attachment"),
+    ("attachments/<uuid:attachment_id>/release/", archives.ReleaseAttachment, "release_attachment"),
+    (
+        "attachments/<uuid:attachment_id>/<uuid:item_id>/delete/",
+        archives.DeleteAttachment,
+        "delete_item",
+    ),
+    ("attachments/<uuid:attachment_id>/delete/", archives.DeleteAttachment, "delete_attachment"),
 ]

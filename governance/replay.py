@@ -14,6 +14,7 @@ class Replay:
     members: dict[str, tuple[str, Mapping[str, str]]] = field(default_factory=dict)
     # Its scopes, and whether it is retired.
     souls: dict[str, tuple[list[str], bool]] = field(default_factory=dict)
+    deleted: set[str] = field(default_factory=set)
 
     def apply(self, action: str, scope: list[str], payload: dict[str, Any]) -> None:
         match action:
@@ -24,6 +25,9 @@ class Replay:
                 self.members[payload["person"]] = (payload["role"], grants)
             case "user.left":
                 self.members.pop(payload["person"], None)
+            case "soul.deleted":
+                self.souls.pop(payload["soul"], None)
+                self.deleted.add(payload["soul"])
             case "agent.spawned" | "agent.retired":
                 self.souls[payload["soul"]] = (scope, action == "agent.retired")
 

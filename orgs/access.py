@@ -139,6 +139,10 @@ class Access:
         if not self.is_admin:
             raise Forbidden(f"Only an admin can {action}.")
 
+    def require_owner(self, action: str) -> None:
+        if self.role != Role.OWNER:
+            raise Forbidden(f"Only an owner can {action}.")
+
     def require_auditor(self, action: str) -> None:
         if not self.may_audit:
             raise Forbidden(f"Only an admin or an auditor can {action}.")

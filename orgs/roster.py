@@ -10,7 +10,6 @@ from io import StringIO
 from itertools import islice, starmap
 from typing import NamedTuple
 
-from charset_normalizer import from_bytes
 from django.conf import settings
 
 from common.errors import Invalid, Refusal, TooLarge
@@ -60,10 +59,10 @@ def read_roster(upload: Upload) -> Roster:
         raise Invalid.field("file", "Is an old .xls, or has a password; save it as XLSX or CSV.")
     if upload.content.startswith(ZIP_MARK):
         return _roster(_best_sheet(upload))
-    text = from_bytes(upload.content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    text = upload.as_text()
     if text is None:
         raise Invalid.field("file", "Cannot be read; save it as XLSX, or as CSV in UTF-8.")
-    return read_roster_text(str(text))
+    return read_roster_text(text)
 
 
 def read_roster_text(text: str) -> Roster:

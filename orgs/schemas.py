@@ -358,6 +358,7 @@ class JobOut(Output):
     attempts: int
     error: str
     is_cancelled: bool
+    progress: dict[str, Any] | None = Field(description="A long job's `stage`, `done` and `total`.")
     result: dict[str, Any] | None
     created_at: datetime
     finished_at: datetime | None

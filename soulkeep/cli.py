@@ -23,6 +23,10 @@ import orgs.cli.keys
 import orgs.cli.oversight
 import orgs.cli.scopes
 import orgs.cli.users
+import portability.cli.archives
+import portability.cli.exporting
+import portability.cli.importing
+import portability.cli.orgs
 import souls.cli.souls
 import souls.cli.templates
 import workers.cli.routines
@@ -106,6 +110,7 @@ _add_group(
     governance.cli.orgs.app,
     governance.cli.proof.org_app,
     orgs.cli.oversight.org_app,
+    portability.cli.orgs.app,
 )
 _add_group(
     "soul",
@@ -119,6 +124,15 @@ _add_group(
     workers.cli.upkeep.app,
     governance.cli.evolution.app,
     governance.cli.proof.soul_app,
+    portability.cli.importing.app,
+    portability.cli.exporting.app,
+    portability.cli.archives.soul_app,
+)
+_add_group("archive", "Copies of souls, in stores.", portability.cli.archives.archive_app)
+_add_group(
+    "attachment",
+    "What came with an import, and has no owner.",
+    portability.cli.archives.attachment_app,
 )
 _add_group("knowledge", "Documents that a soul can cite.", memory.cli.documents.app)
 _add_group("template", "Role templates for new souls.", souls.cli.templates.app)

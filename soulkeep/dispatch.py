@@ -1,5 +1,7 @@
 """Running a command line, and turning whatever goes wrong into one sentence."""
 
+import re
+
 import django
 import typer
 from django.core.exceptions import ImproperlyConfigured
@@ -10,13 +12,15 @@ from common.errors import Invalid, Refusal
 from common.schemas import is_storable
 from common.terminal import note
 
+_SWITCH = re.compile("`(copy|accept_tampered|confirm|i_mean_it)`")
+
 
 def run(arguments: list[str]) -> int:
     """Run a command and return its exit code. A user's error is one sentence, and code 1."""
     try:
         return _dispatch(arguments)
     except (Refusal, ImproperlyConfigured) as error:
-        message = str(error)
+        message = _in_flags(str(error))
     except typer.TyperException as error:
         message = error.format_message()
     except typer.Abort:
@@ -28,6 +32,11 @@ def run(arguments: list[str]) -> int:
     if message:
         note(" ".join(message.split()), style="red")
     return 1
+
+
+def _in_flags(message: str) -> str:
+    """Services name a request's fields, and a command's user knows them as flags."""
+    return _SWITCH.sub(lambda found: "--" + found[1].replace("_", "-"), message)
 
 
 def _dispatch(arguments: list[str]) -> int:

@@ -1,7 +1,7 @@
 """The environment variables, typed. A malformed one stops start-up and is named."""
 
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
 from psycopg import ProgrammingError
@@ -68,6 +68,13 @@ class Limits(BaseSettings):
     body_bytes: PositiveInt = 16 * KIB * KIB
     upload_bytes: PositiveInt = 32 * KIB * KIB
     unpacked_upload_bytes: PositiveInt = 128 * KIB * KIB
+    archive_bytes: PositiveInt = 256 * KIB * KIB
+    unpacked_archive_bytes: PositiveInt = KIB * KIB * KIB
+    archive_part_bytes: PositiveInt = 32 * KIB * KIB
+    archive_members: PositiveInt = 200_000
+    encrypted_members: PositiveInt = 1000
+    key_derivations: PositiveInt = 32
+    import_size: PositiveInt = 1_000_000
     document_passages: PositiveInt = 5000
     forget_size: PositiveInt = 50_000
     invite_rows: PositiveInt = 2000
@@ -112,6 +119,13 @@ class Options(BaseSettings):
     allowed_networks: Annotated[
         list[IPvAnyNetwork], NoDecode, BeforeValidator(_comma_separated)
     ] = []
+    archive_dir: Folder | None = None
+    archive_tiers: Annotated[
+        list[Literal["folder", "s3", "ipfs"]], NoDecode, BeforeValidator(_comma_separated)
+    ] = ["folder"]
+    s3_bucket: str | None = None
+    s3_url: HttpUrl | None = None
+    ipfs_url: HttpUrl | None = None
     web_processes: PositiveInt = 2
     web_threads: PositiveInt = 8
 

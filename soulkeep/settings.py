@@ -35,6 +35,11 @@ THINK_HOOK = _options.think_hook
 MODEL_SECONDS = _options.model_seconds
 EXACT_SEARCH_UP_TO = _options.exact_search_up_to
 ALLOWED_NETWORKS = _options.allowed_networks
+ARCHIVE_DIR = _options.archive_dir or _home.path / "archives"
+ARCHIVE_TIERS = _options.archive_tiers
+S3_BUCKET = _options.s3_bucket
+S3_URL = _options.s3_url and str(_options.s3_url)
+IPFS_URL = _options.ipfs_url and str(_options.ipfs_url)
 WEB_PROCESSES = _options.web_processes
 WEB_THREADS = _options.web_threads
 
@@ -93,6 +98,7 @@ INSTALLED_APPS = [
     "memory",
     "cognition",
     "governance",
+    "portability",
     "workers",
     "console",
 ]

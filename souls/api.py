@@ -139,7 +139,6 @@ class TemplateDetail(OrgView):
 
 
 urlpatterns = [
-    path("souls/<str:soul>", SoulDetail.as_view()),
     path("souls/<str:soul>/state", SoulState.as_view()),
     path("souls/<str:soul>/feel", SoulFeeling.as_view()),
     path("souls/<str:soul>/bond", SoulBond.as_view()),

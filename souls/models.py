@@ -1,3 +1,4 @@
+from hashlib import sha256
 from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
@@ -180,6 +181,26 @@ class ChainEntry(Record):
 
     def signed_fields(self) -> dict[str, object]:
         return super().signed_fields() | {"actor_did": self.actor_did}
+
+
+class Segment(Entity):
+    """A chain that came in a file and cannot be continued. It is kept byte for byte."""
+
+    withheld_privileges = ("UPDATE", "DELETE")
+
+    soul = OrgForeignKey(Soul, related_name="segments", db_index=False)
+    number = models.PositiveIntegerField()
+    public_key = models.TextField(blank=True)
+    compressed = models.BinaryField(help_text="The file, in gzip; empty if only a key came.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["org", "soul", "number"], name="segment_number")
+        ]
+
+    @property
+    def digest(self) -> str:
+        return sha256(self.public_key.encode() + bytes(self.compressed)).hexdigest()
 
 
 class OrgTemplate(Entity):

@@ -246,7 +246,12 @@ class VersionOut(Output):
     snapshot: dict[str, Any]
 
 
+class SegmentVerdict(Verdict):
+    is_intact: bool = Field(description="It is as it was when it came in.")
+
+
 class Verification(Verdict):
+    segments: list[SegmentVerdict] = Field(description="Imported chains that ours follows, if any.")
     soul: str
     did: str
     signers: list[str]

@@ -63,13 +63,15 @@ class Caller:
     def delete(self, path, status=204):
         return self.expect(status, "DELETE", path)
 
-    def upload(self, path, name, content, status=200, /, **fields):
+    def upload(self, path, name, content, status=200, /, headers=None, **fields):
         response = _client(get_ident()).post(
             f"/api/v1/{path}",
             {"file": SimpleUploadedFile(name, content), **fields},
-            headers={"Authorization": f"Bearer {self.key}"},
+            headers={"Authorization": f"Bearer {self.key}", **(headers or {})},
         )
-        assert response.status_code == status, response.content
+        assert response.status_code in (status if isinstance(status, set) else {status}), (
+            response.content
+        )
         return response.json()
 
     def remember(self, soul, content, status=201, **fields):

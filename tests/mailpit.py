@@ -1,18 +1,12 @@
 """A real SMTP server on loopback, from conda-forge."""
 
-import asyncio
 import re
 import subprocess
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import httpx
-from django.conf import settings
 
-from soulkeep.runtime.home import locked
-from soulkeep.runtime.programs import download
-from tests.servers import eventually, free_port
+from tests.servers import conda_program, eventually, free_port
 
 
 class Mailpit:
@@ -25,7 +19,12 @@ class Mailpit:
     def running(cls):
         server = cls()
         command = [
-            *(_program(), "--quiet", "--disable-version-check", "--smtp-disable-rdns"),
+            *(
+                conda_program("mailpit"),
+                "--quiet",
+                "--disable-version-check",
+                "--smtp-disable-rdns",
+            ),
             *(f"--smtp=127.0.0.1:{server.smtp_port}", f"--listen=127.0.0.1:{server.web_port}"),
         ]
         with subprocess.Popen(command) as process:
@@ -48,12 +47,3 @@ class Mailpit:
     def link(self, to):
         newest = eventually(lambda: self.messages(to))[0]
         return re.search(r"http\S+", newest["Text"])[0]
-
-
-def _program():
-    prefix = settings.MODEL_DIR.parent / "mailpit"
-    prefix.parent.mkdir(exist_ok=True)
-    with locked(prefix.with_suffix(".lock")), TemporaryDirectory(dir=prefix.parent) as downloads:
-        if not (prefix / "bin" / "mailpit").exists():
-            asyncio.run(download(["mailpit"], prefix, Path(downloads)))
-    return prefix / "bin" / "mailpit"

@@ -1,5 +1,6 @@
 """Marks, planted in all that can hold one, for the walks that look for leaks."""
 
+import gzip
 from typing import NamedTuple
 
 import pytest
@@ -10,6 +11,7 @@ from orgs.models import Person
 from orgs.services.jobs import Postponed
 from orgs.tenancy import org_transaction
 from tests.cast import Caller, all_rows
+from tests.portability.files import bring, soul_file, unzipped
 from workers import runner
 
 PERSONAL = "quokka"
@@ -55,19 +57,20 @@ def plant(acme, soul):
         for mark, where in [(SHARED, {"scope": "org:hr"}), (PERSONAL, {})]
     )
     report = _learn(acme, ana, soul)
+    brought = _bring(acme, ana, hr_soul)
     hold = owner.post("holds", reason=SHARED, scope=scope["name"])
     checkpoint = owner.post("checkpoints")
     ana.recall(soul, "tea")
     store_reads()
-    job = ana.get("jobs")["results"][0]
     with org_transaction(acme.org.id):
         person = {"id": str(Person.objects.get(user_id=ana.user_id).id)}
     rows = {
-        **{"memory_id": shared, "invite_id": invite, "key_id": key, "job_id": job},
+        **{"memory_id": shared, "invite_id": invite, "key_id": key},
         **{"document_id": document, "mutation_id": mutation, "review_id": review},
         **{"trace_id": trace, "hold_id": hold, "checkpoint_id": checkpoint, "scope_id": scope},
         **{"webhook_id": hook, "delivery_id": delivery, "person_id": person, "soul_id": hr_soul},
         "report_id": report,
+        **brought,
     }
     common, alias = soul.removeprefix("souls/"), f"slack:{SHARED}"
     targets = {name: [row["id"]] for name, row in rows.items()}
@@ -103,6 +106,37 @@ def _learn(acme, ana, soul):
     with pytest.raises(Postponed):
         think(acme.operator, "Spends nothing, but opens the day's account.", str)
     return {"id": started["report_id"]}
+
+
+def _bring(acme, ana, hr_soul):
+    """Marks in an imported soul's attachment, in an archive, and in an export that waits."""
+    file = soul_file(
+        {"content": PERSONAL, "user_id": ana.user_id, "abstract": PERSONAL},
+        document={"skills": [{"id": SHARED, "name": SHARED}]},
+        **{"keys/public.key": bytes(32), "notes.txt": PERSONAL},
+    )
+    attachment = {"id": bring(ana, file, scope="org:hr:*")["attachment_id"]}
+    soul, at_leisure = f"souls/{hr_soul['id']}", {"Prefer": "respond-async"}
+    for started in (
+        ana.post(f"{soul}/archives", 202),
+        ana.expect(202, "GET", f"{soul}/export?whole=false", None, at_leisure),
+    ):
+        runner.run_job(acme.org.id, started["job_id"])
+    return {
+        "attachment_id": attachment,
+        "item_id": ana.get(f"attachments/{attachment['id']}/items?kind=skill")["results"][0],
+        "archive_id": ana.get("archives")["results"][0],
+        "job_id": {"id": started["job_id"]},
+    }
+
+
+def readable(content):
+    """An answer as text, unpacked if it is an archive."""
+    if content.startswith(b"PK"):
+        content = b"".join(unzipped(content).values())
+    return (gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content).decode(
+        errors="replace"
+    )
 
 
 def rows_holding(superuser, secrets):

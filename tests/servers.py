@@ -1,5 +1,6 @@
 """Whole installations, run as a user would run them."""
 
+import asyncio
 import json
 import os
 import re
@@ -11,11 +12,15 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
 import psutil
+from django.conf import settings
 
+from soulkeep.runtime.home import locked
 from soulkeep.runtime.processes import is_alive
+from soulkeep.runtime.programs import download
 from tests.commands import Outcome
 
 SOULKEEP = Path(sys.executable).with_name("soulkeep")
@@ -102,3 +107,14 @@ class Server:
     def child(self, name):
         [found] = [child for child in self.process.children() if name in " ".join(child.cmdline())]
         return found
+
+
+def conda_program(package, name=None):
+    """Installed from conda-forge on first use, and kept between runs."""
+    prefix = settings.MODEL_DIR.parent / package
+    program = prefix / "bin" / (name or package)
+    prefix.parent.mkdir(exist_ok=True)
+    with locked(prefix.with_suffix(".lock")), TemporaryDirectory(dir=prefix.parent) as downloads:
+        if not program.exists():
+            asyncio.run(download([package], prefix, Path(downloads)))
+    return program

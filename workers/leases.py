@@ -7,6 +7,7 @@ from django.db.models import F, Window
 from django.db.models.functions import RowNumber
 from django.utils import timezone
 
+from common.progress import Progress
 from orgs.access import Access, in_org
 from orgs.models import DueJob, Job
 from orgs.services.jobs import announce
@@ -40,6 +41,23 @@ def claim(access: Access, job_id: UUID) -> Job | None:
 def extend(access: Access, claimed: Job, by: timedelta) -> None:
     if job := _still_held(claimed):
         _reschedule(job, LEASE + by)
+
+
+@in_org
+def report(access: Access, claimed: Job, progress: Progress | None) -> bool:
+    """Renew the lease, and say whether it was still held."""
+    if job := _still_held(claimed):
+        job.progress = progress._asdict() if progress else None
+        _reschedule(job, LEASE)
+    return job is not None
+
+
+@in_org
+def give_up(access: Access, claimed: Job, *, error: str) -> None:
+    """For a refusal, which no retry would change."""
+    if job := _still_held(claimed):
+        job.error = error
+        _close(job, Job.Status.FAILED)
 
 
 @in_org

@@ -11,6 +11,8 @@ from django.conf import settings
 from cognition.services import assisted, drift, runs
 from cognition.services.observing import EXTRACT_JOB
 from cognition.services.reflecting import REFLECT_WITH_MODEL_JOB
+from cognition.services.schedules import SNAPSHOT_JOB
+from common.errors import Refusal, Unavailable
 from governance.services import notices
 from governance.services.checkpoints import CHECKPOINT_JOB, make_scheduled_checkpoint
 from governance.services.erasure import erase_slice
@@ -19,14 +21,17 @@ from memory.services.rebuilding import REEMBED_JOB, REINDEX_JOB, reembed_slice, 
 from memory.services.retention import RETENTION_JOB, apply_retention
 from memory.services.vectors import EMBED_JOB, embed_waiting
 from orgs.access import Access
-from orgs.models import Org
+from orgs.models import Job, Org
 from orgs.services import mail
-from orgs.services.jobs import Postponed, Setback
+from orgs.services.jobs import Abandoned, Postponed, Setback
 from orgs.services.members import ERASE_JOB
 from orgs.services.records import DELIVER_JOB
 from orgs.services.reviews import OUTCOME_JOB
 from orgs.services.webhooks import deliver
+from portability.models import Transfer
+from portability.services import archives, transfers
 from workers import leases
+from workers.keeper import kept
 
 logger = logging.getLogger(__name__)
 
@@ -36,8 +41,14 @@ MODEL_HANDLERS: dict[str, Callable[[Access, UUID], bool]] = {
     REFLECT_WITH_MODEL_JOB: assisted.reflect_with_model,
 }
 
-# A handler does a slice of work, well within a lease, and says whether there is more. It opens its
-# own transactions, and must be safe to run twice.
+# These are all or nothing, and so keep their lease for as long as they take.
+LONG_HANDLERS: dict[str, Callable[[Access, UUID], bool]] = {
+    **dict.fromkeys(Transfer.Kind.values, transfers.carry_out),
+    SNAPSHOT_JOB: archives.archive_on_schedule,
+}
+
+# Any other handler does a slice of work, well within a lease, and says whether there is more. Each
+# opens its own transactions, and must be safe to run twice.
 HANDLERS: dict[str, Callable[[Access, UUID], bool]] = {
     EMBED_JOB: embed_waiting,
     REEMBED_JOB: reembed_slice,
@@ -54,6 +65,7 @@ HANDLERS: dict[str, Callable[[Access, UUID], bool]] = {
     drift.WARMTH_JOB: drift.propose_warmth,
     **dict.fromkeys(runs.STAGES, runs.advance),
     **MODEL_HANDLERS,
+    **LONG_HANDLERS,
 }
 
 EMBEDDER_RETRY = timedelta(seconds=15)
@@ -70,10 +82,12 @@ def run_job(org_id: UUID, job_id: UUID) -> None:
     if job.kind in MODEL_HANDLERS:
         leases.extend(access, job, timedelta(seconds=settings.MODEL_SECONDS))
     try:
-        more = HANDLERS[job.kind](access, job.subject_id)
+        more = _handle(access, job)
     except EmbedderUnavailable as error:
         logger.warning("%s", error)
         leases.postpone(access, job, reason=str(error), delay=EMBEDDER_RETRY)
+    except Abandoned as refusal:
+        leases.give_up(access, job, error=str(refusal))
     except Postponed as wait:
         leases.postpone(access, job, reason=str(wait), delay=wait.delay)
     except Setback as setback:
@@ -86,3 +100,15 @@ def run_job(org_id: UUID, job_id: UUID) -> None:
         leases.fail(access, job, error=kind)
     else:
         leases.finish(access, job, more=more)
+
+
+def _handle(access: Access, job: Job) -> bool:
+    if job.kind not in LONG_HANDLERS:
+        return HANDLERS[job.kind](access, job.subject_id)
+    with kept(access, job):
+        try:
+            return HANDLERS[job.kind](access, job.subject_id)
+        except Unavailable as fault:
+            raise Setback(fault.detail) from None
+        except Refusal as refusal:
+            raise Abandoned(refusal.detail) from None

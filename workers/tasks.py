@@ -18,6 +18,7 @@ from orgs.services import mail
 from orgs.services.idempotency import forget_old_attempts
 from orgs.services.jobs import enqueue, enqueue_if_due, forget_old_jobs
 from orgs.services.webhooks import forget_old_deliveries
+from portability.services.transfers import forget_old_transfers
 from workers import heartbeat, leases, runner
 from workers.celery import app, wake_worker
 
@@ -53,6 +54,7 @@ def tidy() -> None:
         follow_embedder(access)
         forget_old_attempts(access)
         forget_old_jobs(access)
+        forget_old_transfers(access)
         forget_old_reads(access)
         forget_old_deliveries(access)
         enqueue_if_due(access, CHECKPOINT_JOB, DAILY)

@@ -15,7 +15,7 @@ from orgs.cli.base import OrgOption, operator
 
 schedule_app, engine_app = typer.Typer(), typer.Typer()
 
-RoutineArgument = Annotated[str, typer.Argument(help="reflect, dream or archive.")]
+RoutineArgument = Annotated[str, typer.Argument(help="reflect, dream, archive or snapshot.")]
 SoulOption = Annotated[str | None, typer.Option(help="By default, the whole org.")]
 COLUMNS = {
     "Routine": "routine",

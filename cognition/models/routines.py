@@ -13,6 +13,7 @@ class Routine(models.TextChoices):
     REFLECT = "reflect"
     DREAM = "dream"
     ARCHIVE = "archive"
+    SNAPSHOT = "snapshot", "Archive the whole soul"
     CHART = "chart", "Rebuild the graph"
 
 

@@ -12,7 +12,7 @@ from common.rest.pages import PageQuery
 from common.schemas import Input, Label, Moment, Output
 from orgs.schemas import Naming
 
-Scheduled = Literal["reflect", "dream", "archive"]
+Scheduled = Literal["reflect", "dream", "archive", "snapshot"]
 
 
 class RunRequest(Naming):

@@ -1,4 +1,4 @@
-"""Reading the graph. A node or an edge is in view only through a memory that is."""
+"""Reading the graph. A node or an edge is in view only through a memory that is, or a file."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
@@ -10,6 +10,7 @@ from django.utils import timezone
 from cognition.language import names
 from cognition.models import Edge, Mention
 from cognition.schemas.graph import Dated, EdgeOut, Graph, GraphQuery, Node, PathQuery
+from cognition.selectors.brought import BroughtGraph
 from common.errors import NotFound
 from common.schemas import as_uuid, in_zone
 from memory.models import Memory
@@ -43,16 +44,19 @@ class _Walk:
         edges = Edge.objects.filter(
             Exists(shown), was_true, space_id__in=[s.id for s in view.spaces]
         )
+        then = None
         if not asked.history:
             then = in_zone(asked.as_of, view.access.org.zone) if asked.as_of else timezone.now()
             edges = edges.filter(Q(valid_to=None) | Q(valid_to__gt=then), valid_from__lte=then)
         self._edges = edges.order_by("-valid_from")
+        self.brought = BroughtGraph(view, then)
 
     def key_of(self, name: str, field: str) -> str:
         if name.lower() == USER:
             return self._me
         key = name if name.startswith("@") else names.key_of(name)
-        if not (self.touching([key]) or mentions_in(self._view).filter(key=key).exists()):
+        is_known = key in self.brought.nodes or self.touching([key])
+        if not (is_known or mentions_in(self._view).filter(key=key).exists()):
             raise NotFound.field(field, "No memory that you can see names it.")
         return key
 
@@ -64,7 +68,8 @@ class _Walk:
         )
         fields = ("source", "relation", "target", "valid_to", "valid_from", "memory__public_id")
         rows = list(edges.values_list(*fields)[: MOST_EDGES + 1])
-        self.is_complete &= len(rows) <= MOST_EDGES
+        brought = self.brought.touching(keys)
+        self.is_complete &= max(len(rows), len(brought)) <= MOST_EDGES
         merged: dict[object, EdgeOut] = {}
         for source, relation, target, end, start, memory_id in rows:
             edge = merged.setdefault(
@@ -79,7 +84,7 @@ class _Walk:
                 ),
             )
             edge.valid_from, edge.memory_ids = start, [*edge.memory_ids, memory_id][:MEMORIES_CITED]
-        return list(merged.values())
+        return [*merged.values(), *brought[:MOST_EDGES]]
 
     def graph(self, keys: Collection[str], edges: list[EdgeOut]) -> Graph:
         def shown(key: str) -> str:
@@ -90,7 +95,7 @@ class _Walk:
             for edge in edges
             if edge.source in keys and edge.target in keys
         ]
-        nodes = {node.id: node for node in self._nodes(keys)}
+        nodes = self.brought.nodes | {node.id: node for node in self._nodes(keys)}
         in_order = [
             nodes[key].model_copy(update={"id": shown(key)}) for key in keys if key in nodes
         ]
@@ -125,7 +130,7 @@ def neighbours(access: Access, reference: str, asked: GraphQuery) -> Graph:
         counted = (
             mentions_in(view).values_list("key").annotate(n=Count("key")).order_by("-n", "key")
         )
-        keys = [*_ends(edges), *(key for key, _ in counted[: asked.limit + 1])]
+        keys = [*_ends(edges), *(key for key, _ in counted[: asked.limit + 1]), *walk.brought.nodes]
     else:
         keys, edges = [walk.key_of(asked.entity, "entity")], []
         for _ in range(asked.depth):

@@ -1,5 +1,7 @@
 """What a soul has learnt of itself, in the spaces in view."""
 
+from collections import Counter
+
 from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 
@@ -8,13 +10,15 @@ from cognition.levels import Standing, skill_key
 from cognition.models import Event, Insight, SelfImage, Skill
 from cognition.rubrics import self_confidence
 from cognition.schemas.learning import SelfImageOut, SelfModel, SkillOut, Skills
-from memory.models import Memory
+from memory.models import Item, Memory
+from memory.selectors.attachments import items_in
 from memory.selectors.spaces import View, open_view
 from orgs.access import Access, in_org
 from souls.models import Soul
 from souls.selectors.souls import access_soul, describe_soul
 
 MOST_IMAGES = 20
+INSIGHT_NOTE = "self_insight"
 
 
 def anchor_is_shown(view: View) -> Q:
@@ -38,6 +42,10 @@ def skills_in(view: View, soul: Soul) -> Skills:
     for skill in Skill.objects.filter(_in(view)):
         own = (skill.standing_at(now), skill.name)
         best[skill.key] = max(best.get(skill.key, own), own)
+    for brought in (item.body for item in items_in(view, Item.Kind.SKILL)):
+        own = (Standing(*(brought[field] for field in Standing._fields)), brought["name"])
+        key = skill_key(brought["name"])
+        best[key] = max(best.get(key, own), own)
     skills = [SkillOut(id=key, name=name, **held._asdict()) for key, (held, name) in best.items()]
     return Skills(total=len(skills), skills=sorted(skills, key=lambda s: (-s.level, -s.xp, s.id)))
 
@@ -48,17 +56,21 @@ def describe_self(access: Access, reference: str, user_id: str | None) -> SelfMo
 
 
 def self_model_in(view: View) -> SelfModel:
-    totals = (
-        SelfImage.objects.filter(_in(view)).values_list("domain").annotate(total=Sum("evidence"))
+    totals = Counter(
+        dict(SelfImage.objects.filter(_in(view)).values_list("domain").annotate(Sum("evidence")))
     )
+    insights = Insight.objects.filter(_in(view)).order_by("space__owner", "-created_at")
+    insight = insights.values_list("text", flat=True).first()
+    for item in items_in(view, Item.Kind.SELF_IMAGE, Item.Kind.NOTE):
+        if item.kind == Item.Kind.SELF_IMAGE:
+            totals[item.key] += item.body["evidence_count"]
+        elif item.key == INSIGHT_NOTE:
+            insight = insight or item.body
     images = [
         SelfImageOut(domain=domain, confidence=self_confidence(total), evidence_count=total)
-        for domain, total in totals.order_by("-total", "domain")[:MOST_IMAGES]
+        for domain, total in sorted(totals.items(), key=lambda t: (-t[1], t[0]))[:MOST_IMAGES]
     ]
-    insights = Insight.objects.filter(_in(view)).order_by("space__owner", "-created_at")
-    return SelfModel(
-        self_images=images, self_insight=insights.values_list("text", flat=True).first()
-    )
+    return SelfModel(self_images=images, self_insight=insight)
 
 
 def events_in(view: View) -> QuerySet[Event]:

@@ -6,10 +6,12 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from cognition.models import Evaluation, Mention
 from cognition.schemas.upkeep import Health
+from cognition.selectors.brought import BroughtGraph
 from cognition.selectors.graph import mentions_in
 from cognition.selectors.growth import skills_in
 from cognition.selectors.material import repeats_in, withdrawn_memories
-from memory.models import EPISODIC, PROCEDURAL, SEMANTIC, Memory, Space
+from memory.models import EPISODIC, PROCEDURAL, SEMANTIC, Item, Memory, Space
+from memory.selectors.attachments import items_in
 from memory.selectors.spaces import View, open_view
 from orgs.access import Access, in_org
 from souls.selectors.souls import access_soul, describe_bond
@@ -49,9 +51,15 @@ def check_health(access: Access, reference: str, user_id: str | None) -> Health:
     return Health(
         soul=soul.name,
         tiers={tier: counts.get(tier, 0) for tier in TIERS} | {"total": sum(counts.values())},
-        graph_nodes=mentions_in(view).values("key").distinct().count(),
+        graph_nodes=len(
+            {
+                *mentions_in(view).values_list("key", flat=True).distinct(),
+                *BroughtGraph(view, None).nodes,
+            }
+        ),
         skills=skills_in(view, soul).total,
-        eval_history=Evaluation.objects.filter(space__in=view.spaces).count(),
+        eval_history=Evaluation.objects.filter(space__in=view.spaces).count()
+        + items_in(view, Item.Kind.EVALUATION).count(),
         bond_strength=describe_bond(access, reference, user_id=user_id).bond_strength,
         duplicates=duplicates,
         low_importance=memories.filter(importance__lte=LOW_IMPORTANCE).count(),

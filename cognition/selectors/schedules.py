@@ -10,11 +10,12 @@ DEFAULTS: dict[str, dict[str, object]] = {
     Routine.REFLECT: {"cron": "0 2 * * *", "after_exchanges": 20, "idle_minutes": 60},
     Routine.DREAM: {"cron": "0 3 * * *", "after_exchanges": 200},
     Routine.ARCHIVE: {"cron": "0 4 * * 0"},
+    Routine.SNAPSHOT: {"cron": ""},
 }
 
 
 def with_defaults(access: Access, stored: list[Schedule]) -> list[Schedule]:
-    """The org's three, unsaved where it has never set one, and then the souls' own."""
+    """The org's own, unsaved where it has never set one, and then the souls' own."""
     of_org = {schedule.routine: schedule for schedule in stored if schedule.soul_id is None}
     return [
         *(

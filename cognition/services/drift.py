@@ -35,7 +35,8 @@ def note_streak(access: Access, soul: Soul, history: Sequence[tuple[str, float]]
 @in_org
 def propose_warmth(access: Access, soul_id: UUID) -> bool:
     reason = f"{STREAK} replies in a row, and their average, scored {GOOD} or more."
-    suggest(access, locked(Soul(id=soul_id)), WARMTH, WARM, reason)
+    for soul in Soul.objects.filter(id=soul_id):  # It may have been deleted since.
+        suggest(access, locked(soul), WARMTH, WARM, reason)
     return False
 
 

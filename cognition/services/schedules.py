@@ -7,23 +7,28 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from cognition.models import Backlog, Run, Schedule
+from cognition.models import Backlog, Routine, Run, Schedule
 from cognition.schemas.routines import NewSchedule, ScheduleChoice, ScheduleOut
 from cognition.selectors.schedules import described, next_time, with_defaults
 from cognition.services.runs import start, with_work
+from common.errors import Invalid
 from common.prepared import insert
 from memory.models import Space
 from orgs.access import Access, in_org
+from orgs.services.jobs import enqueue
 from orgs.services.records import journal
-from souls.models import Soul
+from souls.models import ROOT_ROLE, Soul
 from souls.selectors.souls import access_soul, require_changeable
 
+SNAPSHOT_JOB = "snapshot"
 SPACES_IN_A_ROUND = 10_000
 
 
 @in_org
 def set_schedule(access: Access, new: NewSchedule) -> ScheduleOut:
     soul = _soul_to_schedule(access, new.soul)
+    if Routine(new.routine) == Routine.SNAPSHOT and (new.after_exchanges or new.idle_minutes):
+        raise Invalid.field("cron", "A snapshot runs by the clock only.")
     triggers = new.model_dump(include={"after_exchanges", "idle_minutes"}) | {
         "cron": new.cron or ""
     }
@@ -68,16 +73,21 @@ def start_due_runs(access: Access) -> None:
         own = [
             other.soul_id for other in stored if other.soul_id and other.routine == schedule.routine
         ]
-        covered = Q(soul=schedule.soul_id) if schedule.soul_id else ~Q(soul__in=own)
-        _follow(access, schedule, Space.objects.filter(covered))
+        souls = Soul.objects.filter(Q(id=schedule.soul_id) if schedule.soul_id else ~Q(id__in=own))
+        _follow(access, schedule, souls)
 
 
-def _follow(access: Access, schedule: Schedule, spaces: QuerySet[Space]) -> None:
+def _follow(access: Access, schedule: Schedule, souls: QuerySet[Soul]) -> None:
     now, due = timezone.now(), next_time(access, schedule)
+    spaces = Space.objects.filter(soul__in=souls)
     if due and due <= now:  # However many times were missed, it runs once.
         schedule.counted_from = now
         schedule.save(update_fields=["counted_from"])
-        _start(access, schedule, Run.Trigger.SCHEDULE, spaces)
+        if schedule.routine == Routine.SNAPSHOT:
+            for soul_id in souls.exclude(role=ROOT_ROLE).values_list("id", flat=True):
+                enqueue(access, SNAPSHOT_JOB, soul_id)
+        else:
+            _start(access, schedule, Run.Trigger.SCHEDULE, spaces)
         return
     triggers = {}
     if schedule.after_exchanges:

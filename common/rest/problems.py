@@ -4,11 +4,12 @@ import logging
 from collections.abc import Sequence
 from http import HTTPStatus
 
-from django.db import InterfaceError, OperationalError
+from django.db import IntegrityError, InterfaceError, OperationalError
 from django.http import HttpRequest, JsonResponse
+from psycopg.errors import ForeignKeyViolation
 from rest_framework.exceptions import APIException
 
-from common.errors import FieldError, Refusal, Throttled
+from common.errors import JUST_DELETED, FieldError, Refusal, Throttled
 from common.schemas import Output
 
 logger = logging.getLogger(__name__)
@@ -44,6 +45,8 @@ def problem(status: int, detail: str, errors: Sequence[FieldError] = ()) -> Json
 
 def handle_exception(error: Exception, context: object) -> JsonResponse | None:
     match error:
+        case IntegrityError(__cause__=ForeignKeyViolation()):
+            return problem(HTTPStatus.CONFLICT, JUST_DELETED)
         case Refusal():
             response = problem(error.status, error.detail, error.errors)
             if isinstance(error, Throttled):

@@ -12,7 +12,7 @@ from rest_framework.request import Request
 
 from common.documents import load_json
 from common.errors import Invalid, TooLarge
-from common.uploads import Upload, check_upload_size
+from common.uploads import Incoming, check_upload_size
 
 
 class SchemaRenderer(JSONRenderer):
@@ -50,12 +50,12 @@ def is_multipart(request: Request) -> bool:
     return request.content_type.lower().startswith("multipart/form-data")
 
 
-def read_multipart(request: Request) -> tuple[dict[str, str], Upload | None]:
+def read_multipart(request: Request, limit: str) -> tuple[dict[str, str], Incoming | None]:
     """A form's fields, and its `file`."""
     declared = request.headers.get("Content-Length")
     if not declared:
         raise Invalid("An upload needs a Content-Length header.")
-    check_upload_size(int(declared))
+    check_upload_size(int(declared), limit)
     try:
         fields, files = request._request.POST, request._request.FILES
     except MultiPartParserError as error:
@@ -63,7 +63,7 @@ def read_multipart(request: Request) -> tuple[dict[str, str], Upload | None]:
     for name, sent in files.lists():
         if name != "file" or len(sent) > 1:
             raise Invalid.field(name, "Send one file, in the field `file`.")
-    return _once_each(fields), Upload.of_file(files.getlist("file")[0]) if files else None
+    return _once_each(fields), Incoming.of_file(files.getlist("file")[0]) if files else None
 
 
 def _once_each(fields: QueryDict) -> dict[str, str]:

@@ -14,6 +14,7 @@ from governance.schemas import OpenRequest, OpenSearch
 from governance.services.disclosure import export_person, open_memories
 from governance.services.erasure import erase_person
 from orgs.selectors.jobs import access_job
+from portability.services.staging import EXPORTS
 
 
 class OpenForm(Form):
@@ -56,5 +57,6 @@ class JobPage(Page):
         return {
             "title": job_name(job.kind),
             "job": job,
+            "has_file": job.kind in EXPORTS and job.creator == self.access.actor,
             "saved": receipt and json_data_url(receipt),
         }

@@ -7,11 +7,11 @@ from governance.schemas import Backlog, OrgStatus
 from governance.selectors.orgs import backlog, org_status
 from governance.services.keys import create_key
 from governance.services.orgs import change_org
-from governance.services.souls import create_soul
+from governance.services.souls import create_soul, delete_soul
 from orgs.api.base import OrgView, operation
 from orgs.api.keys import KeyList
 from orgs.schemas import IssuedKey, NewKey, OrgChange
-from souls.api import SoulList
+from souls.api import SoulDetail, SoulList
 from souls.schemas import NewSoul, SoulSummary
 
 
@@ -21,6 +21,15 @@ class Souls(SoulList):
     def post(self, request: Request, body: NewSoul) -> Response:
         """Create a soul, from a template or from nothing. For admins."""
         return Response(SoulSummary.of(create_soul(self.access, body)), 201)
+
+
+@extend_schema(tags=["Souls"])
+class SoulDeletion(SoulDetail):
+    @operation("delete_soul", {204: None})
+    def delete(self, request: Request, soul: str) -> Response:
+        """Delete a soul, with everyone's memory in it and its chain. For admins."""
+        delete_soul(self.access, soul)
+        return Response(status=204)
 
 
 @extend_schema(tags=["Keys"])
@@ -56,6 +65,7 @@ class Status(OrgView):
 
 urlpatterns = [
     path("souls", Souls.as_view()),
+    path("souls/<str:soul>", SoulDeletion.as_view()),
     path("keys", Keys.as_view()),
     path("org", OrgDetail.as_view()),
     path("status", Status.as_view()),

@@ -1,4 +1,4 @@
-"""The commands that create souls."""
+"""The commands that create and delete souls."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,15 +9,20 @@ from common.documents import load_file
 from common.errors import Conflict, Invalid
 from common.terminal import (
     JsonFlag,
+    YesFlag,
     ask,
     comma_list,
+    confirm,
     note,
     pointless_option,
     print_json,
     print_panel,
+    report,
+    working,
 )
-from governance.services.souls import create_soul
+from governance.services.souls import create_soul, delete_soul
 from orgs.cli.base import OrgOption, operator
+from souls.cli.souls import SoulArgument
 from souls.dna import Personality
 from souls.schemas import NewSoul, SoulSummary, merge
 from souls.selectors.souls import access_soul
@@ -108,6 +113,20 @@ def init(
     _create(defaults | _config(config) | _given(flags), org, as_json)
 
 
+@app.command()
+def delete(
+    soul: SoulArgument, yes: YesFlag = False, org: OrgOption = None, as_json: JsonFlag = False
+) -> None:
+    """Delete a soul, with everyone's memory in it and its chain. Its archives stay."""
+    access = operator(org)
+    found = access_soul(access, soul)
+    if not (yes or found.is_root):
+        confirm(f"Delete {found.name} and all of its memory, for good?")
+    with working("Deleting…"):
+        deleted = delete_soul(access, str(found.id))
+    report(SoulSummary.of(deleted), f"{deleted.name} is deleted.", as_json)
+
+
 def _create(fields: dict[str, Any], org: str | None, as_json: bool) -> None:
     access = operator(org)
     name = fields["name"] if "name" in fields else ask("The soul's name")
@@ -130,7 +149,9 @@ def _config(path: Path | None) -> dict[str, Any]:
     if path is None:
         return {}
     if path.suffix.lower() in {".soul", ".md"}:
-        raise Invalid(f"{path} is not a birth config, which is YAML or JSON.")
+        raise Invalid(
+            f"{path} is not a birth config, which is YAML or JSON; use `soulkeep soul import`."
+        )
     document = load_file(path)
     if not isinstance(document, dict):
         raise Invalid(f"{path} must hold named fields, such as `name: Aria`.")

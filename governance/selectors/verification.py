@@ -18,10 +18,10 @@ from orgs.schemas import FailureOut
 from orgs.selectors.people import IS_MEMBER
 from orgs.selectors.records import journal_entries, registered_keys, verify_records
 from orgs.selectors.scopes import as_grants, prefetched_grants
-from orgs.signing import is_authentic, message_of
+from orgs.signing import IMPORTED, is_authentic, message_of
 from orgs.tenancy import org_transaction
 from souls.models import ROOT_ROLE, ChainEntry, Soul, TrustChain
-from souls.schemas import Verification
+from souls.schemas import SegmentVerdict, Verification
 from souls.selectors.chain import access_chain
 from souls.selectors.souls import access_soul
 
@@ -41,11 +41,15 @@ def verify_soul(
             end = _opened(checkpoint)["chains"].get(str(soul.id))
             failure = end and _cut(chain, chain.entries.all(), end)
         failure = failure or ledger.first_failure(chain.length)
+        segments = list(ledger.segments())
+        faults = (segment.first_failure for segment in segments if not segment.valid)
+        failure = failure or next(faults, None)
         span = chain.entries.aggregate(span=Max("timestamp") - Min("timestamp"))["span"]
     return Verification(
         valid=not failure,
         first_failure=failure or None,
-        length=chain.length,
+        length=chain.length + sum(segment.length for segment in segments),
+        segments=segments,
         soul=soul.name,
         did=soul.did,
         signers=sorted(ledger.signers),
@@ -67,7 +71,9 @@ def verify_org(access: Access, checkpoint: SignedCheckpoint | None = None) -> Or
         if not failure and checkpoint:
             statement = _opened(checkpoint)
             failure = _cut(journal, entries, statement["journal"])
-            discrepancies += _cut_chains(statement["chains"])
+            discrepancies += _cut_chains(
+                {s: end for s, end in statement["chains"].items() if s not in replay.deleted}
+            )
     return OrgVerdict(
         valid=not failure and not discrepancies,
         length=journal.length,
@@ -89,16 +95,19 @@ class _Ledger:
         self._waiting: dict[str, tuple[int, str]] = {}
         self._failure: FailureOut | None = None
         self._version: tuple[int, str] = (0, "")
+        self._segments: list[dict[str, Any]] = []
         self.signers: set[str] = set()
         self.found = self._expected = 0
 
     def note(self, entry: ChainEntry) -> None:
         payload = entry.payload
         self.signers.add(entry.actor_did)
+        if entry.action == IMPORTED and payload:
+            self._segments = payload["segments"]
         if "version" in payload:
             self._version = (entry.seq, payload["digest"])
         if entry.action == "memory.forget":
-            self._expected -= len(payload["ids"])
+            self._expected -= len(payload.get("ids", []))
         elif "digests" in payload:
             self._expected += len(payload["ids"])
             for memory_id, digest in zip(payload["ids"], payload["digests"], strict=True):
@@ -121,6 +130,21 @@ class _Ledger:
                 seq=length, reason=f"memories erased or restored unsigned: {abs(missing)}"
             )
         return None
+
+    def segments(self) -> Iterator[SegmentVerdict]:
+        """Each was checked on its way in, and the entry of the import signs what was found."""
+        stored = {segment.number: segment.digest for segment in self._soul.segments.iterator(1)}
+        for number, signed in enumerate(self._segments, start=1):
+            failure = signed["first_failure"]
+            is_intact = stored.get(number) == signed["digest"]
+            if not is_intact:
+                failure = {"seq": 0, "reason": f"segment {number} has changed since its import"}
+            yield SegmentVerdict(
+                is_intact=is_intact,
+                valid=not failure,
+                length=signed["length"],
+                first_failure=failure,
+            )
 
     def _compare(self) -> None:
         for memory in Memory.objects.filter(public_id__in=self._waiting).only(*_DIGESTED):

@@ -1,14 +1,13 @@
 """The org that a first start creates, so that there is something to try."""
 
-from django.db import connection
-
 from common.errors import Forbidden, Invalid
 from governance.schemas import RealOrg
 from governance.services.founding import Founded, found_org
 from orgs.access import Access, in_org
-from orgs.models import Account, AccountOrg, DueJob, Org, Role
+from orgs.models import Account, Org, Role
 from orgs.schemas import NewOrg
 from orgs.services.accounts import choose_password, require_password
+from orgs.services.orgs import delete_org
 
 OWNER = "owner@demo.invalid"
 # Answered by one of the first memories of the fleet's first soul.
@@ -54,10 +53,5 @@ def remove_demo(access: Access) -> None:
     """Delete the demo org, with its records and the accounts that were made for it."""
     if not (access.org.is_demo and access.role == Role.OWNER):
         raise Forbidden("Only the demo org can be removed, and only by an owner.")
-    org_id = access.org.id
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT soulkeep_destroy_org()")
-    DueJob.objects.filter(org=org_id).delete()
-    AccountOrg.objects.filter(org=org_id).delete()
-    Account.objects.filter(confined_to=org_id).delete()
+    delete_org(access)
     Account.objects.filter(email=OWNER, accountorg=None).delete()

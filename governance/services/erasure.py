@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from common.chunks import chunks
 from common.errors import Conflict
-from memory.models import Memory, Review, Space, Trace
+from memory.models import Attachment, Memory, Review, Space, Trace
 from memory.selectors.forgetting import holding
 from memory.services.erasing import Erasure, on_hold
 from memory.wording import Phrase
@@ -74,6 +74,9 @@ def _erase_slice(access: Access, person_id: UUID) -> bool:
     if is_last:
         theirs = Q(space__owner=person) | Q(subject=person) | Q(corrector=person)
         erasure.traces(Trace.objects.filter(id__in=Trace.objects.filter(theirs).values("id")))
+        erasure.attachments_of(person.id)
+        for phrase in _phrases(access, person):
+            erasure.attachment_words(Attachment.objects.filter(soul=None), phrase)
     job.result = {"memories": (job.result or {}).get("memories", 0) + erasure.layers.total()}
     erasure.sign()
     if is_last:
@@ -92,7 +95,7 @@ def _memories_of(person: Person) -> QuerySet[Memory]:
 def _finish(access: Access, person: Person, counts: dict[str, Any]) -> dict[str, Any]:
     names = list(person.aliases.values_list("name", flat=True))
     named, account = {"person": str(person.id)}, person.account
-    shared, personal = _mentions(access, [*names, person.name])
+    shared, personal = _mentions(_phrases(access, person))
     Invite.objects.filter(email__in=[*names, account.email] if account else names).delete()
     erase_answers(access, None)
     person.delete()
@@ -105,13 +108,16 @@ def _finish(access: Access, person: Person, counts: dict[str, Any]) -> dict[str,
     return {**counts, "mentions": mentions, "receipt": receipt.model_dump(mode="json")}
 
 
-def _mentions(access: Access, names: list[str]) -> tuple[list[dict[str, str]], int]:
+def _phrases(access: Access, person: Person) -> list[Phrase]:
+    names = {*person.aliases.values_list("name", flat=True), person.name}
+    phrases = [Phrase(name, access.org.language) for name in names if len(name) >= SHORTEST_NAME]
+    return [phrase for phrase in phrases if phrase.is_indexed]
+
+
+def _mentions(phrases: list[Phrase]) -> tuple[list[dict[str, str]], int]:
     """Other people's words are not erased unasked, and personal ones are only counted."""
     spaces = list(Space.objects.values_list("id", flat=True))
-    phrases = [
-        Phrase(name, access.org.language) for name in set(names) if len(name) >= SHORTEST_NAME
-    ]
-    ids = {i for p in phrases if p.is_indexed for i in holding(p, spaces, Memory.objects.all())}
+    ids = {i for p in phrases for i in holding(p, spaces, Memory.objects.all())}
     shared = [
         {"soul": str(soul_id), "id": str(memory_id)}
         for chunk in chunks(sorted(ids))

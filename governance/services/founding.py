@@ -45,15 +45,22 @@ def _found(access: Access, new: NewOrg, *, with_key: bool) -> Founded:
     org, fleet = access.org, load_fleet(new.fleet)
     establish_org(access)
     birth_soul(access, _root_blueprint(org), as_root=True)
+    created, root_scope = journal_founding(access)
+    api_key = _seat_founder(access, new, created, with_key) if new.founder_email else None
+    scopes = [*new.scopes, *(soul.scope for soul in fleet.souls if soul.scope)]
+    journal_nodes(access, add_nodes(access, scopes), cause=root_scope)
+    return Founded(org, api_key, [create_soul(access, soul, cause=created) for soul in fleet.souls])
+
+
+def journal_founding(access: Access) -> tuple[UUID, UUID]:
+    """The first entries. Returns the two that later ones name as their cause."""
+    org = access.org
     identity = {"org_name": org.name, "purpose": org.purpose, "root_did": org.root_did}
     created = journal(access, "org.created", identity)
     root_scope = journal(access, "scope.created", {"scope": WHOLE_ORG}, cause=created)
     if org.values:
         journal(access, "org.values_set", {"values": org.values}, cause=created)
-    api_key = _seat_founder(access, new, created, with_key) if new.founder_email else None
-    scopes = [*new.scopes, *(soul.scope for soul in fleet.souls if soul.scope)]
-    journal_nodes(access, add_nodes(access, scopes), cause=root_scope)
-    return Founded(org, api_key, [create_soul(access, soul, cause=created) for soul in fleet.souls])
+    return created, root_scope
 
 
 def _root_blueprint(org: Org) -> Blueprint:

@@ -1,14 +1,26 @@
 from uuid import UUID
 
+from django.db.models import Q
+
+from common.errors import Conflict, Forbidden
+from common.prepared import fetch
+from memory.models import Memory, Space, Trace
 from memory.schemas import NewMemory
+from memory.services.erasing import erased, on_hold
 from memory.services.remember import remember
+from memory.services.spaces import lock_spaces
 from orgs.access import Access, in_org
-from orgs.services.records import journal
+from orgs.services.idempotency import erase_answers
+from orgs.services.orgs import lock_org
+from orgs.services.policy import ON_HOLD, require_no_hold
+from orgs.services.records import journal, lock_head
 from orgs.services.scopes import add_nodes, journal_nodes
-from souls.models import Soul
+from souls.models import Soul, TrustChain
 from souls.schemas import Blueprint, NewSoul
+from souls.selectors.souls import access_soul
 from souls.selectors.templates import pick_template, visible_templates
 from souls.services.souls import birth_soul
+from souls.services.versions import locked
 
 CORE_MEMORY_IMPORTANCE = 9
 
@@ -32,4 +44,29 @@ def create_soul(access: Access, new: NewSoul, *, cause: UUID | None = None) -> S
         remember(access, str(soul.id), firsts)
     journal_nodes(access, added, cause=cause)
     journal(access, "agent.spawned", {"soul": str(soul.id)}, scope=soul.scopes, cause=cause)
+    return soul
+
+
+@in_org
+def delete_soul(access: Access, reference: str) -> Soul:
+    """With all its memory, everyone's, and its chain. Only the journal remembers it."""
+    soul = access_soul(access, reference)
+    access.require_admin("delete souls")
+    if soul.is_root:
+        raise Forbidden("The root soul governs the org; only `org destroy` removes it.")
+    lock_org(access)
+    require_no_hold(access, None)
+    lock_spaces(Space.objects.filter(soul=soul))
+    if any(
+        rows.filter(on_hold(), space__soul=soul).exists()
+        for rows in (Memory.objects, Trace.objects)
+    ):
+        raise Conflict(ON_HOLD)
+    soul = access_soul(access, str(soul.id))  # Again, now that no rival can delete it.
+    chain = lock_head(TrustChain, Q(soul=locked(soul)))
+    fetch("SELECT soulkeep_delete_soul(%s)", [soul.id])
+    erase_answers(access, None)
+    erased.send(Soul, soul_ids=[soul.id])
+    ended = {"soul": str(soul.id), "length": chain.length, "tip": chain.tip}
+    journal(access, "soul.deleted", ended, scope=soul.scopes)
     return soul

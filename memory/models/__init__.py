@@ -1,3 +1,4 @@
+from memory.models.attachments import Attachment, Item
 from memory.models.indexes import Embedding, IndexState, Posting, Unembedded, Usage
 from memory.models.memories import (
     BUILT_IN_LAYERS,
@@ -20,9 +21,11 @@ __all__ = [
     "PROCEDURAL",
     "SEMANTIC",
     "UNUSUAL",
+    "Attachment",
     "Document",
     "Embedding",
     "IndexState",
+    "Item",
     "Memory",
     "Posting",
     "Read",

@@ -135,6 +135,9 @@ class Memory(TenantModel):
     metadata = models.JSONField(default=dict)
     fingerprint = models.UUIDField(null=True, help_text="Equal for duplicate semantic memories.")
     salt = models.BinaryField(default=new_salt)
+    foreign_id = models.TextField(
+        blank=True, default="", db_default="", help_text="Its id in the file that it came in."
+    )
 
     class Meta:
         constraints = [

@@ -9,7 +9,7 @@ from memory.models import Memory, Review, Space
 from orgs.access import Access, in_org
 from orgs.scopes import Level
 from orgs.selectors.access import on_behalf_of
-from souls.models import Relationship
+from souls.models import Relationship, Soul
 from souls.selectors.souls import access_soul, visible_souls
 
 BONDED = 30
@@ -27,6 +27,9 @@ class View(NamedTuple):
     # A filter that is part of the view, such as "about me".
     only: Q = Q()
     as_of: datetime | None = None
+    # None if the spaces are of several souls.
+    soul: Soul | None = None
+    sees_held: bool = False
 
     @property
     def servable(self) -> Q:
@@ -98,7 +101,9 @@ def open_view(access: Access, reference: str, user_id: str | None) -> View:
     # A bond matters only to shared memory, and a stranger has none.
     bond = Q(soul=soul, person=access.person, bond_strength__gte=BONDED)
     is_bonded = bool(access.person and any(s.scopes for s in spaces) and _BONDS.first(bond))
-    return View(access, spaces, is_bonded)
+    # The operator, serving someone, sees an unreviewed attachment no more than they would.
+    sees_held = access.is_admin and (access.member is not None or user_id is None)
+    return View(access, spaces, is_bonded, soul=soul, sees_held=sees_held)
 
 
 @in_org

@@ -6,10 +6,12 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Count, Q, QuerySet
+from django.dispatch import Signal
 
 from common.chunks import chunks
 from common.errors import Conflict
-from memory.models import Document, Memory, Space, Trace
+from memory.models import Attachment, Document, Memory, Posting, Space, Trace
+from memory.services.attachments import prune, prune_derived
 from memory.services.sources import left_unsupported, uncite
 from memory.services.spaces import lock_spaces
 from memory.services.words import unindex_words
@@ -24,6 +26,9 @@ from souls.services.erasing import Matcher, SoulErasure
 from souls.services.versions import locked
 
 _NEVER_SERVED = [Memory.State.PENDING_REVIEW, Memory.State.REJECTED]
+
+# Sent in the transaction, with `soul_ids`: None if any soul may have been touched.
+erased = Signal()
 
 
 def on_hold() -> Q:
@@ -50,7 +55,9 @@ class Erasure:
         self._erased: dict[UUID, list[str]] = defaultdict(list)
         self._souls: dict[UUID, SoulErasure] = {}
         self._other_ids: list[UUID] = []
-        self.is_held = False
+        # For each soul, the foreign ids and the terms of the imported memories that went.
+        self._imported: dict[UUID, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
+        self._spans_souls = self.is_held = False
 
     def of_soul(self, soul_id: UUID) -> SoulErasure:
         if soul_id not in self._souls:
@@ -70,6 +77,18 @@ class Erasure:
             memories = Memory.objects.filter(id__in=chunk)
             self.is_held = self.is_held or memories.filter(held).exists()
             self._delete(memories)
+        while self._imported:
+            soul_id, gone = self._imported.popitem()
+            self._also["attachments"] += prune_derived(soul_id, *gone, self._access.org.language)
+
+    def attachment_words(self, attachments: QuerySet[Attachment], matches: Matcher) -> None:
+        self._also["attachments"] += prune(attachments, matches)
+
+    def attachments_of(self, person_id: UUID | None) -> None:
+        """Nothing says which parts of them came from this person, so all of each goes."""
+        theirs = Attachment.objects.filter(people__contains=[person_id])
+        self._also["attachments"] += theirs.delete()[0]
+        self._spans_souls = True
 
     def traces(self, traces: QuerySet[Trace]) -> None:
         """With any memory that was offered from them, which quotes them."""
@@ -93,23 +112,27 @@ class Erasure:
     def sign(self) -> None:
         if self.is_held:
             raise Conflict(ON_HOLD)
-        ids = [UUID(text) for erased in self._erased.values() for text in erased]
+        ids = [UUID(text) for texts in self._erased.values() for text in texts]
         ids += self._other_ids + [found for soul in self._souls.values() for found in soul.ids]
         if ids:
             erase_answers(self._access, ids)
+        if ids or self.also or self._spans_souls:
+            is_everywhere = self._spans_souls or not self._souls
+            erased.send(Erasure, soul_ids=None if is_everywhere else list(self._souls))
         for soul_id, soul in sorted(self._souls.items()):
             if self._erased[soul_id] or soul.signed:
                 payload = {"ids": self._erased[soul_id], **soul.signed}
                 sign_on_chain(self._access, soul.soul, "memory.forget", payload)
 
     def _delete(self, memories: QuerySet[Memory]) -> None:
-        fields = ["public_id", "layer", "document", "space__soul"]
+        fields = ["public_id", "layer", "document", "foreign_id", "space__soul"]
         found = list(
             memories.select_related("space")
             .only(*fields)
             .order_by("id")
             .select_for_update(of=["self"])
         )
+        self._note_imported([memory for memory in found if memory.foreign_id])
         unindex_words(found)
         uncite(found)
         # Why something was corrected tends to say what it was.
@@ -127,6 +150,14 @@ class Erasure:
             ).exists():
                 self.traces(citing)
         self._recount({memory.document_id for memory in found if memory.document_id})
+
+    def _note_imported(self, memories: list[Memory]) -> None:
+        souls = {memory.space_id: memory.space.soul_id for memory in memories}
+        for memory in memories:
+            self._imported[memory.space.soul_id][0].add(memory.foreign_id)
+        postings = Posting.objects.filter(memory__in=memories).values_list("space_id", "term")
+        for space_id, term in postings.distinct():
+            self._imported[souls[space_id]][1].add(term)
 
     def _recount(self, document_ids: Collection[UUID]) -> None:
         for document in Document.objects.filter(id__in=document_ids).annotate(

@@ -10,7 +10,7 @@ from django.db.models import Q
 
 from common.errors import Conflict, TooLarge
 from memory.governing_schemas import Forgetting, Forgotten
-from memory.models import Memory, Review, Space, Trace
+from memory.models import Attachment, Memory, Review, Space, Trace
 from memory.selectors.forgetting import chosen_by, erasable_spaces, words_of
 from memory.selectors.memories import inspect_memory
 from memory.selectors.spaces import View, open_own_view, open_view
@@ -54,6 +54,7 @@ def forget_own(access: Access, memory_id: UUID | None) -> Forgotten:
         own = Memory.objects.filter(space__in=view.spaces)
         erasure.memories(within_limit(own.values_list("id", flat=True).iterator()))
         erasure.traces(Trace.objects.filter(space__in=view.spaces))
+        erasure.attachments_of(access.person_id)
         proposals = Mutation.objects.filter(person=access.person, trait="human")
         held = Relationship.objects.filter(person=access.person)
         for soul_id in sorted({m.soul_id for m in proposals} | {r.soul_id for r in held}):
@@ -107,6 +108,11 @@ def _erase_elsewhere(
         (reviews, "decision_reason"),
     ]:
         erasure.blank(rows, field, words)
+
+    theirs = Q(soul=soul, people__contains=[access.person_id])
+    erasure.attachment_words(
+        Attachment.objects.filter(Q(soul=soul) | Q(soul=None) if is_for_all else theirs), words
+    )
 
     own = Q(person=access.person) if access.person else Q(proposer=access.actor, person=None)
     proposals = Mutation.objects.filter(Q() if is_for_all else own, soul=soul)

@@ -13,10 +13,11 @@ from memory.models import SEMANTIC, Memory, Review
 from memory.schemas import NewMemory
 from memory.selectors.memories import find_in
 from memory.services.spaces import Placement, place
-from memory.services.vectors import await_vectors
+from memory.services.vectors import EMBED_JOB, mark_unembedded
 from memory.services.words import index_words
 from orgs.access import Access, in_org
-from orgs.policy import policy_of
+from orgs.policy import Policy, policy_of
+from orgs.services.jobs import enqueue
 from orgs.services.records import journal
 from orgs.services.reviews import proposed_by
 from souls.models import Soul
@@ -35,11 +36,12 @@ class Stored(NamedTuple):
 def remember(access: Access, reference: str, items: Sequence[NewMemory]) -> list[Stored]:
     """Store all of `items` or none. A duplicate gives back the memory that it repeats."""
     soul = writable_soul(access, reference)
-    items = _screened(access, items)
+    policy, prefix = policy_of(access.org), "memories[{}]." * (len(items) > 1)
+    items = [screened(policy, item, prefix.format(n)) for n, item in enumerate(items)]
     placements = place(access, soul, items)
     now = timezone.now()
     stored = _without_duplicates(
-        [_draft(access, *pair, now=now) for pair in zip(items, placements, strict=True)]
+        [draft(access, *pair, now=now) for pair in zip(items, placements, strict=True)]
     )
     if new := [memory for memory, is_new in stored if is_new]:
         store(access, soul, new)
@@ -73,8 +75,10 @@ class Writing:
     def __init__(self, access: Access, soul: Soul) -> None:
         self.access, self._soul = access, soul
         self.memories: list[Memory] = []
-        self._reviews: list[Review] = []
+        self._reviews: list[UUID] = []
+        self._review_scopes: set[str] = set()
         self._kind = Review.Kind.WRITE
+        self._payloads: list[dict[str, object]] = []
 
     def add(
         self, memories: Sequence[Memory], *, kind: Review.Kind = Review.Kind.WRITE, reason: str = ""
@@ -82,7 +86,7 @@ class Writing:
         """One that is marked as pending, or that the org's policy holds back, gets a review."""
         policy = policy_of(self.access.org)
         for memory in memories:
-            if policy.reviews(memory.space.scopes):
+            if memory.state == Memory.State.ACTIVE and policy.reviews(memory.space.scopes):
                 memory.state = Memory.State.PENDING_REVIEW
         insert(memories)
         reviews = [
@@ -93,25 +97,37 @@ class Writing:
         insert(reviews)
         index_words(self.access, memories)
         self.memories += memories
-        self._reviews += reviews
+        self._reviews += [review.id for review in reviews]
+        self._review_scopes.update(s for review in reviews for s in review.memory.space.scopes)
         self._kind = kind
 
-    def sign(self, **also_signed: object) -> None:
+    def set_aside(self) -> None:
+        """For a long write: keep of the memories so far only what their own entry will sign."""
+        self._close_entry()
+        self.memories = []
+
+    def sign(self, action: str = "", /, **also_signed: object) -> None:
         """The transaction's last step, since it takes locks that all of a soul's writers share."""
-        access, memories, reviews, kind = self.access, self.memories, self._reviews, self._kind
-        await_vectors(access, memories)
-        payload = {
-            "count": len(memories),
-            "ids": [str(memory.public_id) for memory in memories],
-            "digests": [memory.digest for memory in memories],
-        }
-        action = "memory.supersede" if kind == Review.Kind.CORRECTION else "memory.write"
-        sign_on_chain(access, self._soul, action, payload | also_signed)
-        if reviews:
-            ids = [str(review.id) for review in reviews]
-            scopes = sorted({scope for review in reviews for scope in review.memory.space.scopes})
+        access, kind = self.access, self._kind
+        if self.memories or not self._payloads:
+            self._close_entry()
+        first, *later = self._payloads
+        if first["count"]:
+            enqueue(access, EMBED_JOB, self._soul.id)
+        usual = "memory.supersede" if kind == Review.Kind.CORRECTION else "memory.write"
+        sign_on_chain(access, self._soul, action or usual, first | also_signed)
+        for payload in later:
+            sign_on_chain(access, self._soul, usual, payload)
+        if self._reviews:
+            ids = [str(review_id) for review_id in self._reviews]
             asked = {"soul": str(self._soul.id), "kind": kind, "reviews": ids}
-            journal(access, "review.requested", asked, scope=scopes)
+            journal(access, "review.requested", asked, scope=sorted(self._review_scopes))
+
+    def _close_entry(self) -> None:
+        mark_unembedded(self.memories)
+        ids = [str(memory.public_id) for memory in self.memories]
+        digests = [memory.digest for memory in self.memories]
+        self._payloads.append({"count": len(ids), "ids": ids, "digests": digests})
 
 
 def fingerprint_of(memory: Memory) -> UUID | None:
@@ -127,16 +143,12 @@ def fingerprint_of(memory: Memory) -> UUID | None:
     return uuid5(memory.space_id, f"{memory.subject_id}\n{memory.domain}\n{text}")
 
 
-def _screened(access: Access, items: Sequence[NewMemory]) -> list[NewMemory]:
-    policy, screened = policy_of(access.org), []
-    for number, item in enumerate(items):
-        prefix = f"memories[{number}]." if len(items) > 1 else ""
-        texts = {name: policy.screened(getattr(item, name), prefix + name) for name in _SCREENED}
-        screened.append(item.model_copy(update=texts))
-    return screened
+def screened(policy: Policy, item: NewMemory, prefix: str = "") -> NewMemory:
+    texts = {name: policy.screened(getattr(item, name), prefix + name) for name in _SCREENED}
+    return item.model_copy(update=texts)
 
 
-def _draft(access: Access, item: NewMemory, placement: Placement, *, now: datetime) -> Memory:
+def draft(access: Access, item: NewMemory, placement: Placement, *, now: datetime) -> Memory:
     memory = Memory(
         org=access.org,
         space=placement.space,
@@ -161,9 +173,9 @@ def _draft(access: Access, item: NewMemory, placement: Placement, *, now: dateti
 
 
 def _without_duplicates(drafts: list[Memory]) -> list[Stored]:
-    fingerprints = {draft.fingerprint for draft in drafts} - {None}
-    spaces = {draft.space for draft in drafts}
+    fingerprints = {memory.fingerprint for memory in drafts} - {None}
+    spaces = {memory.space for memory in drafts}
     same = Q(fingerprint__in=fingerprints, state=Memory.State.ACTIVE)
     known = {m.fingerprint: m for m in find_in(spaces, same)} if fingerprints else {}
     firsts = [known.setdefault(d.fingerprint, d) if d.fingerprint else d for d in drafts]
-    return [Stored(first, first is draft) for first, draft in zip(firsts, drafts, strict=True)]
+    return [Stored(first, first is own) for first, own in zip(firsts, drafts, strict=True)]

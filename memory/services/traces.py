@@ -11,7 +11,7 @@ from memory.schemas import NewMemory
 from memory.selectors.memories import require_readable
 from memory.selectors.oversight import access_trace
 from memory.selectors.spaces import open_view
-from memory.services.remember import store, writable_soul
+from memory.services.remember import fingerprint_of, store, writable_soul
 from memory.services.spaces import lock_spaces, place
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
@@ -75,7 +75,7 @@ def _pattern(trace: Trace, examples: list[Trace]) -> Memory:
     reasons = dict.fromkeys((example.correction or {})["correction_reason"] for example in examples)
     lines = [f"- {reason[:QUOTED_CHARACTERS]}" for reason in reasons if reason]
     now = timezone.now()
-    return Memory(
+    memory = Memory(
         org_id=trace.org_id,
         space=trace.space,
         content="\n".join(
@@ -89,3 +89,5 @@ def _pattern(trace: Trace, examples: list[Trace]) -> Memory:
         occurred_at=now,
         recorded_at=now,
     )
+    memory.fingerprint = fingerprint_of(memory)
+    return memory

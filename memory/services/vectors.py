@@ -21,12 +21,16 @@ SLICE_CHARACTERS = 30_000
 
 
 def await_vectors(access: Access, memories: Sequence[Memory]) -> None:
+    mark_unembedded(memories)
+    for soul_id in sorted({memory.space.soul_id for memory in memories}):
+        enqueue(access, EMBED_JOB, soul_id)
+
+
+def mark_unembedded(memories: Sequence[Memory]) -> None:
     waiting = [
         Unembedded(org_id=m.org_id, memory_id=m.id, soul_id=m.space.soul_id) for m in memories
     ]
     insert(waiting, ignore_conflicts=True)
-    for soul_id in sorted({row.soul_id for row in waiting}):
-        enqueue(access, EMBED_JOB, soul_id)
 
 
 def embed_waiting(access: Access, soul_id: UUID) -> bool:

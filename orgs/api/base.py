@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial, wraps
-from hashlib import sha256
 from typing import Any, TypeVar, cast, get_type_hints
 
 from django.db.models import QuerySet
@@ -13,6 +12,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from common.errors import NotFound
+from common.files import digest_of
 from common.rest import problems
 from common.rest.pages import PageQuery, Row, paginate
 from common.rest.wire import is_multipart, read_json, read_multipart, read_query
@@ -34,6 +34,10 @@ class OrgView(APIView):
     def access(self) -> Access:
         return cast(Access, self.request.auth)
 
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        """A route that answers with a file must not refuse a client that asks for one."""
+        return super().perform_content_negotiation(request, force=True)
+
     def check_throttles(self, request: Request) -> None:
         if key := self.access.key:
             count_request(key.id)
@@ -47,11 +51,15 @@ class OrgView(APIView):
 
 
 def operation(
-    name: str, answers: Mapping[int, type[BaseModel] | None], *, repeatable: bool = False
+    name: str,
+    answers: Mapping[int, type[BaseModel] | type[bytes] | None],
+    *,
+    repeatable: bool = False,
 ) -> Callable[[Handler], Handler]:
     """Declare a handler: parse its `body` and `query` by their annotations, and document it.
 
     One with an `upload` parameter also takes its body as a multipart form, with a `file`.
+    With `incoming` in its place, the file may be as large as an archive, and is left on disk.
     Anything but GET honours `Idempotency-Key`, unless it is `repeatable` by nature.
     """
 
@@ -59,7 +67,7 @@ def operation(
         hints = get_type_hints(handler)
         body_shape: type[Input] | None = hints.get("body")
         query_shape: type[Input] = hints.get("query", Input)
-        takes_upload = "upload" in hints
+        takes_upload = "upload" in hints or "incoming" in hints
         is_write = handler.__name__ != "get" and not repeatable
 
         @wraps(handler)
@@ -71,9 +79,8 @@ def operation(
                 arguments["query"] = query
             sent: object = None
             if body_shape and takes_upload and is_multipart(request):
-                fields, upload = read_multipart(request)
-                sent = [fields, upload and [upload.name, sha256(upload.content).hexdigest()]]
-                arguments |= {"body": body_shape.parse(fields), "upload": upload}
+                sent, parts = _read_form(request, body_shape, is_large="incoming" in hints)
+                arguments |= parts
             elif body_shape:
                 sent = read_json(request)
                 arguments["body"] = body_shape.parse(sent)
@@ -87,16 +94,37 @@ def operation(
             summary=name.replace("_", " ").capitalize(),
             request=_with_upload(body_shape) if body_shape and takes_upload else body_shape,
             parameters=_parameters(query_shape, is_write=is_write),
-            responses={**answers, ("4XX", problems.MEDIA_TYPE): problems.Problem},
+            responses={**_documented(answers), ("4XX", problems.MEDIA_TYPE): problems.Problem},
         )
         return cast(Handler, document(handle))
 
     return decorate
 
 
+def _read_form(
+    request: Request, body: type[Input], *, is_large: bool
+) -> tuple[object, dict[str, object]]:
+    """What identifies the request, and the handler's arguments."""
+    fields, file = read_multipart(request, "archive_bytes" if is_large else "upload_bytes")
+    sent = [fields, file and [file.name, digest_of(file.stream)]]
+    given = {"incoming": file} if is_large else {"upload": file and file.read_whole()}
+    return sent, {"body": body.parse(fields), **given}
+
+
+def _documented(answers: Mapping[int, object]) -> dict[Any, Any]:
+    """`bytes` stands for a file."""
+    return {
+        (status, "*/*") if shape is bytes else status: shape for status, shape in answers.items()
+    }
+
+
 def _with_upload(body: type[Input]) -> dict[str, Any]:
     fields: dict[str, object] = {"file": {"type": "string", "format": "binary"}}
-    fields |= {name: {"type": "string"} for name in body.model_fields if name != "text"}
+    fields |= {
+        name: {"type": "string"}
+        for name in body.model_json_schema()["properties"]
+        if name != "text"
+    }
     return {"application/json": body, "multipart/form-data": {"properties": fields}}
 
 

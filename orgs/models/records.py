@@ -53,7 +53,8 @@ class Record(TenantModel):
 
     @property
     def payload(self) -> Any:
-        return json.loads(self.payload_json)
+        """Empty for an entry that came in a file, which holds no payloads."""
+        return json.loads(self.payload_json or "{}")
 
     def signed_fields(self) -> dict[str, object]:
         return {

@@ -48,6 +48,10 @@ class Setback(Exception):
     """Fails an attempt like any error, but its message holds nobody's words, and so is shown."""
 
 
+class Abandoned(Exception):
+    """Fails the job for good, since no retry could do better. The reason is shown."""
+
+
 @in_org
 def enqueue(access: Access, kind: str, subject_id: UUID) -> None:
     """Make sure that a job of this kind runs on this subject after the transaction commits.

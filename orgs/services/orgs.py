@@ -1,8 +1,9 @@
 from django.db import IntegrityError
 
 from common.errors import Conflict, Invalid
+from common.prepared import fetch
 from orgs.access import Access, in_org
-from orgs.models import Journal, Org, Scope
+from orgs.models import Account, AccountOrg, DueJob, Journal, Org, Scope
 from orgs.schemas import NewOrg
 from orgs.scopes import ROOT
 from orgs.selectors.orgs import slug_of
@@ -27,7 +28,7 @@ def draft_org(new: NewOrg, *, root_did: str, is_demo: bool) -> Org:
 
 
 @in_org
-def establish_org(access: Access) -> None:
+def establish_org(access: Access, seed: bytes | None = None) -> None:
     """Store a drafted org, with its root scope and its empty journal."""
     org = access.org
     try:
@@ -35,7 +36,16 @@ def establish_org(access: Access) -> None:
     except IntegrityError:
         raise Conflict(f"There is already an org named {org.name}; choose another name.") from None
     Scope.objects.create(org=org, name=ROOT)
-    start_records(Journal, org)
+    start_records(Journal, org, seed=seed)
+
+
+def delete_org(access: Access) -> None:
+    """With its records, and the accounts that were made for it. The caller has checked why."""
+    org_id = access.org.id
+    fetch("SELECT soulkeep_destroy_org()", None)
+    DueJob.objects.filter(org=org_id).delete()
+    AccountOrg.objects.filter(org=org_id).delete()
+    Account.objects.filter(confined_to=org_id).delete()
 
 
 def lock_org(access: Access) -> None:

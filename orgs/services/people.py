@@ -71,6 +71,13 @@ def open_everyone(access: Access) -> Access:
 
 
 @in_org
+def export_everyone(access: Access, reason: str) -> None:
+    """Tell every member, in My memory. The caller journals what left."""
+    access.require_admin("export everyone's memory")
+    Opening.objects.create(org=access.org, opener=access.member, is_export=True, reason=reason)
+
+
+@in_org
 def open_person(access: Access, user_id: str | None, reason: str, *, is_export: bool) -> Access:
     """The caller's own memory; or for an admin another's, with a reason that they will be shown."""
     access.require_content()

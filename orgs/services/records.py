@@ -14,7 +14,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from common.crypto import canonical_json, master_key, seal, sha256_hex
-from common.errors import Forbidden
+from common.errors import JUST_DELETED, Conflict
 from common.prepared import Prepared, fetch, insert
 from orgs import signing
 from orgs.access import Access, in_org
@@ -25,7 +25,6 @@ from orgs.models import (
     JournalEntry,
     Org,
     Record,
-    Role,
     SigningKey,
     Webhook,
 )
@@ -40,15 +39,17 @@ _WEBHOOKS = Prepared(Webhook.objects.all())
 AnyHead = TypeVar("AnyHead", bound=Head)
 
 
-def start_records(model: type[AnyHead], org: Org, **fields: object) -> AnyHead:
-    """Create a journal or a chain, with a new key of its own."""
+def start_records(
+    model: type[AnyHead], org: Org, *, seed: bytes | None = None, **fields: object
+) -> AnyHead:
+    """Create a journal or a chain, with a new key of its own unless it brings one."""
     head_id = uuid4()
-    key = _new_key(org.id, head_id)
+    key = _new_key(org.id, head_id, seed)
     return model._default_manager.create(id=head_id, org=org, key=key, **fields)
 
 
-def _new_key(org_id: UUID, head_id: UUID) -> SigningKey:
-    seed = secrets.token_bytes(32)
+def _new_key(org_id: UUID, head_id: UUID, seed: bytes | None = None) -> SigningKey:
+    seed = seed or secrets.token_bytes(32)
     return SigningKey.objects.create(
         org_id=org_id,
         signs=head_id,
@@ -67,15 +68,16 @@ def rotate(head: Head, announce: Callable[[dict[str, str]], object]) -> str:
 
 @in_org
 def rotate_journal_key(access: Access) -> str:
-    if access.role != Role.OWNER:
-        raise Forbidden("Only an owner can rotate the org's signing key.")
+    access.require_owner("rotate the org's signing key")
     return rotate(lock_head(Journal, Q()), partial(journal, access, "key.rotated"))
 
 
 def lock_head(model: type[AnyHead], which: Q) -> AnyHead:
     # A rotation while we wait for the lock leaves the joined key unmatched, and so no row.
-    [head] = _locking(model).filter(which) or _locking(model).filter(which)
-    return cast(AnyHead, head)
+    found = _locking(model).filter(which) or _locking(model).filter(which)
+    if not found:
+        raise Conflict(JUST_DELETED)
+    return cast(AnyHead, found[0])
 
 
 @cache

@@ -92,7 +92,9 @@ def bring_up_to_date() -> None:
         for table, privileges in _wanted_privileges().items():
             cursor.execute(f"REVOKE ALL ON {table} FROM {role}")
             cursor.execute(f"GRANT {', '.join(privileges)} ON {table} TO {role}")
-        cursor.execute(f"GRANT EXECUTE ON FUNCTION soulkeep_destroy_org TO {role}")
+        cursor.execute(
+            f"GRANT EXECUTE ON FUNCTION soulkeep_destroy_org, soulkeep_delete_soul TO {role}"
+        )
 
 
 def _server_role() -> sql.Identifier:

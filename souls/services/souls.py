@@ -39,7 +39,7 @@ def birth_soul(
     persona = blueprint.persona or blueprint.personality or "I am {name}."
     soul = Soul(
         org=access.org,
-        did=access.org.root_did if as_root else _unused_did(blueprint.name),
+        did=access.org.root_did if as_root else unused_did(blueprint.name),
         name=blueprint.name,
         archetype=blueprint.archetype or "",
         role=ROOT_ROLE if as_root else blueprint.role or "",
@@ -104,7 +104,7 @@ def retire_soul(access: Access, reference: str) -> Soul:
     return soul
 
 
-def _unused_did(name: str) -> str:
+def unused_did(name: str) -> str:
     # Six hex digits collide soon enough among thousands of namesakes.
     while Soul.objects.filter(did=(did := new_did(name))).exists():
         continue

@@ -54,7 +54,7 @@ def walk(visitor, targets, planted, *, posting=True):
         **dict.fromkeys(["content", "persona", "name", "text", "title"], "Tea"),
         **{"role": "admin", "level": "write", "layer": "semantic", "importance": 5},
         **{"email": "new@acme.example", "value": "tea", "source": "name: Tea", "by": "query"},
-        **{"verdict": "approve", "apply": "", "disposition": "edited"},
+        **{"verdict": "approve", "apply": "", "disposition": "edited", "format": "soul"},
         "chosen": [f"memory:{targets['review_id'][0]}", f"mutation:{targets['mutation_id'][0]}"],
     }
     for path in every_path:

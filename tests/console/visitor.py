@@ -6,11 +6,12 @@ import re
 from django.test import Client
 
 from orgs.models import Account
+from tests.marks import readable
 
 
 def text_of(response):
     body = b"".join(response.streaming_content) if response.streaming else response.content
-    return body.decode()
+    return readable(body)
 
 
 class Visitor:

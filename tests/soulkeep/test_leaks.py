@@ -11,7 +11,7 @@ import pytest
 
 from common.schemas import as_uuid
 from tests.cast import ANONYMOUS
-from tests.marks import OFFERED, PERSONAL, rows_holding
+from tests.marks import OFFERED, PERSONAL, readable, rows_holding
 from tests.routes import operations
 
 PUBLIC_ROUTES = {
@@ -23,6 +23,12 @@ PUBLIC_ROUTES = {
     "/api/docs",
     "/api/v1/invites/accept",
     "/join/<str:token>",
+}
+# The explicit actions by which an admin takes out everyone's memory, each on the record.
+JOURNALED_EXPORTS = {
+    "GET /api/v1/souls/<str:soul>/export",
+    "POST /api/v1/souls/<str:soul>/export",
+    "POST /api/v1/org/export",
 }
 
 
@@ -56,7 +62,7 @@ def _try(caller, operation, values, aim):
     response = caller.send(operation.method, path, body)
     request = f"{values} {json.dumps(aim)}"
     return Exchange(
-        str(operation), values, request, response.status_code, response.getvalue().decode()
+        str(operation), values, request, response.status_code, readable(response.getvalue())
     )
 
 
@@ -114,7 +120,8 @@ def test_no_role_opens_a_members_personal_memory(acme, planted, role):
     exchanges = list(walk(acme.member("cy", role=role), planted))
 
     # The chain names each memory by id, and says nothing else about it.
-    assert leaks(exchanges, [PERSONAL]) == []
+    opened = {exchange.operation for _, exchange in leaks(exchanges, [PERSONAL])}
+    assert opened == (JOURNALED_EXPORTS if role == "owner" else set())
     assert [e for e in exchanges if e.status >= 500] == []
 
 

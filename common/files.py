@@ -1,0 +1,76 @@
+"""Files that are too large to hold in memory, or too private to leave readable."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
+from tempfile import NamedTemporaryFile, SpooledTemporaryFile
+from typing import IO, NamedTuple
+
+from django.http import FileResponse
+
+BLOCK_BYTES = 1024 * 1024
+
+
+class Outgoing(NamedTuple):
+    name: str
+    stream: IO[bytes]
+
+    def as_download(self) -> FileResponse:
+        headers = {"Cache-Control": "no-store", "Content-Length": size_of(self.stream)}
+        response = FileResponse(
+            self.stream, as_attachment=True, filename=self.name, headers=headers
+        )
+        response.block_size = BLOCK_BYTES
+        return response
+
+
+def scratch_file() -> IO[bytes]:
+    """It has no name on disk, so nothing of it outlasts the process."""
+    return SpooledTemporaryFile(BLOCK_BYTES)
+
+
+def blocks(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(stream.read, BLOCK_BYTES), b"")
+
+
+def rewound(stream: IO[bytes]) -> IO[bytes]:
+    stream.seek(0)
+    return stream
+
+
+def size_of(stream: IO[bytes]) -> int:
+    """Leaves it rewound, as `digest_of` does."""
+    stream.seek(0, os.SEEK_END)
+    size = stream.tell()
+    stream.seek(0)
+    return size
+
+
+def digest_of(stream: IO[bytes]) -> str:
+    digest = sha256()
+    for block in blocks(rewound(stream)):
+        digest.update(block)
+    stream.seek(0)
+    return digest.hexdigest()
+
+
+def save_privately(stream: IO[bytes], path: Path) -> None:
+    """Whole or not at all, on disk when this returns, and readable by its owner alone."""
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with NamedTemporaryFile(dir=path.parent, prefix=".partial-", delete=False) as partial_copy:
+        written = Path(partial_copy.name)
+        try:
+            shutil.copyfileobj(stream, partial_copy)
+            partial_copy.flush()
+            os.fsync(partial_copy.fileno())
+            written.replace(path)
+        finally:
+            written.unlink(missing_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)

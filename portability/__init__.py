@@ -1,0 +1,1 @@
+"""Souls and orgs, into and out of files and archives."""

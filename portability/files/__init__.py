@@ -1,0 +1,1 @@
+"""Containers, their cipher and their JSON, whatever they hold. No database."""

@@ -1,0 +1,1 @@
+"""Reading souls and orgs out."""

@@ -1,0 +1,37 @@
+"""A soul for the formats that get passed around, and so with nothing personal in it."""
+
+from django.conf import settings
+
+from cognition.selectors.growth import skills_in
+from memory.models import Memory
+from memory.selectors.spaces import View
+from portability.formats.sketch import Sketch
+from portability.formats.tavern import SLOTS
+from souls.models import Soul
+
+
+def sketch_of(soul: Soul) -> Sketch:
+    same = ("name", "did", "archetype", "origin_story", "prime_directive", "persona", "dna")
+    return Sketch(**{name: getattr(soul, name) for name in same}, values=soul.core_values)
+
+
+def public_sketch(view: View, soul: Soul) -> Sketch:
+    """With the skills and greetings that everyone who can use the soul may see."""
+    spaces = [space for space in view.spaces if space.scopes == soul.scopes]
+    view, sketch = view._replace(spaces=spaces, sees_held=False), sketch_of(soul)
+    sketch.skills = [skill.model_dump() for skill in skills_in(view, soul).skills]
+    plain = Memory.objects.filter(
+        space__in=spaces,
+        state=Memory.State.ACTIVE,
+        visibility=Memory.Visibility.PUBLIC,
+        sensitivity=Memory.Sensitivity.NORMAL,
+        subject=None,
+    )
+    for slot in SLOTS.values():
+        filling = plain.filter(layer=slot.layer, content__startswith=slot.prefix)
+        sketch.memories += map(dict, filling.order_by("-id").values("content")[:1])
+    return sketch
+
+
+def address_of(soul: Soul) -> str:
+    return f"{settings.PUBLIC_URL}/api/v1/souls/{soul.id}"

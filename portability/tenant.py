@@ -1,0 +1,51 @@
+"""The tables of a whole org, as they travel in its export."""
+
+from graphlib import TopologicalSorter
+from typing import Any
+
+from django.apps import apps
+from django.db.models import Field, Model
+
+from cognition.models import Engine
+from cognition.services.engines import KEYS
+from memory.models import Embedding, Memory, Posting, Unembedded
+from orgs.models import IdempotencyRecord, SigningKey, TenantModel, Webhook
+from orgs.selectors.records import SEEDS
+from orgs.services.webhooks import SECRETS
+from portability.learnt import CURSORS
+from portability.models import Archive, Chunk, Transfer
+
+FORMAT, VERSION = "soulkeep-org", 1
+MANIFEST, ACCOUNTS = "manifest.json", "accounts.json"
+# Before a file that has a password.
+ENCRYPTED_MARK = b"SOULKEEP-ENCRYPTED-1\n"
+ARCHIVE_KEYS = "archive keys"
+
+# Indexes are built again, and the others are of use for a day at most.
+_LEFT_OUT = (Posting, Embedding, Unembedded, IdempotencyRecord, Transfer, Chunk)
+_SEALED_FOR = {SigningKey: SEEDS, Webhook: SECRETS, Engine: KEYS, Archive: ARCHIVE_KEYS}
+
+
+def tables() -> list[type[Model]]:
+    """Each after those that it refers to. A new table is included by itself."""
+    models: list[Any] = [
+        m for m in apps.get_models() if issubclass(m, TenantModel) and m not in _LEFT_OUT
+    ]
+    needs = {
+        model: {*map(_needed_by, model._meta.concrete_fields)} & {*models} - {model}
+        for model in models
+    }
+    return list(TopologicalSorter(needs).static_order())
+
+
+def member_of(model: type[Model]) -> str:
+    return f"tables/{model._meta.db_table}.json"
+
+
+def purpose_of(field: "Field[Any, Any]") -> str | None:
+    """For a secret, which master subkey seals it. The other server has another master key."""
+    return _SEALED_FOR[field.model] if field.name.startswith("sealed_") else None  # type: ignore[index]
+
+
+def _needed_by(field: "Field[Any, Any]") -> Any:
+    return Memory if field.name in CURSORS else field.related_model

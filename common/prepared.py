@@ -11,13 +11,23 @@ from itertools import count
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import BooleanField, Expression, F, Field, Func, Model, Q, QuerySet
+from django.db.models import (
+    BinaryField,
+    BooleanField,
+    Expression,
+    F,
+    Field,
+    Func,
+    Model,
+    Q,
+    QuerySet,
+)
 from psycopg.sql import Literal
+from pydantic_core import to_json
 
 Row = TypeVar("Row", bound=Model)
 
-# PostgreSQL takes at most 65,535 parameters in a statement.
-ROWS_IN_AN_INSERT = 500
+ROWS_IN_AN_INSERT, FEW_ROWS = 500, 4
 
 
 class Prepared(Generic[Row]):
@@ -68,26 +78,40 @@ def insert(rows: Sequence[Model], *, ignore_conflicts: bool = False) -> None:
     connection = connections[DEFAULT_DB_ALIAS]
     for start in range(0, len(rows), ROWS_IN_AN_INSERT):
         chunk = rows[start : start + ROWS_IN_AN_INSERT]
-        head, slots, fields = _insert_parts(type(chunk[0]))
         serial = chunk[0]._meta.auto_field
         tail = "ON CONFLICT DO NOTHING" * ignore_conflicts + " RETURNING id" * bool(serial)
-        values = [
-            f.get_db_prep_save(getattr(r, f.attname), connection) for r in chunk for f in fields
-        ]
+        statement, values = (_as_json if len(chunk) > FEW_ROWS else _as_parameters)(chunk)
         with connection.cursor() as cursor:
-            cursor.execute(f"{head} {', '.join([slots] * len(chunk))} {tail}", values)
+            cursor.execute(f"{statement} {tail}", values)
             for row, (new_id,) in zip(chunk, cursor.fetchall(), strict=True) if serial else ():
                 row.pk = new_id
         for row in chunk:
             row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
+def _as_parameters(rows: Sequence[Model]) -> tuple[str, list[Any]]:
+    table, columns, fields = _insert_parts(type(rows[0]))
+    connection, slots = connections[DEFAULT_DB_ALIAS], f"({', '.join(['%s'] * len(fields))})"
+    values = [f.get_db_prep_save(getattr(r, f.attname), connection) for r in rows for f in fields]
+    return f"INSERT INTO {table} ({columns}) VALUES {', '.join([slots] * len(rows))}", values
+
+
+def _as_json(rows: Sequence[Model]) -> tuple[str, list[Any]]:
+    """One parameter for all, since binding one for each value takes longer than storing it."""
+    table, columns, fields = _insert_parts(type(rows[0]))
+    records = [{field.column: getattr(row, field.attname) for field in fields} for row in rows]
+    for column in (field.column for field in fields if isinstance(field, BinaryField)):
+        for record in records:
+            if record[column] is not None:
+                record[column] = f"\\x{record[column].hex()}"
+    found = f"SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s)"
+    return f"INSERT INTO {table} ({columns}) {found}", [to_json(records).decode()]
+
+
 @cache
 def _insert_parts(model: type[Model]) -> tuple[str, str, list["Field[Any, Any]"]]:
     fields = [field for field in model._meta.concrete_fields if field != model._meta.auto_field]
-    columns = ", ".join(f'"{field.column}"' for field in fields)
-    slots = ", ".join(["%s"] * len(fields))
-    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES", f"({slots})", fields
+    return model._meta.db_table, ", ".join(f'"{field.column}"' for field in fields), fields
 
 
 class _Part:

@@ -72,7 +72,7 @@ def open_everyone(access: Access) -> Access:
 
 @in_org
 def export_everyone(access: Access, reason: str) -> None:
-    """Tell every member, in My memory. The caller journals what left."""
+    """Every member reads `reason`, so it names no soul. The caller journals what left."""
     access.require_admin("export everyone's memory")
     Opening.objects.create(org=access.org, opener=access.member, is_export=True, reason=reason)
 

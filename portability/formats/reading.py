@@ -21,7 +21,7 @@ from portability.files.jsonstream import encoded, pieces
 from portability.files.spool import Spool
 from portability.formats import chains, soul
 from portability.formats.differences import Json
-from portability.formats.marks import SoulMark
+from portability.formats.marks import SoulMark, SpaceMark
 from portability.formats.parts import Part, parse_json
 
 AnyPart = TypeVar("AnyPart", bound=Part)
@@ -63,6 +63,19 @@ class SoulFile:
         self.has_private_entries = False
         self._lists = self._entry_lists()
 
+    @property
+    def keeps_brought_apart(self) -> bool:
+        """If not, its skills and the rest are one heap, drawn from everyone's memory."""
+        return self.is_ours and soul.BROUGHT in self.members
+
+    @property
+    def is_narrowed(self) -> bool:
+        """Some of what the soul knew was not for all of its users."""
+        places: list[soul.Address | SpaceMark] = [*self.addresses, *self.mark.spaces]
+        usual = [[], [self.mark.scope]]
+        has_narrow_place = any(at.user_id or list(at.scopes) not in usual for at in places)
+        return has_narrow_place or self.has_private_entries or bool(self.document.bonds_per_user)
+
     def read_entries(self) -> None:
         """Apart, because it takes long, and a refusal of the file as a whole should not."""
         most, now = settings.LIMITS.import_size, timezone.now()
@@ -93,7 +106,7 @@ class SoulFile:
         return shape.read(self._json(name, {}), name, self.zone)
 
     def _brought(self) -> soul.Brought:
-        if self.is_ours and soul.BROUGHT in self.members:
+        if self.keeps_brought_apart:
             return self._part(soul.Brought, soul.BROUGHT)
         document = self.document
         found = {

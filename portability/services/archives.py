@@ -61,7 +61,7 @@ def recover(access: Access, reference: str, tier: str | None = None) -> Outgoing
     archive = access_archive(access, reference, tier)
     file = _fetched(archive)
     with org_transaction(access.org.id):
-        export_everyone(access, f"An archive of {archive.soul_name} was recovered.")
+        export_everyone(access, "An archive of a whole soul was recovered.")
         journal(
             access, "archive.recovered", {"archive": str(archive.id), "soul": str(archive.soul_id)}
         )

@@ -96,7 +96,8 @@ def attach(
         (settings if is_setting else personal).append(difference)
     _keep_original(soul, settings, soul=soul)
 
-    identity, marked = file.document.identity, file.mark.attachment
+    identity = file.document.identity
+    marked = file.mark.attachment if file.keeps_brought_apart else None
     named = [identity.bonded_to, identity.bond.bonded_to, *(bond.id for bond in identity.bonds)]
     for user_id in filter(None, marked.people if marked else named):
         with suppress(Invalid):
@@ -107,8 +108,7 @@ def attach(
     ]
     if not found:
         return None
-    is_narrowed = file.has_private_entries or any(at.user_id or at.scopes for at in file.addresses)
-    is_held = marked.is_held if marked else is_narrowed or bool(file.document.bonds_per_user)
+    is_held = marked.is_held if marked else file.is_narrowed
     whose = [people.named(name).id for name in marked.people] if marked else people.ids
     return store_attachment(access, found, soul=soul, is_held=is_held, people=whose)
 

@@ -45,7 +45,7 @@ def export_soul(
     if asked.format in WITH_PEOPLE:
         with org_transaction(access.org.id):
             if is_whole(access, asked):
-                export_everyone(access, f"All of {soul.name} was exported.")
+                export_everyone(access, "A whole soul was exported.")
             told = {
                 "format": asked.format,
                 "whole": is_whole(access, asked),

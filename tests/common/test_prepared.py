@@ -1,6 +1,6 @@
 from django.db.models import Q
 
-from common.prepared import Prepared
+from common.prepared import FEW_ROWS, Prepared
 from memory.models import Memory
 from orgs.tenancy import org_transaction
 
@@ -35,3 +35,22 @@ def test_it_finds_what_the_orm_finds(acme, soul):
         with org_transaction(acme.org.id):
             found, expected = prepared.filter(condition), whole(queryset.filter(condition))
         assert whole(found) == expected != [], condition  # Out here, a further query would raise.
+
+
+def test_a_few_rows_and_many_are_stored_alike(acme, soul):
+    awkward = {
+        "content": 'A "quote", a \\\\x00 and 😀',
+        "entities": ["a,b", "{c}", "NULL"],
+        "metadata": {"whole": 1.0, "none": None, "text": "1", "large": 10**30},
+        "confidence": 0.1 + 0.2,
+        "occurred_at": "1000-01-02T03:04:05.000006Z",
+        "layer": "episodic",
+    }
+    [alone], [*_, among_many] = (
+        acme.owner.load(soul, [awkward] * count) for count in (1, FEW_ROWS + 1)
+    )
+
+    first, second = (acme.owner.get(f"{soul}/memories/{each}") for each in (alone, among_many))
+
+    assert repr([second[name] for name in awkward]) == repr([first[name] for name in awkward])
+    assert acme.owner.get(f"{soul}/verify")["valid"]

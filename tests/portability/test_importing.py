@@ -181,6 +181,15 @@ def test_with_no_owned_entry_it_needs_no_review(acme):
     assert "Weeding" in seen_by(acme.member("bo", "org:*"), soul)
 
 
+def test_what_one_person_taught_it_is_held_when_it_comes_back_as_json(acme, globex, soul):
+    acme.owner.observe(soul, "I use Python to debug the database.", "Try the query planner first.")
+
+    copy = path_of(bring(globex.owner, export(acme.owner, soul, format="json"), 201, "a.json"))
+
+    assert "python" in seen_by(globex.owner, copy).lower()
+    assert "python" not in seen_by(globex.member("bo", "org:*"), copy).lower()
+
+
 @pytest.mark.parametrize("by", ["person", "query", "id", "own"])
 def test_erasure_reaches_all_that_came_in_the_file(acme, superuser, by):
     ana = acme.member("ana", "org:*")
@@ -236,7 +245,7 @@ def test_an_admins_whole_export_is_journaled_and_shown_to_members(acme, soul):
         e["payload"]["whole"] for e in acme.owner.get("journal?action=soul.exported")["results"]
     ]
     assert sorted(told) == [False, True]
-    assert "All of Aria was exported" in Visitor(ana, acme).get("my-memory/")
+    assert "A whole soul was exported" in Visitor(ana, acme).get("my-memory/")
 
 
 def test_a_soul_is_deleted_with_all_that_is_its_own(acme, superuser, command):

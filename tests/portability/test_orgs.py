@@ -168,7 +168,7 @@ def test_a_destroyed_org_is_restored_whole_under_another_master_key(
 
     assert before - snapshot(superuser) == set()
     assert sorted(ana.recall(soul, "code tea python")) == sorted(recalled)
-    assert len(ana.get(f"{soul}/memories/{first['id']}/history")["results"]) == 2
+    assert len(ana.get(f"{soul}/memories/{first['id']}/history")["versions"]) == 2
     ana.remember(soul, "And on it goes")
     for path in ("journal", *(f"souls/{s['id']}" for s in ana.get("souls")["results"])):
         assert ana.get(f"{path}/verify")["valid"]

@@ -3,6 +3,7 @@
 import json
 from datetime import UTC, datetime
 from itertools import count
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
@@ -67,6 +68,8 @@ def comparable(content):
     """Less the time of the export, and the chain, which gains the entry of the import."""
     members = parsed(content)
     del members["manifest.json"]["exported"], members["trust_chain/chain.json"]
+    for rows in members["soulkeep/learnt.json"].values():
+        rows.sort(key=str)
     return members
 
 
@@ -284,4 +287,5 @@ def test_an_export_fits_the_published_schemas(acme, soul, command):
     validator.validate({name: part for name, part in members.items() if name.endswith(".json")})
 
     assert not validator.is_valid({"soul.json": {"identity": {}}})
-    assert command("soul", "schemas").json == schemas
+    published = Path(__file__).parents[2] / "docs" / "schemas.json"
+    assert command("soul", "schemas").json == json.loads(published.read_text()) == schemas

@@ -5,7 +5,7 @@ class PortabilityConfig(AppConfig):
     name = "portability"
 
     def ready(self) -> None:
-        from memory.services.erasing import erased
+        from memory.signals import erased
         from portability.services.staging import outdate_exports
 
         erased.connect(outdate_exports)

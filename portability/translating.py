@@ -41,7 +41,7 @@ def id_in_file(foreign_id: str, public_id: Any) -> str:
     return foreign_id or public_id.hex
 
 
-def entry_of(memory: Memory, usage: tuple[int, datetime | None], successor: str | None) -> Json:
+def entry_of(memory: Memory, usage: tuple[int, datetime | None]) -> Json:
     person, is_active = memory.space.owner or memory.subject, memory.state == Memory.State.ACTIVE
     is_discreet = memory.sensitivity != Memory.Sensitivity.NORMAL
     feeling = {
@@ -69,7 +69,7 @@ def entry_of(memory: Memory, usage: tuple[int, datetime | None], successor: str 
             "access_count": usage[0],
             "last_accessed": usage[1],
             "superseded": not is_active,
-            "superseded_by": None if is_active else successor or WITHHELD + memory.state,
+            "superseded_by": None if is_active else WITHHELD + memory.state,
             "archived": memory.is_archived,
         }
     )

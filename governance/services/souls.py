@@ -6,9 +6,10 @@ from common.errors import Conflict, Forbidden
 from common.prepared import fetch
 from memory.models import Memory, Space, Trace
 from memory.schemas import NewMemory
-from memory.services.erasing import erased, on_hold
+from memory.services.erasing import on_hold
 from memory.services.remember import remember
 from memory.services.spaces import lock_spaces
+from memory.signals import erased
 from orgs.access import Access, in_org
 from orgs.services.idempotency import erase_answers
 from orgs.services.orgs import lock_org

@@ -3,19 +3,19 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from django.db.models import QuerySet
-
 from common.chunks import chunks
 from common.errors import Conflict, NotFound
 from common.prepared import fetch
 from memory.models import Attachment, Item, Space
 from memory.selectors.attachments import access_attachment
+from memory.signals import erased
 from memory.terms import terms_of
 from orgs.access import Access, in_org
 from orgs.models import Hold
 from orgs.services.orgs import lock_org
 from orgs.services.policy import ON_HOLD, require_no_hold
 from orgs.services.records import journal
+from souls.services.chain import sign_on_chain
 from souls.services.erasing import Matcher
 
 _UNUSED_TERMS = """
@@ -42,23 +42,30 @@ def delete_attachment(access: Access, attachment_id: UUID, item_id: UUID | None 
     attachment = access_attachment(access, attachment_id)
     lock_org(access)
     require_no_hold(access, None)
-    if Hold.objects.filter(person__in=attachment.people).exists():
+    if is_on_hold(attachment):
         raise Conflict(ON_HOLD)
     if not (attachment.items.filter(id=item_id) if item_id else attachment).delete()[0]:
         raise NotFound("No such item.")
     named = {"attachment": str(attachment_id), "item": item_id and str(item_id)}
+    erased.send(Attachment, soul_ids=[attachment.soul_id] if attachment.soul_id else None)
+    if attachment.soul:
+        sign_on_chain(access, attachment.soul, "memory.forget", {"ids": [], **named})
     journal(access, "attachment.deleted", named)
 
 
-def prune(attachments: QuerySet[Attachment], matches: Matcher) -> int:
-    items = Item.objects.filter(attachment__in=attachments).values_list("id", "words")
+def is_on_hold(attachment: Attachment) -> bool:
+    return Hold.objects.filter(person__in=attachment.people).exists()
+
+
+def prune(attachment: Attachment, matches: Matcher) -> int:
+    items = attachment.items.values_list("id", "words")
     doomed = [item_id for item_id, words in items.iterator() if matches(words)]
     return sum(Item.objects.filter(id__in=chunk).delete()[0] for chunk in chunks(doomed))
 
 
-def prune_derived(
+def derived_from(
     soul_id: UUID, ids: Collection[str], terms: Collection[str], language: str
-) -> int:
+) -> Matcher:
     """After memories were erased: what cites one, or has a word that only they had."""
     spaces = list(Space.objects.filter(soul=soul_id).values_list("id", flat=True))
     gone = {term for (term,) in fetch(_UNUSED_TERMS, [list(terms), spaces])}
@@ -67,4 +74,4 @@ def prune_derived(
         is_citing = any(line in ids for line in words.splitlines())
         return is_citing or not gone.isdisjoint(terms_of(words, language))
 
-    return prune(Attachment.objects.filter(soul=soul_id), is_derived)
+    return is_derived

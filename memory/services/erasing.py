@@ -6,15 +6,15 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Count, Q, QuerySet
-from django.dispatch import Signal
 
 from common.chunks import chunks
 from common.errors import Conflict
 from memory.models import Attachment, Document, Memory, Posting, Space, Trace
-from memory.services.attachments import prune, prune_derived
+from memory.services.attachments import derived_from, is_on_hold, prune
 from memory.services.sources import left_unsupported, uncite
 from memory.services.spaces import lock_spaces
 from memory.services.words import unindex_words
+from memory.signals import erased
 from orgs.access import Access
 from orgs.models import Hold
 from orgs.services.idempotency import erase_answers
@@ -26,9 +26,6 @@ from souls.services.erasing import Matcher, SoulErasure
 from souls.services.versions import locked
 
 _NEVER_SERVED = [Memory.State.PENDING_REVIEW, Memory.State.REJECTED]
-
-# Sent in the transaction, with `soul_ids`: None if any soul may have been touched.
-erased = Signal()
 
 
 def on_hold() -> Q:
@@ -79,14 +76,19 @@ class Erasure:
             self._delete(memories)
         while self._imported:
             soul_id, gone = self._imported.popitem()
-            self._also["attachments"] += prune_derived(soul_id, *gone, self._access.org.language)
+            is_derived = derived_from(soul_id, *gone, self._access.org.language)
+            self.attachment_words(Attachment.objects.filter(soul=soul_id), is_derived)
 
     def attachment_words(self, attachments: QuerySet[Attachment], matches: Matcher) -> None:
-        self._also["attachments"] += prune(attachments, matches)
+        for attachment in attachments:
+            if count := prune(attachment, matches):
+                self._also["attachments"] += count
+                self.is_held = self.is_held or is_on_hold(attachment)
 
     def attachments_of(self, person_id: UUID | None) -> None:
         """Nothing says which parts of them came from this person, so all of each goes."""
         theirs = Attachment.objects.filter(people__contains=[person_id])
+        self.is_held = self.is_held or any(map(is_on_hold, theirs))
         self._also["attachments"] += theirs.delete()[0]
         self._spans_souls = True
 

@@ -109,10 +109,8 @@ def _erase_elsewhere(
     ]:
         erasure.blank(rows, field, words)
 
-    theirs = Q(soul=soul, people__contains=[access.person_id])
-    erasure.attachment_words(
-        Attachment.objects.filter(Q(soul=soul) | Q(soul=None) if is_for_all else theirs), words
-    )
+    if is_for_all:  # For anyone else, a preview's count would be a search of others' words.
+        erasure.attachment_words(Attachment.objects.filter(Q(soul=soul) | Q(soul=None)), words)
 
     own = Q(person=access.person) if access.person else Q(proposer=access.actor, person=None)
     proposals = Mutation.objects.filter(Q() if is_for_all else own, soul=soul)

@@ -5,6 +5,7 @@ from functools import partial, wraps
 from typing import Any, TypeVar, cast, get_type_hints
 
 from django.db.models import QuerySet
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import BaseModel
 from rest_framework.request import Request
@@ -113,9 +114,8 @@ def _read_form(
 
 def _documented(answers: Mapping[int, object]) -> dict[Any, Any]:
     """`bytes` stands for a file."""
-    return {
-        (status, "*/*") if shape is bytes else status: shape for status, shape in answers.items()
-    }
+    files = {(status, "*/*"): OpenApiTypes.BINARY for status in answers if answers[status] is bytes}
+    return {status: shape for status, shape in answers.items() if shape is not bytes} | files
 
 
 def _with_upload(body: type[Input]) -> dict[str, Any]:

@@ -126,7 +126,7 @@ def export_agent_card(
 
 
 @app.command()
-def schemas() -> None:
+def schemas(org: OrgOption = None, as_json: JsonFlag = False) -> None:
     """Print the JSON Schemas of the files that are imported and exported."""
     print_json(json_schemas())
 

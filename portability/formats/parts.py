@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime, tzinfo
 from typing import Annotated, Any, Self
 
+from django.conf import settings
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -18,7 +19,7 @@ from pydantic import (
 
 from common.documents import load_json
 from common.errors import Invalid
-from common.schemas import bytes_limited, explain, in_zone, storable
+from common.schemas import explain, in_zone, storable
 from portability.files.jsonstream import DEEPEST
 from portability.formats.differences import Json
 
@@ -48,6 +49,18 @@ def _as_local(moment: datetime, info: SerializationInfo) -> str:
     return moment.astimezone(info.context).replace(tzinfo=None).isoformat()
 
 
+def _limited(times: float) -> AfterValidator:
+    """On the way in only, when there is a zone: whatever is stored must be able to leave."""
+
+    def check(text: str, info: ValidationInfo) -> str:
+        most = int(times * settings.LIMITS.text_bytes)
+        if info.context is not None and len(text.encode()) > most:
+            raise ValueError(f"Is over {most:,} bytes (SOULKEEP_LIMIT_TEXT_BYTES)")
+        return text
+
+    return AfterValidator(check)
+
+
 LocalTime = Annotated[
     datetime,
     AfterValidator(_from_local),
@@ -55,7 +68,9 @@ LocalTime = Annotated[
     WithJsonSchema({"type": "string", "description": "ISO 8601, with no offset."}),
 ]
 UtcTime = Annotated[datetime, AfterValidator(_from_utc), PlainSerializer(_as_utc)]
-String = Annotated[str, AfterValidator(storable), bytes_limited("text_bytes")]
+String = Annotated[str, AfterValidator(storable), _limited(1)]
+# An episode is both sides of an exchange, with their labels.
+Content = Annotated[str, AfterValidator(storable), _limited(2.01)]
 # Short enough for an index.
 Name = Annotated[str, Field(max_length=200), AfterValidator(storable)]
 Share = Annotated[float, Field(ge=0, le=1)]

@@ -76,6 +76,12 @@ class SoulFile:
         has_narrow_place = any(at.user_id or list(at.scopes) not in usual for at in places)
         return has_narrow_place or self.has_private_entries or bool(self.document.bonds_per_user)
 
+    @property
+    def only_owner(self) -> str | None:
+        """If one person owns entries, the core memory's `human` text is taken to be about them."""
+        owners = {at.user_id for at in self.addresses if at.user_id and at.user_id.strip()}
+        return owners.pop() if len(owners) == 1 and not self.is_ours else None
+
     def read_entries(self) -> None:
         """Apart, because it takes long, and a refusal of the file as a whole should not."""
         most, now = settings.LIMITS.import_size, timezone.now()

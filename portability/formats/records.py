@@ -81,7 +81,8 @@ class Records:
         except Invalid as fault:
             raise Invalid.field("file", fault.detail) from None
         if isinstance(tree, dict):
-            self.relations = len(tree.get("relations") or [])
+            relations = tree.get("relations")
+            self.relations = len(relations) if isinstance(relations, list) else 0
             tree = tree.get("results", tree.get("memories", [tree]))
         if not isinstance(tree, list):
             raise Invalid.field("file", "`results` must be a list of memories.")

@@ -8,6 +8,7 @@ from common.schemas import Label
 from memory.models import DEFAULT_DOMAIN, Memory
 from portability.formats.marks import EntryMark, MutationMark, SoulMark, TemperMark, Valence
 from portability.formats.parts import (
+    Content,
     Count,
     LocalTime,
     Name,
@@ -51,7 +52,7 @@ class Somatic(Part):
 class Entry(Plain):
     id: Name = ""
     type: Literal["core", "episodic", "semantic", "procedural", "social"]
-    content: String
+    content: Content
     layer: Name = ""
     domain: Name = DEFAULT_DOMAIN
     user_id: Name | None = None

@@ -94,10 +94,11 @@ class Entries:
         # How often a shared memory was recalled tells of other people.
         is_own = self._is_whole or memory.space.owner_id
         usage = (memory.uses or 0, memory.last_used_at) if is_own else (0, None)
-        is_superseded = memory.state == Memory.State.SUPERSEDED
-        successor = self._successors.get(memory.id) if is_superseded else None
-        entry = translating.entry_of(memory, usage, successor)
-        restored(entry, json.loads(memory.differences or "[]"))
+        entry = restored(
+            translating.entry_of(memory, usage), json.loads(memory.differences or "[]")
+        )
+        if entry["superseded_by"] == translating.WITHHELD + Memory.State.SUPERSEDED:
+            entry["superseded_by"] = self._successors.get(memory.id, entry["superseded_by"])
         if not is_own:
             entry["access_timestamps"] = []
         mark = translating.mark_of(

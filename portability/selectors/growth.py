@@ -23,6 +23,8 @@ from portability.selectors.entries import Entries
 from souls.models import Soul
 
 PASS_MARK = 0.5
+# `soul.json` is read whole, and `learnt.json` has them all.
+EVALUATIONS_LISTED = 100
 
 
 def add_skills_and_scores(brought: Json, view: View, soul: Soul) -> None:
@@ -32,7 +34,8 @@ def add_skills_and_scores(brought: Json, view: View, soul: Soul) -> None:
             brought["skills"].append(skill.model_dump())
         elif (skill.level, skill.xp) > (found["level"], found["xp"]):
             found |= skill.model_dump(exclude={"id", "name"})
-    for row in Evaluation.objects.filter(space__in=view.spaces).order_by("created_at"):
+    newest = Evaluation.objects.filter(space__in=view.spaces).order_by("-created_at")
+    for row in reversed(newest[:EVALUATIONS_LISTED]):
         results = [
             {"criterion": name, "passed": score >= PASS_MARK, "score": score}
             for name, score in sorted(row.criteria.items())
@@ -92,13 +95,13 @@ def add_events(events: list[Json], view: View, entries: Entries) -> None:
     members = EventEpisode.objects.filter(event__space__in=view.spaces).order_by("memory")
     for event_id, memory_id in members.values_list("event", "memory"):
         episodes[event_id] += [entries.ids[memory_id]] if memory_id in entries.ids else []
-    brought = [set(event["episode_ids"]) for event in events]
+    brought = {episode for event in events for episode in event["episode_ids"]}
     rows = events_in(view).order_by("created_at", "id")
     for pk, theme, started_at, last_updated in rows.values_list(
         "id", "theme", "started_at", "last_updated"
     ):  # type: ignore[misc]
         ids = episodes[pk]
-        if ids and not any(known.issuperset(ids) for known in brought):
+        if not brought.issuperset(ids):
             events.append(
                 {
                     "id": sha256_hex(ids[0])[:12],

@@ -1,10 +1,13 @@
 """A soul for the formats that get passed around, and so with nothing personal in it."""
 
+from dataclasses import replace
+
 from django.conf import settings
 
 from cognition.selectors.growth import skills_in
 from memory.models import Memory
 from memory.selectors.spaces import View
+from orgs.models import Role
 from portability.formats.sketch import Sketch
 from portability.formats.tavern import SLOTS
 from souls.models import Soul
@@ -18,15 +21,10 @@ def sketch_of(soul: Soul) -> Sketch:
 def public_sketch(view: View, soul: Soul) -> Sketch:
     """With the skills and greetings that everyone who can use the soul may see."""
     spaces = [space for space in view.spaces if space.scopes == soul.scopes]
-    view, sketch = view._replace(spaces=spaces, sees_held=False), sketch_of(soul)
+    anyone = replace(view.access, role=Role.MEMBER, person=None)
+    view, sketch = View(anyone, spaces, is_bonded=False, soul=soul), sketch_of(soul)
     sketch.skills = [skill.model_dump() for skill in skills_in(view, soul).skills]
-    plain = Memory.objects.filter(
-        space__in=spaces,
-        state=Memory.State.ACTIVE,
-        visibility=Memory.Visibility.PUBLIC,
-        sensitivity=Memory.Sensitivity.NORMAL,
-        subject=None,
-    )
+    plain = Memory.objects.filter(view.servable, space__in=spaces, subject=None)
     for slot in SLOTS.values():
         filling = plain.filter(layer=slot.layer, content__startswith=slot.prefix)
         sketch.memories += map(dict, filling.order_by("-id").values("content")[:1])

@@ -209,8 +209,13 @@ class SoulWriting:
     def _write_nested(self, archive: ArchiveWriter) -> None:
         archive.put_json(shapes.LAYOUT, {"layout": "nested", "version": 1})
         ordered = self._counted(self.entries.ordered_by("layer", "domain", only=Q()))
+        taken = set()
         for (layer, domain), entries in groupby(ordered, itemgetter("layer", "domain")):
-            with archive.member(f"memory/{_folder(layer)}/{_folder(domain)}/entries.json") as sink:
+            folder = f"memory/{_folder(layer)}/{_folder(domain)}"
+            if folder.casefold() in taken:  # Many file systems would make the two one.
+                folder = f"memory/{_folder(layer)}/{sha256_hex(layer + domain)}"
+            taken.add(folder.casefold())
+            with archive.member(f"{folder}/entries.json") as sink:
                 write_list(sink, entries)
 
     def _write_chain(self, archive: ArchiveWriter, with_private_key: bool) -> None:

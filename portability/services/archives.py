@@ -60,18 +60,18 @@ def recover(access: Access, reference: str, tier: str | None = None) -> Outgoing
     """As a `.soul` file. It holds everyone's memory, so this is recorded as an export is."""
     archive = access_archive(access, reference, tier)
     file = _fetched(archive)
-    with org_transaction(access.org.id):
-        export_everyone(access, "An archive of a whole soul was recovered.")
-        journal(
-            access, "archive.recovered", {"archive": str(archive.id), "soul": str(archive.soul_id)}
-        )
+    _record_recovery(access, archive)
     return file
 
 
 def restore(
     access: Access, reference: str, asked: SoulImport, tier: str | None = None
 ) -> ImportedSoul:
-    return import_soul(access, Incoming(*_fetched(access_archive(access, reference, tier))), asked)
+    archive = access_archive(access, reference, tier)
+    file = Incoming(*_fetched(archive))
+    if asked.users:  # This can hand one person's memory to another.
+        _record_recovery(access, archive)
+    return import_soul(access, file, asked)
 
 
 def revoke(access: Access, reference: str) -> Revoked:
@@ -91,6 +91,12 @@ def revoke(access: Access, reference: str) -> Revoked:
             raise
         return Revoked.of(archive, is_removed=False)
     return Revoked.of(archive, is_removed=True)
+
+
+@in_org
+def _record_recovery(access: Access, archive: Archive) -> None:
+    export_everyone(access, "An archive of a whole soul was recovered.")
+    journal(access, "archive.recovered", {"archive": str(archive.id), "soul": str(archive.soul_id)})
 
 
 @in_org

@@ -33,6 +33,7 @@ def store_bonds(soul: Soul, file: SoulFile, people: People) -> int:
     for user_id, bond in file.document.bonds_per_user.items():
         person = people.named(user_id)
         if person.id in held:  # Two were mapped to one.
+            _merge(held[person.id], bond)
             continue
         marked = dict(bond.soulkeep) if bond.soulkeep else {}
         held[person.id] = relationship = Relationship.objects.create(
@@ -47,7 +48,19 @@ def store_bonds(soul: Soul, file: SoulFile, people: People) -> int:
         ours = translating.bond_of(relationship)
         theirs = bond.model_dump() | {"bonded_to": ours["bonded_to"]}
         _keep_original(soul, between(ours, theirs), relationship=relationship)
+    if file.only_owner and (human := policy_of(soul.org).screened(file.core.human, "human")):
+        person = people.named(file.only_owner)
+        Relationship.objects.update_or_create(
+            org_id=soul.org_id, soul=soul, person=person, defaults={"human": human}
+        )
     return sum(relationship.interaction_count for relationship in held.values())
+
+
+def _merge(held: Relationship, bond: shapes.Bond) -> None:
+    held.bond_strength = max(held.bond_strength, bond.bond_strength)
+    held.interaction_count += bond.interaction_count
+    held.human = "\n".join(filter(None, [held.human, bond.soulkeep and bond.soulkeep.human]))
+    held.save()
 
 
 def store_mutations(
@@ -95,6 +108,8 @@ def attach(
         is_setting = "ours" in difference and difference["path"] not in _BONDS
         (settings if is_setting else personal).append(difference)
     _keep_original(soul, settings, soul=soul)
+    if file.only_owner and (human := policy_of(access.org).screened(file.core.human, "human")):
+        personal.append({"path": ["core_memory", "human"], "ours": "", "theirs": human})
 
     identity = file.document.identity
     marked = file.mark.attachment if file.keeps_brought_apart else None

@@ -113,6 +113,9 @@ def _store(
 
     notes = {
         (
+            "Its core memory's `human` text is shown to all who use it; edit it if it is personal."
+        ): soul.human and not file.is_ours,
+        (
             f"Its chain does not verify ({chain.first_failure and chain.first_failure.reason}), "
             "and verifying the soul will always say so."
         ): not chain.valid,
@@ -155,7 +158,7 @@ def _store(
 
 def _soul(access: Access, file: SoulFile, asked: SoulImport, *, as_root: bool) -> Soul:
     soul, mark = translating.soul_of(file.document, file.core, timezone.now()), file.mark
-    soul.org = access.org
+    soul.org, soul.human = access.org, "" if file.only_owner else soul.human
     soul.name = asked.name or (
         f"{soul.name[:193]} (copy)" if asked.copy_ and _is_taken(soul.name) else soul.name
     )

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 from uuid import UUID, uuid4, uuid5
@@ -87,9 +87,9 @@ class Loading:
                 usages.append(
                     Usage(org_id=org_id, memory=memory, uses=usage[0], last_used_at=usage[1])
                 )
-            ours, theirs = translating.entry_of(memory, usage, None), entry.model_dump()
-            # An export names each person as this org does, and needs an id for every entry.
-            theirs |= {"user_id": ours["user_id"], "id": ours["id"]}
+            ours, theirs = translating.entry_of(memory, usage), entry.model_dump()
+            # An export names each person as this org does, and needs an id and a domain.
+            theirs |= {name: ours[name] for name in ("user_id", "id", "domain")}
             if entry.scope == [self._file.mark.scope] and not memory.space.owner_id:
                 theirs["scope"] = ours["scope"]  # It has moved with the soul.
             if differences := list(between(ours, theirs)):
@@ -110,7 +110,8 @@ class Loading:
             memory.public_id = self.public_id(mark.number)
             memory.sources = list(map(self.public_id, mark.sources))
             memory.line = None if mark.line is None else self.public_id(mark.line)
-        memory.fingerprint = fingerprint_of(memory)
+        if not (mark and mark.document):  # A passage is no duplicate of anything.
+            memory.fingerprint = fingerprint_of(memory)
         return memory
 
     def _note(self, entry: shapes.Entry, memory: Memory) -> None:
@@ -134,15 +135,26 @@ class Loading:
                 changes[pk][f"{name}_id"] = self._rows[
                     Document if name == "document" else Memory
                 ].get(number)
+        self._line_up(changes)
+        for pk, fields in counted(changes.items(), "Linking memories", len(changes)):
+            Memory.objects.filter(id=pk).update(**fields)
+
+    def _line_up(self, changes: dict[int, dict[str, Any]]) -> None:
+        """A memory replaces only one other, so several that one retired go on a single line."""
+        lines: dict[int, list[int]] = {}  # The earlier versions of each newest one, oldest first.
         for old, foreign_id in self._successions:
             new = self._by_foreign_id.get(foreign_id)
             # The tool lets one person's fact retire another's, and no link may cross a space.
             if new and new.space_id == old.space_id and new.pk > old.pk:
-                line = changes[old.pk].setdefault("line", uuid4())
                 changes[old.pk]["ended_at"] = new.recorded_at
-                changes[new.pk] = {"replaces_id": old.pk, "line": line} | changes[new.pk]
-        for pk, fields in counted(changes.items(), "Linking memories", len(changes)):
-            Memory.objects.filter(id=pk).update(**fields)
+                earlier = lines.pop(old.pk, [])
+                earlier.append(old.pk)
+                if lines.setdefault(new.pk, earlier) is not earlier:
+                    lines[new.pk] += earlier
+        for newest, earlier in lines.items():
+            line = uuid4()
+            for replaced, pk in pairwise([None, *sorted(earlier), newest]):
+                changes[pk] |= {"replaces_id": replaced, "line": line}
 
     def _gather_events(self) -> None:
         """One that spans spaces stays in the attachment, as its theme may be anyone's words."""

@@ -129,7 +129,9 @@ def fetch_export(access: Access, job_id: UUID) -> Outgoing:
         raise NotFound(
             "Its file is kept for a day, or until something in it is erased; export again."
         )
-    if (job.result or {}).get("whole"):
+    if job.kind == Kind.EXPORT_ORG:
+        access.require_owner(org_export.EXPORT)
+    elif (job.result or {}).get("whole"):
         access.require_admin("fetch a whole export")
     return Outgoing(transfer.file_name, staged(transfer))
 

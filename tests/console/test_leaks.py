@@ -15,6 +15,8 @@ from tests.console.visitor import Visitor, text_of
 from tests.marks import PERSONAL, SHARED, rows_holding
 from tests.routes import PARAMETER, pages
 
+pytestmark = pytest.mark.journey
+
 CONSOLE = [route for route in pages() if route.startswith("/console/") and "logout" not in route]
 MARKUP = '"><x-mark>'
 

@@ -139,6 +139,17 @@ def test_revoking_destroys_the_key_and_removes_the_copy(acme, soul, store, archi
     assert acme.owner.get(f"{soul}/archives")["results"] == []
 
 
+def test_restoring_with_people_mapped_is_on_the_record(acme, soul, command):
+    acme.service().remember(soul, "A quokka", user_id="ana")
+    [archive] = command("soul", "archive", "Aria", "--json").json
+
+    acme.owner.post(
+        f"archives/{archive['id']}/restore", copy=True, users={"ana": acme.owner.user_id}
+    )
+
+    assert len(acme.owner.get("journal?action=archive.recovered")["results"]) == 1
+
+
 def test_no_reference_is_ever_faked(acme, soul, command, settings):
     for tier in ("arweave", "blockchain"):
         assert (

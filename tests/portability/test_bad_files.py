@@ -64,7 +64,7 @@ FAULTS = {
     "semantic.json is over 64 levels deep": changed(**{"memory/semantic.json": "[" * 100_000}),
     "semantic.json, [1], importance": with_entry(importance=11),
     "[1], content: Contains a NUL": with_entry(content="a\0"),
-    "SOULKEEP_LIMIT_TEXT_BYTES": with_entry(content="a" * 70_000),
+    "SOULKEEP_LIMIT_TEXT_BYTES": with_entry(content="a" * 140_000),
     "[1], created_at": with_entry(created_at="0001-01-01T00:00:00"),
     "[1], content: Seems to hold a secret": with_entry(content="My card is 4242 4242 4242 4242"),
     "user_id: Must be one line": with_entry(user_id="a\nb"),

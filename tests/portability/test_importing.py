@@ -274,3 +274,73 @@ def test_a_soul_is_deleted_with_all_that_is_its_own(acme, superuser, command):
     ).valid
     assert acme.owner.get(f"{other}/verify")["valid"]
     bring(acme.owner, lived_in())
+
+
+def test_a_preview_is_no_search_of_a_held_attachment(acme):
+    bo = acme.member("bo", "org:*")
+    soul = path_of(bring(acme.owner, lived_in(), users=f"user-bo={bo.user_id}"))
+
+    assert bo.post(f"{soul}/forget", 200, query=WORD)["also"] == {}
+    assert acme.owner.post(f"{soul}/forget", 200, query=WORD)["also"]["attachments"] > 1
+
+
+def test_a_hold_on_anyone_whom_the_file_names_keeps_its_attachment(acme):
+    ana = acme.member("ana", "org:*")
+    soul = path_of(bring(acme.owner, lived_in(), users=f"user-ana={ana.user_id}"))
+    acme.owner.post("holds", reason="A case", user_id="user-bo")
+
+    ana.post(f"{soul}/forget", 409, query=WORD, apply=True)
+    acme.owner.delete(f"people/{ana.user_id}", 202)
+    run_due_jobs()
+
+    assert WORD in str(acme.owner.get(f"{soul}/skills"))
+
+
+def test_the_human_text_of_a_soul_with_one_person_is_theirs(acme, superuser):
+    core = {"memory/core.json": {"persona": "I help.", "human": f"Keeps a {WORD}"}}
+    soul = path_of(bring(acme.owner, soul_file({"content": "a", "user_id": "ana"}, **core)))
+    agent = acme.service("org:*")
+
+    assert WORD in agent.get(f"{soul}/prompt?user_id=ana")["prompt"]
+    assert WORD not in seen_by(agent, soul, "user_id=bo")
+    assert parsed(export(acme.owner, soul))["memory/core.json"] == core["memory/core.json"]
+    acme.owner.delete("people/ana", 202)
+    run_due_jobs()
+    assert holders(superuser) == set()
+    assert "`human` text" in str(bring(acme.owner, soul_file(name="Two", **core))["warnings"])
+
+
+def test_two_names_for_one_person_keep_both_bonds(acme):
+    bonds = {
+        "a": {"bond_strength": 20, "interaction_count": 2},
+        "b": {"bond_strength": 80, "interaction_count": 3},
+    }
+    users = f"a={acme.owner.user_id},b={acme.owner.user_id}"
+
+    soul = path_of(bring(acme.owner, soul_file(document={"bonds_per_user": bonds}), users=users))
+
+    bond = acme.owner.get(f"{soul}/bond")
+    assert (bond["bond_strength"], bond["interaction_count"]) == (80, 5)
+
+
+def test_forgetting_a_fact_takes_every_one_that_it_retired(acme):
+    earlier = [{"content": "Old", "superseded_by": successor} for successor in ("m3", "m2", "m3")]
+    soul = path_of(bring(acme.owner, soul_file(*earlier, {"content": "New"})))
+    assert [e["superseded_by"] for e in entries(parsed(export(acme.owner, soul)))] == [
+        "m3",
+        "m2",
+        "m3",
+        None,
+    ]
+
+    assert acme.owner.post(f"{soul}/forget", 200, query="New", apply=True)["count"] == 4
+
+
+def test_a_card_has_no_skill_from_a_memory_that_only_admins_see(acme, soul, superuser):
+    acme.owner.observe(soul, "I use Python to debug the database.", "Try it.", scope="org:*")
+    card = f"{soul}/.well-known/agent-card.json"
+    assert "Python" in str(acme.owner.get(card))
+
+    superuser.execute("UPDATE memory_memory SET visibility = 'private'")
+
+    assert "Python" not in str(acme.owner.get(card))

@@ -289,3 +289,25 @@ def test_an_export_fits_the_published_schemas(acme, soul, command):
     assert not validator.is_valid({"soul.json": {"identity": {}}})
     published = Path(__file__).parents[2] / "docs" / "schemas.json"
     assert command("soul", "schemas").json == json.loads(published.read_text()) == schemas
+
+
+def test_the_longest_exchange_can_leave_and_come_back(acme, globex, soul, superuser, limits):
+    limits(text_bytes=2000)
+    acme.owner.observe(soul, "long " * 400, "reply" * 400)
+
+    assert_comes_back_the_same(acme, soul, globex, superuser)
+    limits(text_bytes=10)
+    assert len(entries(parsed(export(acme.owner, soul)))) == 1
+
+
+def test_a_folder_loses_no_memory_to_the_names_of_its_domains(acme, command, tmp_path):
+    domains = ["", "default", "", "Finance", "finance", "..", "a/b", "財" * 200]
+    bring(acme.owner, soul_file(*({"content": "a", "domain": domain} for domain in domains)))
+
+    command("soul", "unpack", "Mote", "-d", tmp_path / "mote")
+
+    assert len({str(path).casefold() for path in tmp_path.rglob("entries.json")}) == 6
+    copy = path_of(command("soul", "import", tmp_path / "mote", "--copy", "--json").json)
+    assert [e["domain"] for e in entries(parsed(export(acme.owner, copy)))] == [
+        d or "default" for d in domains
+    ]

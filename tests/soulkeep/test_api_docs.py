@@ -56,4 +56,8 @@ def test_real_requests_and_answers_fit_the_schema(client, acme, soul):
         response = acme.owner.send(method.upper(), route.replace("souls/{soul}", soul), body)
         if body:
             check(body, operation["requestBody"])
-        check(response.json(), operation["responses"][str(response.status_code)])
+        described = operation["responses"][str(response.status_code)]
+        if response.streaming:
+            assert described["content"]["*/*"]["schema"]["format"] == "binary"
+        else:
+            check(response.json(), described)

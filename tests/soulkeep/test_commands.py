@@ -25,7 +25,11 @@ def test_every_command_on_an_org_takes_org_and_json():
         for name, leaf in getattr(group, "commands", {}).items():
             options = {option for parameter in leaf.params for option in parameter.opts}
             assert "--json" in options
-            assert "--org" in options or (group_name, name) in {("org", "init"), ("org", "list")}
+            assert "--org" in options or (group_name, name) in {
+                ("org", "init"),
+                ("org", "list"),
+                ("org", "import"),
+            }
 
 
 def test_the_org_is_optional_only_while_there_is_one(command, request, monkeypatch):

@@ -1,5 +1,6 @@
 """Files that people hand in, by page, REST or command."""
 
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import IO, NamedTuple, Self, cast
@@ -35,6 +36,10 @@ class Upload(NamedTuple):
 
     def as_text(self) -> str | None:
         """In any of the encodings that spreadsheets and editors save."""
+        if b"\0" not in self.content:
+            # The library goes by how text looks, and takes some valid Chinese for Windows-1252.
+            with suppress(UnicodeDecodeError):
+                return self.content.decode("utf-8-sig")
         text = from_bytes(self.content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
         return None if text is None else str(text)
 

@@ -49,7 +49,7 @@ def recognise(source: Incoming | Members, password: str | None) -> Recognised:
     if not text.strip():
         raise Invalid.field("file", "Is empty.")
     if suffix == ".json" or (suffix not in {".yaml", ".yml"} and text.lstrip()[0] in "{["):
-        return _of_tree(parse_json(text.encode(), "It"), "json", text)
+        return _of_tree(parse_json(text.encode(), "The upload"), "json", text)
     is_markdown = suffix in {".md", ".markdown"} or text.lstrip().startswith(("# ", "---"))
     if is_markdown and suffix not in {".yaml", ".yml"}:
         _check_length(text)

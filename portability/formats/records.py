@@ -38,6 +38,8 @@ class Records:
         if text is None:
             raise Invalid.field("file", "Cannot be read; save it as UTF-8.")
         self._text = text.removeprefix("\ufeff")
+        if self._text.lstrip().startswith(("```", "//", "/*")):
+            raise Invalid.field("file", "Starts with a code fence or a comment; remove that.")
         self.relations = 0
         self.other_fields: dict[str, None] = {}
 
@@ -71,10 +73,10 @@ class Records:
         return fields
 
     def _json(self) -> Iterator[tuple[str, Any]]:
-        first = self._text.lstrip().partition("\n")[0].partition("\r")[0]
+        first, *rest = re.split(r"[
+]", self._text.strip(), maxsplit=1)
         with suppress(Invalid):
-            record = load_json(first)
-            if isinstance(record, dict) and "content" in map(_field, record):
+            if rest and isinstance(load_json(first), dict):
                 return self._lines()
         try:
             tree = load_json(self._text)

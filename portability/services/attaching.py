@@ -118,8 +118,8 @@ def attach(
         with suppress(Invalid):
             people.named(user_id)
     found = [
-        *(items.item(Item.Kind.FIELD, shapes.SOUL, each) for each in personal),
         *_items(access, file),
+        *(items.item(Item.Kind.FIELD, shapes.SOUL, each) for each in personal),
     ]
     if not found:
         return None

@@ -165,7 +165,7 @@ def _soul(access: Access, file: SoulFile, asked: SoulImport, *, as_root: bool) -
     if as_root:
         soul.role, soul.did = ROOT_ROLE, access.org.root_did
     elif asked.copy_ or not soul.did:
-        soul.did = unused_did(soul.name)
+        soul.did = unused_did(asked.name or file.document.identity.name)
     marked = mark.model_dump(
         include={"template", "skills", "seed_domains", "valence", "human"}, exclude_none=True
     )

@@ -24,6 +24,9 @@ def test_an_admin_imports_reviews_exports_archives_and_deletes_a_soul(acme):
     )
 
     assert WORD in admin.get(f"attachments/{attachment['id']}/", kind="skill")
+    assert WORD in admin.get(f"souls/{soul}/graph/")
+    for page in ("", "prompt/", "health/", "chain/", "versions/", "reports/"):
+        assert "Mote" in admin.get(f"souls/{soul}/{page}")
     assert "is released" in admin.post(f"attachments/{attachment['id']}/release/")
     for form, count in [({}, 1), ({"whole": "on"}, 3)]:
         file = admin.client.post(

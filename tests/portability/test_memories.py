@@ -70,6 +70,14 @@ def test_each_form_gives_the_same_memories(acme, soul, content):
     assert acme.owner.get(f"{soul}/verify")["valid"]
 
 
+def test_utf_8_is_never_taken_for_another_encoding(acme, soul):
+    text = "溉打焕赖" * 6
+
+    send(acme.owner, soul, f"content,importance\n{text},7\nOwns a kayak,3\n".encode())
+
+    assert acme.owner.contents(soul) == {text, "Owns a kayak"}
+
+
 def test_mem0s_memories_keep_their_people_times_and_other_fields(acme, soul, command, tmp_path):
     ana = acme.member("ana")
     record = {
@@ -126,6 +134,8 @@ def test_a_fault_names_its_line_and_nothing_is_stored(acme, soul, superuser):
         "Line 2, content: This field is required": b'{"content": "a"}\n{"body": "b"}',
         "Memory 1, must be an object": b"[1]",
         "Line 2, content: Seems to hold a secret": b"content\nMy card is 4242 4242 4242 4242",
+        "Line 1, content: This field is required": b'{"body": "a"}\n{"content": "b"}',
+        "code fence": b"```\ncontent\nTea\n```",
         "workbook": b"PK\x03\x04",
     }
     send(acme.owner, soul, CSV.encode(), 200, dry_run="true")

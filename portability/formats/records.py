@@ -73,8 +73,7 @@ class Records:
         return fields
 
     def _json(self) -> Iterator[tuple[str, Any]]:
-        first, *rest = re.split(r"[
-]", self._text.strip(), maxsplit=1)
+        first, *rest = re.split(r"[\r\n]", self._text.strip(), maxsplit=1)
         with suppress(Invalid):
             if rest and isinstance(load_json(first), dict):
                 return self._lines()

@@ -59,7 +59,7 @@ def store_bonds(soul: Soul, file: SoulFile, people: People) -> int:
 def _merge(held: Relationship, bond: shapes.Bond) -> None:
     held.bond_strength = max(held.bond_strength, bond.bond_strength)
     held.interaction_count += bond.interaction_count
-    held.human = "\n".join(filter(None, [held.human, bond.soulkeep and bond.soulkeep.human]))
+    held.human = "\n".join(filter(None, [held.human, bond.soulkeep.human if bond.soulkeep else ""]))
     held.save()
 
 

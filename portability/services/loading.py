@@ -152,8 +152,8 @@ class Loading:
                 if lines.setdefault(new.pk, earlier) is not earlier:
                     lines[new.pk] += earlier
         for newest, earlier in lines.items():
-            line = uuid4()
-            for replaced, pk in pairwise([None, *sorted(earlier), newest]):
+            line = changes[min(earlier)]["line"] = uuid4()
+            for replaced, pk in pairwise([*sorted(earlier), newest]):
                 changes[pk] |= {"replaces_id": replaced, "line": line}
 
     def _gather_events(self) -> None:

@@ -1,0 +1,1 @@
+"""How agents plug in: MCP, the OpenAI-compatible gateway, and editors."""

@@ -70,6 +70,14 @@ class Throttled(Refusal):
         self.retry_after = retry_after
 
 
+class BadGateway(Refusal):
+    status = HTTPStatus.BAD_GATEWAY
+
+
+class GatewayTimeout(Refusal):
+    status = HTTPStatus.GATEWAY_TIMEOUT
+
+
 class Unavailable(Refusal):
     """The installation is at fault, not the request."""
 

@@ -97,6 +97,16 @@ def is_storable(text: str) -> bool:
     return "\0" not in text and not _SURROGATE.search(text)
 
 
+def clipped(text: str, most_bytes: int) -> str:
+    """For text that is only passing through, and must not be refused for its length or a NUL."""
+    return (
+        text[:most_bytes]
+        .replace("\0", " ")
+        .encode(errors="ignore")[:most_bytes]
+        .decode(errors="ignore")
+    )
+
+
 def storable(text: str) -> str:
     if "\0" in text:
         raise ValueError("Contains a NUL character (U+0000), which cannot be stored")

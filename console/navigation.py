@@ -36,6 +36,7 @@ def _sidebar(access: Access, section: str) -> list[dict[str, Any]]:
             ("Knowledge", "knowledge", "menu_book", reader),
             ("Memories", "memories", "database", reader),
             ("Recall playground", "playground", "manage_search", reader),
+            ("Gateway", "calls", "swap_horiz", True),
             ("Reviews", "reviews", "rule", reader),
             ("Decisions", "decisions", "alt_route", reader),
             ("Templates", "templates", "content_copy", admin),

@@ -1,6 +1,7 @@
 from console.base import ConsoleView
 from console.pages import (
     archives,
+    chat,
     decisions,
     evolution,
     home,
@@ -146,4 +147,8 @@ PAGES: list[tuple[str, type[ConsoleView], str]] = [
         "delete_item",
     ),
     ("attachments/<uuid:attachment_id>/delete/", archives.DeleteAttachment, "delete_attachment"),
+    ("souls/<uuid:soul_id>/chat/", chat.Chat, "chat"),
+    ("souls/<uuid:soul_id>/chat/reset/", chat.ResetRapport, "reset_rapport"),
+    ("calls/", chat.Calls, "calls"),
+    ("calls/<uuid:call_id>/", chat.CallPage, "call"),
 ]

@@ -29,7 +29,7 @@ from common.schemas import (
     not_blank,
 )
 from memory.models import DEFAULT_DOMAIN, SEMANTIC, Document, Memory
-from orgs.schemas import OR_ONE_SCOPE, Naming, ScopeName, Values
+from orgs.schemas import OR_ONE_SCOPE, Listeners, Naming, ScopeName, Values
 
 MOST_RECALLED = 200
 SENSITIVITY = "`private` is served only for the person whom it is about, and `restricted` never."
@@ -117,6 +117,7 @@ class RecallQuery(Filters):
         None, description="A budget for the texts, at four bytes a token; stands in for `limit`."
     )
     explain: StrictBool = False
+    audience: Listeners = []
 
     @property
     def has_only_a_budget(self) -> bool:

@@ -127,6 +127,18 @@ class Naming(Input):
     user_id: UserId | None = Field(None, description="Whose personal memory: an id or an alias.")
 
 
+Listeners = Annotated[
+    list[UserId],
+    Field(
+        max_length=200,
+        description=(
+            "Who else will hear the answer. If anyone will, personal memory stays out, and only "
+            "scopes that all may read are used."
+        ),
+    ),
+]
+
+
 class NewAlias(Input):
     user_id: UserId
     alias: Annotated[UserId, Field(examples=["slack:U04AB"])]

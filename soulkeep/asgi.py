@@ -9,6 +9,8 @@ from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
+from django.utils.module_loading import import_string
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from memory.embedders import EmbedderUnavailable, current_embedder
 
@@ -16,7 +18,22 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "soulkeep.settings")
 
 # Django's own ASGI handler starts a thread for each request, without bound, and reads the whole
 # body before a view can refuse it. Here a fixed pool of threads bounds the connections too.
-application = WSGIMiddleware(cast(Any, get_wsgi_application()), workers=settings.WEB_THREADS)
+_django = cast(
+    ASGIApp, WSGIMiddleware(cast(Any, get_wsgi_application()), workers=settings.WEB_THREADS)
+)
+# These wait on models and clients, and so are async. Their models can be imported only now.
+_gateway: ASGIApp = import_string("integrations.gateway.http.application")
+_mcp: ASGIApp = import_string("integrations.mcp.http.application")
+
+
+async def application(scope: Scope, receive: Receive, send: Send) -> None:
+    if scope["type"] == "lifespan" or scope["path"].rstrip("/") == "/mcp":
+        await _mcp(scope, receive, send)
+    elif scope["type"] == "http" and scope["path"].startswith("/v1/"):
+        await _gateway(scope, receive, send)
+    else:
+        await _django(scope, receive, send)
+
 
 # Loaded now, so that the first request waits for neither, and forked processes share both.
 get_resolver().check()

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+import cognition.cli.conversations
 import cognition.cli.learning
 import cognition.cli.settings
 import governance.cli.evolution
@@ -14,6 +15,8 @@ import governance.cli.orgs
 import governance.cli.privacy
 import governance.cli.proof
 import governance.cli.souls
+import integrations.cli.editors
+import integrations.cli.mcp
 import memory.cli.documents
 import memory.cli.governing
 import memory.cli.memories
@@ -96,13 +99,27 @@ def _with_database(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def _add_group(name: str, summary: str, *parts: typer.Typer) -> None:
+def _here_or_remote(command: Callable[..., None]) -> Callable[..., None]:
+    """Given a server's address, it needs no database of its own."""
+
+    @wraps(command)
+    def run(*args: Any, **kwargs: Any) -> None:
+        (command if kwargs["url"] else _with_database(command))(*args, **kwargs)
+
+    return run
+
+
+def _add_group(name: str, summary: str, *parts: typer.Typer) -> typer.Typer:
     group = typer.Typer(help=summary, no_args_is_help=True)
     for command in (command for part in parts for command in part.registered_commands):
         if command.callback:
             group.command(command.name)(_with_database(command.callback))
     app.add_typer(group, name=name)
+    return group
 
+
+app.command("mcp")(_here_or_remote(integrations.cli.mcp.serve))
+app.command("connect")(integrations.cli.editors.connect)
 
 _add_group(
     "org",
@@ -112,7 +129,7 @@ _add_group(
     orgs.cli.oversight.org_app,
     portability.cli.orgs.app,
 )
-_add_group(
+_soul = _add_group(
     "soul",
     "Create souls, and store and recall their memories.",
     governance.cli.souls.app,
@@ -120,6 +137,7 @@ _add_group(
     memory.cli.memories.app,
     memory.cli.governing.app,
     cognition.cli.learning.app,
+    cognition.cli.conversations.app,
     workers.cli.routines.app,
     workers.cli.upkeep.app,
     governance.cli.evolution.app,
@@ -128,6 +146,7 @@ _add_group(
     portability.cli.exporting.app,
     portability.cli.archives.soul_app,
 )
+_soul.command("inject")(_here_or_remote(integrations.cli.editors.inject))
 _add_group("archive", "Copies of souls, in stores.", portability.cli.archives.archive_app)
 _add_group(
     "attachment",

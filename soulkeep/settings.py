@@ -100,6 +100,7 @@ INSTALLED_APPS = [
     "governance",
     "portability",
     "workers",
+    "integrations",
     "console",
 ]
 

@@ -152,6 +152,7 @@ class Relationship(Entity, Temper):
     soul = OrgForeignKey(Soul, related_name="+", db_index=False)
     person = OrgForeignKey(Person, related_name="+")
     human = models.TextField(blank=True, help_text="The core memory's `human` text.")
+    rapport = models.JSONField(default=dict, help_text="As `souls.rapport.Rapport`.")
     salt = models.BinaryField(default=new_salt)
 
     class Meta:

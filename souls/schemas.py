@@ -11,6 +11,7 @@ from orgs.oversight_schemas import ReviewableOut
 from orgs.schemas import Naming, ScopeName, Values, Verdict
 from souls.dna import Biorhythms, Communication, Dna, Personality
 from souls.models import ROOT_ROLE, Soul
+from souls.rapport import Aftereffect
 from souls.traits import all_traits, is_among
 
 Change = Annotated[StrictFloat, Field(ge=-100, le=100)]
@@ -196,6 +197,14 @@ class BondOut(Output):
     bond_strength: float
     interaction_count: int
     bonded_at: datetime | None
+
+
+class RapportOut(Output):
+    warmth: float = Field(description="Each is from 0 to 120, and settles at 60.")
+    trust: float
+    patience: float
+    aftereffect: Aftereffect
+    tone: str = Field(description="What a context now says of it, if anything.")
 
 
 class SoulSummary(Output):

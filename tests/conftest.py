@@ -9,9 +9,11 @@ import shutil
 import socket
 import time
 from ipaddress import ip_network
+from threading import Thread
 
 import psycopg
 import pytest
+import uvicorn
 from django.apps import apps
 from django.conf import settings
 from django.db import connections
@@ -28,6 +30,7 @@ from tests.commands import Outcome
 from tests.mailpit import Mailpit
 from tests.marks import plant
 from tests.scripted_model import ScriptedModel
+from tests.servers import eventually
 
 hypothesis_settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("quick")
@@ -140,6 +143,30 @@ def model(acme, model_server, names, settings):
     engine = {"provider": "openai", "model": "scripted", "url": model_server.url, "api_key": "k3y"}
     acme.owner.put("engine", **engine)
     return model_server
+
+
+@pytest.fixture(scope="session")
+def live_server(runtime):
+    """The ASGI entry on loopback, in a thread of this process, and so on the tests' database."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = uvicorn.Server(
+            uvicorn.Config(
+                "soulkeep.asgi:application", log_config=None, timeout_graceful_shutdown=1
+            )
+        )
+        thread = Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        eventually(lambda: server.started or not thread.is_alive())
+        assert server.started
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server.should_exit = True
+        thread.join()
+
+
+@pytest.fixture
+def live(live_server, database):
+    """A running server's address."""
+    return live_server
 
 
 @pytest.fixture

@@ -6,9 +6,12 @@ from typing import NamedTuple
 import pytest
 
 from cognition.services.engines import think
+from integrations.gateway.answers import Answer
+from integrations.gateway.calls import conclude, prepare
 from memory.services.reads import store_reads
 from orgs.models import Person
 from orgs.services.jobs import Postponed
+from orgs.services.keys import authenticate
 from orgs.tenancy import org_transaction
 from tests.cast import Caller, all_rows
 from tests.portability.files import bring, soul_file, unzipped
@@ -56,7 +59,7 @@ def plant(acme, soul):
         ana.post(f"{soul}/decisions", proposal_kind="reply", summary=mark, proposal={}, **where)
         for mark, where in [(SHARED, {"scope": "org:hr"}), (PERSONAL, {})]
     )
-    report = _learn(acme, ana, soul)
+    learnt = _learn(acme, ana, soul)
     brought = _bring(acme, ana, hr_soul)
     hold = owner.post("holds", reason=SHARED, scope=scope["name"])
     checkpoint = owner.post("checkpoints")
@@ -69,7 +72,7 @@ def plant(acme, soul):
         **{"document_id": document, "mutation_id": mutation, "review_id": review},
         **{"trace_id": trace, "hold_id": hold, "checkpoint_id": checkpoint, "scope_id": scope},
         **{"webhook_id": hook, "delivery_id": delivery, "person_id": person, "soul_id": hr_soul},
-        "report_id": report,
+        **learnt,
         **brought,
     }
     common, alias = soul.removeprefix("souls/"), f"slack:{SHARED}"
@@ -102,10 +105,14 @@ def _learn(acme, ana, soul):
         started = ana.post(f"{soul}/{route}", 202)
         runner.run_job(acme.org.id, started["job_id"])
     ana.put("schedules", routine="dream", soul=SHARED, cron="0 5 * * *")
+    ana.put("engine", provider="openai", model=SHARED)
+    chat = {"model": "Aria", "messages": [{"role": "user", "content": "Tea or coffee?"}]}
+    call = prepare(authenticate(ana.key), chat)
+    conclude(call, Answer(), status=502, error="ConnectError", was_sent=False)
     ana.put("engine", provider="openai", model=SHARED, daily_tokens=0)
     with pytest.raises(Postponed):
         think(acme.operator, "Spends nothing, but opens the day's account.", str)
-    return {"id": started["report_id"]}
+    return {"report_id": {"id": started["report_id"]}, "call_id": {"id": str(call.id)}}
 
 
 def _bring(acme, ana, hr_soul):

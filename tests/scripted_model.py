@@ -1,6 +1,7 @@
 """A model server on loopback that speaks three providers' protocols, and says what it is told."""
 
 import json
+from collections.abc import Iterable
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -17,6 +18,14 @@ class Asked(NamedTuple):
     @property
     def text(self):
         return json.dumps(self.body, ensure_ascii=False)
+
+
+class Exactly(NamedTuple):
+    """An answer's bytes, in pieces that are each sent as they are made."""
+
+    pieces: Iterable[bytes]
+    content_type: str = "text/event-stream"
+    status: int = 200
 
 
 class ScriptedModel(ThreadingHTTPServer):
@@ -36,7 +45,7 @@ class ScriptedModel(ThreadingHTTPServer):
         return f"http://model.example:{self.server_port}/v1"
 
     def reset(self):
-        self.asked = []
+        self.asked, self.was_cut_off = [], False
         self.answer = {"facts": [], "themes": []}
 
 
@@ -46,7 +55,9 @@ class _Handler(BaseHTTPRequestHandler):
         asked = Asked(self.path, {name.lower(): v for name, v in self.headers.items()}, body)
         self.server.asked.append(asked)
         answer = self.server.answer(asked) if callable(self.server.answer) else self.server.answer
-        if isinstance(answer, int):
+        if isinstance(answer, Exactly):
+            self._send_exactly(answer)
+        elif isinstance(answer, int):
             self._send(answer, {"error": {"message": f"Could not read {asked.text}"}})
         else:
             self._send(
@@ -62,6 +73,17 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Location", "/elsewhere")
         self.end_headers()
         self.wfile.write(content)
+
+    def _send_exactly(self, answer):
+        self.send_response(answer.status)
+        self.send_header("Content-Type", answer.content_type)
+        self.send_header("Set-Cookie", "visitor=1")
+        self.end_headers()
+        try:
+            for piece in answer.pieces:
+                self.wfile.write(piece)
+        except ConnectionError:
+            self.server.was_cut_off = True
 
     def log_message(self, *arguments):
         pass

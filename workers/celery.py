@@ -9,6 +9,7 @@ import django
 from celery import Celery, signals
 from django.conf import settings
 from django.db import close_old_connections
+from django.dispatch import Signal
 from kombu.exceptions import KombuError
 from redis import RedisError
 
@@ -38,6 +39,9 @@ app.conf.update(
         "tidy": {"task": "tidy", "schedule": 3600, "options": {"expires": 3600}},
     },
 )
+
+# Sent each hour with `access`, for each org, to the packages above this one.
+tidying = Signal()
 
 _broker_down_until = 0.0
 

@@ -20,7 +20,7 @@ from orgs.services.jobs import enqueue, enqueue_if_due, forget_old_jobs
 from orgs.services.webhooks import forget_old_deliveries
 from portability.services.transfers import forget_old_transfers
 from workers import heartbeat, leases, runner
-from workers.celery import app, wake_worker
+from workers.celery import app, tidying, wake_worker
 
 # A little short, or the hourly round would come too early and leave it for an hour more.
 DAILY = timedelta(hours=23, minutes=30)
@@ -57,6 +57,7 @@ def tidy() -> None:
         forget_old_transfers(access)
         forget_old_reads(access)
         forget_old_deliveries(access)
+        tidying.send(app, access=access)
         enqueue_if_due(access, CHECKPOINT_JOB, DAILY)
         if policy_of(org).retention:
             enqueue(access, RETENTION_JOB, org.id)

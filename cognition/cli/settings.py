@@ -76,6 +76,7 @@ def show(org: OrgOption = None, as_json: JsonFlag = False) -> None:
 def set_engine(
     provider: Engine.Provider,
     model: Annotated[str | None, typer.Argument(help="The provider's name for it.")] = None,
+    work_model: Annotated[str | None, typer.Option(help="For the gateway's route `work`.")] = None,
     url: Annotated[str | None, typer.Option(help="By default, the provider's own.")] = None,
     api_key: Annotated[str | None, typer.Option(envvar="SOULKEEP_ENGINE_KEY")] = None,
     daily_tokens: Annotated[int | None, typer.Option(help="A million by default.")] = None,
@@ -84,7 +85,12 @@ def set_engine(
 ) -> None:
     """Choose a language model. People's exchanges will be sent to it."""
     new = NewEngine.of(
-        provider=provider, model=model, url=url, api_key=api_key, daily_tokens=daily_tokens
+        provider=provider,
+        model=model,
+        work_model=work_model,
+        url=url,
+        api_key=api_key,
+        daily_tokens=daily_tokens,
     )
     _print(engines.set_engine(operator(org), new), as_json)
 

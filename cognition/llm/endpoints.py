@@ -13,3 +13,9 @@ class Endpoint:
     model: str
     url: str
     key: str = field(repr=False)
+
+    @property
+    def chat_url(self) -> str:
+        """Anthropic and Gemini also speak OpenAI's protocol, each under a path of its own."""
+        prefix = {"anthropic": "/v1", "gemini": "/v1beta/openai"}.get(self.provider, "")
+        return f"{self.url}{prefix}/chat/completions"

@@ -14,6 +14,9 @@ class Engine(Entity):
 
     provider = models.TextField(choices=Provider)
     model = models.TextField(blank=True)
+    work_model = models.TextField(
+        blank=True, default="", help_text="For the gateway's route `work`."
+    )
     url = models.TextField(blank=True)
     sealed_key = models.BinaryField(null=True)
     daily_tokens = models.BigIntegerField()

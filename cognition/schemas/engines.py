@@ -14,6 +14,7 @@ class NewEngine(Input):
 
     provider: Engine.Provider
     model: Label | None = None
+    work_model: Label | None = Field(None, description="For gateway requests routed to `work`.")
     url: Annotated[Text, Field(max_length=2000)] | None = Field(
         None, description="Its base address; by default, the provider's own."
     )
@@ -32,6 +33,7 @@ class NewEngine(Input):
 class EngineOut(Output):
     provider: Engine.Provider
     model: str
+    work_model: str
     url: str
     has_key: bool
     daily_tokens: int

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.db import connection
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
@@ -19,7 +19,8 @@ from cognition.schemas.engines import EngineInUse, NewEngine
 from cognition.selectors.engines import describe_engine, today
 from common import outbound
 from common.crypto import master_key, seal, unseal
-from common.errors import Invalid
+from common.errors import Invalid, Throttled
+from common.prepared import Prepared
 from orgs.access import Access, in_org
 from orgs.services.jobs import Postponed, Setback
 from orgs.services.orgs import lock_org
@@ -34,6 +35,7 @@ Result = TypeVar("Result")
 
 # Slow models may hold only this many of a worker's threads, so other jobs keep moving.
 _THREADS = BoundedSemaphore(2)
+_ENGINES, _USES = Prepared(Engine.objects.all()), Prepared(TokenUse.objects.all())
 
 
 def set_engine(access: Access, new: NewEngine) -> EngineInUse:
@@ -57,6 +59,7 @@ def set_engine(access: Access, new: NewEngine) -> EngineInUse:
             engine.sealed_key = seal(new.api_key.encode(), master_key(KEYS))
         engine.provider, engine.model, engine.url = new.provider, new.model or "", url
         engine.daily_tokens, engine.last_error, engine.last_error_at = new.daily_tokens, "", None
+        engine.work_model = new.work_model or ""
         engine.save()
         chosen = {
             "provider": new.provider,
@@ -105,9 +108,7 @@ def _ask_within_budget(access: Access, engine: Engine, prompt: str) -> str:
             tokens=F("tokens") + reserved
         )
     if not is_granted:
-        midnight = datetime.combine(day + timedelta(1), time(), access.org.zone)
-        wait = min(midnight - timezone.now(), timedelta(hours=1))  # An admin may raise it sooner.
-        raise Postponed("The day's token budget is spent.", wait)
+        raise Postponed("The day's token budget is spent.", _until_renewal(access))
     try:
         text, counted = _ask(engine, prompt)
         spent = counted if counted > 0 else spent + _estimate(text)
@@ -128,9 +129,37 @@ def _ask(engine: Engine, prompt: str) -> tuple[str, int]:
         return answer, 0
     from cognition.llm import providers
 
+    return providers.ask(
+        endpoint_of(engine), prompt, max_tokens=ANSWER_TOKENS, seconds=settings.MODEL_SECONDS
+    )
+
+
+def endpoint_of(engine: Engine) -> Endpoint:
     key = unseal(bytes(engine.sealed_key), master_key(KEYS)).decode() if engine.sealed_key else ""
-    endpoint = Endpoint(engine.provider, engine.model, engine.url, key)
-    return providers.ask(endpoint, prompt, max_tokens=ANSWER_TOKENS, seconds=settings.MODEL_SECONDS)
+    return Endpoint(engine.provider, engine.model, engine.url, key)
+
+
+@in_org
+def engine_with_budget(access: Access) -> Engine | None:
+    """For a caller who is waiting. Calls that are under way may take the day a little over."""
+    engine, use = _ENGINES.first(Q()), _USES.first(Q(day=today(access)))
+    if engine and (use.tokens if use else 0) >= engine.daily_tokens:
+        raise Throttled(
+            "The org's daily token budget is spent.",
+            retry_after=int(_until_renewal(access).total_seconds()) + 1,
+        )
+    return engine
+
+
+@in_org
+def spend(access: Access, tokens: int) -> None:
+    use, _ = TokenUse.objects.get_or_create(org=access.org, day=today(access))
+    TokenUse.objects.filter(id=use.id).update(tokens=F("tokens") + min(tokens, 10**9))
+
+
+def _until_renewal(access: Access) -> timedelta:
+    midnight = datetime.combine(today(access) + timedelta(1), time(), access.org.zone)
+    return min(midnight - timezone.now(), timedelta(hours=1))  # An admin may raise it sooner.
 
 
 def _estimate(text: str) -> int:

@@ -12,6 +12,7 @@ from cognition import rubrics, significance
 from cognition.language import names
 from cognition.language.entities import Chart, chart_of
 from cognition.language.facts import statements_in
+from cognition.language.regard import regard_in
 from cognition.language.sentiment import marker_of
 from cognition.language.words import as_episode, has_content, sentences_of
 from cognition.models import Engine, Routine
@@ -35,11 +36,11 @@ from orgs.models import Person
 from orgs.policy import policy_of
 from orgs.selectors.access import serving
 from orgs.services.jobs import enqueue
-from souls.models import Soul
+from souls.models import Relationship, Soul
 from souls.moods import Marker
 from souls.selectors.state import state_of
 from souls.services.chain import sign_on_chain
-from souls.services.state import locked_temper, note_exchange
+from souls.services.state import locked_temper, note_exchange, note_regard
 
 EXTRACT_JOB = "extract_with_model"
 EPISODES_COMPARED = 10
@@ -96,6 +97,8 @@ def observe(access: Access, reference: str, exchange: Exchange) -> Observed:
     signed = {}
     if is_one_person:
         signed = note_exchange(soul, temper, marker, min(local.astimezone(UTC), now))
+    if marker and isinstance(temper, Relationship) and (regard := regard_in(setting.said, marker)):
+        note_regard(temper, *regard, min(local.astimezone(UTC), now))
 
     writing, episode = Writing(access, soul), None
     if has_content(setting.said) or has_content(setting.reply):

@@ -122,6 +122,9 @@ class AboutEngine(ConsoleView):
 class EngineForm(Form):
     provider = forms.ChoiceField()
     model = forms.CharField(required=False)
+    work_model = forms.CharField(
+        required=False, help_text="For gateway requests that ask for the route “work”."
+    )
     url = forms.CharField(
         label="Address", required=False, help_text="Leave empty for the provider's own."
     )

@@ -89,7 +89,7 @@ def _souls(access: Access) -> QuerySet[Soul]:
 
 
 def _core_of(held: Relationship) -> dict[str, object]:
-    fields = ("human", "bond_strength", "interaction_count", "mood", "energy")
+    fields = ("human", "bond_strength", "interaction_count", "mood", "energy", "rapport")
     return {"soul": held.soul.name, **{field: getattr(held, field) for field in fields}}
 
 

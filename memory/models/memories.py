@@ -155,6 +155,9 @@ class Memory(TenantModel):
                 condition=~models.Q(conversation=""),
                 name="memory_turns",
             ),
+            models.Index(
+                fields=["org", "space"], condition=models.Q(is_pinned=True), name="memory_pinned"
+            ),
             models.Index(fields=["org", "space"], condition=UNUSUAL, name="memory_unusual"),
             *(
                 models.Index(

@@ -35,7 +35,9 @@ _EMBEDDING = ThreadPoolExecutor(settings.WEB_THREADS, "embedding")
 
 def search(access: Access, reference: str, query: RecallQuery) -> list[RecalledMemory]:
     """The best memories for a query, in a number of statements that no amount of data changes."""
-    return search_in(access, partial(open_view, access, reference, query.user_id), query)
+    return search_in(
+        access, partial(open_view, access, reference, query.user_id, query.audience), query
+    )
 
 
 def search_in(

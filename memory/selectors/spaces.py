@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from common.prepared import Prepared
 from memory.models import Memory, Review, Space
 from orgs.access import Access, in_org
 from orgs.scopes import Level
-from orgs.selectors.access import on_behalf_of
+from orgs.selectors.access import on_behalf_of, overheard
 from souls.models import Relationship, Soul
 from souls.selectors.souls import access_soul, visible_souls
 
@@ -30,6 +31,12 @@ class View(NamedTuple):
     # None if the spaces are of several souls.
     soul: Soul | None = None
     sees_held: bool = False
+
+    @property
+    def one_soul(self) -> Soul:
+        if self.soul is None:
+            raise RuntimeError("This view is of several souls.")
+        return self.soul
 
     @property
     def servable(self) -> Q:
@@ -88,10 +95,13 @@ def made_by(access: Access) -> Q:
 
 
 @in_org
-def open_view(access: Access, reference: str, user_id: str | None) -> View:
-    access = on_behalf_of(access, user_id)
-    soul = access_soul(access, reference)
-    access.require_content()
+def open_view(
+    access: Access, reference: str, user_id: str | None, audience: Sequence[str] = ()
+) -> View:
+    served = on_behalf_of(access, user_id)
+    soul = access_soul(served, reference)
+    served.require_content()
+    access = overheard(access, served, audience) or served
     visible = Q(owner=None) & access.shared.readable()
     if access.everyone:
         visible |= Q(owner__isnull=False)

@@ -63,7 +63,7 @@ def forget_own(access: Access, memory_id: UUID | None) -> Forgotten:
             soul.core_text(bool, access.person_id)
         # With them go the skills, scores and reports that hang from no one memory.
         Space.objects.filter(owner=access.person, id__in=[s.id for s in view.spaces]).delete()
-        held.update(mood=Relationship.Mood.NEUTRAL, valence=0)
+        held.update(mood=Relationship.Mood.NEUTRAL, valence=0, rapport={})
     return conclude(access, erasure, apply=True)
 
 

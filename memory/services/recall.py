@@ -18,7 +18,7 @@ def recall(
 
     def opener() -> View:
         nonlocal served
-        view = open_view(access, reference, query.user_id)
+        view = open_view(access, reference, query.user_id, query.audience)
         served = view.access
         return view
 

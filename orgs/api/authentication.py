@@ -1,5 +1,7 @@
 """Who is calling, and whether they are calling too often."""
 
+from collections.abc import Mapping
+from typing import Protocol
 from uuid import UUID
 
 from django.conf import settings
@@ -13,7 +15,12 @@ from orgs.access import Access
 from orgs.services.keys import authenticate
 
 
-def bearer_token(request: Request) -> str:
+class WithHeaders(Protocol):
+    @property
+    def headers(self) -> Mapping[str, str]: ...
+
+
+def bearer_token(request: WithHeaders) -> str:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() != "bearer":
         raise Unauthenticated("Send an API key as `Authorization: Bearer KEY`.")

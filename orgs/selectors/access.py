@@ -1,5 +1,6 @@
 """Building an Access from a credential, and narrowing it to the person that a request names."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from django.db.models import Q
@@ -93,6 +94,25 @@ def serving(access: Access, person: Person | None) -> Access:
     replace(access, role=Role(person.role)).require_content()
     both = access.reach & _reach_of(person, _GRANTS.filter(Q(person=person)))
     return replace(access, person=person, reach=both, shared=both)
+
+
+@in_org
+def overheard(access: Access, served: Access, audience: Sequence[str]) -> Access | None:
+    """What all of these may hear; or None, if the person served is the only listener."""
+    others = {person_named(name) for name in set(audience)} - ({served.person} - {None})
+    if not others:
+        return None
+    holders = [*served.shared.holders]
+    for person in others:
+        if access.key and not access.member:
+            holders += serving(access, person).shared.holders
+        elif person and person.is_member:
+            holders += _reach_of(person, _GRANTS.filter(Q(person=person))).holders
+        else:
+            holders.append(NO_GRANTS)
+    distinct = {frozenset(grants.levels): grants for grants in holders}
+    shared = Reach(tuple(distinct.values()))
+    return replace(served, role=Role.MEMBER, person=None, everyone=False, shared=shared)
 
 
 def _reach_of(member: Person, grants: list[Grant]) -> Reach:

@@ -11,10 +11,15 @@ from orgs.models import Reviewable
 from orgs.schemas import ScopeName, TimeZone, UserId, Values
 from portability.formats.parts import Count, Name, Percent, String, UtcTime
 from souls.models import Temper
+from souls.rapport import Rapport
 
 VERSION = 1
 Valence = Annotated[float, Field(ge=-1, le=1)]
 Number = Annotated[Count, Field(description="A memory's place in the file, oldest first.")]
+
+
+def _rapport(stored: dict[str, Any]) -> dict[str, Any]:
+    return Rapport.model_validate(stored).model_dump(mode="json", exclude_unset=True)
 
 
 class Mark(BaseModel):
@@ -53,6 +58,7 @@ class TemperMark(Mark):
     focus_override: Name = ""
     recent_interactions: list[UtcTime] = []
     human: String = ""
+    rapport: Annotated[dict[str, Any], AfterValidator(_rapport)] = {}
 
 
 class MutationMark(Mark):

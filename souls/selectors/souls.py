@@ -7,8 +7,8 @@ from orgs.access import Access, in_org
 from orgs.scopes import WHOLE_ORG
 from orgs.selectors.access import on_behalf_of
 from souls.models import ROOT_ROLE, Relationship, Soul, SoulVersion
-from souls.schemas import BondOut, CoreMemory, SoulOut
-from souls.selectors.state import bond_of, state_of, temper_of
+from souls.schemas import BondOut, CoreMemory, RapportOut, SoulOut
+from souls.selectors.state import bond_of, rapport_of, state_of, temper_of
 
 _SOULS = Prepared(Soul.objects.order_by("created_at", "id"))
 
@@ -66,6 +66,14 @@ def describe_bond(access: Access, reference: str, *, user_id: str | None = None)
     soul = access_soul(access, reference)
     access.require_content()
     return bond_of(access, temper_of(access, soul, user_id))
+
+
+@in_org
+def describe_rapport(access: Access, reference: str, user_id: str | None) -> RapportOut:
+    access = on_behalf_of(access, user_id)
+    soul = access_soul(access, reference)
+    access.require_content()
+    return RapportOut.of(rapport_of(access, temper_of(access, soul, user_id)))
 
 
 @in_org

@@ -9,6 +9,7 @@ from orgs.policy import policy_of
 from souls import moods
 from souls.dna import Biorhythms
 from souls.models import Relationship, Soul, Temper
+from souls.rapport import Rapport
 from souls.schemas import BondOut, StateOut
 
 _RELATIONSHIPS = Prepared(Relationship.objects.all())
@@ -68,3 +69,9 @@ def bond_of(access: Access, temper: Soul | Relationship) -> BondOut:
         bond_strength=round(temper.bond_strength, 2),
         bonded_at=None if temper._state.adding else temper.created_at,
     )
+
+
+def rapport_of(access: Access, temper: Temper) -> Rapport:
+    if isinstance(temper, Relationship) and policy_of(access.org).infer_emotion:
+        return Rapport.model_validate(temper.rapport).as_of(timezone.now())
+    return Rapport()

@@ -8,10 +8,11 @@ from common.crypto import salted_digest
 from common.errors import Conflict, Forbidden, Invalid
 from common.prepared import Prepared, insert
 from orgs.access import Access, in_org
-from orgs.selectors.access import serving
+from orgs.selectors.access import on_behalf_of, serving
 from orgs.services.people import PAUSED, meet
 from souls import moods
 from souls.models import NEW_BOND, Relationship, Soul, Temper
+from souls.rapport import Rapport
 from souls.schemas import BondChange, BondOut, Feeling, StateOut
 from souls.selectors.souls import access_soul, require_changeable
 from souls.selectors.state import bond_of, new_relationship, rhythms_of, state_of
@@ -52,6 +53,23 @@ def note_exchange(
             temper.valence = moods.smoothed(temper.valence, marker, rhythms)
             temper.mood = moods.mood_after(temper.mood, temper.valence, marker, rhythms)
     return _save(temper)
+
+
+def note_regard(held: Relationship, event: str, strength: float, moment: datetime) -> None:
+    """The caller holds its lock."""
+    rapport = Rapport.model_validate(held.rapport).after(event, strength, moment)
+    held.rapport = rapport.model_dump(mode="json")
+    held.save(update_fields=["rapport"])
+
+
+@in_org
+def reset_rapport(access: Access, reference: str, user_id: str | None) -> None:
+    access = on_behalf_of(access, user_id)
+    soul = access_soul(access, reference)
+    access.require_content()
+    held = Relationship.objects.filter(soul=soul, person=access.person)
+    if held.exclude(rapport={}).update(rapport={}) and soul.lifecycle != Soul.Lifecycle.RETIRED:
+        sign_on_chain(access, soul, "state.changed", {"relationship": str(held.get().id)})
 
 
 @in_org

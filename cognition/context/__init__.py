@@ -1,0 +1,1 @@
+"""Turning a list of messages into one that is ready to send. No database."""

@@ -1,0 +1,101 @@
+"""Assembling a context: the persona, and what this reader may recall, within a budget."""
+
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db.models import Q
+
+from cognition import prompting
+from cognition.context import blocks, modes
+from cognition.context.assembly import Dialogue, Note
+from cognition.context.budget import PINNED
+from cognition.context.messages import Message, cost_of
+from cognition.language.words import as_episode
+from cognition.schemas.context import Context, ContextRequest, Omitted, Receipt
+from cognition.selectors.growth import self_model_in
+from common.schemas import clipped
+from memory.models import EPISODIC, PROCEDURAL
+from memory.schemas import MemoryOut, RecallQuery
+from memory.selectors.memories import find_in
+from memory.selectors.recall import search_in
+from memory.selectors.spaces import View, open_view
+from memory.services.reads import note_ids_read
+from orgs.access import Access
+from orgs.tenancy import org_transaction
+from souls.models import Relationship
+from souls.schemas import CoreMemory, SoulOut
+from souls.selectors.state import rapport_of, state_of, temper_of
+
+RECALLED = 20
+BUCKETS = {
+    EPISODIC: "episodic",
+    "transcript": "episodic",
+    PROCEDURAL: "skills",
+    "reflection": "summary",
+}
+
+
+class Assembly(NamedTuple):
+    context: Context
+    view: View
+    # The person's latest message.
+    said: str
+
+
+def assemble_context(access: Access, reference: str, asked: ContextRequest) -> Assembly:
+    dialogue = Dialogue(asked.messages)
+    mode = asked.mode or modes.mode_of(dialogue.said)
+    with org_transaction(access.org.id):
+        view = open_view(access, reference, asked.user_id, asked.audience)
+        persona, manner, notes = _standing(view, mode)
+        pinned = find_in(view.spaces, Q(space__in=view.spaces, is_pinned=True) & view.servable)
+        found = [
+            MemoryOut.of_memory(m) for m in sorted(pinned, key=lambda m: (-m.importance, m.id))
+        ]
+    if query := clipped(dialogue.request, settings.LIMITS.query_bytes).strip():
+        recalled = search_in(access, lambda: view, RecallQuery.of(query=query, limit=RECALLED))
+        found += [memory for memory in recalled if not memory.pinned]
+
+    present = {as_episode(*exchange) for exchange in dialogue.exchanges}
+    repeats = [_note(view, m) for m in found if m.content in present]
+    notes += [_note(view, m) for m in found if m.content not in present]
+    messages, included, omitted = dialogue.assemble(persona, manner, notes, asked.max_tokens)
+    note_ids_read(view.access, [part.memory_id for part in included if part.memory_id], is_use=True)
+    receipt = Receipt(
+        evidence="reconstructed",
+        mode=mode,
+        is_personal=view.access.person is not None,
+        max_tokens=asked.max_tokens,
+        tokens=sum(map(cost_of, messages)),
+        included=included,
+        omitted=omitted + [Omitted.of(note.part, reason="in_dialogue") for note in repeats],
+    )
+    said = dialogue.said[-1] if dialogue.said else ""
+    return Assembly(Context(messages=messages, receipt=receipt), view, said)
+
+
+def _standing(view: View, mode: modes.Mode) -> tuple[Message, list[str], list[Note]]:
+    """The persona, how to speak now, and the notes that no query decides."""
+    access, soul = view.access, view.one_soul
+    temper = temper_of(access, soul)
+    human = (isinstance(temper, Relationship) and temper.human) or soul.human
+    described = SoulOut.of_soul(
+        soul, state_of(access, soul, temper), CoreMemory(persona=soul.persona, human=human)
+    )
+    manner = [modes.MANNERS[mode]]
+    if mode != "crisis":
+        manner += filter(
+            None, [prompting.state_line(described.state), rapport_of(access, temper).tone]
+        )
+    texts = [human, *prompting.self_notes(self_model_in(view))]
+    notes = [Note("person", blocks.note(text)) for text in texts if text.strip()]
+    return blocks.persona_message(prompting.identity_sections(described)), manner, notes
+
+
+def _note(view: View, memory: MemoryOut) -> Note:
+    bucket = PINNED if memory.pinned else BUCKETS.get(memory.layer, "semantic")
+    labels = [str(memory.source or memory.occurred_at.astimezone(view.access.org.zone).date())]
+    # A shared fact says "User", and the reader may be someone else.
+    labels += [f"about {memory.user_id}"] * bool(memory.scope and memory.user_id)
+    labels += [f"said by {memory.speaker}"] * bool(memory.speaker)
+    return Note(bucket, blocks.note(memory.content, f"({', '.join(labels)})"), memory.id)

@@ -1,0 +1,158 @@
+"""What a call needs of the database: before the model is asked, and after it has answered."""
+
+import json
+import time
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from cognition.context.blocks import without_ours
+from cognition.context.messages import tokens_in
+from cognition.llm.endpoints import Endpoint
+from cognition.models import Engine
+from cognition.schemas.context import Receipt
+from cognition.schemas.learning import Exchange
+from cognition.services.context import assemble_context
+from cognition.services.engines import endpoint_of, engine_with_budget, spend
+from cognition.services.observing import observe
+from common.crypto import master_key, salted_digest
+from common.errors import BadGateway, Conflict, Invalid, Refusal
+from common.outbound import checked_address
+from common.prepared import fetch
+from common.schemas import clipped
+from integrations.gateway.answers import Answer
+from integrations.gateway.requests import ChatRequest, Route, route_of
+from integrations.models import Call
+from orgs.access import Access, in_org
+from orgs.models import Hold
+from orgs.policy import policy_of
+from orgs.selectors.access import on_behalf_of
+from orgs.tenancy import org_transaction
+from souls.selectors.souls import require_changeable
+
+NO_MODEL = (
+    "This org has no language model to send it to; an admin sets one with `PUT /api/v1/engine`."
+)
+OBSERVED = "observed"
+CLIENT_LEFT = 499
+# A client that sends the same request again within this time is retrying it.
+RETRY_WINDOW = timedelta(minutes=10)
+
+
+class NoModel(Conflict):
+    pass
+
+
+@dataclass
+class Prepared:
+    access: Access
+    request: ChatRequest
+    soul_id: UUID
+    said: str
+    receipt: Receipt
+    route: Route
+    endpoint: Endpoint
+    address: str
+    body: bytes
+    id: UUID = field(default_factory=uuid4)
+    started: float = field(default_factory=time.monotonic)
+
+
+def prepare(access: Access, body: object) -> Prepared:
+    request = ChatRequest.parse(body)
+    context, view, said = assemble_context(access, request.soul, request.asked)
+    require_changeable(view.one_soul)
+    engine = engine_with_budget(access)
+    if engine is None or engine.provider == Engine.Provider.HOOK:
+        raise NoModel(NO_MODEL)
+    route, endpoint = (
+        route_of(request.route_bucket, engine.model, engine.work_model),
+        endpoint_of(engine),
+    )
+    sent = request.passed_on | {"model": route.model, "messages": context.messages}
+    if user_id := request.asked.user_id:  # The provider needs to tell people apart, not name them.
+        sent["user"] = _digest(access, user_id)
+    try:
+        address = checked_address(endpoint.url)
+    except Invalid as refusal:
+        raise BadGateway(f"The model's address is refused. {refusal.errors[0].message}") from None
+    encoded = json.dumps(sent).encode()
+    return Prepared(
+        access, request, view.one_soul.id, said, context.receipt, route, endpoint, address, encoded
+    )
+
+
+def conclude(call: Prepared, answer: Answer, *, status: int, error: str, was_sent: bool) -> None:
+    """Observe the exchange if it was whole, and record the call either way."""
+    access, asked = call.access, call.request.asked
+    milliseconds = round(1000 * (time.monotonic() - call.started))
+    digest = _digest(access, [access.actor, str(call.soul_id), asked.user_id, asked.messages])
+    is_whole = status == 200 and answer.is_finished and not (error or answer.is_failed)
+    estimate = call.receipt.tokens + tokens_in(clipped(answer.text, 10**7))
+    tokens = answer.tokens or (estimate if was_sent and status in {200, CLIENT_LEFT} else 0)
+    with org_transaction(access.org.id):
+        # So that of two twins, the second sees that the first was observed.
+        fetch("SELECT pg_advisory_xact_lock(%s)", [int(digest[:15], 16)])
+        observation = _observe(call, answer, digest) if is_whole else "incomplete"
+        evidence = "captured" if was_sent else "reconstructed"
+        Call.objects.create(
+            id=call.id,
+            org=access.org,
+            soul_id=call.soul_id,
+            person=on_behalf_of(access, asked.user_id).person,
+            actor=access.actor,
+            request_digest=digest,
+            model=call.route.model,
+            route=call.route.name,
+            route_reason=call.route.reason,
+            status=status,
+            error=error or "upstream_error" * (answer.is_failed or status >= 400),
+            milliseconds=milliseconds,
+            tokens=min(tokens, 10**9),
+            observation=observation,
+            receipt=call.receipt.model_dump(mode="json") | {"evidence": evidence},
+        )
+    spend(access, tokens)
+
+
+@in_org
+def forget_old_calls(access: Access) -> None:
+    """They are kept for as long as the read log is."""
+    kept = timedelta(policy_of(access.org).read_log_days)
+    if not Hold.objects.filter(person=None, scope="").exists():
+        Call.objects.filter(created_at__lt=timezone.now() - kept).delete()
+
+
+def _observe(call: Prepared, answer: Answer, digest: str) -> str:
+    user_id, most = call.request.asked.user_id, settings.LIMITS.text_bytes
+    if answer.calls_tools:
+        return "tool_call"
+    if not (user_id or call.access.person):
+        return "no_person"
+    lately = Call.objects.filter(
+        request_digest=digest, created_at__gt=timezone.now() - RETRY_WINDOW
+    )
+    if lately.filter(observation=OBSERVED).exists():
+        return "repeat"
+    try:
+        with transaction.atomic():
+            exchange = Exchange.of(
+                user_input=clipped(without_ours(call.said), most),
+                agent_output=clipped(without_ours(answer.text), most),
+                user_id=user_id,
+                channel="gateway",
+                conversation=call.request.conversation,
+            )
+            observe(call.access, str(call.soul_id), exchange)
+    except Refusal:  # A pause or a secret, say. The person still gets their answer.
+        return "refused"
+    return OBSERVED
+
+
+def _digest(access: Access, value: Any) -> str:
+    return salted_digest(master_key("gateway"), [str(access.org.id), value])

@@ -146,7 +146,7 @@ def model(acme, model_server, names, settings):
 
 
 @pytest.fixture(scope="session")
-def live_server(runtime):
+def asgi_server(runtime):
     """The ASGI entry on loopback, in a thread of this process, and so on the tests' database."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         server = uvicorn.Server(
@@ -164,9 +164,9 @@ def live_server(runtime):
 
 
 @pytest.fixture
-def live(live_server, database):
+def live(asgi_server, database):
     """A running server's address."""
-    return live_server
+    return asgi_server
 
 
 @pytest.fixture

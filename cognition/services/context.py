@@ -12,6 +12,7 @@ from cognition.context.budget import PINNED
 from cognition.context.messages import Message, cost_of
 from cognition.language.words import as_episode
 from cognition.schemas.context import Context, ContextRequest, Omitted, Receipt
+from cognition.selectors.conversations import TRANSCRIPT
 from cognition.selectors.growth import self_model_in
 from common.schemas import clipped
 from memory.models import EPISODIC, PROCEDURAL
@@ -29,7 +30,7 @@ from souls.selectors.state import rapport_of, state_of, temper_of
 RECALLED = 20
 BUCKETS = {
     EPISODIC: "episodic",
-    "transcript": "episodic",
+    TRANSCRIPT: "episodic",
     PROCEDURAL: "skills",
     "reflection": "summary",
 }

@@ -1,0 +1,54 @@
+"""A client for a Soulkeep server.
+
+with Soulkeep("https://souls.example.com", key) as keep:
+    soul = keep.birth("Aria")
+    soul.remember("Prefers green tea.", user_id="maya")
+    soul.recall("tea", user_id="maya")
+"""
+
+from soulkeep_client.asynchronous import AsyncSoul, AsyncSoulkeep
+from soulkeep_client.errors import (
+    ApiError,
+    Conflict,
+    Forbidden,
+    Invalid,
+    NotFound,
+    ServerError,
+    SoulkeepError,
+    Throttled,
+    TooLarge,
+    Unauthenticated,
+    UnexpectedAnswer,
+    Unreachable,
+)
+from soulkeep_client.results import Context, Forgotten, Memory, Observed, Recalled, SoulInfo
+from soulkeep_client.retries import Retries
+from soulkeep_client.synchronous import Soul, Soulkeep
+from soulkeep_client.version import __version__
+
+__all__ = [
+    "ApiError",
+    "AsyncSoul",
+    "AsyncSoulkeep",
+    "Conflict",
+    "Context",
+    "Forbidden",
+    "Forgotten",
+    "Invalid",
+    "Memory",
+    "NotFound",
+    "Observed",
+    "Recalled",
+    "Retries",
+    "ServerError",
+    "Soul",
+    "SoulInfo",
+    "Soulkeep",
+    "SoulkeepError",
+    "Throttled",
+    "TooLarge",
+    "Unauthenticated",
+    "UnexpectedAnswer",
+    "Unreachable",
+    "__version__",
+]

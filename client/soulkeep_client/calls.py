@@ -1,0 +1,269 @@
+"""Each operation, described once. The sync and async clients make their methods from these.
+
+Any further keyword goes to the server as a field, so a newer server needs no newer client.
+"""
+
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal, TypeVar
+from urllib.parse import quote
+
+from soulkeep_client.results import Context, Forgotten, Memory, Observed, Recalled, Result, SoulInfo
+from soulkeep_client.wire import Call
+
+T = TypeVar("T")
+
+
+class _Found(Result):
+    memories: list[Recalled]
+
+
+class _Prompt(Result):
+    prompt: str
+
+
+def _post(
+    route: str,
+    read: Callable[[bytes], T],
+    /,
+    *,
+    idempotency_key: str | None = None,
+    **fields: Any,
+) -> Call[T]:
+    return Call("POST", route, read, fields, idempotency_key)
+
+
+def request(
+    method: str, route: str, /, *, idempotency_key: str | None = None, **fields: Any
+) -> Call[Any]:
+    """Call any JSON route under `/api/v1`, or a page's `next`, with the same retries and errors."""
+    return Call(
+        method.upper(), route, lambda body: json.loads(body or "null"), fields, idempotency_key
+    )
+
+
+def birth(
+    name: str,
+    *,
+    template: str | None = None,
+    archetype: str | None = None,
+    persona: str | None = None,
+    values: Sequence[str] | None = None,
+    scope: str | None = None,
+    idempotency_key: str | None = None,
+    **fields: Any,
+) -> Call[SoulInfo]:
+    """Create a soul. It needs an admin's key."""
+    return _post(
+        "souls",
+        SoulInfo.model_validate_json,
+        name=name,
+        template=template,
+        archetype=archetype,
+        persona=persona,
+        values=values,
+        scope=scope,
+        idempotency_key=idempotency_key,
+        **fields,
+    )
+
+
+def soul(reference: str) -> Call[SoulInfo]:
+    """The soul with this name, id or DID."""
+    return Call("GET", f"souls/{quote(reference, safe='')}", SoulInfo.model_validate_json, {})
+
+
+def awaken(
+    source: str | os.PathLike[str] | bytes,
+    *,
+    password: str | None = None,
+    idempotency_key: str | None = None,
+    **fields: Any,
+) -> Call[SoulInfo]:
+    """Import a soul from a file, or from its bytes. It needs an admin's key."""
+    if isinstance(source, bytes):
+        upload = "soul", source
+    else:
+        upload = Path(source).name, Path(source).read_bytes()
+    read, fields = SoulInfo.model_validate_json, fields | {"password": password}
+    return Call("POST", "souls/import", read, fields, idempotency_key, upload, moves_a_file=True)
+
+
+def observe(
+    soul_id: str,
+    user_input: str,
+    agent_output: str,
+    *,
+    user_id: str | None = None,
+    channel: str | None = None,
+    conversation: str | None = None,
+    occurred_at: datetime | None = None,
+    idempotency_key: str | None = None,
+    **fields: Any,
+) -> Call[Observed]:
+    """Learn from one exchange."""
+    return _post(
+        f"souls/{soul_id}/observe",
+        Observed.model_validate_json,
+        user_input=user_input,
+        agent_output=agent_output,
+        user_id=user_id,
+        channel=channel,
+        conversation=conversation,
+        occurred_at=occurred_at,
+        idempotency_key=idempotency_key,
+        **fields,
+    )
+
+
+def remember(
+    soul_id: str,
+    content: str,
+    *,
+    user_id: str | None = None,
+    scope: str | Sequence[str] | None = None,
+    layer: str | None = None,
+    domain: str | None = None,
+    importance: int | None = None,
+    emotion: str | None = None,
+    occurred_at: datetime | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    idempotency_key: str | None = None,
+    **fields: Any,
+) -> Call[Memory]:
+    """Store a memory: shared with `scope` if given, else personal to `user_id` or the caller."""
+    return _post(
+        f"souls/{soul_id}/memories",
+        Memory.model_validate_json,
+        content=content,
+        user_id=user_id,
+        scope=scope,
+        layer=layer,
+        domain=domain,
+        importance=importance,
+        emotion=emotion,
+        occurred_at=occurred_at,
+        metadata=metadata,
+        idempotency_key=idempotency_key,
+        **fields,
+    )
+
+
+def recall(
+    soul_id: str,
+    query: str,
+    *,
+    user_id: str | None = None,
+    limit: int | None = None,
+    layer: str | None = None,
+    domain: str | None = None,
+    min_importance: int | None = None,
+    as_of: datetime | None = None,
+    audience: Sequence[str] | None = None,
+    **fields: Any,
+) -> Call[list[Recalled]]:
+    """The memories that best answer `query`, best first."""
+    return _post(
+        f"souls/{soul_id}/recall",
+        lambda body: _Found.model_validate_json(body).memories,
+        query=query,
+        user_id=user_id,
+        limit=limit,
+        layer=layer,
+        domain=domain,
+        min_importance=min_importance,
+        as_of=as_of,
+        audience=audience,
+        **fields,
+    )
+
+
+def forget(
+    soul_id: str,
+    query: str | None = None,
+    *,
+    id: str | None = None,
+    entity: str | None = None,
+    before: datetime | None = None,
+    user_id: str | None = None,
+    apply: bool = False,
+    **fields: Any,
+) -> Call[Forgotten]:
+    """Count what matches one of `query`, `id`, `entity` and `before`; with `apply`, erase it."""
+    return _post(
+        f"souls/{soul_id}/forget",
+        Forgotten.model_validate_json,
+        query=query,
+        id=id,
+        entity=entity,
+        before=before,
+        user_id=user_id,
+        apply=apply,
+        **fields,
+    )
+
+
+def prompt(soul_id: str, *, user_id: str | None = None, **fields: Any) -> Call[str]:
+    """The system prompt for talking to this person."""
+    return Call(
+        "GET",
+        f"souls/{soul_id}/prompt",
+        lambda body: _Prompt.model_validate_json(body).prompt,
+        fields | {"user_id": user_id},
+    )
+
+
+def context(
+    soul_id: str,
+    messages: Sequence[Mapping[str, Any]],
+    *,
+    user_id: str | None = None,
+    max_tokens: int | None = None,
+    mode: Literal["work", "daily", "crisis"] | None = None,
+    audience: Sequence[str] | None = None,
+    **fields: Any,
+) -> Call[Context]:
+    """The messages with persona and memory put in, ready to send to a model; and a receipt."""
+    return _post(
+        f"souls/{soul_id}/context",
+        Context.model_validate_json,
+        messages=messages,
+        user_id=user_id,
+        max_tokens=max_tokens,
+        mode=mode,
+        audience=audience,
+        **fields,
+    )
+
+
+def export(
+    soul_id: str,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    format: str | None = None,
+    user_id: str | None = None,
+    password: str | None = None,
+    **fields: Any,
+) -> Call[bytes]:
+    """The soul as a file, by default a `.soul` archive. Given a `path`, it is saved there too."""
+
+    def keep(content: bytes) -> bytes:
+        if path is not None:
+            _save_privately(content, Path(path))
+        return content
+
+    fields |= {"format": format, "user_id": user_id, "password": password}
+    return Call("POST", f"souls/{soul_id}/export", keep, fields, moves_a_file=True)
+
+
+def _save_privately(content: bytes, path: Path) -> None:
+    """Whole or not at all, so that a failure cannot cost the export that was there before."""
+    with TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, "draft")
+        draft.touch(mode=0o600)
+        draft.write_bytes(content)
+        draft.replace(path)

@@ -1,0 +1,54 @@
+"""The server's answers."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Result(BaseModel):
+    """Fields that are not declared, such as a newer server's, are kept as attributes."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
+
+
+class SoulInfo(Result):
+    id: str
+    did: str
+    name: str
+
+
+class Memory(Result):
+    id: str
+    content: str
+    layer: str
+    domain: str
+    user_id: str | None
+    scope: list[str]
+    importance: int
+    emotion: str | None
+    state: str
+    occurred_at: datetime
+    recorded_at: datetime
+    metadata: dict[str, Any]
+
+
+class Recalled(Memory):
+    score: float
+
+
+class Observed(Result):
+    mood: str
+    energy: float
+    memory_ids: list[str]
+
+
+class Forgotten(Result):
+    applied: bool
+    count: int
+    layers: dict[str, int]
+
+
+class Context(Result):
+    messages: list[dict[str, Any]]
+    receipt: dict[str, Any]

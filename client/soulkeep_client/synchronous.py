@@ -1,0 +1,96 @@
+"""The blocking client."""
+
+from collections.abc import Callable
+from time import sleep
+from typing import Concatenate, ParamSpec, Self, TypeVar
+
+import httpx
+
+from soulkeep_client import calls
+from soulkeep_client.methods import Handle, described_as
+from soulkeep_client.results import SoulInfo
+from soulkeep_client.retries import Retries
+from soulkeep_client.wire import Call, connection, pause_or_raise
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _on_soul(call: Callable[Concatenate[str, P], Call[T]]) -> "Callable[Concatenate[Soul, P], T]":
+    def method(soul: "Soul", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return soul._keep._send(call(soul.id, *args, **kwargs))
+
+    return described_as(call, method)
+
+
+def _on_server(call: Callable[P, Call[T]]) -> "Callable[Concatenate[Soulkeep, P], T]":
+    def method(keep: "Soulkeep", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return keep._send(call(*args, **kwargs))
+
+    return described_as(call, method)
+
+
+def _giving_soul(call: Callable[P, Call[SoulInfo]]) -> "Callable[Concatenate[Soulkeep, P], Soul]":
+    def method(keep: "Soulkeep", /, *args: P.args, **kwargs: P.kwargs) -> "Soul":
+        return Soul(keep, keep._send(call(*args, **kwargs)))
+
+    return described_as(call, method)
+
+
+class Soul(Handle):
+    """A soul on the server, as `Soulkeep.birth`, `soul` and `awaken` give it."""
+
+    def __init__(self, keep: "Soulkeep", info: SoulInfo) -> None:
+        super().__init__(info)
+        self._keep = keep
+
+    observe = _on_soul(calls.observe)
+    remember = _on_soul(calls.remember)
+    recall = _on_soul(calls.recall)
+    forget = _on_soul(calls.forget)
+    prompt = _on_soul(calls.prompt)
+    context = _on_soul(calls.context)
+    export = _on_soul(calls.export)
+
+
+class Soulkeep:
+    """`url` and `key` default to SOULKEEP_URL and SOULKEEP_KEY. Threads may share one."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        timeout: float | None = 30,
+        retries: Retries | None = None,
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        self._http = httpx.Client(**connection(url, key), timeout=timeout, transport=transport)
+        self._retries = retries or Retries()
+
+    birth = _giving_soul(calls.birth)
+    soul = _giving_soul(calls.soul)
+    awaken = _giving_soul(calls.awaken)
+    request = _on_server(calls.request)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _send(self, call: Call[T]) -> T:
+        request, attempt = call.request(self._http), 0
+        while True:
+            attempt += 1
+            try:
+                response = self._http.send(request)
+            except httpx.RequestError as error:
+                sleep(pause_or_raise(error, self._retries, attempt))
+                continue
+            if response.is_success:
+                return call.result(response)
+            sleep(pause_or_raise(response, self._retries, attempt))

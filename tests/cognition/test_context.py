@@ -130,7 +130,10 @@ def test_an_unused_share_goes_to_the_other_buckets_and_what_is_pinned_goes_first
 
 
 def test_it_holds_the_persona_and_this_persons_memory_with_the_stable_part_first(acme, soul):
-    agent, host = acme.service("org:*"), {"role": "system", "content": "You work for Acme."}
+    agent, host = (
+        acme.service("org:*", outsider_scopes=["org:*"]),
+        {"role": "system", "content": "You work for Acme."},
+    )
     tea = agent.remember(soul, "Prefers green tea.", user_id="ana")
     agent.remember(soul, "Prefers black tea.", user_id="bo")
     rule = acme.owner.remember(soul, "Never promise a date.", scope="org:*")

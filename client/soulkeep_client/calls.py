@@ -95,6 +95,7 @@ def awaken(
 
 def observe(
     soul_id: str,
+    /,
     user_input: str,
     agent_output: str,
     *,
@@ -122,6 +123,7 @@ def observe(
 
 def remember(
     soul_id: str,
+    /,
     content: str,
     *,
     user_id: str | None = None,
@@ -155,6 +157,7 @@ def remember(
 
 def recall(
     soul_id: str,
+    /,
     query: str,
     *,
     user_id: str | None = None,
@@ -184,6 +187,7 @@ def recall(
 
 def forget(
     soul_id: str,
+    /,
     query: str | None = None,
     *,
     id: str | None = None,
@@ -207,7 +211,7 @@ def forget(
     )
 
 
-def prompt(soul_id: str, *, user_id: str | None = None, **fields: Any) -> Call[str]:
+def prompt(soul_id: str, /, *, user_id: str | None = None, **fields: Any) -> Call[str]:
     """The system prompt for talking to this person."""
     return Call(
         "GET",
@@ -219,6 +223,7 @@ def prompt(soul_id: str, *, user_id: str | None = None, **fields: Any) -> Call[s
 
 def context(
     soul_id: str,
+    /,
     messages: Sequence[Mapping[str, Any]],
     *,
     user_id: str | None = None,
@@ -242,6 +247,7 @@ def context(
 
 def export(
     soul_id: str,
+    /,
     path: str | os.PathLike[str] | None = None,
     *,
     format: str | None = None,

@@ -1,5 +1,6 @@
 """`soul inject` and `connect`, as commands, against a running server."""
 
+import asyncio
 import io
 import json
 import os
@@ -9,9 +10,13 @@ import sys
 import tomllib
 from datetime import timedelta
 from pathlib import Path
+from string import Template
 
+import httpx2
 import pytest
 from django.utils import timezone
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
 
 from integrations.editors.block import END, START
 
@@ -198,6 +203,22 @@ def test_each_editor_gets_its_entry_and_never_the_key(command, remote, live, acm
     for editor in editors:
         assert "is back as it was" in command("connect", editor, "--rollback").out
     assert list(project.iterdir()) == []
+
+
+def test_an_mcp_client_reaches_the_soul_through_the_entry(command, remote, acme, soul, project):
+    acme.owner.remember(acme.soul("Zoë & Co"), "The office closes at six.", scope="org:*")
+    command("connect", "claude-code", *remote, "--soul", "Zoë & Co")
+    expanded = Template((project / ".mcp.json").read_text()).substitute(SOULKEEP_KEY=remote[-1])
+    entry = json.loads(expanded)["mcpServers"]["soulkeep"]
+
+    async def recall():
+        async with (
+            httpx2.AsyncClient(headers=entry["headers"], timeout=90) as http,
+            Client(streamable_http_client(entry["url"], http_client=http)) as client,
+        ):
+            return await client.call_tool("soul_recall", {"query": "office"})
+
+    assert "closes at six" in asyncio.run(recall()).content[0].text
 
 
 def test_a_dry_run_changes_nothing(command, live, acme, project, monkeypatch):

@@ -102,7 +102,7 @@ def init(
     file_format: FormatOption = None,
     setup: Annotated[
         str | None,
-        pointless_option("--setup", "-s", instead="use `soulkeep key create` for agents"),
+        pointless_option("--setup", "-s", instead="use `soulkeep connect`"),
     ] = None,
     org: OrgOption = None,
     as_json: JsonFlag = False,

@@ -9,8 +9,7 @@ from pydantic import AfterValidator, ConfigDict, Field, StrictInt, model_validat
 from cognition.compaction import Level
 from common.schemas import Label, Output, Prose, Text, not_blank
 from memory.models import Memory
-from memory.schemas import Scopes
-from orgs.schemas import Naming
+from orgs.schemas import Naming, ScopeName
 
 DEFAULT_BUDGET = 100_000
 _MOST_TOKENS = 10_000_000
@@ -18,7 +17,7 @@ _MOST_TOKENS = 10_000_000
 
 class Thread(Naming):
     conversation: Label = Field("default", description="The conversation's name.")
-    scope: Scopes = Field([], description="For a conversation shared with this scope.")
+    scope: ScopeName | None = Field(None, description="For a conversation shared with this scope.")
 
 
 class NewMessage(Thread):

@@ -32,7 +32,7 @@ def messages_in(view: View) -> QuerySet[Memory]:
 def open_thread(access: Access, reference: str, thread: Thread) -> tuple[View, QuerySet[Memory]]:
     """Reads from the one space that a write with the same `user_id` and `scope` would go to."""
     view = open_view(access, reference, thread.user_id)
-    scopes = set(thread.scope)
+    scopes = {thread.scope} if thread.scope else set()
     if not (scopes or thread.user_id or view.access.person):
         if not access.is_operator:
             raise Invalid.field("user_id", "A service key must give `user_id` or `scope`.")

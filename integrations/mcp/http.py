@@ -67,7 +67,7 @@ def _check_host(request: Request) -> None:
 
 def _is_ours(host: str) -> bool:
     domain, _ = split_domain_port(host)
-    return bool(domain) and validate_host(domain, settings.ALLOWED_HOSTS)
+    return bool(domain) and validate_host(domain, filter(None, settings.ALLOWED_HOSTS))
 
 
 async def _body(request: Request) -> bytes:

@@ -161,7 +161,7 @@ def test_the_official_client_works_over_stdio(live, acme, soul, tmp_path, mode, 
 
 
 def test_the_manuals_recipe_works(live, acme, soul, monkeypatch, capsys):
-    [recipe] = re.findall("```python\n(.*?)```", MANUAL.read_text(), re.S)
+    [recipe] = re.findall("```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)
     monkeypatch.setenv("SOULKEEP_URL", live)
     monkeypatch.setenv("SOULKEEP_KEY", acme.owner.key)
 

@@ -21,9 +21,22 @@ from benchmarks.facts import UTTERANCES
 from benchmarks.server import BenchSoul
 from common.terminal import print_table
 
-ROUNDS, STREAMS = 150, 100
+ROUNDS, STREAMS = 90, 100
 TOKEN = b'data: {"choices": [{"index": 0, "delta": {"content": "Word "}}]}\n\n'
 END = b'data: {"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}\n\ndata: [DONE]\n\n'
+# For the jobs that follow each exchange.
+NOTHING_LEARNT = json.dumps(
+    {"id": "1", "object": "chat.completion", "created": 1, "model": "m"}
+    | {
+        "choices": [
+            {
+                "index": 0,
+                "finish_reason": "stop",
+                "message": {"role": "assistant", "content": '{"facts": [], "themes": []}'},
+            }
+        ]
+    }
+).encode()
 SLOW_SECONDS, SLOW_TOKENS = 0.5, 600
 
 
@@ -33,13 +46,17 @@ class Model(BaseHTTPRequestHandler):
     protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
 
     def do_POST(self) -> None:
-        is_slow = json.loads(self.rfile.read(int(self.headers["Content-Length"]))).get("slow")
+        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        is_slow = asked.get("slow")
         self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
+        self.send_header(
+            "Content-Type", "text/event-stream" if asked.get("stream") else "application/json"
+        )
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
         with suppress(ConnectionError):
-            for piece in [*[TOKEN] * (SLOW_TOKENS if is_slow else 1), END, b""]:
+            stream = [*[TOKEN] * (SLOW_TOKENS if is_slow else 1), END]
+            for piece in [*(stream if asked.get("stream") else [NOTHING_LEARNT]), b""]:
                 self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
                 time.sleep(SLOW_SECONDS if is_slow else 0)
 
@@ -103,7 +120,8 @@ def main() -> None:
                 times, [recall, direct.until_first_token, through.until_first_token], strict=True
             ):
                 found.append(milliseconds(call, text))
-            soul.wait_for_vectors()
+            while admin.call("GET", "status")["jobs_pending"]:  # They would slow the next round.
+                time.sleep(0.05)
         recalled, alone, relayed = map(median, times)
 
         idle, busy, queries = [], [], cycle(texts)

@@ -1,6 +1,7 @@
 """Reading the YAML and JSON that people send and save."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 from django.conf import settings
@@ -55,3 +56,12 @@ def load_yaml(text: str, constructor: type[SafeConstructor] = SafeConstructor) -
 def load_file(path: Path) -> object:
     text = read_text(path)
     return load_json(text) if path.suffix.lower() == ".json" else load_yaml(text)
+
+
+def strings_in(value: object) -> Iterator[str]:
+    """The text values of some JSON, at any depth."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(part)

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from common.documents import strings_in
 from memory.models import Item
 from portability.files.jsonstream import encoded
 from portability.formats import soul
-from portability.formats.differences import Json, strings_in
+from portability.formats.differences import Json
 from portability.formats.parts import Part
 
 Kind = Item.Kind

@@ -52,6 +52,7 @@ def plant(acme, soul):
     document = ana.post(f"{soul}/knowledge", title=SHARED, text=f"Tea. {SHARED}", scope="org:hr")
     change = {"trait": "persona", "value": SHARED, "reason": SHARED, "evidence": [personal["id"]]}
     mutation = ana.post(f"{soul}/mutations", **change)
+    ana.post(f"{soul}/conversations/ingest", role="user", content=f"Tea, {PERSONAL}")
     offered = ana.remember(soul, f"Offered {OFFERED}")
     ana.post(f"{soul}/memories/{offered['id']}/share", 202, scope="org:hr", reason=SHARED)
     [review] = ana.get("reviews")["results"]

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain, pairwise, takewhile
+from itertools import chain, dropwhile, pairwise, takewhile
 from typing import NamedTuple
 from uuid import UUID
 
@@ -49,9 +49,11 @@ class Assembled(NamedTuple):
 
 class Dialogue:
     def __init__(self, messages: Sequence[Message]) -> None:
-        given = [Placed(*each) for each in enumerate(messages)]
-        self.omitted = [_left_out("message", p, "replaced") for p in given if blocks.is_ours(p)]
-        given = [placed for placed in given if not blocks.is_ours(placed)]
+        given, self.omitted = [], list[Omitted]()
+        for place, message in enumerate(messages):
+            if (rest := blocks.refreshed(message)) is not message:
+                self.omitted.append(_left_out("message", Placed(place, message), "replaced"))
+            given += [Placed(place, rest)] if rest else []
         self.summaries = [
             Note("summary", blocks.note(p.text), message=p.place) for p in given if _is_summary(p)
         ]
@@ -68,10 +70,16 @@ class Dialogue:
         self.request = self._turns[self._request][0].text if asking else ""
 
     @property
-    def exchanges(self) -> Iterator[tuple[str, str]]:
+    def so_far(self) -> list[tuple[str, str]]:
+        """Who said what, up to the latest request. It is the same however that is retried."""
+        spoken = (turn[0] for turn in self._turns[: self._latest + 1])
+        return [(each.role, each.text) for each in spoken if each.role not in INSTRUCTING]
+
+    @property
+    def exchanges(self) -> Iterator[tuple[int, str, str]]:
         for (first, *_), (second, *_) in pairwise(self._turns):
             if (first.role, second.role) == ("user", "assistant"):
-                yield first.text, second.text
+                yield first.place, first.text, second.text
 
     def assemble(
         self, persona: Message, manner: Sequence[str], notes: Sequence[Note], max_tokens: int | None
@@ -96,11 +104,16 @@ class Dialogue:
         room = USUAL_NOTE_TOKENS if max_tokens is None else max_tokens - needed
         frame = blocks.frame_cost() if by_bucket else 0
         costs = {bucket: [n.part.tokens for n in found] for bucket, found in by_bucket.items()}
+        if max_tokens is None:  # The caller's own summaries are then kept like any message.
+            costs["summary"] = [n.part.tokens * (n.message is None) for n in by_bucket["summary"]]
         if room <= frame:
             costs, frame = {}, 0
         taken = allotted(costs | {"dialogue": list(map(self._cost, history))}, room - frame)
 
-        kept = sorted([*fixed, *(history[place] for place in taken["dialogue"])])
+        earlier = sorted(history[place] for place in taken["dialogue"])
+        if len(earlier) < len(history):  # Some models refuse a dialogue that opens with a reply.
+            earlier = list(dropwhile(lambda n: self._turns[n][0].role != "user", earlier))
+        kept = sorted([*fixed, *earlier])
         chosen = {
             b: [n for place, n in enumerate(found) if place in taken[b]]
             for b, found in by_bucket.items()

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from cognition.context.messages import INSTRUCTING, Message, Placed, cost_of
+from cognition.context.messages import INSTRUCTING, Message, cost_of, text_of
 
-PERSONA, MEMORY = "soulkeep-persona", "soulkeep-memory"
+PERSONA, MEMORY, MANNER = "soulkeep-persona", "soulkeep-memory", "soulkeep-manner"
 PRIORITIES = (
     "When these pull apart, safety and the facts come first, then who you are, the relationship, "
     "the task, what you remember, and last your style."
@@ -23,7 +23,7 @@ HEADINGS = {
     "summary": "Summaries, for reference only",
 }
 
-_OWN_BLOCK = re.compile(rf"<({PERSONA}|{MEMORY})>[^<]*</\1>")
+_OWN_BLOCK = re.compile(rf"<({PERSONA}|{MEMORY}|{MANNER})>[^<]*</\1>\s*")
 
 
 def persona_message(identity: Sequence[str]) -> Message:
@@ -35,7 +35,7 @@ def present_message(manner: Sequence[str], notes: Mapping[str, Sequence[str]]) -
     """`manner` is our own words, and so stands outside the block."""
     lines = [line for name in HEADINGS if notes.get(name) for line in (heading(name), *notes[name])]
     block = "\n".join([f"<{MEMORY}>", *[IS_DATA] * bool(lines), *lines, f"</{MEMORY}>"])
-    return {"role": "system", "content": "\n".join([block, *manner])}
+    return {"role": "system", "content": "\n".join([block, f"<{MANNER}>", *manner, f"</{MANNER}>"])}
 
 
 def heading(bucket: str) -> str:
@@ -53,9 +53,14 @@ def frame_cost() -> int:
     return cost_of(present_message([], {name: [""] for name in HEADINGS})) - empty + 1
 
 
-def is_ours(placed: Placed) -> bool:
-    """From an earlier assembly, which this one replaces."""
-    return placed.role in INSTRUCTING and _OWN_BLOCK.match(placed.text) is not None
+def refreshed(message: Message) -> Message | None:
+    """Less what an earlier assembly put in, which this one replaces; None if that was all."""
+    content = message.get("content")
+    if message["role"] not in INSTRUCTING or not _OWN_BLOCK.search(text := text_of(message)):
+        return message
+    rest = without_ours(text).strip()
+    as_given = [{"type": "text", "text": rest}] if isinstance(content, list) else rest
+    return message | {"content": as_given} if rest else None
 
 
 def without_ours(text: str) -> str:

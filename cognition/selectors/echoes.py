@@ -2,6 +2,7 @@
 
 from cognition.language.facts import Statement
 from cognition.language.words import sides_of
+from cognition.selectors.conversations import TRANSCRIPT
 from memory.models import Memory
 from memory.selectors.forgetting import holding
 from memory.selectors.spaces import View
@@ -20,7 +21,9 @@ def without_echoes(
     human = core_memory(view.access, soul).human
     identity = "\n".join([soul.persona, soul.origin_story, soul.prime_directive, human])
     spaces = [space.id for space in view.spaces]
-    recallable = Memory.objects.filter(view.servable, id__lt=episode.id)
+    recallable = Memory.objects.filter(view.servable, id__lt=episode.id).exclude(
+        layer=TRANSCRIPT, speaker="user"
+    )
 
     def is_echo(sentence: str) -> bool:
         phrase = Phrase(sentence, view.access.org.language)

@@ -39,8 +39,7 @@ BUCKETS = {
 class Assembly(NamedTuple):
     context: Context
     view: View
-    # The person's latest message.
-    said: str
+    dialogue: Dialogue
 
 
 def assemble_context(access: Access, reference: str, asked: ContextRequest) -> Assembly:
@@ -57,10 +56,18 @@ def assemble_context(access: Access, reference: str, asked: ContextRequest) -> A
         recalled = search_in(access, lambda: view, RecallQuery.of(query=query, limit=RECALLED))
         found += [memory for memory in recalled if not memory.pinned]
 
-    present = {as_episode(*exchange) for exchange in dialogue.exchanges}
-    repeats = [_note(view, m) for m in found if m.content in present]
-    notes += [_note(view, m) for m in found if m.content not in present]
-    messages, included, omitted = dialogue.assemble(persona, manner, notes, asked.max_tokens)
+    # An episode that the messages hold is not repeated, unless its turn is cut for want of room.
+    places = {as_episode(said, reply): place for place, said, reply in dialogue.exchanges}
+    for _ in range(2):
+        fresh = [_note(view, memory) for memory in found if memory.content not in places]
+        repeats = [memory for memory in found if memory.content in places]
+        messages, included, omitted = dialogue.assemble(
+            persona, manner, notes + fresh, asked.max_tokens
+        )
+        cut = {part.message for part in omitted}
+        if not any(places[memory.content] in cut for memory in repeats):
+            break
+        places = {content: place for content, place in places.items() if place not in cut}
     note_ids_read(view.access, [part.memory_id for part in included if part.memory_id], is_use=True)
     receipt = Receipt(
         evidence="reconstructed",
@@ -69,10 +76,9 @@ def assemble_context(access: Access, reference: str, asked: ContextRequest) -> A
         max_tokens=asked.max_tokens,
         tokens=sum(map(cost_of, messages)),
         included=included,
-        omitted=omitted + [Omitted.of(note.part, reason="in_dialogue") for note in repeats],
+        omitted=omitted + [Omitted.of(_note(view, m).part, reason="in_dialogue") for m in repeats],
     )
-    said = dialogue.said[-1] if dialogue.said else ""
-    return Assembly(Context(messages=messages, receipt=receipt), view, said)
+    return Assembly(Context(messages=messages, receipt=receipt), view, dialogue)
 
 
 def _standing(view: View, mode: modes.Mode) -> tuple[Message, list[str], list[Note]]:
@@ -97,6 +103,8 @@ def _note(view: View, memory: MemoryOut) -> Note:
     bucket = PINNED if memory.pinned else BUCKETS.get(memory.layer, "semantic")
     labels = [str(memory.source or memory.occurred_at.astimezone(view.access.org.zone).date())]
     # A shared fact says "User", and the reader may be someone else.
-    labels += [f"about {memory.user_id}"] * bool(memory.scope and memory.user_id)
+    if memory.scope and memory.user_id:
+        is_reader = view.access.person and view.access.person.user_id == memory.user_id
+        labels.append("about this person" if is_reader else "about one person, perhaps another")
     labels += [f"said by {memory.speaker}"] * bool(memory.speaker)
     return Note(bucket, blocks.note(memory.content, f"({', '.join(labels)})"), memory.id)

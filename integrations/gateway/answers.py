@@ -5,6 +5,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from common.documents import strings_in
+
 _EVENT_END = re.compile(rb"\r?\n\r?\n")
 
 
@@ -13,7 +15,9 @@ class Answer:
 
     def __init__(self) -> None:
         self._pieces: list[str] = []
-        self._unended = b""
+        self._unended = bytearray()
+        # Of all that the model wrote: tool calls, reasoning and other choices too.
+        self.written_bytes = 0
         self.tokens: int | None = None
         self.is_finished = self.calls_tools = self.is_failed = self.is_over = False
 
@@ -29,7 +33,12 @@ class Answer:
         self._read(body, "message")
 
     def read_events(self, block: bytes) -> None:
-        *events, self._unended = _EVENT_END.split(self._unended + block)
+        searched = max(len(self._unended) - 3, 0)
+        self._unended += block
+        if not _EVENT_END.search(self._unended, searched):
+            return
+        *events, rest = _EVENT_END.split(bytes(self._unended))
+        self._unended = bytearray(rest)
         for event in events:
             lines = [line[5:].strip() for line in event.splitlines() if line.startswith(b"data:")]
             if lines == [b"[DONE]"]:
@@ -44,8 +53,9 @@ class Answer:
             if isinstance(total := (found.get("usage") or {}).get("total_tokens"), int):
                 self.tokens = max(total, 0)
             for choice in found.get("choices") or []:
+                said = choice.get(part) or {}
+                self.written_bytes += sum(len(t.encode(errors="replace")) for t in strings_in(said))
                 if not choice.get("index"):
-                    said = choice.get(part) or {}
                     self._pieces += (
                         [said["content"]] if isinstance(said.get("content"), str) else []
                     )

@@ -1,6 +1,7 @@
 """What a call needs of the database: before the model is asked, and after it has answered."""
 
 import json
+import math
 import time
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -11,8 +12,9 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from cognition.context.assembly import Dialogue
 from cognition.context.blocks import without_ours
-from cognition.context.messages import tokens_in
+from cognition.context.messages import BYTES_IN_A_TOKEN, tokens_in
 from cognition.llm.endpoints import Endpoint
 from cognition.models import Engine
 from cognition.schemas.context import Receipt
@@ -26,7 +28,7 @@ from common.outbound import checked_address
 from common.prepared import fetch
 from common.schemas import clipped
 from integrations.gateway.answers import Answer
-from integrations.gateway.requests import ChatRequest, Route, route_of
+from integrations.gateway.requests import ChatRequest, Route, route_of, with_one_system_message
 from integrations.models import Call
 from orgs.access import Access, in_org
 from orgs.models import Hold
@@ -53,7 +55,7 @@ class Prepared:
     access: Access
     request: ChatRequest
     soul_id: UUID
-    said: str
+    dialogue: Dialogue
     receipt: Receipt
     route: Route
     endpoint: Endpoint
@@ -65,7 +67,7 @@ class Prepared:
 
 def prepare(access: Access, body: object) -> Prepared:
     request = ChatRequest.parse(body)
-    context, view, said = assemble_context(access, request.soul, request.asked)
+    context, view, dialogue = assemble_context(access, request.soul, request.asked)
     require_changeable(view.one_soul)
     engine = engine_with_budget(access)
     if engine is None or engine.provider == Engine.Provider.HOOK:
@@ -74,7 +76,10 @@ def prepare(access: Access, body: object) -> Prepared:
         route_of(request.route_bucket, engine.model, engine.work_model),
         endpoint_of(engine),
     )
-    sent = request.passed_on | {"model": route.model, "messages": context.messages}
+    sent = request.passed_on | {
+        "model": route.model,
+        "messages": with_one_system_message(context.messages),
+    }
     if user_id := request.asked.user_id:  # The provider needs to tell people apart, not name them.
         sent["user"] = _digest(access, user_id)
     try:
@@ -83,7 +88,15 @@ def prepare(access: Access, body: object) -> Prepared:
         raise BadGateway(f"The model's address is refused. {refusal.errors[0].message}") from None
     encoded = json.dumps(sent).encode()
     return Prepared(
-        access, request, view.one_soul.id, said, context.receipt, route, endpoint, address, encoded
+        access,
+        request,
+        view.one_soul.id,
+        dialogue,
+        context.receipt,
+        route,
+        endpoint,
+        address,
+        encoded,
     )
 
 
@@ -91,10 +104,14 @@ def conclude(call: Prepared, answer: Answer, *, status: int, error: str, was_sen
     """Observe the exchange if it was whole, and record the call either way."""
     access, asked = call.access, call.request.asked
     milliseconds = round(1000 * (time.monotonic() - call.started))
-    digest = _digest(access, [access.actor, str(call.soul_id), asked.user_id, asked.messages])
-    is_whole = status == 200 and answer.is_finished and not (error or answer.is_failed)
-    estimate = call.receipt.tokens + tokens_in(clipped(answer.text, 10**7))
-    tokens = answer.tokens or (estimate if was_sent and status in {200, CLIENT_LEFT} else 0)
+    digest = _digest(access, [access.actor, str(call.soul_id), asked.user_id, call.dialogue.so_far])
+    # A client may hang up as soon as it has the last word.
+    is_whole = status in {200, CLIENT_LEFT} and answer.is_finished and not answer.is_failed
+    was_refused = not was_sent or (status >= 400 and not error)
+    estimate = call.receipt.tokens + tokens_in(json.dumps(call.request.passed_on))
+    estimate += math.ceil(answer.written_bytes / BYTES_IN_A_TOKEN)
+    tokens = answer.tokens or (0 if was_refused else estimate)
+    spend(access, tokens)
     with org_transaction(access.org.id):
         # So that of two twins, the second sees that the first was observed.
         fetch("SELECT pg_advisory_xact_lock(%s)", [int(digest[:15], 16)])
@@ -117,7 +134,6 @@ def conclude(call: Prepared, answer: Answer, *, status: int, error: str, was_sen
             observation=observation,
             receipt=call.receipt.model_dump(mode="json") | {"evidence": evidence},
         )
-    spend(access, tokens)
 
 
 @in_org
@@ -142,7 +158,7 @@ def _observe(call: Prepared, answer: Answer, digest: str) -> str:
     try:
         with transaction.atomic():
             exchange = Exchange.of(
-                user_input=clipped(without_ours(call.said), most),
+                user_input=clipped(without_ours("".join(call.dialogue.said[-1:])), most),
                 agent_output=clipped(without_ours(answer.text), most),
                 user_id=user_id,
                 channel="gateway",

@@ -7,7 +7,6 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from django.conf import settings
 from django.db import InterfaceError, OperationalError
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect, Request
@@ -15,8 +14,9 @@ from starlette.types import Receive, Scope, Send
 
 from common.bridge import in_thread
 from common.documents import load_json
-from common.errors import NotFound, Refusal, Throttled, TooLarge, Unavailable
+from common.errors import NotFound, Refusal, Throttled, Unavailable
 from common.schemas import is_storable
+from integrations.bodies import read_body
 from integrations.gateway.calls import prepare
 from integrations.gateway.relay import Connections, Relay
 from orgs.access import Access, in_org
@@ -84,7 +84,7 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
 async def _serve(request: Request, client: _Client) -> None:
     access, path = await in_thread(_caller, request), request.scope["path"]
     if (request.method, path) == ("POST", CHAT):
-        body = await _body(request)
+        body = await read_body(request)
         call = await in_thread(lambda: prepare(access, load_json(body)))
         connections = _CONNECTIONS.setdefault(asyncio.get_running_loop(), Connections())
         await _while_connected(request, Relay(call, client).run(connections))
@@ -102,15 +102,6 @@ def _caller(request: Request) -> Access:
     if access.key:
         count_request(access.key.id)
     return access
-
-
-async def _body(request: Request) -> bytes:
-    body, most = bytearray(), settings.LIMITS.body_bytes
-    async for block in request.stream():
-        body += block
-        if len(body) > most:
-            raise TooLarge(f"The body is over {most:,} bytes (SOULKEEP_LIMIT_BODY_BYTES).")
-    return bytes(body)
 
 
 async def _while_connected(request: Request, work: Coroutine[Any, Any, None]) -> None:

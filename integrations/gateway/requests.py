@@ -1,8 +1,10 @@
 """What of a chat request is meant for us, and what goes on to the model. No database."""
 
 import re
+from itertools import takewhile
 from typing import Any, NamedTuple
 
+from cognition.context.messages import Message
 from cognition.schemas.context import ContextRequest
 from common.errors import Invalid
 from common.schemas import Input, Label
@@ -78,3 +80,15 @@ def route_of(bucket: object, model: str, work_model: str) -> Route:
         if work_model
         else Route(model, "default", "no_work_model")
     )
+
+
+def with_one_system_message(messages: list[Message]) -> list[Message]:
+    """Many models' chat templates refuse a second. What can be cached still comes first."""
+
+    def is_plain(message: Message) -> bool:
+        is_text = message.keys() == {"role", "content"} and isinstance(message["content"], str)
+        return is_text and message["role"] == "system"
+
+    leading = [message["content"] for message in takewhile(is_plain, messages)]
+    joined = [{"role": "system", "content": "\n\n".join(leading)}] if leading else []
+    return [*joined, *messages[len(leading) :]]

@@ -13,7 +13,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
 from common.bridge import in_thread
-from common.errors import Forbidden, Invalid, Refusal, Throttled, TooLarge, Unauthenticated
+from common.errors import Forbidden, Invalid, Refusal, Throttled, Unauthenticated
+from integrations.bodies import read_body
 from integrations.mcp.callers import Options, SharedChoices, admit
 from integrations.mcp.failures import as_refusal
 from integrations.mcp.server import server_for
@@ -36,7 +37,7 @@ async def _serve(request: Request, send: Send) -> None:
         _check_host(request)
         token, options = bearer_token(request), Options.parse(dict(request.query_params))
         caller = await in_thread(admit, token, options, SharedChoices())
-        unread: list[Message] = [{"type": "http.request", "body": await _body(request)}]
+        unread: list[Message] = [{"type": "http.request", "body": await read_body(request)}]
     except (Refusal, InterfaceError, OperationalError) as error:
         await _refused(as_refusal(error))(request.scope, request.receive, send)
         return
@@ -68,16 +69,6 @@ def _check_host(request: Request) -> None:
 def _is_ours(host: str) -> bool:
     domain, _ = split_domain_port(host)
     return bool(domain) and validate_host(domain, filter(None, settings.ALLOWED_HOSTS))
-
-
-async def _body(request: Request) -> bytes:
-    """The SDK has a limit too, but its refusal does not name the setting."""
-    body, most = bytearray(), settings.LIMITS.body_bytes
-    async for block in request.stream():
-        body += block
-        if len(body) > most:
-            raise TooLarge(f"The body is over {most:,} bytes (SOULKEEP_LIMIT_BODY_BYTES).")
-    return bytes(body)
 
 
 def _refused(refusal: Refusal) -> Response:

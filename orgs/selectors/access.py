@@ -104,7 +104,8 @@ def overheard(access: Access, served: Access, audience: Sequence[str]) -> Access
         return None
     holders = [*served.shared.holders]
     for person in others:
-        if access.key and not access.member:
+        is_auditor = person and person.is_member and person.role == Role.AUDITOR
+        if access.key and not access.member and not (is_auditor and access.key.acts_for_members):
             holders += serving(access, person).shared.holders
         elif person and person.is_member:
             holders += _reach_of(person, _GRANTS.filter(Q(person=person))).holders

@@ -33,11 +33,3 @@ def restored(ours: Json, differences: Iterable[Json]) -> Json:
         if isinstance(holder, dict) and holder.get(key) == difference.get("ours"):
             holder[key] = difference["theirs"]
     return ours
-
-
-def strings_in(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from strings_in(part)

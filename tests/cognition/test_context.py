@@ -117,7 +117,7 @@ def test_an_unused_share_goes_to_the_other_buckets_and_what_is_pinned_goes_first
     def kept(*buckets):
         notes = [Note(bucket, "- " + "x" * 37) for bucket in buckets for _ in range(200)]
         included = (
-            Dialogue([user("Hi")]).assemble(blocks.persona_message([]), [], notes, 1150).included
+            Dialogue([user("Hi")]).assemble(blocks.persona_message([]), [], notes, 1170).included
         )
         return [sum(part.kind == bucket for part in included) for bucket in buckets]
 
@@ -215,6 +215,7 @@ def test_with_an_audience_only_what_all_may_read_is_used(acme, soul):
     assert heard(ana, bo.user_id) == heard(acme.owner, bo.user_id) == {"sales"}
     assert heard(agent, ana.user_id, bo.user_id, user_id=ana.user_id) == {"sales"}
     assert heard(agent, ana.user_id) == {"hr", "sales"}
+    assert heard(agent, acme.member("cy", role="auditor").user_id, user_id=ana.user_id) == set()
     assert heard(agent, "a guest", user_id=ana.user_id) == heard(ana, "a guest") == set()
 
 
@@ -276,3 +277,54 @@ def test_the_arithmetic_of_rapport():
     )
     hurt = Rapport(trust=28, patience=40)
     assert (hurt.aftereffect, "noticeably more careful" in hurt.tone) == ("repair", True)
+
+
+def test_with_no_budget_even_a_long_summary_is_kept(acme, soul):
+    assert "word " * 4000 in added(
+        context(acme.owner, soul, "[CONTEXT SUMMARY]: " + "word " * 5000, "Hi")
+    )
+
+
+def test_an_earlier_context_is_replaced_even_inside_the_hosts_own_message(acme, soul):
+    acme.owner.remember(soul, "Keeps a quokka")
+    merged = {
+        "role": "system",
+        "content": f"Be brief.\n{added(context(acme.owner, soul, 'Quokka?'))}\nUse metric.",
+    }
+
+    again = context(acme.owner, soul, merged, "Quokka?", audience=["a guest"])
+
+    assert again["messages"][0]["content"] == "Be brief.\nUse metric."
+    assert "Keeps" not in added(again)
+
+
+def test_an_exchange_is_given_once_as_a_turn_or_as_a_memory(acme, soul):
+    acme.owner.observe(soul, "Order number 4471 is late", "I will look into order 4471.")
+    turns_ = [
+        "Order number 4471 is late",
+        assistant("I will look into order 4471."),
+        "Hm " * 900,
+        assistant("Yes"),
+        "Which order number?",
+    ]
+
+    whole, cut = (context(acme.owner, soul, *turns_, max_tokens=most) for most in (None, 600))
+
+    assert ("is late" in added(whole), "is late" in added(cut)) == (False, True)
+    assert [message["role"] for message in cut["messages"]] == ["system", "system", "user"]
+
+
+def test_a_shared_memory_does_not_name_its_subject(acme, soul):
+    acme.owner.remember(soul, "Asked for a refund", scope="org:*", user_id="customer-17")
+
+    told = added(context(acme.owner, soul, "Any refund?"))
+
+    assert ("Asked for a refund" in told, "customer-17" in told) == (True, False)
+
+
+def test_what_was_ingested_can_still_be_learnt(acme, soul):
+    acme.owner.post(f"{soul}/conversations/ingest", role="user", content="I live in Lisbon.")
+
+    acme.owner.observe(soul, "I live in Lisbon.")
+
+    assert acme.owner.facts(soul) == {"User lives in Lisbon."}

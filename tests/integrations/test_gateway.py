@@ -80,10 +80,8 @@ def test_persona_and_memory_go_in_and_the_exchange_is_observed_once(
 
     assert answer.choices[0].message.content == "You said: I live in Fernwick."
     first, second = model.asked
-    persona, present, request = first.body["messages"]
-    assert "You are Aria" in persona["content"]
-    assert "Fernwick" in present["content"]
-    assert "Mode: daily" in present["content"]
+    system, request = first.body["messages"]
+    assert re.search("You are Aria.*Fernwick.*Mode: daily", system["content"], re.DOTALL)
     assert [request] == messages
     assert (
         first.body.items()
@@ -141,7 +139,7 @@ def test_a_tool_call_passes_and_only_the_final_answer_is_observed(
     messages += [calling, {"role": "tool", "tool_call_id": call.id, "content": "I work at Norvik"}]
     model.answer = "It is dry."
     chat(messages, tools=[WEATHER])
-    assert (model.asked[1].body["messages"][2:], model.asked[1].body["tools"]) == (
+    assert (model.asked[1].body["messages"][1:], model.asked[1].body["tools"]) == (
         messages,
         [WEATHER],
     )
@@ -372,3 +370,25 @@ def test_the_consoles_chat_page(acme, soul, model):
     acme.owner.delete("engine")
     preview = visitor.post(f"{soul}/chat/", message="Which tea?", earlier=json.dumps(said("Hi")))
     assert all(text in preview for text in ("Reconstructed", "You are Aria"))
+
+
+def test_one_request_is_observed_once_however_it_is_carried_on(soul, agent, chat):
+    request = said("Tell me about tea")
+
+    for messages in (
+        request,
+        [{"role": "system", "content": "It is noon."}, *request],
+        [*request, {"role": "assistant", "content": "Noted."}],
+    ):
+        chat(messages)
+
+    assert len(episodes(agent, soul)) == 1
+
+
+def test_a_stream_with_no_usage_is_charged_for_its_tools_too(acme, model, chat):
+    call = CALL | {"index": 0, "function": {"name": "weather", "arguments": "x" * 4000}}
+    model.answer = Exactly([event({"tool_calls": [call]}, "tool_calls"), DONE])
+
+    list(chat(said("Rain?"), stream=True, tools=[WEATHER | {"description": "y" * 8000}]))
+
+    assert 3000 < acme.owner.get("engine")["engine"]["tokens_today"] < 3600

@@ -1,5 +1,6 @@
 """Tools by which a soul reflects, learns and changes."""
 
+from threading import BoundedSemaphore
 from typing import Any
 from uuid import UUID
 
@@ -11,7 +12,7 @@ from cognition.schemas.routines import DreamRequest, Report, RunRequest
 from cognition.selectors.growth import list_skills
 from cognition.services.evaluating import evaluate, learn
 from cognition.services.runs import read_report, request_run
-from common.errors import Forbidden, NotFound
+from common.errors import Forbidden, NotFound, Throttled
 from common.schemas import Label, Moment, Prose, Text, as_uuid
 from governance.services.evolution import propose_mutation
 from integrations.mcp.tools.base import Answer, ForPerson, OfSoul, Tools, given
@@ -24,6 +25,9 @@ from souls.services.evolution import decide_mutation
 from workers.foreground import complete
 
 tools = Tools()
+
+# A run holds one of the few threads that every MCP and gateway call needs.
+_RUNNING = BoundedSemaphore(2)
 
 
 class Dream(ForPerson):
@@ -109,8 +113,13 @@ def soul_evolve(access: Access, soul: str, asked: Evolve) -> Answer:
 
 def _run(access: Access, soul: str, routine: Routine, asked: RunRequest) -> Report:
     """By rule only. What a language model adds follows in a worker, so no call waits for one."""
-    started = request_run(access, soul, routine, asked)
-    complete(access, started.job_id)
+    if not _RUNNING.acquire(blocking=False):
+        raise Throttled("The server is busy with other dreams; try again shortly.", retry_after=5)
+    try:
+        started = request_run(access, soul, routine, asked)
+        complete(access, started.job_id)
+    finally:
+        _RUNNING.release()
     return read_report(access, soul, started.report_id, asked.user_id)
 
 

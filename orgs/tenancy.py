@@ -16,7 +16,8 @@ ORG_SETTING = "soulkeep.org_id"
 # table, made while it was small, through a bulk load; foreign-key checks above all. Compiling a
 # query or starting parallel workers takes longer than any of them runs.
 _ENTER = f"""
-SELECT set_config('{ORG_SETTING}', %s, true), set_config('enable_seqscan', 'off', true),
+SELECT pg_try_advisory_xact_lock_shared(%s),
+    set_config('{ORG_SETTING}', %s, true), set_config('enable_seqscan', 'off', true),
     set_config('jit', 'off', true), set_config('work_mem', '64MB', true),
     set_config('plan_cache_mode', 'force_generic_plan', true),
     set_config('max_parallel_workers_per_gather', '0', true)
@@ -57,12 +58,24 @@ def org_transaction(org_id: UUID, *, as_snapshot: bool = False) -> Iterator[None
         with connection.cursor() as cursor:
             if as_snapshot:
                 cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-            cursor.execute(_ENTER, [str(org_id)])
+            cursor.execute(_ENTER, [_lock_key(org_id), str(org_id)])
+            if not cursor.fetchone()[0]:
+                raise Unavailable("This org is being destroyed.")
         token = _current_org.set(org_id)
         try:
             yield
         finally:
             _current_org.reset(token)
+
+
+def shut_out_others(org_id: UUID) -> None:
+    """Wait for the org's other transactions to end, and refuse new ones until this one does."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_lock_key(org_id)])
+
+
+def _lock_key(org_id: UUID) -> int:
+    return org_id.int >> 65
 
 
 def check_role() -> None:

@@ -21,7 +21,6 @@ from souls.schemas import Blueprint, NewSoul
 from souls.selectors.souls import access_soul
 from souls.selectors.templates import pick_template, visible_templates
 from souls.services.souls import birth_soul
-from souls.services.versions import locked
 
 CORE_MEMORY_IMPORTANCE = 9
 
@@ -64,7 +63,8 @@ def delete_soul(access: Access, reference: str) -> Soul:
     ):
         raise Conflict(ON_HOLD)
     soul = access_soul(access, str(soul.id))  # Again, now that no rival can delete it.
-    chain = lock_head(TrustChain, Q(soul=locked(soul)))
+    # The full lock, which also waits for whoever is adding a space to it.
+    chain = lock_head(TrustChain, Q(soul=Soul.objects.select_for_update().get(id=soul.id)))
     fetch("SELECT soulkeep_delete_soul(%s)", [soul.id])
     erase_answers(access, None)
     erased.send(Soul, soul_ids=[soul.id])

@@ -16,15 +16,14 @@ from common.crypto import BrokenSeal, master_key, unseal
 from common.errors import Conflict, Invalid, Unavailable
 from common.files import Outgoing, digest_of, rewound, save_privately, scratch_file, size_of
 from common.progress import counted
-from memory.models import Memory, Space
-from memory.services.spaces import lock_spaces
+from memory.models import Memory
 from orgs.access import Access
-from orgs.models import Account, Hold, Job, Journal, Org, Person
+from orgs.models import Account, Hold, Job, Org, Person
 from orgs.services.orgs import delete_org
 from orgs.services.people import export_everyone
 from orgs.services.policy import ON_HOLD
 from orgs.services.records import journal
-from orgs.tenancy import org_transaction
+from orgs.tenancy import org_transaction, shut_out_others
 from portability import tenant
 from portability.files.cipher import Secret
 from portability.files.containers import DAMAGE
@@ -34,7 +33,7 @@ from portability.models import Transfer
 from portability.rows import dump_row
 from portability.schemas import Destroyed, Destruction, OrgExport
 from portability.services.exporting import file_stem
-from souls.models import Segment, Soul, TrustChain
+from souls.models import Segment
 
 EXPORT = "export the org"
 
@@ -61,7 +60,9 @@ def destroy_org(
         raise Invalid.field("name", "Is not the org's name; nothing was changed.")
     folder = folder or settings.ARCHIVE_DIR / str(access.org.id)
     with org_transaction(access.org.id):
-        _stop_all_writes(access)
+        shut_out_others(access.org.id)
+        if not Org.objects.filter(id=access.org.id).exists():
+            raise Conflict("The org has just been destroyed.")
         if Hold.objects.exists():
             raise Conflict(ON_HOLD)
         _record(access)
@@ -85,16 +86,6 @@ def destroy_org(
 def _record(access: Access) -> None:
     export_everyone(access, "The whole org was exported.")
     journal(access, "org.exported", {})
-
-
-def _stop_all_writes(access: Access) -> None:
-    """In the usual order. Every write takes one of these locks, or needs the org's row to exist."""
-    if not Org.objects.select_for_update().filter(id=access.org.id):
-        raise Conflict("The org has just been destroyed.")
-    lock_spaces(Space.objects.all())
-    heads: list[type[Model]] = [Soul, TrustChain, Journal]
-    for model in heads:
-        list(model._default_manager.select_for_update().order_by("id").values_list("id"))
 
 
 class _Dump:

@@ -195,7 +195,7 @@ def test_a_client_that_leaves_cancels_the_upstream_call(soul, agent, model, chat
             next(stream)
     else:
         with pytest.raises(openai.APITimeoutError):
-            chat(said("Tell me about tea"), timeout=2)
+            chat(said("Tell me about tea"), timeout=5)
 
     eventually(lambda: model.was_cut_off)
     [call] = eventually(lambda: agent.get("calls")["results"])

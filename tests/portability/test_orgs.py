@@ -227,6 +227,22 @@ def test_nothing_is_destroyed_without_every_guard_and_a_sound_archive(
     assert all_rows(superuser) == before
 
 
+def test_while_an_org_is_being_archived_its_requests_are_refused(acme, globex, soul, monkeypatch):
+    save, statuses = org_export.save_privately, []
+
+    def meanwhile(*arguments):
+        statuses.extend(
+            at_once(*(lambda c=c: c.owner.send("GET", "souls").status_code for c in (acme, globex)))
+        )
+        save(*arguments)
+
+    monkeypatch.setattr(org_export, "save_privately", meanwhile)
+
+    acme.owner.post("org/destroy", 200, name="Acme", confirm=True, i_mean_it=True)
+
+    assert statuses == [503, 200]
+
+
 def test_a_write_that_races_the_end_is_archived_or_refused(acme, soul, tmp_path, command):
     def write(number):
         return lambda: (

@@ -5,19 +5,22 @@ INSTALLED := .venv/.installed
 # Tests start the program many times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test journeys stores lint format benchmark constraints
+.PHONY: run test journeys stores operations lint format benchmark constraints
 
 run: $(INSTALLED)
 	@exec $(BIN)/soulkeep up $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses=2 --dist=loadscope --no-loadscope-reorder -m "not journey and not stores" $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=loadscope --no-loadscope-reorder -m "not journey and not stores and not operations" $(ARGS)
 
 journeys: $(INSTALLED)
 	$(BIN)/pytest --numprocesses=2 --dist=loadscope -m journey $(ARGS)
 
 stores: $(INSTALLED)
 	$(BIN)/pytest -m stores $(ARGS)
+
+operations: $(INSTALLED)
+	$(BIN)/pytest --numprocesses=2 --dist=loadscope -m operations $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -15,6 +15,7 @@ import governance.cli.orgs
 import governance.cli.privacy
 import governance.cli.proof
 import governance.cli.souls
+import governance.cli.usage
 import integrations.cli.editors
 import integrations.cli.mcp
 import memory.cli.documents
@@ -36,6 +37,7 @@ import workers.cli.routines
 import workers.cli.upkeep
 from common.terminal import JsonFlag, print_json, print_table, say
 from soulkeep import __version__
+from soulkeep.commands import backups, serving
 from soulkeep.runtime import doctor, installation, up
 
 app = typer.Typer(add_completion=False)
@@ -118,6 +120,8 @@ def _add_group(name: str, summary: str, *parts: typer.Typer) -> typer.Typer:
     return group
 
 
+app.add_typer(serving.app)
+app.add_typer(backups.app)
 app.command("mcp")(_here_or_remote(integrations.cli.mcp.serve))
 app.command("connect")(integrations.cli.editors.connect)
 
@@ -126,6 +130,7 @@ _add_group(
     "Create and inspect orgs.",
     governance.cli.orgs.app,
     governance.cli.proof.org_app,
+    governance.cli.usage.app,
     orgs.cli.oversight.org_app,
     portability.cli.orgs.app,
 )

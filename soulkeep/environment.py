@@ -79,6 +79,7 @@ class Limits(BaseSettings):
     forget_size: PositiveInt = 50_000
     invite_rows: PositiveInt = 2000
     requests_per_minute: PositiveInt = 30_000
+    org_requests_per_minute: PositiveInt = 120_000
 
 
 class Servers(BaseSettings):
@@ -119,6 +120,7 @@ class Options(BaseSettings):
     allowed_networks: Annotated[
         list[IPvAnyNetwork], NoDecode, BeforeValidator(_comma_separated)
     ] = []
+    erasure_list_dir: Folder | None = None
     archive_dir: Folder | None = None
     archive_tiers: Annotated[
         list[Literal["folder", "s3", "ipfs"]], NoDecode, BeforeValidator(_comma_separated)

@@ -36,6 +36,7 @@ MODEL_SECONDS = _options.model_seconds
 EXACT_SEARCH_UP_TO = _options.exact_search_up_to
 ALLOWED_NETWORKS = _options.allowed_networks
 ARCHIVE_DIR = _options.archive_dir or _home.path / "archives"
+ERASURE_LIST_DIR = _options.erasure_list_dir or _home.path / "erasures"
 ARCHIVE_TIERS = _options.archive_tiers
 S3_BUCKET = _options.s3_bucket
 S3_URL = _options.s3_url and str(_options.s3_url)
@@ -97,6 +98,7 @@ INSTALLED_APPS = [
     "souls",
     "memory",
     "cognition",
+    "continuity",
     "governance",
     "portability",
     "workers",

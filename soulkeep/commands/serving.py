@@ -1,3 +1,55 @@
+"""One part at a time, for a service manager or a container. None of these migrates."""
+
+from typing import Annotated
+
 import typer
 
+from common.errors import Invalid, Unavailable
+from common.terminal import say, working
+from memory.embedders import EmbedderUnavailable, current_embedder
+from soulkeep.runtime import installation, parts
+
 app = typer.Typer()
+
+# Within the 30 seconds that service managers commonly allow before they kill.
+GRACE_SECONDS = 25
+
+
+@app.command()
+def web(
+    bind: Annotated[str, typer.Option(help="HOST:PORT to listen on.")] = "127.0.0.1:8000",
+) -> None:
+    """Serve REST, MCP, the gateway and the console."""
+    host, _, port = bind.rpartition(":")
+    if not (host and port.isdecimal() and 0 < int(port) < 2**16):
+        raise Invalid("--bind must look like 127.0.0.1:8000.")
+    installation.check_fit_to_serve()
+    parts.web(bind, grace_seconds=GRACE_SECONDS).replace_this_process()
+
+
+@app.command()
+def worker(
+    threads: Annotated[int, typer.Option(min=1, help="Jobs at a time.")] = parts.WORKER_THREADS,
+) -> None:
+    """Run background jobs. Any number of workers may share a database."""
+    installation.check_fit_to_serve()
+    parts.worker(threads).replace_this_process()
+
+
+@app.command()
+def scheduler() -> None:
+    """Wake the workers for what is due. One is enough, and two do no harm."""
+    installation.check_fit_to_serve()
+    parts.scheduler().replace_this_process()
+
+
+@app.command("fetch-model")
+def fetch_model() -> None:
+    """Download the embedding model now, so that no start needs the network."""
+    embedder = current_embedder()
+    try:
+        with working(f"Fetching {embedder.name}…"):
+            embedder.load(download=True)
+    except EmbedderUnavailable as error:
+        raise Unavailable(str(error)) from None
+    say(f"{embedder.name} is ready.")

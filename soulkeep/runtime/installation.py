@@ -9,9 +9,10 @@ from django.db import DatabaseError, OperationalError, connection, connections
 from common.crypto import master_key
 from common.errors import Unavailable
 from common.terminal import note
+from memory.rescoring import current_rescorer
 from orgs.access import Access
 from orgs.models import Org
-from orgs.selectors.records import check_signing_key
+from orgs.selectors.records import SEEDS, check_signing_key
 from orgs.tenancy import check_role
 from soulkeep.runtime import postgres, schema
 from soulkeep.runtime.home import Home, locked
@@ -32,6 +33,21 @@ def ready() -> Iterator[None]:
         check_policies()
         check_master_key()
         yield
+
+
+def check_fit_to_serve() -> None:
+    """As `ready`, for a process that must start no server and change nothing."""
+    if settings.RUNS_OWN_DATABASE or settings.RUNS_OWN_BROKER:
+        raise Unavailable(
+            "Set DATABASE_URL and REDIS_URL to run one part alone; `soulkeep up` needs neither."
+        )
+    try:
+        check_database()
+        check_policies()
+        check_master_key()
+    finally:
+        connections.close_all()
+    current_rescorer()  # A mistake in its name should stop the start, not every recall.
 
 
 @contextmanager
@@ -77,6 +93,7 @@ def check_policies() -> None:
 
 
 def check_master_key() -> None:
+    master_key(SEEDS)
     if org := Org.objects.first():
         check_signing_key(Access.operator(org))
 

@@ -6,7 +6,6 @@ import os
 import shlex
 import signal
 import socket
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -26,7 +25,7 @@ from memory.rescoring import current_rescorer
 from orgs.access import Access
 from orgs.selectors.orgs import all_orgs
 from orgs.services.accounts import operators_link
-from soulkeep.runtime import broker, installation, postgres
+from soulkeep.runtime import broker, installation, parts, postgres
 from soulkeep.runtime.home import Home, locked
 from soulkeep.runtime.processes import Supervisor
 
@@ -35,8 +34,6 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 READY_SECONDS = 90
 PORT_SECONDS = 2
 LOCK = "up"
-# Celery's warning is about pickled messages; ours are JSON.
-QUIET_AS_ROOT = {"PYTHONWARNINGS": "ignore:You're running the worker with superuser privileges"}
 
 
 def run(*, port: int, with_demo: bool) -> None:
@@ -63,7 +60,7 @@ def run(*, port: int, with_demo: bool) -> None:
         home.address.write_text(address)
         settings.PUBLIC_URL = settings.CHOSEN_PUBLIC_URL or address
         try:
-            _start_servers(supervisor, home, port)
+            _start_servers(supervisor, port)
             say(f"\nSoulkeep is ready at {address}", style="bold green")
             say(f"Console: {address}/console/ (`soulkeep user link EMAIL` signs someone in)")
             say(f"API docs: {address}/api/docs (`soulkeep key create` issues keys)")
@@ -121,25 +118,12 @@ def _start_broker(supervisor: Supervisor, home: Home) -> None:
     _wait_until(supervisor, broker.check)
 
 
-def _start_servers(supervisor: Supervisor, home: Home, port: int) -> None:
+def _start_servers(supervisor: Supervisor, port: int) -> None:
     note("Starting the web server, the worker and the scheduler…")
-    environment = dict(os.environ)
-    environment |= {"SOULKEEP_HOME": str(home.path), "SOULKEEP_MODEL_DIR": str(settings.MODEL_DIR)}
-    environment["DATABASE_URL"] = settings.DATABASE_URL
-    environment.pop("DATABASE_ADMIN_URL", None)
-    gunicorn = [
-        *(sys.executable, "-m", "gunicorn", "soulkeep.asgi", f"--bind={HOST}:{port}"),
-        *("--worker-class=uvicorn_worker.UvicornWorker", f"--workers={settings.WEB_PROCESSES}"),
-        *("--keep-alive=75", "--graceful-timeout=5", "--no-control-socket", "--log-level=warning"),
-        "--preload",
-    ]
-    celery = [sys.executable, "-m", "celery", "--quiet", "--app=workers.celery"]
-    worker = [*celery, "worker", "--pool=threads", "--concurrency=4"]
-    scheduler = [*celery, "beat", "--scheduler=celery.beat:Scheduler"]
-    supervisor.start("web server", gunicorn, environment)
-    supervisor.start("worker", worker, environment | QUIET_AS_ROOT)
+    supervisor.start("web server", *parts.web(f"{HOST}:{port}", grace_seconds=5))
+    supervisor.start("worker", *parts.worker())
     _wait_until(supervisor, partial(_check_web, port))
-    supervisor.start("scheduler", scheduler, environment)
+    supervisor.start("scheduler", *parts.scheduler())
 
 
 def _check_web(port: int) -> None:

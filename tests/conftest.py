@@ -26,6 +26,7 @@ from soulkeep.runtime import broker, installation
 from soulkeep.runtime.home import locked
 from soulkeep.runtime.processes import Supervisor
 from tests.cast import Company
+from tests.clusters import furnish
 from tests.commands import Outcome
 from tests.mailpit import Mailpit
 from tests.marks import plant
@@ -46,6 +47,8 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def runtime(django_db_blocker):
     home = installation.current_home()
+    with django_db_blocker.unblock():
+        furnish(home)
     with django_db_blocker.unblock(), installation.ready(), Supervisor(home.path) as supervisor:
         supervisor.start("broker", broker.command(home), os.environ)
         settings.MODEL_DIR.mkdir(parents=True, exist_ok=True)

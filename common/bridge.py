@@ -2,17 +2,18 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
 
 from django.conf import settings
 from django.db import close_old_connections
 
+from common.turns import FairPool
+
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 # Each thread keeps one database connection, so this bounds them too.
-_THREADS = ThreadPoolExecutor(settings.WEB_THREADS, "bridge")
+_THREADS = FairPool(settings.WEB_THREADS, "bridge")
 
 
 async def in_thread(

@@ -54,6 +54,10 @@ class Interrupted(Conflict):
     """Long work was stopped from outside, and may be started again."""
 
 
+class OverQuota(Conflict):
+    """Not `Throttled`, since waiting would not help."""
+
+
 class TooLarge(Refusal):
     status = HTTPStatus.REQUEST_ENTITY_TOO_LARGE
 

@@ -126,7 +126,7 @@ class _Part:
         self._model, fields = model, model._meta.concrete_fields
         self._names = [field.attname for field in fields]
         self._converted = [(n, f) for n, f in enumerate(fields) if hasattr(f, "from_db_value")]
-        self._id = self._names.index("id")
+        self._id = self._names.index(model._meta.pk.attname)
         self.columns = [f"{path}__{name}" if path else name for name in self._names]
 
     def instance(self, values: Sequence[Any]) -> Any:

@@ -1,9 +1,10 @@
 """The transaction that tells PostgreSQL which org's rows exist."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from typing import TypeVar, cast
 from uuid import UUID
 
 from django.db import connection, transaction
@@ -38,6 +39,9 @@ ORDER BY rolname = current_user DESC
 
 _current_org: ContextVar[UUID | None] = ContextVar("current_org", default=None)
 
+Step = TypeVar("Step", bound=Callable[[], None])
+_last_steps: ContextVar[dict[type, Callable[[], None]]] = ContextVar("last_steps")
+
 
 @contextmanager
 def org_transaction(org_id: UUID, *, as_snapshot: bool = False) -> Iterator[None]:
@@ -61,11 +65,20 @@ def org_transaction(org_id: UUID, *, as_snapshot: bool = False) -> Iterator[None
             cursor.execute(_ENTER, [_lock_key(org_id), str(org_id)])
             if not cursor.fetchone()[0]:
                 raise Unavailable("This org is being destroyed.")
-        token = _current_org.set(org_id)
+        org_token, steps_token = _current_org.set(org_id), _last_steps.set({})
         try:
             yield
+            if not transaction.get_rollback():
+                for step in _last_steps.get().values():
+                    step()
         finally:
-            _current_org.reset(token)
+            _current_org.reset(org_token)
+            _last_steps.reset(steps_token)
+
+
+def before_commit(step: Step) -> Step:
+    """Run `step` last in this transaction. If one of its class already waits, give that instead."""
+    return cast(Step, _last_steps.get().setdefault(type(step), step))
 
 
 def shut_out_others(org_id: UUID) -> None:

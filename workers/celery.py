@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+from collections.abc import Sequence
 from uuid import UUID
 
 import django
@@ -12,6 +13,8 @@ from django.db import close_old_connections
 from django.dispatch import Signal
 from kombu.exceptions import KombuError
 from redis import RedisError
+
+from workers.turns import reserve_messages
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "soulkeep.settings")
 
@@ -57,11 +60,17 @@ def _drop_dead_connections(**signal_details: object) -> None:
 
 
 def wake_worker(*, org_id: UUID, job_id: UUID, **signal_details: object) -> None:
+    wake_workers(org_id, [job_id])
+
+
+def wake_workers(org_id: UUID, job_ids: Sequence[UUID]) -> None:
+    """For as many of an org's jobs as it has room for in the broker."""
     global _broker_down_until
-    if time.monotonic() < _broker_down_until:
+    if not job_ids or time.monotonic() < _broker_down_until:
         return
     try:
-        app.send_task("run_job", [str(org_id), str(job_id)], ignore_result=True)
+        for job_id in reserve_messages(org_id, job_ids):
+            app.send_task("run_job", [str(org_id), job_id], ignore_result=True)
     except (KombuError, RedisError):
         _broker_down_until = time.monotonic() + BROKER_REST_SECONDS
-        logger.info("The broker is not answering; the sweep will pick up job %s.", job_id)
+        logger.info("The broker is not answering; the sweep will pick up job %s.", job_ids[0])

@@ -3,19 +3,23 @@
 from datetime import timedelta
 from uuid import UUID, uuid4
 
-from django.db.models import F, Window
+from django.db.models import F, Q, Window
 from django.db.models.functions import RowNumber
 from django.utils import timezone
 
+from common.prepared import Prepared
 from common.progress import Progress
 from orgs.access import Access, in_org
 from orgs.models import DueJob, Job
 from orgs.services.jobs import announce
+from orgs.tenancy import org_transaction
 
 LEASE = timedelta(seconds=60)
 MOST_ATTEMPTS = 5
 FIRST_RETRY = timedelta(seconds=5)
 SWEPT_PER_ORG = 20
+
+_JOBS = Prepared(Job.objects.all())
 
 
 @in_org
@@ -96,6 +100,23 @@ def due_jobs() -> list[tuple[UUID, UUID]]:
     due = DueJob.objects.filter(due_at__lte=timezone.now()).annotate(turn=turn)
     in_turn = due.filter(turn__lte=SWEPT_PER_ORG).order_by("turn", "due_at")
     return [(row.org_id, row.job_id) for row in in_turn]
+
+
+def next_due(org_id: UUID, most: int) -> list[UUID]:
+    due = DueJob.objects.filter(org=org_id, due_at__lte=timezone.now()).order_by("due_at")
+    return list(due.values_list("job_id", flat=True)[:most])
+
+
+def kind_if_due(org_id: UUID, job_id: UUID) -> str | None:
+    with org_transaction(org_id):
+        job = _JOBS.first(Q(id=job_id, finished_at=None, due_at__lte=timezone.now()))
+    return job.kind if job else None
+
+
+def pass_over(job_id: UUID) -> None:
+    """Put a job that is due behind its org's others, which there may be a thread for."""
+    now = timezone.now()
+    DueJob.objects.filter(job=job_id, due_at__lte=now).update(due_at=now)
 
 
 def _still_held(claimed: Job) -> Job | None:

@@ -11,8 +11,7 @@ from common.errors import Forbidden, Invalid, NotFound, Unavailable
 from common.redis import redis_client
 from common.schemas import Input, Label
 from orgs.access import Access
-from orgs.api.authentication import count_request
-from orgs.services.keys import authenticate
+from orgs.api import authentication
 from orgs.tenancy import org_transaction
 from souls.models import Soul
 from souls.selectors.souls import access_soul, working_souls
@@ -87,7 +86,4 @@ class Caller:
 
 def admit(token: str, options: Options, choices: Choices) -> Caller:
     """For each request, so that revoking a key or a grant holds from the next one."""
-    access = authenticate(token)
-    if access.key:
-        count_request(access.key.id)
-    return Caller(access, options, choices)
+    return Caller(authentication.admit(token), options, choices)

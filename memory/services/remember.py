@@ -12,12 +12,14 @@ from common.schemas import in_zone
 from memory.models import SEMANTIC, Memory, Review
 from memory.schemas import NewMemory
 from memory.selectors.memories import find_in
+from memory.selectors.usage import count_stored
 from memory.services.spaces import Placement, place
 from memory.services.vectors import EMBED_JOB, mark_unembedded
 from memory.services.words import index_words
 from orgs.access import Access, in_org
 from orgs.policy import Policy, policy_of
 from orgs.services.jobs import enqueue
+from orgs.services.quotas import take_room
 from orgs.services.records import journal
 from orgs.services.reviews import proposed_by
 from souls.models import Soul
@@ -84,6 +86,7 @@ class Writing:
         self, memories: Sequence[Memory], *, kind: Review.Kind = Review.Kind.WRITE, reason: str = ""
     ) -> None:
         """One that is marked as pending, or that the org's policy holds back, gets a review."""
+        take_room(self.access, "memories", len(memories), count_stored)
         policy = policy_of(self.access.org)
         for memory in memories:
             if memory.state == Memory.State.ACTIVE and policy.reviews(memory.space.scopes):

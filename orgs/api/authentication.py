@@ -10,8 +10,9 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
 from common.errors import Unauthenticated
-from common.throttle import throttle
+from common.throttle import throttle, throttle_all
 from orgs.access import Access
+from orgs.rates import rate_of_key, rate_of_org
 from orgs.services.keys import authenticate
 
 
@@ -27,9 +28,17 @@ def bearer_token(request: WithHeaders) -> str:
     return token.strip()
 
 
+def admit(token: str) -> Access:
+    """The way in for every request that bears a key: REST, MCP and the gateway."""
+    access = authenticate(token)
+    if access.key:
+        throttle_all(rate_of_key(access.key), rate_of_org(access.org))
+    return access
+
+
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[None, Access]:
-        return None, authenticate(bearer_token(request))
+        return None, admit(bearer_token(request))
 
 
 class KeyScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]

@@ -20,7 +20,7 @@ from common.rest.wire import is_multipart, read_json, read_multipart, read_query
 from common.schemas import Input, Output, is_storable
 from orgs.access import Access
 from orgs.api import idempotency
-from orgs.api.authentication import KeyAuthentication, count_request
+from orgs.api.authentication import KeyAuthentication
 from orgs.tenancy import org_transaction
 
 Handler = TypeVar("Handler", bound=Callable[..., Response])
@@ -38,10 +38,6 @@ class OrgView(APIView):
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         """A route that answers with a file must not refuse a client that asks for one."""
         return super().perform_content_negotiation(request, force=True)
-
-    def check_throttles(self, request: Request) -> None:
-        if key := self.access.key:
-            count_request(key.id)
 
     def page(
         self, rows: QuerySet[Row], query: PageQuery, shape: Callable[[Row], Output]

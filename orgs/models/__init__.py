@@ -1,7 +1,7 @@
 from orgs.models.base import Entity, OrgForeignKey, Scoped, TenantModel
 from orgs.models.credentials import ApiKey, IdempotencyRecord, Invite
 from orgs.models.jobs import DueJob, Job
-from orgs.models.orgs import Account, AccountOrg, Org
+from orgs.models.orgs import Account, AccountOrg, Org, Tally
 from orgs.models.oversight import Hold, Opening, Reviewable
 from orgs.models.people import Alias, Person, Role
 from orgs.models.records import Head, Journal, JournalEntry, Record, SigningKey
@@ -34,6 +34,7 @@ __all__ = [
     "Scope",
     "Scoped",
     "SigningKey",
+    "Tally",
     "TenantModel",
     "Webhook",
 ]

@@ -48,3 +48,6 @@ class DueJob(models.Model):
     job = models.OneToOneField(Job, models.CASCADE, primary_key=True, related_name="+")
     org = models.ForeignKey(Org, models.CASCADE, related_name="+", db_index=False)
     due_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["org", "due_at"], name="due_in_org")]

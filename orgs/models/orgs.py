@@ -20,6 +20,7 @@ class Org(models.Model):
     time_zone = models.TextField(default="UTC")
     language = models.TextField(default="english")
     policy = models.JSONField(default=dict, help_text="As `orgs.policy.Policy`.")
+    quota = models.JSONField(default=dict, db_default={}, help_text="As `orgs.quota.Quota`.")
     is_demo = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
@@ -29,6 +30,17 @@ class Org(models.Model):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
+
+
+class Tally(models.Model):
+    """The most that an org with a quota can be holding: additions raise it, and deletions need not
+    lower it. Null means unknown. Apart from the org's row, since its lock comes last, not first.
+    """
+
+    org = models.OneToOneField(Org, models.CASCADE, primary_key=True, related_name="+")
+    memories = models.BigIntegerField(null=True)
+    souls = models.BigIntegerField(null=True)
+    people = models.BigIntegerField(null=True)
 
 
 class Account(AbstractBaseUser):

@@ -62,3 +62,9 @@ def search_people(access: Access, *, text: str, kind: str, role: str) -> QuerySe
 def count_members(access: Access) -> int:
     access.require_auditor("count members")
     return Person.objects.filter(IS_MEMBER).count()
+
+
+@in_org
+def count_people(access: Access) -> int:
+    """For the org's quota, whoever asks: not to be shown to them."""
+    return Person.objects.count()

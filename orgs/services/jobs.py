@@ -67,6 +67,8 @@ def enqueue(access: Access, kind: str, subject_id: UUID) -> None:
 @in_org
 def enqueue_if_due(access: Access, kind: str, every: timedelta) -> None:
     """For the org's routines. Their own past jobs say when they last ran."""
+    # So that of two schedulers, the second sees the first one's job.
+    fetch("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"{kind}:{access.org.id}"])
     if not Job.objects.filter(kind=kind, created_at__gt=timezone.now() - every).exists():
         enqueue(access, kind, access.org.id)
 

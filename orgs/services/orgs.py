@@ -3,7 +3,7 @@ from django.db import IntegrityError
 from common.errors import Conflict, Invalid
 from common.prepared import fetch
 from orgs.access import Access, in_org
-from orgs.models import Account, AccountOrg, DueJob, Journal, Org, Scope
+from orgs.models import Account, AccountOrg, DueJob, Journal, Org, Scope, Tally
 from orgs.schemas import NewOrg
 from orgs.scopes import ROOT
 from orgs.selectors.orgs import slug_of
@@ -44,6 +44,7 @@ def delete_org(access: Access) -> None:
     org_id = access.org.id
     fetch("SELECT soulkeep_destroy_org()", None)
     DueJob.objects.filter(org=org_id).delete()
+    Tally.objects.filter(org=org_id).delete()
     AccountOrg.objects.filter(org=org_id).delete()
     Account.objects.filter(confined_to=org_id).delete()
 

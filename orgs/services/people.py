@@ -10,7 +10,8 @@ from orgs.models import Alias, Opening, Person
 from orgs.oversight_schemas import Pause
 from orgs.schemas import NewAlias, normal_user_id
 from orgs.selectors.access import on_behalf_of, person_named
-from orgs.selectors.people import access_person
+from orgs.selectors.people import access_person, count_people
+from orgs.services.quotas import take_room
 from orgs.services.records import journal
 
 PAUSED = "This person has paused their memory, so nothing was stored."
@@ -24,6 +25,7 @@ def meet(access: Access, user_id: str) -> Person:
     """
     if person := person_named(user_id):
         return person
+    take_room(access, "people", 1, count_people)
     try:
         with transaction.atomic():
             person = Person.objects.create(org=access.org, user_id=user_id)

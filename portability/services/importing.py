@@ -11,10 +11,12 @@ from django.utils import timezone
 from common.errors import Conflict, Invalid
 from common.uploads import Incoming
 from memory.models import Memory
+from memory.selectors.usage import count_stored
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
 from orgs.scopes import WHOLE_ORG, Level, placed_in
 from orgs.selectors.scopes import access_scope
+from orgs.services.quotas import require_room, take_room
 from orgs.services.records import journal
 from orgs.services.scopes import journal_nodes
 from orgs.signing import IMPORTED
@@ -28,6 +30,7 @@ from portability.services import attaching, continuing
 from portability.services.addresses import Addresses, People, are_scopes
 from portability.services.loading import Loading
 from souls.models import ROOT_ROLE, Soul, TrustChain
+from souls.selectors.usage import count_souls
 from souls.services.souls import unused_did
 from souls.services.versions import save_version
 
@@ -49,6 +52,7 @@ def import_soul(
     continuing.check_chain(file, accept_tampered=asked.accept_tampered)
     _check_place(access, file, asked)
     file.read_entries()
+    require_room(access, "memories", len(file.entries), count_stored)
     with org_transaction(access.org.id), refusing_damage(), transaction.atomic():
         report = _store(access, file, asked, found.format, as_root=as_root)
         transaction.set_rollback(asked.dry_run)
@@ -89,6 +93,7 @@ def _check_place(access: Access, file: SoulFile, asked: SoulImport) -> None:
 def _store(
     access: Access, file: SoulFile, asked: SoulImport, format_name: str, *, as_root: bool
 ) -> ImportedSoul:
+    take_room(access, "souls", 0 if as_root else 1, count_souls)
     soul = _soul(access, file, asked, as_root=as_root)
     version = save_version(access, soul, "imported")
     chain, segments = continuing.take_chain(access, soul, file)

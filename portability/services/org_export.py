@@ -106,7 +106,7 @@ class _Dump:
                 "format": tenant.FORMAT,
                 "version": tenant.VERSION,
                 "exported": timezone.now().isoformat(),
-                "org": dump_row(Org.objects.get(id=org.id), lambda _, value: value),
+                "org": dump_row(Org.objects.get(id=org.id), lambda _, v: v, without=("quota",)),
                 "sha256": self._digests,
             }
             self._add(tenant.MANIFEST, BytesIO(encoded(manifest, indent=2)))

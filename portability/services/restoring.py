@@ -60,6 +60,7 @@ class Restoring:
             if name not in members or self._digest(name) != manifest.sha256.get(name):
                 raise Invalid.field("file", f"{name} is missing, or has been changed.")
         self.org = load_row(Org, manifest.org, None, lambda _, value: value)
+        self.org.quota = {}  # It is for this server's operator to set, never for a file.
         if asked.name:
             self.org.name, self.org.slug = asked.name, slug_of(asked.name)
         self.warnings = ["Passwords do not travel; give members a link with `soulkeep user link`."]

@@ -35,6 +35,7 @@ GLOBAL_TABLES = {
     "orgs_accountorg",
     "orgs_duejob",
     "orgs_org",
+    "orgs_tally",
 }
 
 

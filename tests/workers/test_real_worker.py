@@ -10,7 +10,7 @@ import pytest
 from common.redis import redis_client
 from soulkeep.runtime import broker, installation
 from tests.servers import eventually
-from workers.celery import app, wake_worker
+from workers.celery import app
 
 pytestmark = pytest.mark.journey
 
@@ -46,11 +46,11 @@ def assert_dreamt_once(acme, soul, job_id):
 
 
 def test_a_message_delivered_three_times_makes_one_dream(acme, soul, dream):
-    wake_worker(org_id=acme.org.id, job_id=dream)
+    app.send_task("run_job", [str(acme.org.id), dream])
 
     with worker("one"):
         assert_dreamt_once(acme, soul, dream)
-        wake_worker(org_id=acme.org.id, job_id=dream)
+        app.send_task("run_job", [str(acme.org.id), dream])
         eventually(
             lambda: not redis_client().llen("soulkeep") and not redis_client().hlen("unacked")
         )

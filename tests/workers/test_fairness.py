@@ -1,0 +1,178 @@
+"""One org's flood does not starve another, and two schedulers do not double a job."""
+
+import json
+import socket
+from base64 import b64decode
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from datetime import timedelta
+from threading import Event, Semaphore
+from urllib.parse import urlsplit
+from uuid import UUID, uuid4
+
+import httpx
+import pytest
+from django.db import OperationalError, connections
+from django.utils import timezone
+from redis import RedisError
+
+from common import redis
+from common.redis import redis_client
+from orgs.services.jobs import enqueue
+from orgs.tenancy import org_transaction
+from tests.cast import at_once, run_due_jobs
+from workers import dispatching, runner, tasks, turns
+
+PATIENCE = 30
+
+
+def queue(company, kind, count):
+    with org_transaction(company.org.id):
+        for _ in range(count):
+            enqueue(company.operator, kind, uuid4())
+
+
+def messages():
+    """Take the broker's messages, in the order that a worker would."""
+    while message := redis_client().rpop("soulkeep"):
+        yield tuple(map(UUID, json.loads(b64decode(json.loads(message)["body"]))[0]))
+
+
+def kinds(company):
+    return sorted(job["kind"] for job in company.owner.get("jobs?limit=200")["results"])
+
+
+def test_a_job_behind_a_flood_waits_for_only_a_few(acme, globex, monkeypatch):
+    ran = []
+    monkeypatch.setitem(runner.HANDLERS, "note", lambda access, _: ran.append(access.org.name))
+    queue(acme, "note", 40)
+    queue(globex, "note", 1)
+
+    for message in messages():
+        dispatching.take_turn(*message)
+
+    assert ran.index("Globex") == turns.MESSAGES_PER_ORG
+    assert len(ran) == 41  # With no sweep: each job sent for the next.
+
+
+def test_sweeps_repeat_a_message_only_once_it_seems_lost(acme, time_machine):
+    time_machine.move_to(timezone.now(), tick=False)
+    queue(acme, "embed", 2)
+
+    for _ in range(5):
+        tasks.sweep()
+    assert len(list(messages())) == 2
+
+    time_machine.shift(turns.PATIENCE_SECONDS + 1)
+    tasks.sweep()
+    assert len(list(messages())) == 2
+
+
+def test_long_imports_leave_threads_for_other_work(acme, globex, monkeypatch):
+    began, released, ran = Semaphore(0), Event(), []
+
+    def long_import(access, subject_id):
+        began.release()
+        return not released.wait(PATIENCE)
+
+    def on_a_thread(*message):
+        dispatching.take_turn(*message)
+        connections.close_all()
+
+    monkeypatch.setattr(dispatching, "seats", turns.Seats(4))
+    monkeypatch.setitem(runner.HANDLERS, "import_soul", long_import)
+    monkeypatch.setitem(runner.HANDLERS, "note", lambda access, _: ran.append(access.org.name))
+    queue(acme, "import_soul", 8)
+    queue(acme, "note", 1)
+    with ThreadPoolExecutor(2) as threads:
+        try:
+            for _ in range(2):
+                threads.submit(on_a_thread, *next(messages()))
+                assert began.acquire(timeout=PATIENCE)
+            queue(globex, "note", 1)
+            for _ in range(3):
+                for message in messages():
+                    dispatching.take_turn(*message)
+                tasks.sweep()
+
+            assert (ran, began.acquire(blocking=False)) == (["Globex", "Acme"], False)
+        finally:
+            released.set()
+    for message in messages():
+        dispatching.take_turn(*message)
+
+    assert acme.owner.get("status")["jobs_pending"] == 0
+
+
+def test_no_org_and_no_slow_work_holds_every_seat():
+    seats, (a, b, c) = turns.Seats(4), (uuid4() for _ in range(3))
+
+    def granted(*asked):
+        with ExitStack() as held:
+            return [held.enter_context(seats.taken(org, is_slow=slow)) for org, slow in asked]
+
+    assert granted(*[(a, False)] * 4, (b, False)) == [True, True, True, False, True]
+    assert granted((a, True), (a, True), (b, True), (c, True), (c, False))[3:] == [False, True]
+    assert (seats.call_back(), seats.call_back()) == ({a, c}, set())
+
+
+def test_an_org_whose_requests_hang_leaves_web_threads_for_others(acme, globex, live, settings):
+    address = urlsplit(live)
+    head = (
+        f"POST /api/v1/scopes HTTP/1.1\r\nHost: {address.netloc}\r\nContent-Length: 9\r\n"
+        f"Authorization: Bearer {acme.owner.key}\r\n\r\n"
+    )
+    with ExitStack() as stalled:
+        for _ in range(3 * settings.WEB_THREADS):  # Each waits for a body that does not come.
+            link = stalled.enter_context(socket.create_connection((address.hostname, address.port)))
+            link.sendall(head.encode())
+
+        for path, key in [("api/v1/souls", globex.owner.key), ("readyz", "none")]:
+            headers = {"Authorization": f"Bearer {key}"}
+            assert httpx.get(f"{live}/{path}", headers=headers, timeout=PATIENCE).status_code == 200
+
+
+def test_two_schedulers_start_each_routine_once(acme, soul, time_machine):
+    said = [f"User: Plan milestone {n}\nAgent: Start with the critical path." for n in range(10)]
+    acme.owner.load(soul, said, layer="episodic")
+    acme.owner.patch("policy", retention=[{"kind": "personal", "days": 30}])
+    tasks.follow_schedules()
+    run_due_jobs()
+    before = kinds(acme)
+    time_machine.move_to(timezone.now() + timedelta(days=1))
+
+    def both_schedulers():
+        at_once(*[tasks.tidy, tasks.follow_schedules] * 2)
+        run_due_jobs()
+        return kinds(acme)
+
+    first = both_schedulers()
+    time_machine.shift(timedelta(seconds=20))
+
+    assert both_schedulers() == first
+    for kind in ("dream", "make_checkpoint", "apply_retention"):
+        assert first.count(kind) == before.count(kind) + 1, first
+
+
+def test_one_orgs_trouble_does_not_stop_the_round(acme, globex, monkeypatch, caplog):
+    def follow(access):
+        if access.org == acme.org:
+            raise OperationalError("Likes quokkas")
+
+    monkeypatch.setattr(tasks, "follow_embedder", follow)
+
+    tasks.tidy()
+
+    assert (kinds(acme), kinds(globex)) == ([], ["make_checkpoint"])
+    assert ("OperationalError" in caplog.text, "quokka" in caplog.text) == (True, False)
+
+
+def test_a_redis_that_hangs_is_waited_for_once(settings):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        settings.REDIS_URL = f"redis://127.0.0.1:{silent.getsockname()[1]}?socket_timeout=0.05"
+        client = redis.redis_client.__wrapped__()
+
+        with pytest.raises(RedisError, match="Timeout reading"):
+            client.ping()
+        with pytest.raises(RedisError, match="a moment ago"):
+            client.ping()

@@ -1,0 +1,40 @@
+"""What a worker does with a message: run its job if the org has a seat, and send for the next."""
+
+from collections import defaultdict
+from uuid import UUID
+
+from workers import leases, runner, turns
+from workers.celery import wake_workers
+
+DEFAULT_THREADS = 4
+
+seats = turns.Seats(DEFAULT_THREADS)
+
+
+def take_turn(org_id: UUID, job_id: UUID) -> None:
+    turns.note_received(org_id, job_id)
+    if (kind := leases.kind_if_due(org_id, job_id)) is None:
+        return
+    is_slow = kind in runner.LONG_HANDLERS or kind in runner.MODEL_HANDLERS
+    with seats.taken(org_id, is_slow=is_slow) as has_seat:
+        if not has_seat:
+            if is_slow:
+                leases.pass_over(job_id)
+            return
+        _send_for_next(org_id, besides=job_id)
+        runner.run_job(org_id, job_id)
+    for waiting in seats.call_back():
+        _send_for_next(waiting)
+
+
+def wake_for_all_due() -> None:
+    by_org = defaultdict(list)
+    for org_id, job_id in leases.due_jobs():
+        by_org[org_id].append(job_id)
+    for org_id, job_ids in by_org.items():
+        wake_workers(org_id, job_ids)
+
+
+def _send_for_next(org_id: UUID, *, besides: UUID | None = None) -> None:
+    due = leases.next_due(org_id, turns.MESSAGES_PER_ORG + 1)
+    wake_workers(org_id, [job_id for job_id in due if job_id != besides])

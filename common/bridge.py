@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextvars import copy_context
 from typing import ParamSpec, TypeVar
 
 from django.conf import settings
@@ -23,4 +24,4 @@ async def in_thread(
         close_old_connections()  # As Django does for each request.
         return function(*args, **kwargs)
 
-    return await asyncio.get_running_loop().run_in_executor(_THREADS, run)
+    return await asyncio.get_running_loop().run_in_executor(_THREADS, copy_context().run, run)

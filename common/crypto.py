@@ -4,7 +4,9 @@ import hashlib
 import hmac
 import json
 import secrets
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 from django.conf import settings
 from nacl.exceptions import CryptoError
@@ -15,6 +17,12 @@ from common.errors import Unavailable
 
 class BrokenSeal(Exception):
     """The bytes were sealed under another key, or were changed since."""
+
+
+class Subkey(bytes):
+    """The master key's key for one purpose. It also opens what the previous master key sealed."""
+
+    previous: bytes | None = None
 
 
 def canonical_json(value: object) -> str:
@@ -39,17 +47,25 @@ def derive_key(secret: str, purpose: str) -> bytes:
     return hmac.digest(secret.encode(), purpose.encode(), "sha256")
 
 
-@cache
-def master_key(purpose: str) -> bytes:
-    """The master key's subkey for one purpose."""
+def read_secret(path: Path) -> str | None:
     try:
-        secret = settings.MASTER_KEY or settings.MASTER_KEY_FILE.read_text().strip()
+        return path.read_text().strip()
     except FileNotFoundError:
+        return None
+
+
+@cache
+def master_key(purpose: str) -> Subkey:
+    secret = settings.MASTER_KEY or read_secret(settings.MASTER_KEY_FILE)
+    if not secret:
         raise Unavailable(
             f"There is no master key: restore {settings.MASTER_KEY_FILE} "
             "or set SOULKEEP_MASTER_KEY."
-        ) from None
-    return derive_key(secret, purpose)
+        )
+    key = Subkey(derive_key(secret, purpose))
+    if previous := settings.PREVIOUS_MASTER_KEY or read_secret(settings.PREVIOUS_MASTER_KEY_FILE):
+        key.previous = derive_key(previous, purpose)
+    return key
 
 
 def seal(plain: bytes, key: bytes) -> bytes:
@@ -57,7 +73,17 @@ def seal(plain: bytes, key: bytes) -> bytes:
 
 
 def unseal(sealed: bytes, key: bytes) -> bytes:
-    try:
+    with suppress(CryptoError):
         return SecretBox(key).decrypt(sealed)
+    if isinstance(key, Subkey) and key.previous:
+        return unseal(sealed, key.previous)
+    raise BrokenSeal
+
+
+def reseal(sealed: bytes, key: Subkey) -> bytes:
+    """The same secret under the current master key; the same bytes if it already is."""
+    try:
+        SecretBox(key).decrypt(sealed)
     except CryptoError:
-        raise BrokenSeal from None
+        return seal(unseal(sealed, key), key)
+    return sealed

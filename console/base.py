@@ -11,6 +11,7 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views import View
 
+from common import logs
 from common.errors import Conflict, Forbidden, NotFound, Refusal
 from common.rest.pages import PageQuery, Row, paginate
 from console.downloads import json_data_url
@@ -52,6 +53,7 @@ class ConsoleView(View):
             self.access = access_of_login(self.account, (chosen or self.orgs)[0])
         except Refusal as refusal:
             return refusal_page(request, refusal)
+        logs.note(org_id=self.access.org.id)
         if not chosen:
             choose_org(request, self.access.org)
         try:

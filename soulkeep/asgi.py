@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+from collections.abc import Callable
 from typing import Any, cast
 
 from a2wsgi import WSGIMiddleware
@@ -12,7 +13,9 @@ from django.urls import get_resolver
 from django.utils.module_loading import import_string
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from common import logs
 from memory.embedders import EmbedderUnavailable, current_embedder
+from soulkeep.proxies import behind_proxies
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "soulkeep.settings")
 
@@ -24,16 +27,21 @@ _django = cast(
 # These wait on models and clients, and so are async. Their models can be imported only now.
 _gateway: ASGIApp = import_string("integrations.gateway.http.application")
 _mcp: ASGIApp = import_string("integrations.mcp.http.application")
+_observed: Callable[[ASGIApp], ASGIApp] = import_string("soulkeep.monitoring.requests.observed")
 
 
-async def application(scope: Scope, receive: Receive, send: Send) -> None:
+async def _route(scope: Scope, receive: Receive, send: Send) -> None:
     if scope["type"] == "lifespan" or scope["path"].rstrip("/") == "/mcp":
+        logs.note(route="/mcp")
         await _mcp(scope, receive, send)
     elif scope["type"] == "http" and scope["path"].startswith("/v1/"):
+        logs.note(route="/v1/chat/completions" if scope["method"] == "POST" else "/v1/models")
         await _gateway(scope, receive, send)
     else:
         await _django(scope, receive, send)
 
+
+application = behind_proxies(_observed(_route))
 
 # Loaded now, so that the first request waits for neither, and forked processes share both.
 get_resolver().check()

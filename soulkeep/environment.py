@@ -1,8 +1,10 @@
 """The environment variables, typed. A malformed one stops start-up and is named."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
+from csp.constants import NONE, SELF, UNSAFE_EVAL, UNSAFE_INLINE
 from django.core.exceptions import ImproperlyConfigured
 from psycopg import ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
@@ -13,6 +15,7 @@ from pydantic import (
     Field,
     HttpUrl,
     IPvAnyNetwork,
+    NonNegativeInt,
     PositiveInt,
     UrlConstraints,
     ValidationError,
@@ -24,6 +27,8 @@ from redis.connection import parse_url
 from common.schemas import explain
 
 KIB = 1024
+# Empty between rotations, since a container's secret cannot come and go.
+_MAY_BE_EMPTY = {"SOULKEEP_PREVIOUS_MASTER_KEY_FILE"}
 
 
 def _database_url(url: str) -> str:
@@ -55,6 +60,8 @@ SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
 SmtpUrl = Annotated[AnyUrl, UrlConstraints(allowed_schemes=list(SMTP_PORTS), host_required=True)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 DatabaseUrl = Annotated[str, AfterValidator(_database_url)]
+LongSecret = Annotated[str, Field(min_length=32)]
+Networks = Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_comma_separated)]
 
 
 class Limits(BaseSettings):
@@ -100,8 +107,14 @@ class Options(BaseSettings):
     home: Folder = Path("~/.soulkeep")
     programs_dir: Folder | None = None
     model_dir: Folder | None = None
-    master_key: Annotated[str, Field(min_length=32)] | None = None
+    master_key: LongSecret | None = None
+    previous_master_key: LongSecret | None = None
     public_url: HttpUrl | None = None
+    trusted_proxies: Networks = []
+    hsts_seconds: NonNegativeInt = 365 * 24 * 3600
+    metrics_token: LongSecret | None = None
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["info", "warning", "error"] = "warning"
     embedding_model: str | None = None
     embedding_url: HttpUrl | None = None
     embedding_api_key: str | None = None
@@ -117,9 +130,7 @@ class Options(BaseSettings):
     oidc_client_secret: Annotated[str | None, AfterValidator(_needed_with_issuer)] = None
     oidc_name: str = "single sign-on"
     oidc_trust_addresses: bool = False
-    allowed_networks: Annotated[
-        list[IPvAnyNetwork], NoDecode, BeforeValidator(_comma_separated)
-    ] = []
+    allowed_networks: Networks = []
     erasure_list_dir: Folder | None = None
     archive_dir: Folder | None = None
     archive_tiers: Annotated[
@@ -136,12 +147,36 @@ Section = TypeVar("Section", bound=BaseSettings)
 
 
 def read(section: type[Section]) -> Section:
+    prefix = section.model_config["env_prefix"]
+    from_files: dict[str, Any] = {
+        field: value
+        for field in section.model_fields
+        if (value := _from_file((prefix + field).upper()))
+    }
     try:
-        return section()
+        return section(**from_files)
     except ValidationError as error:
         field, message = explain(error.errors()[0])
-        name = (section.model_config["env_prefix"] + field).upper()
+        name = (prefix + field).upper() + ("_FILE" if field in from_files else "")
         raise ImproperlyConfigured(f"{name}: {message}") from None
+
+
+def _from_file(setting: str) -> str | None:
+    """Any setting may be in a file that `SETTING_FILE` names, and so out of the environment."""
+    name = f"{setting}_FILE"
+    if not (path := os.environ.get(name)):
+        return None
+    if os.environ.get(setting):
+        raise ImproperlyConfigured(f"{name}: Set either this or {setting}, not both.")
+    try:
+        value = Path(path).read_text(encoding="utf-8").strip()
+    except OSError as error:
+        raise ImproperlyConfigured(f"{name}: Cannot read {path} ({error.strerror}).") from None
+    except UnicodeDecodeError:
+        raise ImproperlyConfigured(f"{name}: {path} is not UTF-8 text.") from None
+    if not value and name not in _MAY_BE_EMPTY:
+        raise ImproperlyConfigured(f"{name}: {path} is empty.")
+    return value
 
 
 def database(url: str, **options: object) -> dict[str, Any]:
@@ -171,3 +206,22 @@ def sign_in_providers(options: Options) -> dict[str, Any]:
         },
     }
     return {"openid_connect": {"APPS": [app] if options.oidc_issuer else []}}
+
+
+def content_security_policy(options: Options) -> dict[str, Any]:
+    forms = [SELF]
+    if issuer := options.oidc_issuer:
+        # Browsers hold a form's redirects to this too, and a provider may sign in on any host.
+        forms += ["https:", f"{issuer.scheme}://{issuer.host}:{issuer.port}"]
+    directives = {
+        "default-src": [SELF],
+        # Unfold's Alpine.js evaluates its attributes, and Unfold and Swagger UI set styles inline.
+        "script-src": [SELF, UNSAFE_EVAL],
+        "style-src": [SELF, UNSAFE_INLINE],
+        "img-src": [SELF, "data:"],
+        "form-action": forms,
+        "object-src": [NONE],
+        "base-uri": [NONE],
+        "frame-ancestors": [NONE],
+    }
+    return {"DIRECTIVES": directives}

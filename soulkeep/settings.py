@@ -3,17 +3,19 @@
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from common.crypto import derive_key
+from common.crypto import derive_key, read_secret
 from soulkeep import __version__
 from soulkeep.environment import (
     SMTP_PORTS,
     Limits,
     Options,
     Servers,
+    content_security_policy,
     database,
     read,
     sign_in_providers,
 )
+from soulkeep.monitoring import log_format
 from soulkeep.runtime.home import ADMIN_ROLE, SERVER_ROLE, Home
 
 _options, _servers = read(Options), read(Servers)
@@ -43,12 +45,18 @@ S3_URL = _options.s3_url and str(_options.s3_url)
 IPFS_URL = _options.ipfs_url and str(_options.ipfs_url)
 WEB_PROCESSES = _options.web_processes
 WEB_THREADS = _options.web_threads
+TRUSTED_PROXIES = [str(network) for network in _options.trusted_proxies]
+METRICS_TOKEN = _options.metrics_token
 
 MASTER_KEY = _options.master_key
 MASTER_KEY_FILE = _home.master_key
-_secret = MASTER_KEY or _home.read_master_key()
+_secret = MASTER_KEY or read_secret(MASTER_KEY_FILE)
 # Empty only before the first start has made the master key; Django then refuses to sign.
 SECRET_KEY = derive_key(_secret, "django").hex() if _secret else ""
+PREVIOUS_MASTER_KEY = _options.previous_master_key
+PREVIOUS_MASTER_KEY_FILE = _home.previous_master_key
+_previous = PREVIOUS_MASTER_KEY or read_secret(PREVIOUS_MASTER_KEY_FILE)
+SECRET_KEY_FALLBACKS = [derive_key(_previous, "django").hex()] if _previous else []
 
 RUNS_OWN_DATABASE = _servers.database_url is None
 RUNS_OWN_BROKER = _servers.redis_url is None
@@ -60,7 +68,7 @@ _threshold = 2 if _options.prepare_statements else None
 DATABASES = {
     "default": database(DATABASE_URL, server_side_binding=True, prepare_threshold=_threshold)
 }
-# The role that owns the tables. `up` keeps it from the web and worker processes.
+# The role that owns the tables. Web and worker processes are never given it.
 if (
     _admin_url := _home.database_url(ADMIN_ROLE)
     if RUNS_OWN_DATABASE
@@ -91,6 +99,7 @@ INSTALLED_APPS = [
     "allauth.mfa",
     "allauth.socialaccount",
     "allauth.socialaccount.providers.openid_connect",
+    "csp",
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -107,8 +116,11 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "soulkeep.monitoring.middleware.answer_probes",
+    "soulkeep.monitoring.middleware.name_route",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
     "django.middleware.common.CommonMiddleware",
     "console.errors.refuse_large_forms",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -121,6 +133,12 @@ MIDDLEWARE = [
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 CSRF_FAILURE_VIEW = "console.errors.stale_form"
 CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+# Only a trusted proxy can say how a request came; without one, every request would be redirected.
+if SESSION_COOKIE_SECURE and TRUSTED_PROXIES:
+    SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, urlsplit(PUBLIC_URL).netloc
+    SECURE_HSTS_SECONDS = _options.hsts_seconds
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+CONTENT_SECURITY_POLICY = content_security_policy(_options)
 DATA_UPLOAD_MAX_MEMORY_SIZE = LIMITS.body_bytes
 
 TEMPLATES = [
@@ -220,13 +238,4 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_SETTINGS": {"validatorUrl": None, "deepLinking": True},
 }
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # Its warnings are every 4xx, with paths that can hold user ids and invite tokens; and
-    # pypdf's quote the document.
-    "loggers": {"django.request": {"level": "ERROR"}, "pypdf": {"level": "CRITICAL"}},
-}
+LOGGING = log_format.configuration(_options.log_format, _options.log_level)

@@ -1,5 +1,6 @@
 """The global tables: what must be known before an org is chosen."""
 
+from collections.abc import Iterator
 from uuid import uuid4
 from zoneinfo import ZoneInfo
 
@@ -71,6 +72,11 @@ class Account(AbstractBaseUser):
 
     def get_session_auth_hash(self) -> str:
         return f"{super().get_session_auth_hash()}:{self.login_round}"
+
+    def get_session_auth_fallback_hash(self) -> Iterator[str]:
+        """Under the previous master key, so that a rotation signs nobody out."""
+        for digest in super().get_session_auth_fallback_hash():
+            yield f"{digest}:{self.login_round}"
 
 
 class AccountOrg(models.Model):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from django.db.models import Q
 
+from common import logs
 from common.errors import Forbidden, NotFound
 from common.prepared import Prepared
 from orgs.access import EVERYWHERE, Access, Reach, in_org
@@ -20,6 +21,7 @@ _PEOPLE = Prepared(Person.objects.all())
 
 def access_of_key(key: ApiKey) -> Access:
     """Read grants and role afresh, so that a change to either holds from the next request."""
+    logs.note(org_id=key.org_id, key_id=key.id)
     member = key.member
     holders = Q(key=key) | Q(person=member) if member else Q(key=key)
     rows = _GRANTS.filter(holders)

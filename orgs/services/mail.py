@@ -10,6 +10,7 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
 
+from common.crypto import sha256_hex
 from orgs import tokens
 from orgs.access import Access
 from orgs.models import Account, Invite, Org
@@ -64,6 +65,9 @@ def mail_invite(access: Access, invite_id: UUID) -> bool:
     unsent = Invite.objects.filter(id=invite_id, mailed_at=None, expires_at__gt=timezone.now())
     with org_transaction(access.org.id):
         invite = unsent.select_related("inviter", "org").first()
+        if invite:  # The master key may have been rotated since the invite was made.
+            digest = sha256_hex(token_to_mail(invite))
+            unsent.filter(token_hash=invite.token_hash).update(mailed_token_hash=digest)
     if invite:
         with timezone.override(access.org.zone):
             send(invite.email, "invite", invite=invite, url=join_link(token_to_mail(invite)))

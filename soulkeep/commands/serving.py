@@ -1,13 +1,13 @@
-"""One part at a time, for a service manager or a container. None of these migrates."""
+"""Commands for a deployment: its three processes, which never migrate, and their upkeep."""
 
 from typing import Annotated
 
 import typer
 
 from common.errors import Invalid, Unavailable
-from common.terminal import say, working
+from common.terminal import JsonFlag, report, say, showing_progress, working
 from memory.embedders import EmbedderUnavailable, current_embedder
-from soulkeep.runtime import installation, parts
+from soulkeep.runtime import installation, parts, rotation
 
 app = typer.Typer()
 
@@ -53,3 +53,16 @@ def fetch_model() -> None:
     except EmbedderUnavailable as error:
         raise Unavailable(str(error)) from None
     say(f"{embedder.name} is ready.")
+
+
+@app.command("rotate-master-key")
+def rotate_master_key(as_json: JsonFlag = False) -> None:
+    """Seal every stored secret under a new master key. It is safe to interrupt and run again."""
+    with installation.ready(), showing_progress():
+        rotated = rotation.rotate()
+    sentence = f"Secrets resealed: {rotated.resealed:,}. " + (
+        f"Back up the new key; earlier backups need the old one, now in {rotated.retired_key}."
+        if rotated.retired_key
+        else "Only earlier backups need the previous key now."
+    )
+    report(rotated._asdict(), sentence, as_json)

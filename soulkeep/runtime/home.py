@@ -46,6 +46,11 @@ class Home:
         return self.path / "secrets" / "master.key"
 
     @property
+    def previous_master_key(self) -> Path:
+        """There only while a rotation is unfinished."""
+        return self.path / "secrets" / "previous-master.key"
+
+    @property
     def sockets(self) -> Path:
         """Outside the home, because a socket's path may have only about 100 bytes."""
         digest = hashlib.sha256(bytes(self.path)).hexdigest()[:16]
@@ -96,9 +101,6 @@ class Home:
 
     def read_address(self) -> str:
         return self.address.read_text() if self.address.exists() else "http://127.0.0.1:8000"
-
-    def read_master_key(self) -> str | None:
-        return self.master_key.read_text().strip() if self.master_key.exists() else None
 
     def create_master_key(self) -> None:
         write_secret(self.master_key, secrets.token_urlsafe(32))

@@ -1,7 +1,7 @@
 """Getting from whatever is there to a database that is safe to use."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 
 from django.conf import settings
 from django.db import DatabaseError, OperationalError, connection, connections
@@ -10,10 +10,9 @@ from common.crypto import master_key
 from common.errors import Unavailable
 from common.terminal import note
 from memory.rescoring import current_rescorer
-from orgs.access import Access
-from orgs.models import Org
-from orgs.selectors.records import SEEDS, check_signing_key
-from orgs.tenancy import check_role
+from orgs.models import Journal, Org, SigningKey
+from orgs.selectors.records import SEEDS, seed_of
+from orgs.tenancy import check_role, org_transaction
 from soulkeep.runtime import postgres, schema
 from soulkeep.runtime.home import Home, locked
 
@@ -94,8 +93,18 @@ def check_policies() -> None:
 
 def check_master_key() -> None:
     master_key(SEEDS)
-    if org := Org.objects.first():
-        check_signing_key(Access.operator(org))
+    # A rotation goes through the orgs in this order, so if one was cut short these two differ.
+    orgs = Org.objects.order_by("id")
+    for org in {orgs.first(), orgs.last()}:
+        if org and (key := _signing_key(org)):
+            seed_of(key)
+
+
+def _signing_key(org: Org) -> SigningKey | None:
+    with suppress(Unavailable), org_transaction(org.id):  # It may be being destroyed.
+        journal = Journal.objects.select_related("key").first()
+        return journal.key if journal else None
+    return None
 
 
 def _mend_database() -> None:

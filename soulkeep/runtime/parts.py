@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from django.conf import settings
@@ -9,6 +10,7 @@ from django.conf import settings
 WORKER_THREADS = 4
 # Celery's warning is about pickled messages; ours are JSON.
 _QUIET_AS_ROOT = {"PYTHONWARNINGS": "ignore:You're running the worker with superuser privileges"}
+_FOR_A_COLLECTOR = {"SOULKEEP_LOG_FORMAT": "json", "SOULKEEP_LOG_LEVEL": "info"}
 _CELERY = [sys.executable, "-m", "celery", "--quiet", "--app=workers.celery"]
 
 
@@ -18,7 +20,7 @@ class Part(NamedTuple):
 
     def replace_this_process(self) -> NoReturn:
         """Signals then reach it directly, and nothing of the old environment can be read."""
-        os.execve(self.command[0], self.command, self.environment)
+        os.execve(self.command[0], self.command, _FOR_A_COLLECTOR | self.environment)
 
 
 def web(bind: str, *, grace_seconds: int) -> Part:
@@ -26,7 +28,7 @@ def web(bind: str, *, grace_seconds: int) -> Part:
         *(sys.executable, "-m", "gunicorn", "soulkeep.asgi", f"--bind={bind}", "--preload"),
         *("--worker-class=uvicorn_worker.UvicornWorker", f"--workers={settings.WEB_PROCESSES}"),
         *("--keep-alive=75", f"--graceful-timeout={grace_seconds}", "--no-control-socket"),
-        "--log-level=warning",
+        *("--log-level=warning", "--config=python:soulkeep.runtime.gunicorn_hooks"),
     ]
     return Part(command, _environment())
 
@@ -47,6 +49,9 @@ def _environment() -> dict[str, str]:
         for name, value in os.environ.items()
         if not name.upper().startswith("DATABASE_ADMIN_URL")
     }
+    for name, path in environment.items():
+        if path and name.endswith("_FILE") and name.startswith(("SOULKEEP", "DATABASE", "REDIS")):
+            environment[name] = str(Path(path).absolute())  # `up` starts its parts in the home.
     environment["SOULKEEP_HOME"] = str(settings.HOME)
     environment["SOULKEEP_MODEL_DIR"] = str(settings.MODEL_DIR)
     if settings.RUNS_OWN_DATABASE:

@@ -1,10 +1,13 @@
 """The database's tables, policies and privileges: what they should be, and making them so."""
 
+from functools import cache
+
 from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
 from django.db import ProgrammingError, connection, connections, transaction
-from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 from psycopg import sql
 
@@ -40,10 +43,10 @@ def has_admin_role() -> bool:
 
 def is_migrated() -> bool:
     try:
-        executor = MigrationExecutor(connection)
+        applied = MigrationRecorder(connection).applied_migrations()
     except ProgrammingError:  # The server's role may not yet read the list of migrations.
         return False
-    return not executor.migration_plan(executor.loader.graph.leaf_nodes())
+    return _migrations() <= applied.keys()
 
 
 def tenant_models() -> list[type[Model]]:
@@ -95,6 +98,12 @@ def bring_up_to_date() -> None:
         cursor.execute(
             f"GRANT EXECUTE ON FUNCTION soulkeep_destroy_org, soulkeep_delete_soul TO {role}"
         )
+
+
+@cache
+def _migrations() -> set[tuple[str, str]]:
+    """The last of each app. Read once, since `/readyz` asks all day."""
+    return set(MigrationLoader(None).graph.leaf_nodes())
 
 
 def _server_role() -> sql.Identifier:

@@ -1,0 +1,1 @@
+"""Logs, metrics and probes: what an operator sees of a running server."""

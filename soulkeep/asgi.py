@@ -4,10 +4,7 @@ import gc
 import logging
 import os
 from collections.abc import Callable
-from typing import Any, cast
 
-from a2wsgi import WSGIMiddleware
-from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 from django.utils.module_loading import import_string
@@ -16,14 +13,11 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from common import logs
 from memory.embedders import EmbedderUnavailable, current_embedder
 from soulkeep.proxies import behind_proxies
+from soulkeep.threads import choose_lane, on_threads
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "soulkeep.settings")
 
-# Django's own ASGI handler starts a thread for each request, without bound, and reads the whole
-# body before a view can refuse it. Here a fixed pool of threads bounds the connections too.
-_django = cast(
-    ASGIApp, WSGIMiddleware(cast(Any, get_wsgi_application()), workers=settings.WEB_THREADS)
-)
+_django = on_threads(get_wsgi_application())
 # These wait on models and clients, and so are async. Their models can be imported only now.
 _gateway: ASGIApp = import_string("integrations.gateway.http.application")
 _mcp: ASGIApp = import_string("integrations.mcp.http.application")
@@ -31,6 +25,7 @@ _observed: Callable[[ASGIApp], ASGIApp] = import_string("soulkeep.monitoring.req
 
 
 async def _route(scope: Scope, receive: Receive, send: Send) -> None:
+    choose_lane(scope)
     if scope["type"] == "lifespan" or scope["path"].rstrip("/") == "/mcp":
         logs.note(route="/mcp")
         await _mcp(scope, receive, send)

@@ -122,7 +122,7 @@ class Options(BaseSettings):
     think_hook: str | None = None
     model_seconds: PositiveInt = 120
     exact_search_up_to: PositiveInt = 2000
-    prepare_statements: bool = True
+    prepare_statements: bool | None = None
     smtp_url: SmtpUrl | None = None
     mail_from: str | None = None
     oidc_issuer: HttpUrl | None = None

@@ -64,7 +64,8 @@ DATABASE_URL = _servers.database_url or _home.database_url(SERVER_ROLE)
 REDIS_URL = _servers.redis_url or f"unix://{_home.broker_socket}"
 
 # Under row-level security, planning a short query takes longer than running it.
-_threshold = 2 if _options.prepare_statements else None
+PREPARE_STATEMENTS = _options.prepare_statements  # None: unless there is a pooler.
+_threshold = None if PREPARE_STATEMENTS is False else 2
 DATABASES = {
     "default": database(DATABASE_URL, server_side_binding=True, prepare_threshold=_threshold)
 }

@@ -58,6 +58,7 @@ def _sidebar(access: Access, section: str) -> list[dict[str, Any]]:
             ("Archives", "archives", "inventory_2", admin),
             ("Attachments", "attachments", "attach_file", admin),
             ("Jobs", "jobs", "pending_actions", admin),
+            ("Usage", "usage", "speed", admin),
             ("Settings", "settings", "settings", admin),
         ],
     }

@@ -25,6 +25,7 @@ from console.pages import (
     souls,
     templates,
     transfers,
+    usage,
     webhooks,
 )
 
@@ -77,6 +78,7 @@ PAGES: list[tuple[str, type[ConsoleView], str]] = [
     ("keys/<uuid:key_id>/revoke/", keys.RevokeKey, "revoke_key"),
     ("journal/", journal.Journal, "journal"),
     ("journal/export/", journal.JournalExport, "export_journal"),
+    ("usage/", usage.Usage, "usage"),
     ("jobs/", jobs.Jobs, "jobs"),
     ("jobs/<uuid:job_id>/retry/", jobs.RetryJob, "retry_job"),
     ("jobs/<uuid:job_id>/cancel/", jobs.CancelJob, "cancel_job"),

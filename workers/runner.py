@@ -12,7 +12,7 @@ from cognition.services import assisted, drift, runs
 from cognition.services.observing import EXTRACT_JOB
 from cognition.services.reflecting import REFLECT_WITH_MODEL_JOB
 from cognition.services.schedules import SNAPSHOT_JOB
-from common.errors import Refusal, Unavailable
+from common.errors import OverQuota, Refusal, Unavailable
 from governance.services import notices
 from governance.services.checkpoints import CHECKPOINT_JOB, make_scheduled_checkpoint
 from governance.services.erasure import erase_slice
@@ -69,6 +69,7 @@ HANDLERS: dict[str, Callable[[Access, UUID], bool]] = {
 }
 
 EMBEDDER_RETRY = timedelta(seconds=15)
+QUOTA_RETRY = timedelta(minutes=10)
 
 
 def run_job(org_id: UUID, job_id: UUID) -> None:
@@ -104,7 +105,10 @@ def run_job(org_id: UUID, job_id: UUID) -> None:
 
 def _handle(access: Access, job: Job) -> bool:
     if job.kind not in LONG_HANDLERS:
-        return HANDLERS[job.kind](access, job.subject_id)
+        try:
+            return HANDLERS[job.kind](access, job.subject_id)
+        except OverQuota as refusal:
+            raise Postponed(refusal.detail, QUOTA_RETRY) from None
     with kept(access, job):
         try:
             return HANDLERS[job.kind](access, job.subject_id)

@@ -23,7 +23,7 @@ from cognition.services.context import assemble_context
 from cognition.services.engines import endpoint_of, engine_with_budget, spend
 from cognition.services.observing import observe
 from common.crypto import master_key, salted_digest
-from common.errors import BadGateway, Conflict, Invalid, Refusal
+from common.errors import BadGateway, Conflict, Invalid, OverQuota, Refusal
 from common.outbound import checked_address
 from common.prepared import fetch
 from common.schemas import clipped
@@ -165,6 +165,8 @@ def _observe(call: Prepared, answer: Answer, digest: str) -> str:
                 conversation=call.request.conversation,
             )
             observe(call.access, str(call.soul_id), exchange)
+    except OverQuota:
+        return "over_quota"
     except Refusal:  # A pause or a secret, say. The person still gets their answer.
         return "refused"
     return OBSERVED

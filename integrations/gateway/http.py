@@ -20,8 +20,7 @@ from integrations.bodies import read_body
 from integrations.gateway.calls import prepare
 from integrations.gateway.relay import Connections, Relay
 from orgs.access import Access, in_org
-from orgs.api.authentication import bearer_token, count_request
-from orgs.services.keys import authenticate
+from orgs.api.authentication import admit, bearer_token
 from souls.models import Soul
 from souls.selectors.souls import access_soul, working_souls
 
@@ -82,7 +81,7 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
 
 
 async def _serve(request: Request, client: _Client) -> None:
-    access, path = await in_thread(_caller, request), request.scope["path"]
+    access, path = await in_thread(admit, bearer_token(request)), request.scope["path"]
     if (request.method, path) == ("POST", CHAT):
         body = await read_body(request)
         call = await in_thread(lambda: prepare(access, load_json(body)))
@@ -95,13 +94,6 @@ async def _serve(request: Request, client: _Client) -> None:
         await client.answer(_model(await in_thread(access_soul, access, name), name))
     else:
         raise NotFound(f"The gateway has only POST {CHAT} and GET {MODELS}.")
-
-
-def _caller(request: Request) -> Access:
-    access = authenticate(bearer_token(request))
-    if access.key:
-        count_request(access.key.id)
-    return access
 
 
 async def _while_connected(request: Request, work: Coroutine[Any, Any, None]) -> None:

@@ -6,6 +6,7 @@ from orgs.scopes import WHOLE_ORG, Level, placed_in
 from orgs.selectors.access import serving
 from orgs.selectors.scopes import access_scope
 from orgs.services.people import meet
+from orgs.services.quotas import take_room
 from orgs.services.records import journal, start_records
 from souls.did import new_did
 from souls.dna import Dna
@@ -13,6 +14,7 @@ from souls.models import ROOT_ROLE, Soul, TrustChain
 from souls.schemas import Blueprint, CoreEdit, CoreOutcome, NewMutation
 from souls.selectors.evolution import current_value
 from souls.selectors.souls import access_soul, core_memory
+from souls.selectors.usage import count_souls
 from souls.services.chain import sign_on_chain
 from souls.services.evolution import propose
 from souls.services.versions import locked_to_change, save_human, save_version
@@ -25,6 +27,7 @@ def birth_soul(
 ) -> Soul:
     """Create a soul with its key, chain and first version. The caller journals it."""
     access.require_admin("create souls")
+    take_room(access, "souls", 0 if as_root else 1, count_souls)
     policy, prose = policy_of(access.org), ("persona", "personality", "prime_directive", "values")
     blueprint = blueprint.model_copy(
         update={name: policy.screened(getattr(blueprint, name), name) for name in prose}

@@ -5,13 +5,13 @@ INSTALLED := .venv/.installed
 # Tests start the program many times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test journeys stores operations lint format benchmark constraints
+.PHONY: run test journeys stores operations install-test lint format benchmark constraints
 
 run: $(INSTALLED)
 	@exec $(BIN)/soulkeep up $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses=2 --dist=loadscope --no-loadscope-reorder -m "not journey and not stores and not operations" $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=loadscope --no-loadscope-reorder -m "not journey and not stores and not operations and not install" $(ARGS)
 
 journeys: $(INSTALLED)
 	$(BIN)/pytest --numprocesses=2 --dist=loadscope -m journey $(ARGS)
@@ -21,6 +21,9 @@ stores: $(INSTALLED)
 
 operations: $(INSTALLED)
 	$(BIN)/pytest --numprocesses=2 --dist=loadscope -m operations $(ARGS)
+
+install-test: $(INSTALLED)
+	$(BIN)/pytest -m install $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -1,6 +1,7 @@
 """Running one job."""
 
 import logging
+import time
 import traceback
 from collections.abc import Callable
 from datetime import timedelta
@@ -12,6 +13,7 @@ from cognition.services import assisted, drift, runs
 from cognition.services.observing import EXTRACT_JOB
 from cognition.services.reflecting import REFLECT_WITH_MODEL_JOB
 from cognition.services.schedules import SNAPSHOT_JOB
+from common import logs
 from common.errors import OverQuota, Refusal, Unavailable
 from governance.services import notices
 from governance.services.checkpoints import CHECKPOINT_JOB, make_scheduled_checkpoint
@@ -30,7 +32,7 @@ from orgs.services.reviews import OUTCOME_JOB
 from orgs.services.webhooks import deliver
 from portability.models import Transfer
 from portability.services import archives, transfers
-from workers import leases
+from workers import leases, outcomes
 from workers.keeper import kept
 
 logger = logging.getLogger(__name__)
@@ -80,6 +82,12 @@ def run_job(org_id: UUID, job_id: UUID) -> None:
     job = leases.claim(access, job_id)
     if job is None:
         return
+    with logs.about(org_id=org_id, job_id=job_id, kind=job.kind):
+        started = time.perf_counter()
+        outcomes.record(job.kind, _attempt(access, job), time.perf_counter() - started)
+
+
+def _attempt(access: Access, job: Job) -> outcomes.Outcome:
     if job.kind in MODEL_HANDLERS:
         leases.extend(access, job, timedelta(seconds=settings.MODEL_SECONDS))
     try:
@@ -87,20 +95,25 @@ def run_job(org_id: UUID, job_id: UUID) -> None:
     except EmbedderUnavailable as error:
         logger.warning("%s", error)
         leases.postpone(access, job, reason=str(error), delay=EMBEDDER_RETRY)
+        return "postponed"
     except Abandoned as refusal:
         leases.give_up(access, job, error=str(refusal))
+        return "refused"
     except Postponed as wait:
         leases.postpone(access, job, reason=str(wait), delay=wait.delay)
+        return "postponed"
     except Setback as setback:
         logger.warning("Job %s (%s): %s", job.id, job.kind, setback)
         leases.fail(access, job, error=str(setback))
+        return "failed"
     except Exception as error:  # noqa: BLE001 - whatever went wrong, the job must show it.
         # An error's message may quote memory text, so only its kind and place are kept.
         kind, place = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
         logger.error("Job %s (%s) failed with %s:\n%s", job.id, job.kind, kind, place)
         leases.fail(access, job, error=kind)
-    else:
-        leases.finish(access, job, more=more)
+        return "failed"
+    leases.finish(access, job, more=more)
+    return "done"
 
 
 def _handle(access: Access, job: Job) -> bool:

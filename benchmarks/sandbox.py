@@ -55,3 +55,23 @@ def sandbox() -> Iterator[Sandbox]:
             up.terminate()
             up.wait()
             shutil.rmtree(_home)
+
+
+@contextmanager
+def database_only() -> Iterator[None]:
+    """For a benchmark that starts the other parts itself. If it fails, its logs are kept."""
+    from memory.embedders import current_embedder
+    from soulkeep.runtime import installation
+
+    current_embedder().load(download=True)
+    try:
+        with installation.ready():
+            yield
+    except BaseException:
+        shutil.rmtree(Home(_home).cluster, ignore_errors=True)
+        sys.stderr.write(f"The logs are in {_home / 'logs'}.\n")
+        raise
+    else:
+        shutil.rmtree(_home)
+    finally:
+        shutil.rmtree(Home(_home).sockets, ignore_errors=True)

@@ -1,8 +1,14 @@
 """A job's life: claimed under an expiring lease, then finished, put off or failed."""
 
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
+from functools import wraps
+from typing import ParamSpec
 from uuid import UUID, uuid4
 
+from django.db import InterfaceError, OperationalError, connection
 from django.db.models import F, Q, Window
 from django.db.models.functions import RowNumber
 from django.utils import timezone
@@ -18,8 +24,26 @@ LEASE = timedelta(seconds=60)
 MOST_ATTEMPTS = 5
 FIRST_RETRY = timedelta(seconds=5)
 SWEPT_PER_ORG = 20
+RECONNECT_SECONDS = 0.5
 
+_Arguments = ParamSpec("_Arguments")
 _JOBS = Prepared(Job.objects.all())
+
+
+def _patiently(record: Callable[_Arguments, None]) -> Callable[_Arguments, None]:
+    """Outwait a database that is restarting, or the job would stand still until its lease ended."""
+
+    @wraps(record)
+    def run(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> None:
+        deadline = time.monotonic() + LEASE.total_seconds()
+        while time.monotonic() < deadline:
+            with suppress(InterfaceError, OperationalError):
+                return record(*args, **kwargs)
+            connection.close()
+            time.sleep(RECONNECT_SECONDS)
+        return record(*args, **kwargs)
+
+    return run
 
 
 @in_org
@@ -56,6 +80,7 @@ def report(access: Access, claimed: Job, progress: Progress | None) -> bool:
     return job is not None
 
 
+@_patiently
 @in_org
 def give_up(access: Access, claimed: Job, *, error: str) -> None:
     """For a refusal, which no retry would change."""
@@ -64,6 +89,7 @@ def give_up(access: Access, claimed: Job, *, error: str) -> None:
         _close(job, Job.Status.FAILED)
 
 
+@_patiently
 @in_org
 def finish(access: Access, claimed: Job, *, more: bool) -> None:
     if job := _still_held(claimed):
@@ -76,6 +102,7 @@ def finish(access: Access, claimed: Job, *, more: bool) -> None:
             _close(job, Job.Status.DONE)
 
 
+@_patiently
 @in_org
 def postpone(access: Access, claimed: Job, *, reason: str, delay: timedelta) -> None:
     """Wait for something outside the job, for as long as it takes."""
@@ -84,6 +111,7 @@ def postpone(access: Access, claimed: Job, *, reason: str, delay: timedelta) -> 
         _requeue(job, delay)
 
 
+@_patiently
 @in_org
 def fail(access: Access, claimed: Job, *, error: str) -> None:
     if job := _still_held(claimed):

@@ -3,6 +3,7 @@ from functools import partial
 from uuid import uuid4
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from common.redis import redis_client
@@ -176,3 +177,15 @@ def test_an_admin_cancels_a_running_job_and_retries_it(acme, soul):
     acme.owner.post(f"{path}/retry", 202)
     run_due_jobs()
     assert (the_job(acme)["status"], vectors(acme)) == ("done", 1)
+
+
+def test_a_job_whose_connection_is_lost_is_not_left_to_its_lease(acme, soul, superuser):
+    acme.owner.remember(soul, "a")
+    running = leases.claim(acme.operator, the_job(acme)["id"])
+    superuser.execute(
+        "SELECT pg_terminate_backend(%s, 30000)", [connection.connection.info.backend_pid]
+    )
+
+    leases.finish(acme.operator, running, more=False)
+
+    assert the_job(acme)["status"] == "done"

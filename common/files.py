@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -58,18 +59,29 @@ def digest_of(stream: IO[bytes]) -> str:
 
 
 def save_privately(stream: IO[bytes], path: Path) -> None:
-    """Whole or not at all, on disk when this returns, and readable by its owner alone."""
+    with saving_privately(path) as file:
+        shutil.copyfileobj(stream, file)
+
+
+@contextmanager
+def saving_privately(path: Path) -> Iterator[IO[bytes]]:
+    """Whole or not at all, on disk when this ends, and readable by its owner alone."""
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     with NamedTemporaryFile(dir=path.parent, prefix=".partial-", delete=False) as partial_copy:
         written = Path(partial_copy.name)
         try:
-            shutil.copyfileobj(stream, partial_copy)
+            yield partial_copy
             partial_copy.flush()
             os.fsync(partial_copy.fileno())
             written.replace(path)
         finally:
             written.unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    """A file's new name survives a power cut only after this."""
+    folder = os.open(path, os.O_RDONLY)
     try:
         os.fsync(folder)
     finally:

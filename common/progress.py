@@ -28,12 +28,16 @@ def watched_by(watcher: Callable[[Progress], None]) -> Iterator[None]:
         _watcher.reset(token)
 
 
+def advance(progress: Progress) -> None:
+    _watcher.get()(progress)
+
+
 def counted(items: Iterable[Item], stage: str, total: int | None = None) -> Iterator[Item]:
     done = 0
     for item in items:
         if done % STRIDE == 0:
-            _watcher.get()(Progress(stage, done, total))
+            advance(Progress(stage, done, total))
         yield item
         done += 1
     if done:
-        _watcher.get()(Progress(stage, done, total))
+        advance(Progress(stage, done, total))

@@ -21,6 +21,7 @@ from orgs.access import Access, in_org
 from orgs.models import Account, AccountOrg, Invite, Job, Person
 from orgs.selectors.people import access_person
 from orgs.selectors.records import receipt_of
+from orgs.services.erasure_list import list_erasure
 from orgs.services.idempotency import erase_answers
 from orgs.services.jobs import Postponed, enqueue, open_job
 from orgs.services.members import ERASE_JOB, offboard_member
@@ -48,9 +49,15 @@ def erase_person(access: Access, user_id: str) -> Job:
     enqueue(access, ERASE_JOB, person.id)
     if person.is_member:
         offboard_member(access, user_id)
+    close_person(access, person)
+    return open_job(ERASE_JOB, person.id).get()
+
+
+@in_org
+def close_person(access: Access, person: Person) -> None:
     Person.objects.filter(id=person.id, offboarded_at=None).update(offboarded_at=timezone.now())
     journal(access, "user.erasure_requested", {"person": str(person.id)})
-    return open_job(ERASE_JOB, person.id).get()
+    list_erasure(access, closed_person=person.id)
 
 
 def erase_slice(access: Access, person_id: UUID) -> bool:
@@ -69,6 +76,15 @@ def _erase_slice(access: Access, person_id: UUID) -> bool:
         return False
     require_no_hold(access, person)
     job = open_job(ERASE_JOB, person_id).select_for_update().get()
+    job.result = erase_some_of(access, erasure, person, (job.result or {}).get("memories", 0))
+    job.save(update_fields=["result"])
+    return "receipt" not in job.result
+
+
+def erase_some_of(
+    access: Access, erasure: Erasure, person: Person, erased_so_far: int
+) -> dict[str, Any]:
+    """One slice. The counts that it returns have a `receipt` once the person is gone."""
     erasure.memories(_memories_of(person).values_list("id", flat=True)[:SLICE])
     is_last = not erasure.layers
     if is_last:
@@ -77,12 +93,9 @@ def _erase_slice(access: Access, person_id: UUID) -> bool:
         erasure.attachments_of(person.id)
         for phrase in _phrases(access, person):
             erasure.attachment_words(Attachment.objects.filter(soul=None), phrase)
-    job.result = {"memories": (job.result or {}).get("memories", 0) + erasure.layers.total()}
+    counts = {"memories": erased_so_far + erasure.layers.total()}
     erasure.sign()
-    if is_last:
-        job.result = _finish(access, person, job.result)
-    job.save(update_fields=["result"])
-    return not is_last
+    return _finish(access, person, counts) if is_last else counts
 
 
 def _memories_of(person: Person) -> QuerySet[Memory]:
@@ -104,6 +117,7 @@ def _finish(access: Access, person: Person, counts: dict[str, Any]) -> dict[str,
     found = {"in_shared_memories": len(shared), "in_personal_memories": personal}
     search = journal(access, "user.mentions_searched", named | found)
     receipt = receipt_of(access, journal(access, "user.erased", named | counts, cause=search))
+    list_erasure(access, erased_person=named["person"])
     mentions = {**found, "shared": shared[:MOST_MENTIONS_LISTED]}
     return {**counts, "mentions": mentions, "receipt": receipt.model_dump(mode="json")}
 

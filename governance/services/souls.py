@@ -11,6 +11,7 @@ from memory.services.remember import remember
 from memory.services.spaces import lock_spaces
 from memory.signals import erased
 from orgs.access import Access, in_org
+from orgs.services.erasure_list import list_erasure
 from orgs.services.idempotency import erase_answers
 from orgs.services.orgs import lock_org
 from orgs.services.policy import ON_HOLD, require_no_hold
@@ -63,6 +64,13 @@ def delete_soul(access: Access, reference: str) -> Soul:
     ):
         raise Conflict(ON_HOLD)
     soul = access_soul(access, str(soul.id))  # Again, now that no rival can delete it.
+    remove_soul(access, soul)
+    return soul
+
+
+@in_org
+def remove_soul(access: Access, soul: Soul) -> None:
+    """The caller has checked that it may go, and holds the org's lock."""
     # The full lock, which also waits for whoever is adding a space to it.
     chain = lock_head(TrustChain, Q(soul=Soul.objects.select_for_update().get(id=soul.id)))
     fetch("SELECT soulkeep_delete_soul(%s)", [soul.id])
@@ -70,4 +78,4 @@ def delete_soul(access: Access, reference: str) -> Soul:
     erased.send(Soul, soul_ids=[soul.id])
     ended = {"soul": str(soul.id), "length": chain.length, "tip": chain.tip}
     journal(access, "soul.deleted", ended, scope=soul.scopes)
-    return soul
+    list_erasure(access, deleted_soul=soul.id)

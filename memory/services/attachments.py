@@ -12,6 +12,7 @@ from memory.signals import erased
 from memory.terms import terms_of
 from orgs.access import Access, in_org
 from orgs.models import Hold
+from orgs.services.erasure_list import list_erasure
 from orgs.services.orgs import lock_org
 from orgs.services.policy import ON_HOLD, require_no_hold
 from orgs.services.records import journal
@@ -51,6 +52,8 @@ def delete_attachment(access: Access, attachment_id: UUID, item_id: UUID | None 
     if attachment.soul:
         sign_on_chain(access, attachment.soul, "memory.forget", {"ids": [], **named})
     journal(access, "attachment.deleted", named)
+    gone = Item if item_id else Attachment
+    list_erasure(access, rows={gone._meta.label: [item_id or attachment_id]})
 
 
 def is_on_hold(attachment: Attachment) -> bool:

@@ -61,9 +61,8 @@ def forget_own(access: Access, memory_id: UUID | None) -> Forgotten:
             soul = erasure.of_soul(soul_id)
             soul.words(bool, proposals.filter(soul=soul_id), identity=False)
             soul.core_text(bool, access.person_id)
-        # With them go the skills, scores and reports that hang from no one memory.
-        Space.objects.filter(owner=access.person, id__in=[s.id for s in view.spaces]).delete()
-        held.update(mood=Relationship.Mood.NEUTRAL, valence=0, rapport={})
+        spaces = Space.objects.filter(owner=access.person, id__in=[s.id for s in view.spaces])
+        erasure.vacate(access.person_id, spaces)
     return conclude(access, erasure, apply=True)
 
 

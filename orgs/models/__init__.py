@@ -1,5 +1,6 @@
 from orgs.models.base import Entity, OrgForeignKey, Scoped, TenantModel
 from orgs.models.credentials import ApiKey, IdempotencyRecord, Invite
+from orgs.models.erasures import ListedErasure
 from orgs.models.jobs import DueJob, Job
 from orgs.models.orgs import Account, AccountOrg, Org, Tally
 from orgs.models.oversight import Hold, Opening, Reviewable
@@ -24,6 +25,7 @@ __all__ = [
     "Job",
     "Journal",
     "JournalEntry",
+    "ListedErasure",
     "Opening",
     "Org",
     "OrgForeignKey",

@@ -112,7 +112,12 @@ def revoke_scope(access: Access, user_id: str, scope: str) -> Person:
 @in_org
 def offboard_member(access: Access, user_id: str) -> None:
     """End a membership, its logins, keys and grants. Their memory stays, and no key opens it."""
-    person = _member_to_manage(access, user_id, new_role=Role.MEMBER)
+    end_membership(access, _member_to_manage(access, user_id, new_role=Role.MEMBER))
+
+
+@in_org
+def end_membership(access: Access, person: Person) -> None:
+    """The caller has checked that it may end, and holds the person's lock."""
     person.offboarded_at = timezone.now()
     person.save(update_fields=["offboarded_at"])
     person.keys.filter(revoked_at=None).update(revoked_at=person.offboarded_at)

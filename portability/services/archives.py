@@ -11,6 +11,7 @@ from common.errors import Conflict, Refusal
 from common.files import Outgoing, digest_of, rewound, size_of
 from common.uploads import Incoming
 from orgs.access import Access, in_org
+from orgs.services.erasure_list import list_erasure
 from orgs.services.orgs import lock_org
 from orgs.services.people import export_everyone
 from orgs.services.policy import require_no_hold
@@ -81,9 +82,7 @@ def revoke(access: Access, reference: str) -> Revoked:
         lock_org(access)
         require_no_hold(access, None)
         if archive.revoked_at is None:
-            archive.sealed_key, archive.revoked_at = None, timezone.now()
-            archive.save()
-            journal(access, "archive.revoked", {"archive": str(archive.id)})
+            destroy_key(access, archive)
     try:
         store_for(archive.tier, archive.org_id).remove(archive.reference)
     except Refusal:
@@ -91,6 +90,14 @@ def revoke(access: Access, reference: str) -> Revoked:
             raise
         return Revoked.of(archive, is_removed=False)
     return Revoked.of(archive, is_removed=True)
+
+
+@in_org
+def destroy_key(access: Access, archive: Archive) -> None:
+    archive.sealed_key, archive.revoked_at = None, timezone.now()
+    archive.save()
+    journal(access, "archive.revoked", {"archive": str(archive.id)})
+    list_erasure(access, revoked_archive=archive.id)
 
 
 @in_org

@@ -1,0 +1,64 @@
+"""Putting an erasure on the list that a restore replays."""
+
+import hmac
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from django.db import transaction
+
+from common.errors import Unavailable
+from orgs.access import Access, in_org
+from orgs.erasure_list import Entry, Erased, folder
+from orgs.models import Journal, ListedErasure, SigningKey
+from orgs.selectors.records import seed_of
+
+logger = logging.getLogger(__name__)
+
+_is_replaying = ContextVar("is_replaying", default=False)
+
+
+@in_org
+def list_erasure(access: Access, **what: object) -> None:
+    """Call it in the transaction that erases, after all that could refuse."""
+    erased = Erased.model_validate({"org": access.org.id, **what})
+    if erased.is_empty or is_replaying():
+        return
+    done = ListedErasure.objects.create()
+    entry = Entry(done.listed_at, done.id)
+    try:
+        entry.write(erased)
+    except OSError as error:
+        logger.error("Cannot write to the erasure list in %s: %s", folder(), error.strerror)
+        raise Unavailable(
+            f"The erasure list (SOULKEEP_ERASURE_LIST_DIR) cannot be written ({error.strerror}), "
+            "so nothing was erased."
+        ) from None
+    transaction.on_commit(entry.confirm, robust=True)
+
+
+def is_replaying() -> bool:
+    return _is_replaying.get()
+
+
+@contextmanager
+def replaying() -> Iterator[None]:
+    """What is erased in here is on the list already."""
+    token = _is_replaying.set(True)
+    try:
+        yield
+    finally:
+        _is_replaying.reset(token)
+
+
+@in_org
+def sentence_digester(access: Access) -> Callable[[str], str]:
+    """A sentence has no id, so the list holds a keyed digest.
+
+    The key is the org's first signing key, which every backup has and no rotation replaces. To
+    test a guess takes the database and the master key as well as the list.
+    """
+    first = SigningKey.objects.filter(signs=Journal.objects.get().id).earliest("created_at")
+    key = hmac.digest(seed_of(first), b"erased sentences", "sha256")
+    return lambda sentence: hmac.digest(key, sentence.encode(), "sha256")[:16].hex()

@@ -1,0 +1,61 @@
+"""Writing the list. Replaying it is tested with restores, in `tests/operations`."""
+
+import pytest
+
+from common.errors import Conflict
+from orgs import erasure_list
+from orgs.erasure_list import Entry
+from orgs.services.erasure_list import list_erasure
+from orgs.tenancy import org_transaction
+from tests.cast import all_rows
+
+
+@pytest.fixture(autouse=True)
+def own_list(settings, tmp_path):
+    settings.ERASURE_LIST_DIR = tmp_path / "erasures"
+
+
+def test_only_an_erasure_that_happens_is_listed(acme, soul):
+    memory = acme.owner.remember(soul, "Keeps a quokka")
+    acme.owner.post(f"{soul}/forget", 200, query="quokka")
+    acme.owner.post(f"{soul}/forget", 200, query="wombat", apply=True)
+    acme.owner.post(f"{soul}/knowledge", title="New", text="Replaces nothing", scope="org:hr")
+    assert erasure_list.entries() == []
+
+    acme.owner.post(f"{soul}/forget", 200, query="quokka", apply=True)
+
+    [entry] = erasure_list.entries()
+    assert entry.is_confirmed
+    assert entry.read() == erasure_list.Erased(org=acme.org.id, memories=[memory["id"]])
+
+
+def test_nothing_is_erased_if_it_cannot_be_listed(acme, soul, superuser):
+    acme.owner.remember(soul, "Keeps a quokka")
+    erasure_list.folder().write_text("A file, in the folder's way")
+    before = all_rows(superuser)
+
+    refusal = acme.owner.post(f"{soul}/forget", 503, query="quokka", apply=True)
+
+    assert "SOULKEEP_ERASURE_LIST_DIR" in refusal["detail"]
+    assert all_rows(superuser) == before
+
+
+def test_a_backup_settles_what_crashes_left_in_doubt(command, acme, soul, tmp_path, monkeypatch):
+    def fail_before_commit():
+        with org_transaction(acme.org.id):
+            list_erasure(acme.operator, is_org_destroyed=True)
+            raise Conflict("Too late.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Entry, "confirm", lambda _: None)
+        acme.owner.delete(soul)
+    with pytest.raises(Conflict):
+        fail_before_commit()
+    assert [entry.is_confirmed for entry in erasure_list.entries()] == [False, False]
+
+    assert command("backup", tmp_path / "first", "--json").json["unlisted_erasures"] == 0
+
+    [entry] = erasure_list.entries()
+    assert (entry.is_confirmed, f"souls/{entry.read().deleted_soul}") == (True, soul)
+    entry.path.unlink()  # As if another host had written it to a folder of its own.
+    assert "Every host must share" in command("backup", tmp_path / "second").err

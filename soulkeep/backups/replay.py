@@ -1,0 +1,179 @@
+"""Carrying out the entries of the erasure list that this database has not.
+
+Each step passes over what is already gone, so a replay that was cut short can be run again.
+"""
+
+from collections.abc import Callable, Collection
+from typing import Literal, NamedTuple
+from uuid import UUID
+
+from django.apps import apps
+from django.db.models import F, QuerySet
+
+from common.chunks import chunks
+from common.errors import Conflict
+from common.progress import Progress, advance
+from governance.services.erasure import close_person, erase_some_of
+from governance.services.souls import remove_soul
+from memory.models import Memory, Space, Trace
+from memory.services.erasing import Erasure, random_id_of
+from orgs import erasure_list
+from orgs.access import Access, in_org
+from orgs.erasure_list import Entry, Erased, Sentences
+from orgs.models import Hold, Job, ListedErasure, Org, Person
+from orgs.services.erasure_list import replaying, sentence_digester
+from orgs.services.jobs import enqueue, open_job
+from orgs.services.members import ERASE_JOB, end_membership
+from orgs.services.orgs import delete_org, lock_org
+from orgs.services.policy import release_hold
+from orgs.tenancy import org_transaction, shut_out_others
+from portability.models import Archive
+from portability.services.archives import destroy_key
+from souls.models import Mutation, Relationship, Soul
+from workers.foreground import see_through
+
+# What to do with an erasure that was listed, but is not known to have been committed.
+Unconfirmed = Literal["erase", "keep"]
+
+
+class Replayed(NamedTuple):
+    erasures: int
+    people_on_hold: int
+
+
+def check_list(org_ids: Collection[UUID], unconfirmed: Unconfirmed | None) -> None:
+    """Refuse a list that could not be replayed, while nothing has changed yet."""
+    ours = [entry for entry in erasure_list.entries() if entry.read().org in org_ids]
+    doubtful = [entry for entry in ours if not entry.is_confirmed]
+    if doubtful and unconfirmed is None:
+        raise Conflict(
+            f"Erasures that were asked for but never acknowledged, so that they may or may not "
+            f"have happened: {len(doubtful)}, the last in {doubtful[-1].path}; choose with "
+            "`--unconfirmed erase` or `--unconfirmed keep`."
+        )
+
+
+def replay(unconfirmed: Unconfirmed | None) -> Replayed:
+    done = set(ListedErasure.objects.values_list("id", flat=True))
+    wanted = [e for e in erasure_list.entries() if e.is_confirmed or unconfirmed == "erase"]
+    outstanding = [entry for entry in wanted if entry.id not in done]
+    count = 0
+    with replaying():
+        for number, entry in enumerate(outstanding):
+            advance(Progress("Replaying erasures", number, len(outstanding)))
+            count += _replay(entry)
+    # Outside `replaying`: these never finished anywhere, so holds still bind them.
+    return Replayed(count, sum(map(_finish_erasing_people, Org.objects.all())))
+
+
+def _replay(entry: Entry) -> bool:
+    erased = entry.read()
+    if org := Org.objects.filter(id=erased.org).first():
+        access = Access.operator(org)
+        _erase_contents(access, erased)
+        if person_id := erased.closed_person or erased.erased_person:
+            _close(access, person_id)
+        if erased.erased_person:
+            _erase_person(access, erased.erased_person)
+        _remove_wholes(access, erased)
+    ListedErasure.objects.get_or_create(id=entry.id, defaults={"listed_at": entry.listed_at})
+    return org is not None
+
+
+@in_org
+def _erase_contents(access: Access, erased: Erased) -> None:
+    erasure = Erasure(access)
+    listed = (Memory.objects.filter(public_id__in=ids) for ids in chunks(erased.memories))
+    # The earlier versions that went with them are listed too.
+    erasure.memories([i for found in listed for i in _ids(found)], with_earlier_versions=False)
+    for label, ids in erased.rows.items():
+        for chunk in chunks(ids):
+            _erase_rows(erasure, label, chunk)
+    for name, ids in erased.reasons.items():
+        label, _, field = name.rpartition(".")
+        model = apps.get_model(label)
+        erasure.blank(model.objects.filter(**{f"{random_id_of(model)}__in": ids}), field, bool)
+    for sentences in erased.sentences:
+        _erase_sentences(erasure, sentences, sentence_digester(access))
+    if person_id := erased.vacated_person:
+        for held in Relationship.objects.filter(person=person_id).order_by("soul"):
+            erasure.of_soul(held.soul_id).core_text(bool, person_id)
+        erasure.vacate(person_id, Space.objects.none())
+    erasure.sign()
+
+
+def _ids(memories: QuerySet[Memory]) -> list[int]:
+    return list(memories.values_list("id", flat=True))
+
+
+def _erase_rows(erasure: Erasure, label: str, ids: list[UUID]) -> None:
+    rows = apps.get_model(label).objects.filter(id__in=ids)
+    if rows.model is Space:  # No memory may go without its chain saying so.
+        erasure.memories(_ids(Memory.objects.filter(space__in=ids)))
+    if rows.model is Trace:
+        erasure.traces(rows)
+    else:
+        erasure.rows(rows)
+
+
+def _erase_sentences(erasure: Erasure, listed: Sentences, digest: Callable[[str], str]) -> None:
+    if not Soul.objects.filter(id=listed.soul).exists():
+        return
+    soul, digests = erasure.of_soul(listed.soul), set(listed.digests)
+
+    def is_listed(sentence: str) -> bool:
+        return digest(sentence) in digests
+
+    if listed.person:
+        soul.core_text(is_listed, listed.person)
+    else:
+        soul.words(is_listed, Mutation.objects.none(), identity=True)
+
+
+@in_org
+def _close(access: Access, person_id: UUID) -> None:
+    """Even an org's only owner: the one who took over may have joined after the backup."""
+    person = Person.objects.select_for_update().filter(id=person_id).first()
+    if person is None or open_job(ERASE_JOB, person_id).exists():
+        return
+    enqueue(access, ERASE_JOB, person_id)
+    if person.is_member:
+        end_membership(access, person)
+    close_person(access, person)
+
+
+def _erase_person(access: Access, person_id: UUID) -> None:
+    count = 0
+    while True:
+        with org_transaction(access.org.id):
+            erasure = Erasure(access)
+            person = Person.objects.select_for_update().filter(id=person_id).first()
+            if person is None:
+                return
+            for hold in Hold.objects.filter(person=person):  # Or they could not have been erased.
+                release_hold(access, hold.id)
+            result = erase_some_of(access, erasure, person, count)
+            open_job(ERASE_JOB, person_id).update(result=result)
+            count = result["memories"]
+
+
+@in_org
+def _remove_wholes(access: Access, erased: Erased) -> None:
+    lock_org(access)
+    for archive in Archive.objects.filter(id=erased.revoked_archive, revoked_at=None):
+        destroy_key(access, archive)
+    for soul in Soul.objects.filter(id=erased.deleted_soul):
+        remove_soul(access, soul)
+    if erased.is_org_destroyed:
+        shut_out_others(access.org.id)
+        delete_org(access)
+
+
+def _finish_erasing_people(org: Org) -> int:
+    """Returns how many must wait. No worker is running, so a lease from the backup is void."""
+    access = Access.operator(org)
+    with org_transaction(org.id):
+        waiting = Job.objects.filter(kind=ERASE_JOB, finished_at=None)
+        job_ids = list(waiting.values_list("id", flat=True))
+        waiting.update(due_at=F("created_at"))
+    return sum(see_through(access, job_id).status != Job.Status.DONE for job_id in job_ids)

@@ -1,0 +1,137 @@
+"""Restoring a backup. All that can be checked is checked before anything changes."""
+
+import fcntl
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db import connection
+
+from common.errors import Conflict, Unavailable
+from common.terminal import note
+from orgs import erasure_list
+from orgs.access import Access
+from orgs.models import Org, SigningKey
+from orgs.selectors.records import seed_of
+from orgs.services.records import journal
+from soulkeep.backups import catalogue, loading
+from soulkeep.backups.catalogue import Connection, has_table, value
+from soulkeep.backups.manifest import Manifest, opened
+from soulkeep.backups.replay import Replayed, Unconfirmed, check_list, replay
+from soulkeep.backups.unfinished import UNFINISHED
+from soulkeep.backups.verifying import VerifiedOrg, verify_everything
+from soulkeep.runtime import installation, up
+from soulkeep.runtime.home import locked
+
+# A closed connection is still listed for a moment.
+LINGERING_SECONDS = 2
+
+_CONNECTIONS = (
+    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND usename = %s"
+)
+
+
+class Restored(NamedTuple):
+    replayed: Replayed
+    orgs: list[VerifiedOrg]
+
+
+def restore(
+    path: Path, *, replace: bool, needs_list: bool, unconfirmed: Unconfirmed | None
+) -> Restored:
+    with opened(path) as (_, manifest):
+        loading.check_release(manifest)
+    _check_master_key(manifest)
+    if needs_list:
+        _require_list(manifest)
+    check_list({org.id for org in manifest.orgs}, unconfirmed)
+    with _alone():
+        with catalogue.as_admin() as admin, opened(path) as (backup, manifest):
+            if not replace:
+                _require_no_orgs(admin)
+            note(f"Loading {manifest.rows:,} rows from {manifest.made_at:%Y-%m-%d %H:%M %Z}…")
+            loading.load(admin, backup, manifest)
+        installation.mend()
+        installation.check_policies()
+        note("Replaying the erasure list…")
+        replayed = replay(unconfirmed)
+        for org in Org.objects.all():
+            journal(Access.operator(org), "org.restored", {"as_of": manifest.made_at.isoformat()})
+        with catalogue.as_admin() as admin:
+            admin.execute(f"DROP TABLE {UNFINISHED}")
+        return _verified(replayed)
+
+
+def replay_erasures(unconfirmed: Unconfirmed | None) -> Restored:
+    """For a database that PostgreSQL's own tools have restored."""
+    if not (erasure_list.identities() or erasure_list.entries()):
+        raise Conflict(f"There is no erasure list in {erasure_list.folder()}.")
+    with _alone(), installation.ready():
+        check_list(set(Org.objects.values_list("id", flat=True)), unconfirmed)
+        return _verified(replay(unconfirmed))
+
+
+def _verified(replayed: Replayed) -> Restored:
+    note("Verifying…")
+    return Restored(replayed, verify_everything())
+
+
+def _check_master_key(manifest: Manifest) -> None:
+    try:
+        for org in manifest.orgs:
+            seed_of(SigningKey(sealed_seed=bytes.fromhex(org.sealed_seed)))
+    except (Unavailable, ValueError):
+        raise Unavailable(
+            "This backup needs the master key that it was made under, which is not in it: put "
+            f"that key in {settings.MASTER_KEY_FILE} or SOULKEEP_MASTER_KEY; nothing was changed."
+        ) from None
+
+
+def _require_list(manifest: Manifest) -> None:
+    if manifest.erasure_list not in erasure_list.identities():
+        raise Conflict(
+            f"This backup's erasure list is not in {erasure_list.folder()}, so whatever has been "
+            "erased since would come back: copy the list there, set SOULKEEP_ERASURE_LIST_DIR, or "
+            "accept that with --without-erasure-list; nothing was changed."
+        )
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """The database, running, with no server on it."""
+    home = installation.current_home()
+    home.create()
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(locked(home.lock(up.LOCK), fcntl.LOCK_EX | fcntl.LOCK_NB))
+        except BlockingIOError:
+            raise Conflict(f"Soulkeep is running from {home.path}; stop it first.") from None
+        stack.enter_context(installation.database_running())
+        connection.close()
+        with catalogue.as_admin() as admin:
+            _require_no_servers(admin)
+        yield
+
+
+def _require_no_servers(admin: Connection) -> None:
+    role, deadline = settings.DATABASES["default"]["USER"], time.monotonic() + LINGERING_SECONDS
+    while count := value(admin, _CONNECTIONS, role):
+        if time.monotonic() > deadline:
+            raise Conflict(
+                f"The role {role} still has connections to the database ({count}); stop the web "
+                "servers, workers, schedulers and any pooler first."
+            )
+        time.sleep(0.05)
+
+
+def _require_no_orgs(admin: Connection) -> None:
+    if has_table(admin, UNFINISHED) or not has_table(admin, "orgs_org"):
+        return
+    if names := value(admin, "SELECT string_agg(name, ', ' ORDER BY name) FROM orgs_org"):
+        raise Conflict(
+            f"The database already holds {names}; to delete all of that and restore in its place, "
+            "add --replace."
+        )

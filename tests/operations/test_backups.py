@@ -1,0 +1,357 @@
+import json
+import stat
+from itertools import count
+from pathlib import Path
+from threading import Event
+from zipfile import ZipFile
+
+import psycopg
+import pytest
+from django.conf import settings as real_settings
+
+from common.crypto import master_key
+from common.progress import watched_by
+from memory.services.forgetting import forget_own
+from orgs import erasure_list
+from orgs.erasure_list import Entry
+from orgs.services.keys import authenticate
+from soulkeep.backups import dumping, restoring
+from tests.cast import Company, all_rows, at_once, run_due_jobs
+from tests.governance.test_erasure import WORD, forget, spread
+from tests.marks import PERSONAL, SHARED, rows_holding
+from tests.operations.databases import SpareDatabase
+from tests.portability.files import bring, soul_file
+from tests.servers import Installation, eventually
+
+pytestmark = pytest.mark.operations
+
+
+@pytest.fixture(autouse=True)
+def own_list(settings, tmp_path):
+    settings.ERASURE_LIST_DIR = tmp_path / "erasures"
+
+
+@pytest.fixture(scope="module")
+def shared_spare(superuser):
+    """Only the first restore into it has to create the tables."""
+    with SpareDatabase.created(superuser) as created:
+        yield created
+
+
+@pytest.fixture
+def spare(shared_spare, database):
+    yield shared_spare
+    with shared_spare.superuser() as connection:
+        connection.execute("SET session_replication_role = replica")
+        for table in tables_of(all_rows(connection)) - {"django_migrations"}:
+            connection.execute(f"DELETE FROM {table}")
+
+
+@pytest.fixture
+def back_up(command, tmp_path):
+    return lambda: command("backup", tmp_path, "--json").json["path"]
+
+
+def tables_of(rows):
+    return {row.split()[0] for row in rows}
+
+
+def rewritten(path, member, change):
+    with ZipFile(path) as old, ZipFile(changed := f"{path}.changed", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(old.read(name)) if name == member else old.read(name))
+    return changed
+
+
+def test_every_row_comes_back_and_the_org_goes_on(
+    command, back_up, acme, globex, soul, planted, superuser, spare
+):
+    odd = 'Tab\t, "quote", back\\slash, \\N, \\.\nline two\r\n\N{PILE OF POO}'
+    planted.ana.remember(soul, odd, confidence=0.1 + 0.2)
+    path, before = back_up(), all_rows(superuser)
+
+    with spare.in_use() as restored:
+        result = command("restore", path, "--json").json
+        after = all_rows(restored)
+
+        assert [(org["name"], org["faults"]) for org in result["orgs"]] == [
+            ("Acme", []),
+            ("Globex", []),
+        ]
+        # Only the journal's new entry differs, and when each migration ran.
+        assert tables_of(before - after) == {"django_migrations", "orgs_journal"}
+        assert tables_of(after - before) == {
+            "django_migrations",
+            "orgs_journal",
+            "orgs_journalentry",
+        }
+        for shape in ("indexdef FROM pg_indexes", "conname FROM pg_constraint"):
+            assert sorted(restored.execute(f"SELECT {shape}")) == sorted(
+                superuser.execute(f"SELECT {shape}")
+            )
+        assert odd in planted.ana.contents(soul)
+        planted.ana.remember(soul, "Came after the restore")
+        assert planted.ana.recall(soul, "after the restore")[0] == "Came after the restore"
+        assert globex.owner.get(soul, 404)
+
+
+def test_a_backup_under_load_is_of_one_moment(command, acme, soul, spare, tmp_path):
+    acknowledged, done = [[], [], []], Event()
+
+    def write(number):
+        for i in count():
+            acme.owner.load(soul, [f"{number} {i} first", f"{number} {i} second"])
+            acknowledged[number].append(i)
+            if done.is_set():
+                return
+
+    def wait_for_another_write(progress):
+        so_far = len(acknowledged[0])
+        if progress.stage.startswith(("Saving memory", "Saving souls")):
+            eventually(lambda: len(acknowledged[0]) > so_far + 1)
+
+    def save():
+        try:
+            eventually(lambda: all(acknowledged))
+            at_start = [len(writes) for writes in acknowledged]
+            with watched_by(wait_for_another_write):
+                dumping.back_up(tmp_path / "busy", overwrite=False)
+            return at_start
+        finally:
+            done.set()
+
+    at_start, *_ = at_once(save, *(lambda n=n: write(n) for n in range(3)))
+
+    with spare.in_use() as restored:
+        assert command("restore", tmp_path / "busy", "--json").json["valid"]
+        contents = {text for (text,) in restored.execute("SELECT content FROM memory_memory")}
+    for number, writes in enumerate(acknowledged):
+        own = {text for text in contents if text.startswith(f"{number} ")}
+        kept = len(own) // 2
+        assert own == {f"{number} {i} {half}" for i in range(kept) for half in ("first", "second")}
+        assert at_start[number] <= kept < len(writes)
+
+
+def test_what_was_erased_after_the_backup_stays_erased(
+    command, back_up, acme, globex, soul, superuser, spare
+):
+    owner, ana = acme.owner, acme.member("ana", "org:hr")
+    spread(acme, soul, ana)
+    corrected = owner.remember(soul, "Drinks tea")
+    owner.post(f"{soul}/memories/{corrected['id']}/supersede", content="Coffee", reason="gecko")
+    owner.patch(f"{soul}/core", human="Is tall. Fears the gecko.")
+    bilby = acme.member("bilby", role="owner")
+    bilby.remember(soul, "Is a bilby")
+    hold = owner.post("holds", reason="Case 1", user_id=bilby.user_id)
+    agent = acme.service()
+    agent.remember(soul, "Is a dunnart", user_id="dunnart")
+    owner.post(f"{(doomed := acme.soul('Echidna'))}/memories", content="An echidna")
+    document = owner.post(f"{soul}/knowledge", title="Potoroo", text="A potoroo", scope="org:hr")
+    skills = [{"id": name, "name": name} for name in ("cuscus", "glider", "surviving")]
+    brought = bring(owner, soul_file({"content": "Hello"}, document={"skills": skills}))
+    items = f"attachments/{brought['attachment_id']}/items"
+    owner.post(f"{soul}/archives", 202)
+    globex.owner.remember(globex.soul(), "A wallaby")
+    run_due_jobs()
+    words = [WORD, "gecko", "bilby", "dunnart", "echidna", "potoroo", "cuscus", "glider", "wallaby"]
+    assert all(rows_holding(superuser, [word]) for word in words)
+    path = back_up()
+
+    forget(ana, soul, query=WORD, apply=True)
+    forget(owner, soul, query="gecko", apply=True)
+    owner.delete(f"holds/{hold['id']}")
+    owner.delete(f"people/{bilby.user_id}", 202)
+    run_due_jobs()
+    owner.delete("people/dunnart", 202)  # Acknowledged, but its job never runs.
+    owner.delete(doomed)
+    owner.delete(f"{soul}/knowledge/{document['id']}")
+    forget(owner, f"souls/{brought['id']}", query="cuscus", apply=True)
+    [glider] = [i for i in owner.get(f"{items}?kind=skill")["results"] if "glider" in str(i)]
+    owner.delete(f"{items}/{glider['id']}")
+    [archive] = owner.get("archives")["results"]
+    assert command("archive", "revoke", archive["id"], "--org", "acme", "--yes").code == 0
+    globex.owner.post("org/destroy", 200, name="Globex", confirm=True, i_mean_it=True)
+    listed = {path: path.read_text() for path in erasure_list.folder().iterdir()}
+    assert not [word for word in words if word in str(listed.values()).lower()]
+
+    with spare.in_use() as restored:
+        result = command("restore", path, "--json").json
+
+        assert [org["name"] for org in result["orgs"]] == ["Acme"]
+        assert [row for row in all_rows(restored) for word in words if word in row.lower()] == []
+        assert ana.get(soul)["core_memory"] == {
+            "persona": "I am Aria. [erased] I help.",
+            "human": "Likes tea. [erased]",
+        }
+        assert "Coffee" in owner.contents(soul)
+        assert rows_holding(restored, ["surviving"])
+        assert "revoked" in owner.get(f"archives/{archive['id']}/file", 409)["detail"]
+        assert bilby.get(soul, 401)
+    assert {path: path.read_text() for path in erasure_list.folder().iterdir()} == listed
+
+
+def test_forgetting_everything_of_ones_own_is_replayed_on_any_restored_database(
+    command, back_up, acme, soul, planted, superuser, spare
+):
+    acme.owner.delete(f"holds/{planted.targets['hold_id'][0]}")
+    path = back_up()
+    with spare.in_use():  # As PostgreSQL's own tools would leave it.
+        assert command("restore", path).code == 0
+    forget_own(authenticate(planted.ana.key), None)
+    left = tables_of(rows_holding(superuser, [PERSONAL]))
+
+    with spare.in_use() as restored:
+        assert len(tables_of(rows_holding(restored, [PERSONAL]))) > len(left) + 5
+        assert command("replay-erasures", "--json").json["erasures"] == 1
+        assert tables_of(rows_holding(restored, [PERSONAL])) == left
+        assert rows_holding(restored, [SHARED])
+        assert command("replay-erasures", "--json").json["erasures"] == 0
+
+
+def test_an_org_that_was_destroyed_and_imported_again_is_not_destroyed_by_a_restore(
+    command, back_up, acme, spare
+):
+    gone = acme.owner.post("org/destroy", 200, name="Acme", confirm=True, i_mean_it=True)
+    archive = real_settings.ARCHIVE_DIR / str(acme.org.id) / gone["archive"]
+    assert command("org", "import", archive).code == 0
+    path = back_up()
+
+    with spare.in_use():
+        assert [org["name"] for org in command("restore", path, "--json").json["orgs"]] == ["Acme"]
+
+
+def test_an_erasure_that_a_crash_left_in_doubt_is_the_operators_to_decide(
+    command, back_up, acme, soul, spare, monkeypatch
+):
+    acme.owner.remember(soul, WORD)
+    path = back_up()
+    monkeypatch.setattr(Entry, "confirm", lambda _: None)
+    forget(acme.owner, soul, query=WORD, apply=True)
+
+    with spare.in_use() as restored:
+        assert "--unconfirmed erase" in command("restore", path).sentence
+        assert command("restore", path, "--unconfirmed", "keep").code == 0
+        assert rows_holding(restored, [WORD])
+        assert command("replay-erasures", "--unconfirmed", "erase").code == 0
+        assert not rows_holding(restored, [WORD])
+
+
+def test_a_restore_that_is_cut_short_is_not_served_and_can_be_run_again(
+    command, back_up, acme, soul, spare, monkeypatch
+):
+    acme.owner.remember(soul, WORD)
+    path = back_up()
+    forget(acme.owner, soul, query=WORD, apply=True)
+
+    def interrupt(unconfirmed):
+        raise KeyboardInterrupt
+
+    with spare.in_use() as restored:
+        with monkeypatch.context() as patch:
+            patch.setattr(restoring, "replay", interrupt)
+            assert command("restore", path).code == 130
+        assert "restore has not finished" in command("soul", "list").sentence
+        web = Installation(erasure_list.folder().parent, **spare.environment).run("web")
+        assert "restore has not finished" in web.sentence
+
+        assert "Acme verifies" in command("restore", path).out
+        assert not rows_holding(restored, [WORD])
+        assert "Aria" in command("soul", "list").out
+
+
+def test_a_refused_restore_changes_nothing(
+    command, back_up, acme, soul, spare, settings, superuser, tmp_path
+):
+    acme.owner.remember(soul, "Likes tea")
+    path = back_up()
+    (cut := tmp_path / "cut").write_bytes(Path(path).read_bytes()[:-200])
+    with ZipFile(tmp_path / "other.zip", "w") as other:
+        other.writestr("manifest.json", "{}")
+
+    def from_a_later_release(text):
+        manifest = json.loads(text)
+        return json.dumps(manifest | {"migrations": [*manifest["migrations"], ["orgs", "9999"]]})
+
+    with spare.in_use() as target:
+        assert command("migrate").code == 0
+        initech = Company("Initech")
+        before = all_rows(target)
+
+        def refusal(*arguments):
+            outcome = command("restore", *arguments)
+            assert (outcome.code, all_rows(target)) == (1, before)
+            return outcome.err.splitlines()[-1]
+
+        assert "already holds Initech" in refusal(path)
+        assert "No such file" in refusal(tmp_path / "absent", "--replace")
+        assert "damaged" in refusal(cut, "--replace")
+        assert "not a backup" in refusal(tmp_path / "other.zip", "--replace")
+        assert "later release" in refusal(
+            rewritten(path, "manifest.json", from_a_later_release), "--replace"
+        )
+        emptied = rewritten(path, "tables/souls_soul.copy", lambda _: b"")
+        assert "has been changed" in refusal(emptied, "--replace")
+        with psycopg.connect(spare.environment["DATABASE_URL"]):
+            assert "stop the web servers" in refusal(path, "--replace")
+        superuser.execute(f"ALTER ROLE {spare.owner} NOBYPASSRLS")
+        assert "BYPASSRLS" in refusal(path, "--replace")
+        superuser.execute(f"ALTER ROLE {spare.owner} BYPASSRLS")
+        settings.MASTER_KEY = "another key" * 4
+        master_key.cache_clear()
+        try:
+            assert "needs the master key" in refusal(path, "--replace")
+        finally:
+            settings.MASTER_KEY = None
+            master_key.cache_clear()
+        (erasure_list.folder() / f"20260101T000000000000Z-{acme.org.id}.json").write_text("{")
+        assert "is damaged" in refusal(path, "--replace")
+        settings.ERASURE_LIST_DIR = tmp_path / "another"
+        erasure_list.identify()
+        assert "--without-erasure-list" in refusal(path, "--replace")
+        assert initech.owner.get("journal/verify")["valid"]
+
+        forged = rewritten(path, "tables/memory_memory.copy", lambda t: t.replace(b"tea", b"gin"))
+        outcome = command("restore", forged, "--replace", "--without-erasure-list")
+
+        assert (outcome.code, "Acme DOES NOT VERIFY" in outcome.out) == (1, True)
+        assert initech.owner.get("org", 401)
+
+
+def test_a_backup_overwrites_nothing_unasked_and_leaves_no_half_file(command, acme, tmp_path):
+    (path := tmp_path / "backups" / "nightly").parent.mkdir()
+    path.write_text("Yesterday's")
+
+    def interrupt(progress):
+        if "orgs_org" in progress.stage:
+            raise KeyboardInterrupt
+
+    assert "--force" in command("backup", path).sentence
+    with pytest.raises(KeyboardInterrupt), watched_by(interrupt):
+        dumping.back_up(path, overwrite=True)
+    assert {file: file.read_text() for file in path.parent.iterdir()} == {path: "Yesterday's"}
+
+    assert "master key is NOT in this backup" in command("backup", path, "--force").err
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    with ZipFile(path) as backup:
+        key = real_settings.MASTER_KEY_FILE.read_bytes().strip()
+        assert not [name for name in backup.namelist() if key in backup.read(name)]
+
+
+def test_a_running_home_is_backed_up_and_restored_on_a_new_one(tmp_path):
+    old, new = (Installation(tmp_path / name) for name in ("old", "new"))
+    for installation in (old, new):
+        installation.home.parent.mkdir()
+    with old.up() as server:
+        key, recalled = server.demo_key, server.demo_recall()["memories"]
+        path = old.run("backup", tmp_path, "--json").json["path"]
+        assert "stop it first" in old.run("restore", path, "--replace").sentence
+
+    assert "needs the master key" in new.run("restore", path).sentence
+    assert not (new.home / "secrets" / "master.key").exists()
+    new.environment["SOULKEEP_MASTER_KEY"] = (old.home / "secrets/master.key").read_text().strip()
+    new.environment["SOULKEEP_ERASURE_LIST_DIR"] = str(old.home / "erasures")
+    [org] = new.run("restore", path, "--json").json["orgs"]
+
+    assert org["memories"] >= len(recalled) > 0
+    with new.up() as server, server.client(key) as client:
+        assert client.get("/journal/verify").json()["valid"]

@@ -13,6 +13,7 @@ from memory.rescoring import current_rescorer
 from orgs.models import Journal, Org, SigningKey
 from orgs.selectors.records import SEEDS, seed_of
 from orgs.tenancy import check_role, org_transaction
+from soulkeep.backups.unfinished import require_no_unfinished_restore
 from soulkeep.runtime import postgres, schema
 from soulkeep.runtime.home import Home, locked
 
@@ -29,6 +30,7 @@ def ready() -> Iterator[None]:
     with database_running():
         mend()
         check_database()
+        require_no_unfinished_restore()
         check_policies()
         check_master_key()
         yield
@@ -42,6 +44,7 @@ def check_fit_to_serve() -> None:
         )
     try:
         check_database()
+        require_no_unfinished_restore()
         check_policies()
         check_master_key()
     finally:

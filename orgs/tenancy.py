@@ -1,13 +1,15 @@
 """The transaction that tells PostgreSQL which org's rows exist."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar, cast
 from uuid import UUID
 
-from django.db import connection, transaction
+import psycopg
+from django.db import InterfaceError, OperationalError, connection, transaction
+from psycopg import pq
 
 from common.errors import Unavailable
 
@@ -16,9 +18,10 @@ ORG_SETTING = "soulkeep.org_id"
 # Every query here is meant to use an index. Left alone, the planner would keep a plan that scans a
 # table, made while it was small, through a bulk load; foreign-key checks above all. Compiling a
 # query or starting parallel workers takes longer than any of them runs.
-_ENTER = f"""
-SELECT pg_try_advisory_xact_lock_shared(%s),
-    set_config('{ORG_SETTING}', %s, true), set_config('enable_seqscan', 'off', true),
+_BEGIN = f"""
+BEGIN %s;
+SELECT pg_try_advisory_xact_lock_shared(%d),
+    set_config('{ORG_SETTING}', '%s', true), set_config('enable_seqscan', 'off', true),
     set_config('jit', 'off', true), set_config('work_mem', '64MB', true),
     set_config('plan_cache_mode', 'force_generic_plan', true),
     set_config('max_parallel_workers_per_gather', '0', true)
@@ -58,13 +61,13 @@ def org_transaction(org_id: UUID, *, as_snapshot: bool = False) -> Iterator[None
     if current is not None:
         raise RuntimeError("A transaction cannot move from one org to another.")
     _check_role_once()
-    with transaction.atomic(durable=True):
-        with connection.cursor() as cursor:
-            if as_snapshot:
-                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-            cursor.execute(_ENTER, [_lock_key(org_id), str(org_id)])
-            if not cursor.fetchone()[0]:
-                raise Unavailable("This org is being destroyed.")
+    try:
+        begun = _begin(org_id, as_snapshot)
+    except (InterfaceError, OperationalError):
+        if connection.connection is None:  # Django has already failed to replace it.
+            raise
+        begun = _begin(org_id, as_snapshot)  # A kept connection had died, and nothing was done.
+    with begun:
         org_token, steps_token = _current_org.set(org_id), _last_steps.set({})
         try:
             yield
@@ -74,6 +77,25 @@ def org_transaction(org_id: UUID, *, as_snapshot: bool = False) -> Iterator[None
         finally:
             _current_org.reset(org_token)
             _last_steps.reset(steps_token)
+
+
+def _begin(org_id: UUID, as_snapshot: bool) -> ExitStack:
+    """In one round trip, where a health check, BEGIN and the settings would each take one.
+
+    A cursor would send a BEGIN of its own first, so this goes to libpq, as text.
+    """
+    isolation = "ISOLATION LEVEL REPEATABLE READ" if as_snapshot else ""
+    statements = _BEGIN % (isolation, _lock_key(org_id), org_id.hex)
+    connection.health_check_done = True
+    with ExitStack() as begun:
+        begun.enter_context(transaction.atomic(durable=True))
+        with connection.wrap_database_errors:
+            result = connection.connection.pgconn.exec_(statements.encode())
+            if result.status != pq.ExecStatus.TUPLES_OK:
+                raise psycopg.OperationalError(result.get_error_message())
+        if result.get_value(0, 0) != b"t":
+            raise Unavailable("This org is being destroyed.")
+        return begun.pop_all()
 
 
 def before_commit(step: Step) -> Step:

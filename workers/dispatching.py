@@ -1,27 +1,39 @@
 """What a worker does with a message: run its job if the org has a seat, and send for the next."""
 
+import time
 from collections import defaultdict
+from datetime import timedelta
 from uuid import UUID
 
+from django.utils import timezone
+
+from memory.models import Unembedded
+from memory.services.vectors import EMBED_JOB
+from orgs.models import Job
+from orgs.tenancy import org_transaction
 from workers import leases, runner, turns
 from workers.celery import wake_workers
 
 DEFAULT_THREADS = 4
+GATHERING = timedelta(seconds=0.5)
+ENOUGH_TO_EMBED = 50
 
 seats = turns.Seats(DEFAULT_THREADS)
 
 
 def take_turn(org_id: UUID, job_id: UUID) -> None:
     turns.note_received(org_id, job_id)
-    if (kind := leases.kind_if_due(org_id, job_id)) is None:
+    if (job := leases.if_due(org_id, job_id)) is None:
         return
-    is_slow = kind in runner.LONG_HANDLERS or kind in runner.MODEL_HANDLERS
+    is_slow = job.kind in runner.LONG_HANDLERS or job.kind in runner.MODEL_HANDLERS
     with seats.taken(org_id, is_slow=is_slow) as has_seat:
         if not has_seat:
             if is_slow:
                 leases.pass_over(job_id)
             return
         _send_for_next(org_id, besides=job_id)
+        if job.kind == EMBED_JOB:
+            _let_writes_gather(job)
         runner.run_job(org_id, job_id)
     for waiting in seats.call_back():
         _send_for_next(waiting)
@@ -33,6 +45,19 @@ def wake_for_all_due() -> None:
         by_org[org_id].append(job_id)
     for org_id, job_ids in by_org.items():
         wake_workers(org_id, job_ids)
+
+
+def _let_writes_gather(job: Job) -> None:
+    """A job costs several times what one vector does, so a stream of writes shares a few jobs.
+
+    A worker that is behind never waits: its jobs are older than this, or have enough to do.
+    """
+    if (left := GATHERING - (timezone.now() - job.due_at)) <= timedelta():
+        return
+    with org_transaction(job.org_id):
+        has_enough = Unembedded.objects.filter(soul_id=job.subject_id)[ENOUGH_TO_EMBED:].exists()
+    if not has_enough:
+        time.sleep(left.total_seconds())
 
 
 def _send_for_next(org_id: UUID, *, besides: UUID | None = None) -> None:

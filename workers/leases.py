@@ -135,10 +135,9 @@ def next_due(org_id: UUID, most: int) -> list[UUID]:
     return list(due.values_list("job_id", flat=True)[:most])
 
 
-def kind_if_due(org_id: UUID, job_id: UUID) -> str | None:
+def if_due(org_id: UUID, job_id: UUID) -> Job | None:
     with org_transaction(org_id):
-        job = _JOBS.first(Q(id=job_id, finished_at=None, due_at__lte=timezone.now()))
-    return job.kind if job else None
+        return _JOBS.first(Q(id=job_id, finished_at=None, due_at__lte=timezone.now()))
 
 
 def pass_over(job_id: UUID) -> None:

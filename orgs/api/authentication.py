@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping
 from typing import Protocol
-from uuid import UUID
 
-from django.conf import settings
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
 from common.errors import Unauthenticated
-from common.throttle import throttle, throttle_all
+from common.throttle import throttle_all
 from orgs.access import Access
 from orgs.rates import rate_of_key, rate_of_org
 from orgs.services.keys import authenticate
@@ -47,9 +45,3 @@ class KeyScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call
 
     def get_security_definition(self, auto_schema: object) -> dict[str, str]:
         return {"type": "http", "scheme": "bearer"}
-
-
-def count_request(key_id: UUID) -> None:
-    limit = settings.LIMITS.requests_per_minute
-    refusal = f"The limit is {limit:,} requests a minute (SOULKEEP_LIMIT_REQUESTS_PER_MINUTE)."
-    throttle(f"requests:{key_id}", per_minute=limit, refusal=refusal)

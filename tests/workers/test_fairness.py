@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import timedelta
 from threading import Event, Semaphore
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 from uuid import UUID, uuid4
 
@@ -20,7 +21,7 @@ from common import redis
 from common.redis import redis_client
 from orgs.services.jobs import enqueue
 from orgs.tenancy import org_transaction
-from tests.cast import at_once, run_due_jobs
+from tests.cast import at_once, backlog, run_due_jobs
 from workers import dispatching, runner, tasks, turns
 
 PATIENCE = 30
@@ -119,7 +120,7 @@ def test_no_org_and_no_slow_work_holds_every_seat():
 def test_an_org_whose_requests_hang_leaves_web_threads_for_others(acme, globex, live, settings):
     address = urlsplit(live)
     head = (
-        f"POST /api/v1/scopes HTTP/1.1\r\nHost: {address.netloc}\r\nContent-Length: 9\r\n"
+        f"POST /api/v1/scopes HTTP/1.1\r\nHost: {address.netloc}\r\nContent-Length: 99999\r\n"
         f"Authorization: Bearer {acme.owner.key}\r\n\r\n"
     )
     with ExitStack() as stalled:
@@ -176,3 +177,20 @@ def test_a_redis_that_hangs_is_waited_for_once(settings):
             client.ping()
         with pytest.raises(RedisError, match="a moment ago"):
             client.ping()
+
+
+@pytest.mark.parametrize(
+    ("waiting", "gathers"), [(1, True), (dispatching.ENOUGH_TO_EMBED + 1, False)]
+)
+def test_a_stream_of_writes_shares_an_embed_job(
+    acme, soul, monkeypatch, time_machine, waiting, gathers
+):
+    time_machine.move_to(timezone.now(), tick=False)
+    acme.owner.load(soul, [f"Fact {n}" for n in range(waiting)])
+    clock = SimpleNamespace(sleep=lambda seconds: acme.owner.remember(soul, "Meanwhile"))
+    monkeypatch.setattr(dispatching, "time", clock)
+
+    dispatching.take_turn(*next(messages()))
+
+    assert (acme.owner.get("status"), kinds(acme)) == (backlog(), ["embed"])
+    assert ("Meanwhile" in acme.owner.contents(soul)) == gathers

@@ -179,12 +179,20 @@ def test_an_admin_cancels_a_running_job_and_retries_it(acme, soul):
     assert (the_job(acme)["status"], vectors(acme)) == ("done", 1)
 
 
-def test_a_job_whose_connection_is_lost_is_not_left_to_its_lease(acme, soul, superuser):
+def test_a_job_whose_connection_is_lost_is_not_left_to_its_lease(
+    acme, soul, superuser, monkeypatch
+):
     acme.owner.remember(soul, "a")
     running = leases.claim(acme.operator, the_job(acme)["id"])
-    superuser.execute(
-        "SELECT pg_terminate_backend(%s, 30000)", [connection.connection.info.backend_pid]
-    )
+    close = leases._close
+
+    def die_once(*arguments):
+        monkeypatch.setattr(leases, "_close", close)
+        pid = connection.connection.info.backend_pid
+        superuser.execute("SELECT pg_terminate_backend(%s, 30000)", [pid])
+        close(*arguments)
+
+    monkeypatch.setattr(leases, "_close", die_once)
 
     leases.finish(acme.operator, running, more=False)
 

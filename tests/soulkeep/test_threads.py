@@ -1,0 +1,42 @@
+"""Django behind the ASGI entry, and its kept connections."""
+
+import json
+
+import httpx
+import pytest
+from django.db import OperationalError, connection
+
+from orgs.models import Person
+from orgs.tenancy import org_transaction
+from soulkeep.threads import HELD_BYTES
+
+
+@pytest.mark.parametrize("is_chunked", [False, True])
+@pytest.mark.parametrize("count", [1, 40])
+def test_bodies_of_any_size_pass_whole_both_ways(acme, soul, live, count, is_chunked):
+    contents = {f"{n} {'é ' * 1000}." for n in range(count)}
+    body = json.dumps({"memories": [{"content": content} for content in contents]}).encode()
+    headers = {"Authorization": f"Bearer {acme.owner.key}", "Content-Type": "application/json"}
+
+    with httpx.Client(base_url=f"{live}/api/v1/{soul}", headers=headers, timeout=90) as client:
+        client.post("memories/batch", content=iter([body]) if is_chunked else body)
+        page = client.get("memories?limit=200")
+
+    assert {memory["content"] for memory in page.json()["results"]} == contents
+    assert (min(len(body), len(page.content)) > HELD_BYTES) == (count > 1)
+
+
+def test_a_dead_connection_is_replaced_before_a_transaction_but_not_in_one(acme, superuser):
+    def cut():
+        pid = connection.connection.info.backend_pid
+        superuser.execute("SELECT pg_terminate_backend(%s, 30000)", [pid])
+
+    cut()
+    with org_transaction(acme.org.id):
+        assert Person.objects.count() == 1
+
+    with pytest.raises(OperationalError), org_transaction(acme.org.id):  # noqa: PT012
+        Person.objects.update(name="Lost")
+        cut()
+    with org_transaction(acme.org.id):
+        assert Person.objects.get().name != "Lost"

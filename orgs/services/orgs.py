@@ -7,6 +7,7 @@ from orgs.models import Account, AccountOrg, DueJob, Journal, Org, Scope, Tally
 from orgs.schemas import NewOrg
 from orgs.scopes import ROOT
 from orgs.selectors.orgs import slug_of
+from orgs.services.erasure_list import list_erasure
 from orgs.services.records import start_records
 
 
@@ -47,6 +48,7 @@ def delete_org(access: Access) -> None:
     Tally.objects.filter(org=org_id).delete()
     AccountOrg.objects.filter(org=org_id).delete()
     Account.objects.filter(confined_to=org_id).delete()
+    list_erasure(access, is_org_destroyed=True)
 
 
 def lock_org(access: Access) -> None:

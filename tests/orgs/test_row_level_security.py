@@ -36,6 +36,8 @@ GLOBAL_TABLES = {
     "orgs_duejob",
     "orgs_org",
     "orgs_tally",
+    # Must outlive an org.
+    "orgs_listederasure",
 }
 
 

@@ -81,7 +81,7 @@ class Tenant:
     def __init__(self, port: int, number: int) -> None:
         self.port, self.number = port, number
         founded = found_org(NewOrg.of(name=f"Org {number}", founder_email=f"o@{number}.example"))
-        self.org, self.owner = founded.org, Link(port, founded.api_key)
+        self.org, self.owner = founded.org, Link(port, str(founded.api_key))
         self.soul = self.new_soul("Aria")
         self.key = self.new_key()
 

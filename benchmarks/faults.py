@@ -12,13 +12,22 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Annotated, Any, NamedTuple
 
+import httpx
 import psutil
 import psycopg
 import typer
 from django.db import connections
 
 from benchmarks import audit
-from benchmarks.cluster import Cluster, kill_family, listening_workers, pgbouncer, wait_for
+from benchmarks.cluster import (
+    HOST,
+    PATIENCE_SECONDS,
+    Cluster,
+    kill_family,
+    listening_workers,
+    pgbouncer,
+    wait_for,
+)
 from benchmarks.crowd import NO_ANSWER, Attempt, Client, Tenant, repeating
 from common.redis import redis_client
 from common.terminal import note, print_table, say
@@ -31,6 +40,11 @@ QUICK_SECONDS = 2
 WEB, WORKER, REDIS, POSTGRESQL = "A web process", "A worker in mid-dream", "Redis", "PostgreSQL"
 # What a caller may meet during each fault, besides being served.
 EXCUSED = {WEB: {NO_ANSWER}, WORKER: set(), REDIS: set(), POSTGRESQL: {503}}
+DOORS = [
+    ("POST", "mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}),
+    ("GET", "v1/models", None),
+    ("GET", "accounts/login/", None),
+]
 
 _HELD_UP = "SELECT application_name FROM pg_stat_activity WHERE %s = ANY(pg_blocking_pids(pid))"
 _HAS_VECTOR = """
@@ -45,6 +59,8 @@ class Outage(NamedTuple):
     dead: float
     restarted: float
     recovered: float
+    # How the ways in other than REST answered meanwhile.
+    doors: list[Attempt]
 
     def while_down(self, attempts: Sequence[Attempt]) -> list[Attempt]:
         return [attempt for attempt in attempts if self.dead < attempt.began < self.restarted]
@@ -59,6 +75,7 @@ class Saboteur:
 
     def __init__(self, cluster: Cluster, tenant: Tenant) -> None:
         self._cluster = cluster
+        self._browser = httpx.Client(timeout=PATIENCE_SECONDS, trust_env=False)
         self.dreamer = Client(tenant, 1000, tenant.new_soul("Dreamer"))
         self.prober = Client(tenant, 1001, tenant.new_soul("Probe"))
 
@@ -73,10 +90,11 @@ class Saboteur:
         began = time.monotonic()
         with faults[victim]():
             dead = time.monotonic()
-            time.sleep(seconds)
+            doors = list(self._knock())
+            _sleep_until(dead + seconds)
             restarted = time.monotonic()
         self._wait_for_service()
-        return Outage(victim, began, dead, restarted, time.monotonic())
+        return Outage(victim, began, dead, restarted, time.monotonic(), doors)
 
     @contextmanager
     def _web(self) -> Iterator[None]:
@@ -104,6 +122,7 @@ class Saboteur:
             self._cluster.kill(name)
         yield
         self._cluster.revive(name)
+        wait_for("the new worker", lambda: listening_workers() >= WORKERS)
 
     @contextmanager
     def _redis(self) -> Iterator[None]:
@@ -122,6 +141,19 @@ class Saboteur:
         connections.close_all()
         yield
         postgres.start(home)
+
+    def _knock(self) -> Iterator[Attempt]:
+        headers = {"Authorization": f"Bearer {self.prober.tenant.key}"}
+        headers |= {"Accept": "application/json", "Cookie": f"sessionid={'x' * 32}"}
+        for method, path, body in DOORS:
+            began, address = time.monotonic(), f"http://{HOST}:{self._cluster.port}/{path}"
+            try:
+                status = self._browser.request(
+                    method, address, json=body, headers=headers
+                ).status_code
+            except httpx.TransportError:
+                status = NO_ANSWER
+            yield Attempt(path, began, time.monotonic(), status)
 
     def _wait_for_service(self) -> None:
         """All of it: a write is taken and gets its vector, and the scheduler's sweep is running."""
@@ -162,7 +194,8 @@ def main(
 def _service(
     cluster: Cluster, outages: list[Outage], attempts: list[Attempt]
 ) -> dict[str, list[str]]:
-    down = {outage.victim: outage.while_down(attempts) for outage in outages}
+    down = {outage.victim: outage.while_down(attempts) + outage.doors for outage in outages}
+    attempts = [*attempts, *(attempt for outage in outages for attempt in outage.doors)]
     failed = [a for a in attempts if not a.is_served and not any(o.excuses(a) for o in outages)]
     returning = [f"{a.action} was answered with {a.status}." for a in failed]
     returning += [f"{name} has stopped." for name in cluster.dead()]
@@ -184,7 +217,7 @@ def _service(
         "Service returned by itself, and nothing else failed": returning,
         "Without Redis, remember and recall worked": without_redis,
         f"Without PostgreSQL, callers got 503 within {QUICK_SECONDS} s": (
-            without_database if down[POSTGRESQL] else ["Nobody called."]
+            without_database if len(down[POSTGRESQL]) > len(DOORS) else ["Nobody called."]
         ),
     }
 

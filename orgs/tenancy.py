@@ -86,7 +86,7 @@ def _begin(org_id: UUID, as_snapshot: bool) -> ExitStack:
     """
     isolation = "ISOLATION LEVEL REPEATABLE READ" if as_snapshot else ""
     statements = _BEGIN % (isolation, _lock_key(org_id), org_id.hex)
-    connection.health_check_done = True
+    connection.health_check_done = True  # type: ignore[attr-defined]
     with ExitStack() as begun:
         begun.enter_context(transaction.atomic(durable=True))
         with connection.wrap_database_errors:

@@ -1,12 +1,14 @@
 """Every error leaves as an RFC 9457 problem document."""
 
 import logging
+import sys
 from collections.abc import Sequence
 from http import HTTPStatus
 
 from django.db import IntegrityError, InterfaceError, OperationalError
 from django.http import HttpRequest, JsonResponse
 from psycopg.errors import ForeignKeyViolation
+from redis import RedisError
 from rest_framework.exceptions import APIException
 
 from common.errors import JUST_DELETED, FieldError, Refusal, Throttled
@@ -15,6 +17,7 @@ from common.schemas import Output
 logger = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
+NO_DATABASE = "The database could not serve this request; try again shortly."
 
 
 class FieldProblem(Output):
@@ -57,7 +60,7 @@ def handle_exception(error: Exception, context: object) -> JsonResponse | None:
         case OperationalError() | InterfaceError():
             # Its class names the SQLSTATE; its message may quote memory text.
             logger.error("The database failed a request: %s", type(error.__cause__).__name__)
-            return problem(503, "The database could not serve this request; try again shortly.")
+            return problem(503, NO_DATABASE)
     return None
 
 
@@ -70,4 +73,10 @@ def not_found(request: HttpRequest, exception: Exception) -> JsonResponse:
 
 
 def server_error(request: HttpRequest) -> JsonResponse:
+    """For pages, and all else that is not REST. Django calls it while handling the error."""
+    match sys.exception():
+        case OperationalError() | InterfaceError():
+            return problem(503, NO_DATABASE)
+        case RedisError():  # Signing in needs it, to count attempts.
+            return problem(503, "Redis could not serve this request; try again shortly.")
     return problem(500, "The server failed; its log has the cause.")

@@ -5,6 +5,8 @@ import json
 import httpx
 import pytest
 from django.db import OperationalError, connection
+from django.test import Client
+from redis import RedisError
 
 from orgs.models import Person
 from orgs.tenancy import org_transaction
@@ -40,3 +42,17 @@ def test_a_dead_connection_is_replaced_before_a_transaction_but_not_in_one(acme,
         cut()
     with org_transaction(acme.org.id):
         assert Person.objects.get().name != "Lost"
+
+
+@pytest.mark.parametrize(
+    ("error", "status"), [(OperationalError, 503), (RedisError, 503), (RuntimeError, 500)]
+)
+def test_a_page_says_503_while_a_server_is_down(database, monkeypatch, error, status):
+    def fail(*arguments):
+        raise error
+
+    monkeypatch.setattr("django.contrib.sessions.backends.db.SessionStore.load", fail)
+    browser = Client(HTTP_HOST="localhost", raise_request_exception=False)
+    browser.cookies["sessionid"] = "x" * 32
+
+    assert browser.get("/console/").status_code == status

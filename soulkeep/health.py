@@ -11,6 +11,7 @@ from common.errors import Unavailable
 from common.rest.problems import problem
 from memory.embedders import EmbedderUnavailable, current_embedder
 from orgs.tenancy import check_role
+from soulkeep.backups.unfinished import require_no_unfinished_restore
 from soulkeep.runtime import installation, schema
 from workers import heartbeat
 
@@ -71,6 +72,10 @@ def _role() -> str | None:
 
 
 def _migrations() -> str | None:
+    try:
+        require_no_unfinished_restore()
+    except Unavailable as refusal:
+        return refusal.detail
     return None if schema.is_migrated() else "The database lacks this version's tables."
 
 

@@ -1,5 +1,6 @@
 """Django's settings, from the environment. Importing this creates nothing on disk."""
 
+import json
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -175,7 +176,13 @@ LOGIN_REDIRECT_URL = "admin:index"
 PASSWORD_RESET_TIMEOUT = 24 * 3600
 # Holds only the counts of sign-in attempts.
 CACHES = {
-    "default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}
+    "default": {
+        "BACKEND": "django.core.cache.backends.redis.RedisCache",
+        "LOCATION": REDIS_URL,
+        # With pickle, whoever could write to Redis could run code beside the master key.
+        "OPTIONS": {"serializer": json},
+        "KEY_PREFIX": "json",
+    }
 }
 
 ACCOUNT_ADAPTER = "console.signin.adapters.AccountAdapter"

@@ -2,8 +2,10 @@ import os
 from pathlib import Path
 
 import pytest
+from django.core.cache import cache
 from django.core.exceptions import ImproperlyConfigured
 
+from common.redis import redis_client
 from soulkeep.environment import Options, Servers, content_security_policy, read
 from soulkeep.runtime import parts
 
@@ -83,3 +85,9 @@ def test_forms_may_lead_elsewhere_only_to_sign_in():
 def test_one_part_alone_needs_servers_of_the_operators_own(command):
     assert "Set DATABASE_URL and REDIS_URL" in command("worker").sentence
     assert "--bind" in command("web", "--bind", "8000").sentence
+
+
+def test_nothing_in_redis_is_pickled(database):
+    cache.set("attempts", [1.5])
+
+    assert redis_client().get(cache.make_key("attempts")) == b"[1.5]"

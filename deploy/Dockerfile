@@ -1,0 +1,19 @@
+# From the repository's root: docker build -f deploy/Dockerfile .
+FROM python:3.11-slim-bookworm AS build
+COPY . /source
+RUN python -m venv /opt/soulkeep \
+    && /opt/soulkeep/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source
+
+FROM python:3.11-slim-bookworm
+# A new volume takes the owner of the folder that it covers.
+RUN useradd --uid 10001 --user-group --no-create-home --home-dir /var/lib/soulkeep soulkeep \
+    && install -d -o soulkeep -g soulkeep -m 700 /var/lib/soulkeep \
+        /var/lib/soulkeep/archives /var/lib/soulkeep/erasures /var/lib/soulkeep/backups
+COPY --from=build /opt/soulkeep /opt/soulkeep
+ENV PATH=/opt/soulkeep/bin:$PATH SOULKEEP_HOME=/var/lib/soulkeep
+USER 10001
+WORKDIR /var/lib/soulkeep
+RUN soulkeep fetch-model
+EXPOSE 8000
+ENTRYPOINT ["soulkeep"]
+CMD ["web", "--bind=0.0.0.0:8000"]

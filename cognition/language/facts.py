@@ -108,8 +108,9 @@ class Statement(NamedTuple):
 def statements_in(text: str, today: date) -> list[Statement]:
     """`today` is the day on which it was said, where it was said."""
     found: dict[tuple[str, str], Statement] = {}
+    is_uncased = text.replace("I", "i").islower()
     for sentence in own_sentences(text):
-        for statement in _statements(sentence, today, is_uncased=text.replace("I", "i").islower()):
+        for statement in _statements(sentence, today, is_uncased=is_uncased):
             found.setdefault((statement.attribute, statement.key), statement)
         if len(found) >= MOST_FACTS:
             break

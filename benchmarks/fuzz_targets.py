@@ -1,0 +1,246 @@
+"""The parsers that we wrote. Given any input, each must answer or refuse, and soon.
+
+To add one, write a function of bytes or of text, and list it in `TARGETS` with a few examples.
+Django must be set up before this is imported.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from io import BytesIO
+from pathlib import Path
+from typing import NamedTuple
+from zipfile import ZipFile
+
+from django.test import RequestFactory
+
+from cognition.grep import Search
+from cognition.language import entities, facts, regard, sentiment, words
+from common import credentials
+from common.documents import load_json
+from common.errors import Refusal
+from common.rest.pages import PageQuery, paginate
+from common.schemas import is_storable
+from common.uploads import Incoming, Upload
+from integrations.editors import block, jsonc
+from integrations.editors.files import ProjectFile
+from integrations.gateway.answers import Answer
+from integrations.gateway.requests import ChatRequest, with_one_system_message
+from memory import passages, periods, reading, terms
+from memory.question import Wording
+from orgs import roster, tokens
+from orgs.models import Org
+from orgs.policy import Policy
+from portability.files.containers import Members
+from portability.files.jsonstream import pieces
+from portability.formats import tavern
+from portability.formats.reading import SoulFile
+from portability.formats.recognising import recognise
+from portability.formats.records import Records
+from portability.formats.sketch import Sketch
+
+NOW = datetime(2026, 3, 31, 12, tzinfo=UTC)
+RELEASED = Path(__file__).resolve().parent.parent / "tests" / "portability" / "released"
+SOUL_FILE = (RELEASED / "soul-1.soul").read_bytes()
+with ZipFile(BytesIO(SOUL_FILE)) as _archive:
+    MEMBERS = {name: _archive.read(name) for name in _archive.namelist()}
+
+
+class Target(NamedTuple):
+    parse: Callable[[bytes], object]
+    examples: Sequence[bytes | str]
+
+
+def of_text(parse: Callable[[str], object]) -> Callable[[bytes], object]:
+    """Only text that a schema would have let through."""
+
+    def run(data: bytes) -> object:
+        text = data.decode(errors="ignore")
+        return parse(text) if text.strip() and is_storable(text) else None
+
+    return run
+
+
+def _read_soul(source: Incoming | Members) -> None:
+    SoulFile(recognise(source, None).members, Policy(), zone=None, default_zone=UTC).read_entries()
+
+
+def soul_named(name: str) -> Callable[[bytes], object]:
+    return lambda data: _read_soul(Incoming(name, BytesIO(data)))
+
+
+def soul_member(name: str) -> Target:
+    """A released soul file, with this member in place of its own."""
+    return Target(
+        lambda data: _read_soul(Members.of_bytes(MEMBERS | {name: data})), [MEMBERS[name]]
+    )
+
+
+def soulspec(data: bytes) -> None:
+    names = ["soul.json", "SOUL.md", "IDENTITY.md", "STYLE.md"]
+    _read_soul(Members.of_bytes(dict(zip(names, data.split(b"\f"), strict=False))))
+
+
+def tarball(data: bytes) -> None:
+    with Members.of_tarball(BytesIO(data)) as members:
+        for name in members.unwrapped():
+            members.unwrapped().read(name)
+
+
+def document(text: str) -> None:
+    for section in reading.read_upload(Upload("a.md", text.encode())):
+        passages.passages_of(section.text)
+
+
+def editor_settings(text: str) -> None:
+    """An edit adds its value, and changes no other."""
+    try:
+        before = jsonc.load(text)
+    except (ValueError, RecursionError):  # Its caller refuses the file.
+        return
+    if isinstance(before, dict) and isinstance(servers := before.get("servers", {}), dict):
+        after = jsonc.load(jsonc.put(text, ["servers", "ours"], [1]))
+        assert json.dumps(after) == json.dumps(before | {"servers": servers | {"ours": [1]}})
+    if isinstance(before, dict) and isinstance(inputs := before.get("inputs", []), list):
+        after = jsonc.load(jsonc.append(text, ["inputs"], 1))
+        assert json.dumps(after) == json.dumps(before | {"inputs": [*inputs, 1]})
+
+
+def rules_block(data: bytes) -> None:
+    """Writing the block twice is the same as writing it once."""
+    ours = f"{block.START}\nOurs\n{block.END}"
+    file = ProjectFile("RULES.md", Path(), data)
+    once = block.with_block(file, ours)
+    assert once.count(ours) == 1
+    assert block.with_block(ProjectFile("RULES.md", Path(), file.encode(once)), ours).count(ours)
+
+
+def question(text: str) -> object:
+    return Wording(text, language="english", now=NOW).possible_speakers
+
+
+def language(text: str) -> None:
+    facts.statements_in(text, NOW.date())
+    entities.chart_of(text)
+    regard.regard_in(text, sentiment.marker_of(text))
+    words.subject_words(text, "english")
+
+
+def index_terms(text: str) -> None:
+    terms.terms_of(text, "english")
+    terms.identifiers_in(text)
+    credentials.redacted(text, credentials.findings_in(text))
+
+
+def cursor_or_key(text: str) -> None:
+    tokens.org_of(text, "sk")
+    paginate(
+        RequestFactory().get("/"), Org.objects.none().order_by("id"), PageQuery.of(cursor=text)
+    )
+
+
+def chat_request(data: bytes) -> None:
+    with_one_system_message(list(ChatRequest.parse(load_json(data)).asked.messages))
+
+
+def model_answer(data: bytes) -> None:
+    Answer().read_whole(data)
+    streamed = Answer()
+    for part in (b"data: " + data + b"\n\n", data[:7], data[7:]):
+        streamed.read_events(part)
+
+
+CARD = {
+    "spec": "chara_card_v2",
+    "data": {
+        **{"name": "Mote", "description": "Kind", "personality": "Calm", "first_mes": "Hi"},
+        **{"tags": ["a"], "character_book": {"entries": [{"content": "Tea", "keys": ["t"]}]}},
+        "extensions": {"soul_protocol": {"did": "did:soul:mote-000001"}},
+    },
+}
+AGENT_CARD = {
+    **{"name": "Mote", "url": "http://localhost", "description": "Kind", "capabilities": {}},
+    "skills": [{"id": "a", "name": "A", "description": "B", "tags": ["c"]}],
+    "extensions": {"soul": {"did": "did:soul:mote-000001", "personality": {"openness": 0.5}}},
+}
+BIRTH = {"name": "Mote", "values": ["care"], "ocean": {"openness": 0.9}, "core_memories": ["Tea"]}
+SHEET = (
+    "---\nname: Mote\n---\n# Mote\n**Archetype:** Guide\n## Personality\n- Openness: 0.8\n"
+    "| Trait | Value |\n|---|---|\n| Warmth | high |\n## Values\n- care\n## Core Memory\nI help.\n"
+)
+TALK = [
+    "My name is Ana and I work at Acme Corp. I don't like tea, but I love Python since 2019.",
+    "We moved to Lisbon last Tuesday; my sister Bo, who's 31, is allergic to nuts. Thanks!",
+    'He said "I am a pilot". If I were rich I\'d quit. I used to live in Paris 3 years ago :)',
+]
+DATES = [
+    "What did Ana's team do between 3 March 2024 and last week, in Q2, or on 2025-02-28?",
+    "two days ago, next Friday, the summer of 1999, 12/31/2020, in 15 months, since May 5th",
+]
+
+TARGETS = {
+    "soul-zip": Target(soul_named("a.soul"), [SOUL_FILE]),
+    **{
+        f"soul-{Path(name).stem}": soul_member(name)
+        for name in ("soul.json", "memory/semantic.json", "trust_chain/chain.json")
+    },
+    "soul-cards": Target(soul_named("a.json"), [*map(json.dumps, [CARD, AGENT_CARD, BIRTH])]),
+    "soul-yaml": Target(
+        soul_named("a.yaml"), ["name: &n Mote\nvalues: [care, *n]\nocean:\n  openness: 0.9\n"]
+    ),
+    "soul-markdown": Target(soul_named("a.md"), [SHEET]),
+    "soul-png": Target(
+        soul_named("a.png"),
+        [tavern.write_png(Sketch(name="Mote"))],
+    ),
+    "soulspec": Target(soulspec, [f'{{"name": "Mote", "traits": {{"a": 1}}}}\f{SHEET}\f{SHEET}']),
+    "tarball": Target(tarball, [(RELEASED / "org-1.tar.gz").read_bytes()]),
+    "json-stream": Target(
+        lambda data: list(pieces(BytesIO(data), "a")), ['{"a": [1, {"b": "\\u00e9"}], "c": 1e3}']
+    ),
+    "memory-lists": Target(
+        lambda data: list(Records(Upload("a", data))),
+        [
+            "Content;User ID;Importance;Metadata;Created at\nTea;7;5;{};2026-01-01\n",
+            '{"content": "Tea", "user": 7, "scope": ["org:hr"]}\n{"text": "Gin", "x": 1}',
+            '{"results": [{"memory": "Tea", "metadata": {}, "created_at": "2026-01-01"}]}',
+        ],
+    ),
+    "roster": Target(
+        lambda data: roster.read_roster(Upload("a.csv", data)),
+        [
+            'Email,Name,Role,Scopes\na@b.example,"Doe, A",admin,org:hr:read\n',
+            "sep=;\nAna Doe <a@b.example>; b@c.example\n",
+        ],
+    ),
+    "document": Target(of_text(document), [SHEET, "Title\n===\n```\n# code\n```\nOne. Two."]),
+    "editor-settings": Target(
+        of_text(editor_settings),
+        ['{ // a\n "servers": {"x": [1,], /* b */},\n "inputs": ["//"],\n}', "// none\n"],
+    ),
+    "rules-block": Target(rules_block, [f"A\r\n{block.START}\r\nB\r\n{block.END}\r\n"]),
+    "question": Target(of_text(question), DATES),
+    "dates": Target(of_text(lambda text: periods.relative_dates(text, NOW.date())), DATES),
+    "language": Target(of_text(language), [*TALK, *DATES]),
+    "terms": Target(of_text(index_terms), [*TALK, "EXP-4402 a.b@c.example 4111 1111 password=x"]),
+    "grep": Target(of_text(lambda text: Search(text).snippet(TALK[0])), ["(?i)t[ea]{1,2}|A\\w+"]),
+    "cursor": Target(of_text(cursor_or_key), ["QUJD" * 20, f"sk_{'0' * 32}_abc"]),
+    "chat-request": Target(
+        chat_request,
+        [
+            '{"model": "Aria", "user": "7", "metadata": {"soulkeep_conversation": "c"}, "messages":'
+            ' [{"role": "system", "content": [{"type": "text", "text": "Hi"}]},'
+            ' {"role": "user", "content": "Tea?"}]}'
+        ],
+    ),
+    "model-answer": Target(
+        model_answer,
+        ['{"choices": [{"index": 0, "delta": {"content": "a"}}], "usage": {"total_tokens": 1}}'],
+    ),
+}
+
+
+def attempt(name: str, data: bytes) -> None:
+    with suppress(Refusal):
+        TARGETS[name].parse(data)

@@ -41,6 +41,8 @@ def free_port():
 
 
 class Installation:
+    program = SOULKEEP
+
     def __init__(self, folder, **environment):
         # Too long for a socket's path, and awkward to quote.
         self.home = folder / ("it's a long path " + "x" * 100)
@@ -51,7 +53,7 @@ class Installation:
 
     def run(self, *arguments):
         done = subprocess.run(
-            [SOULKEEP, *map(str, arguments)],
+            [self.program, *map(str, arguments)],
             env=self.environment,
             capture_output=True,
             text=True,
@@ -63,7 +65,7 @@ class Installation:
     def up(self, *options):
         with self.log.open("w") as log:
             process = psutil.Popen(
-                [SOULKEEP, "up", "--port", str(self.port), *options],
+                [self.program, "up", "--port", str(self.port), *options],
                 env=self.environment,
                 stdout=log,
                 stderr=log,

@@ -22,7 +22,7 @@ from common.terminal import note, print_table, say
 
 CLIENTS = (1, 8, 32)
 WRITE_SHARE = 0.25
-WARM_UP_SECONDS = 4
+WARM_UP_SECONDS, TURN_SECONDS = 4, 12
 MB = 1024**2
 
 
@@ -87,7 +87,7 @@ class Bench:
         ]
         began = time.monotonic()
         with repeating([caller.act for group in callers for caller in group]):
-            time.sleep(seconds or self._seconds)
+            time.sleep(min(seconds or self._seconds, self._seconds))
         taken = time.monotonic() - began
         runs = [Run([a for c in group for a in c.link.attempts], taken) for group in callers]
         self.failures += sum(not attempt.is_served for run in runs for attempt in run.attempts)
@@ -100,7 +100,7 @@ class Bench:
 
 def main(
     file: FileArgument,
-    seconds: Annotated[int, typer.Option(min=2, max=600, help="For each figure.")] = 20,
+    seconds: Annotated[int, typer.Option(min=5, max=600, help="For each figure.")] = 30,
     against: Annotated[
         Path | None, typer.Option(exists=True, file_okay=False, help="An earlier checkout.")
     ] = None,
@@ -156,7 +156,8 @@ def _compare(bench: Bench, port: int, earlier: Path) -> None:
         with _serving(port, source):
             bench.warm_up()
             for clients in CLIENTS[:2]:
-                runs.setdefault((source, clients), []).extend(bench.run((bench.busy, clients)))
+                turn = bench.run((bench.busy, clients), seconds=TURN_SECONDS)
+                runs.setdefault((source, clients), []).extend(turn)
     for clients in CLIENTS[:2]:
         now, before = (median(run.rate for run in runs[s, clients]) for s in (None, earlier))
         say(f"Requests a second, {clients} at once: {now:.0f} / {before:.0f} = {now / before:.2f}")

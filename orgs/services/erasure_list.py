@@ -20,7 +20,7 @@ _is_replaying = ContextVar("is_replaying", default=False)
 
 
 @in_org
-def list_erasure(access: Access, **what: object) -> None:
+def list_erasure(access: Access, /, **what: object) -> None:
     """Call it in the transaction that erases, after all that could refuse."""
     erased = Erased.model_validate({"org": access.org.id, **what})
     if erased.is_empty or is_replaying():

@@ -160,10 +160,12 @@ def _erase_person(access: Access, person_id: UUID) -> None:
 @in_org
 def _remove_wholes(access: Access, erased: Erased) -> None:
     lock_org(access)
-    for archive in Archive.objects.filter(id=erased.revoked_archive, revoked_at=None):
-        destroy_key(access, archive)
-    for soul in Soul.objects.filter(id=erased.deleted_soul):
-        remove_soul(access, soul)
+    if erased.revoked_archive:
+        for archive in Archive.objects.filter(id=erased.revoked_archive, revoked_at=None):
+            destroy_key(access, archive)
+    if erased.deleted_soul:
+        for soul in Soul.objects.filter(id=erased.deleted_soul):
+            remove_soul(access, soul)
     if erased.is_org_destroyed:
         shut_out_others(access.org.id)
         delete_org(access)

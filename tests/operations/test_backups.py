@@ -16,7 +16,9 @@ from orgs import erasure_list
 from orgs.erasure_list import Entry
 from orgs.services.keys import authenticate
 from soulkeep.backups import dumping, restoring
+from soulkeep.runtime.home import Home
 from tests.cast import Company, all_rows, at_once, run_due_jobs
+from tests.clusters import furnish
 from tests.governance.test_erasure import WORD, forget, spread
 from tests.marks import PERSONAL, SHARED, rows_holding
 from tests.operations.databases import SpareDatabase
@@ -337,10 +339,11 @@ def test_a_backup_overwrites_nothing_unasked_and_leaves_no_half_file(command, ac
         assert not [name for name in backup.namelist() if key in backup.read(name)]
 
 
-def test_a_running_home_is_backed_up_and_restored_on_a_new_one(tmp_path):
+def test_a_running_home_is_backed_up_and_restored_on_another(runtime, tmp_path):
     old, new = (Installation(tmp_path / name) for name in ("old", "new"))
     for installation in (old, new):
         installation.home.parent.mkdir()
+        furnish(Home(installation.home))
     with old.up() as server:
         key, recalled = server.demo_key, server.demo_recall()["memories"]
         path = old.run("backup", tmp_path, "--json").json["path"]

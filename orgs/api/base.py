@@ -25,6 +25,8 @@ from orgs.tenancy import org_transaction
 
 Handler = TypeVar("Handler", bound=Callable[..., Response])
 
+_PROBLEMS = {(statuses, problems.MEDIA_TYPE): problems.Problem for statuses in ("4XX", "5XX")}
+
 
 class OrgView(APIView):
     """A route that needs an API key, which decides the org."""
@@ -91,7 +93,7 @@ def operation(
             summary=name.replace("_", " ").capitalize(),
             request=_with_upload(body_shape) if body_shape and takes_upload else body_shape,
             parameters=_parameters(query_shape, is_write=is_write),
-            responses={**_documented(answers), ("4XX", problems.MEDIA_TYPE): problems.Problem},
+            responses=_documented(answers) | _PROBLEMS,
         )
         return cast(Handler, document(handle))
 
@@ -109,8 +111,14 @@ def _read_form(
 
 
 def _documented(answers: Mapping[int, object]) -> dict[Any, Any]:
-    """`bytes` stands for a file."""
-    files = {(status, "*/*"): OpenApiTypes.BINARY for status in answers if answers[status] is bytes}
+    """`bytes` stands for a file, which in some formats is served as JSON."""
+    kinds = {"*/*": OpenApiTypes.BINARY, "application/json": OpenApiTypes.ANY}
+    files = {
+        (status, media_type): kind
+        for status, shape in answers.items()
+        if shape is bytes
+        for media_type, kind in kinds.items()
+    }
     return {status: shape for status, shape in answers.items() if shape is not bytes} | files
 
 

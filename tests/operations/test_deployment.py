@@ -231,6 +231,7 @@ def test_pages_work_under_the_content_security_policy(deployment, owner):
         browser = driver.chromium.launch(executable_path=CHROMIUM)
         expect.set_options(timeout=PATIENCE_SECONDS * 1000)
         context = browser.new_context(base_url=deployment.url, ignore_https_errors=True)
+        context.set_default_timeout(PATIENCE_SECONDS * 1000)
         context.expose_function("violated", lambda directive: violations.append(directive))
         context.add_init_script(
             "addEventListener('securitypolicyviolation', e => violated(e.effectiveDirective))"
@@ -255,11 +256,14 @@ def test_pages_work_under_the_content_security_policy(deployment, owner):
         for link in links:
             assert page.goto(link).ok
             expect(page.locator("#content")).to_be_visible()  # Only once Alpine has run.
-        page.goto("/accounts/2fa/totp/activate/")
+        page.goto("/accounts/reauthenticate/")
+        submit("Confirm", password=PASSWORD)
+        assert page.goto("/accounts/2fa/totp/activate/").ok
+        assert "Authenticator secret" in page.inner_text("main")
         submit("Activate", code=code_for(page.locator("#authenticator_secret").input_value()))
         assert "recovery-codes" in page.url
         page.goto("/api/docs")
-        expect(page.get_by_text("/api/v1/souls/{soul}/recall").first).to_be_visible()
+        expect(page.get_by_role("link", name="/api/v1/").first).to_be_visible()
         assert (violations, faults) == ([], [])
 
         page.goto("/console/")

@@ -189,7 +189,10 @@ def test_what_was_erased_after_the_backup_stays_erased(
         assert rows_holding(restored, ["surviving"])
         assert "revoked" in owner.get(f"archives/{archive['id']}/file", 409)["detail"]
         assert bilby.get(soul, 401)
-    assert {path: path.read_text() for path in erasure_list.folder().iterdir()} == listed
+    # The list gains only the erasure that had never finished: a memory, and then its person.
+    assert {path: path.read_text() for path in listed} == listed
+    added = [entry.read() for entry in erasure_list.entries() if entry.path not in listed]
+    assert [(len(e.memories), bool(e.erased_person)) for e in added] == [(1, False), (0, True)]
 
 
 def test_forgetting_everything_of_ones_own_is_replayed_on_any_restored_database(

@@ -37,6 +37,7 @@ CHECKS = [
     "unsupported_method",
 ]
 AIMED_SHARE = 0.85
+MULTIPART = "multipart/form-data"
 FILES = {
     "POST /api/v1/souls/import": soul_file({"content": "Likes tea"}, name="Newcomer"),
     "POST /api/v1/souls/{soul}/memories/import": b"Content,Scope\nLikes tea,org:hr\n",
@@ -89,9 +90,9 @@ class Aim:
         for fields in (case.query, case.body):
             if isinstance(fields, dict):
                 fields.update({name: self._values[name] for name in self._values.keys() & fields})
-        if label in FILES and case.media_type == "multipart/form-data":
-            fields = case.body if isinstance(case.body, dict) and place else {}
-            case.body = fields | {"file": FILES[label]}
+        if label in FILES and (case.media_type == MULTIPART or not self.statuses[label]):
+            fields = case.body if isinstance(case.body, dict) and self.statuses[label] else {}
+            case.media_type, case.body = MULTIPART, fields | {"file": FILES[label]}
 
     def after_call(self, context, case, response):
         self.statuses[case.operation.label][response.status_code] += 1

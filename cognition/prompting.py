@@ -22,7 +22,9 @@ def identity_sections(soul: SoulOut) -> list[str]:
         for name, value in soul.dna.personality
     ]
     style = [f"- {_words(name).capitalize()}: {value}" for name, value in soul.dna.communication]
+    axioms = [f"{number}. {axiom}" for number, axiom in enumerate(soul.axioms, 1)]
     sections = {
+        "Axioms, which come before all else": "\n".join(axioms),
         "Persona": persona,
         "Origin": soul.origin_story if soul.origin_story != persona else "",
         "Prime directive": soul.prime_directive,

@@ -61,6 +61,7 @@ class Forgotten(Output):
     also: dict[str, int] = Field(description="Proposals, versions, traces and core texts.")
     is_held: bool = Field(description="Whether a legal hold stops it.")
     receipt: Receipt | None
+    axioms_kept: int = Field(0, description="Those with the words. Only an amendment changes them.")
 
 
 class VersionedMemory(MemoryOut):
@@ -73,7 +74,7 @@ class History(Output):
 
 
 class ReviewOut(ReviewableOut):
-    kind: Literal["write", "correction", "share", "pattern"]
+    kind: Literal["write", "correction", "share", "pattern", "idea", "core"]
     soul_id: UUID
     memory: MemoryOut
 

@@ -54,6 +54,11 @@ class Soul(Scoped, Temper):
         SUPERVISED = "supervised"
         AUTONOMOUS = "autonomous"
 
+    class Feature(models.TextChoices):
+        HEARTBEAT = "heartbeat"
+        FOLLOW_UPS = "follow_ups"
+        REPLY_CHECKS = "reply_checks"
+
     # A change to any of these is a new `SoulVersion`.
     VERSIONED = (
         "name",
@@ -79,6 +84,7 @@ class Soul(Scoped, Temper):
     origin_story = models.TextField(blank=True)
     prime_directive = models.TextField(blank=True)
     core_values = ArrayField(models.TextField(), default=list)
+    axioms = ArrayField(models.TextField(), default=list, db_default=[])
     dna = models.JSONField()
     persona = models.TextField(blank=True)
     human = models.TextField(blank=True, help_text="For those with no `Relationship.human`.")
@@ -89,6 +95,9 @@ class Soul(Scoped, Temper):
     evolution_mode = models.TextField(choices=Evolution, default=Evolution.SUPERVISED)
     immutable_traits = ArrayField(models.TextField(), default=default_immutable_traits)
     version = models.PositiveIntegerField(default=0)
+    features = ArrayField(
+        models.TextField(choices=Feature), default=list, db_default=[], help_text="Opted in to."
+    )
 
     class Meta:
         constraints = [
@@ -107,7 +116,9 @@ class Soul(Scoped, Temper):
 
     @property
     def snapshot(self) -> dict[str, Any]:
-        return {field: getattr(self, field) for field in self.VERSIONED}
+        fields = {field: getattr(self, field) for field in self.VERSIONED}
+        # Left out when there are none, as in the versions whose digests chains already hold.
+        return fields | {"axioms": self.axioms} if self.axioms else fields
 
     @property
     def is_root(self) -> bool:

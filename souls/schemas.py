@@ -229,6 +229,8 @@ class SoulOut(SoulSummary):
     origin_story: str
     prime_directive: str
     core_values: list[str]
+    axioms: list[str] = Field(description="Empty for an auditor.")
+    features: list[Soul.Feature]
     dna: Dna
     skills: list[Skill]
     state: StateOut
@@ -241,6 +243,7 @@ class SoulOut(SoulSummary):
         return cls.of(
             soul,
             skills=skills,
+            axioms=soul.axioms if core_memory else [],
             state=state,
             evolution=EvolutionOut.of_soul(soul),
             core_memory=core_memory,

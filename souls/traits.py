@@ -8,14 +8,17 @@ from typing import Any
 from common.errors import Invalid
 from common.schemas import Input, Label, Prose
 from orgs.schemas import Values
+from souls.axioms import Axioms, lines_of
 from souls.dna import Dna
 
 Snapshot = dict[str, Any]
 
 # Not parts of a snapshot: one person's core text, and a whole earlier version.
 HUMAN, VERSION = "human", "version"
+AXIOMS = "axioms"
 FREE_TEXT = ("persona", HUMAN, "origin_story", "prime_directive")
-# What a rollback restores. Who may use a soul, and how it may change, are not part of who it is.
+# What a rollback restores. Who may use a soul, and how it may change, are not part of who it is;
+# and only an amendment changes its axioms.
 RESTORED = ("name", "archetype", "role", "core_values", "dna", "skills", *FREE_TEXT)
 
 
@@ -26,6 +29,7 @@ class _Identity(Input):
     human: Prose = ""
     origin_story: Prose = ""
     prime_directive: Prose = ""
+    axioms: Axioms = []
 
 
 def dna_traits() -> list[str]:
@@ -40,7 +44,8 @@ def all_traits() -> list[str]:
 def flattened(snapshot: Snapshot) -> dict[str, Any]:
     """With DNA as dotted paths."""
     dna = {f"{g}.{name}": v for g, traits in snapshot["dna"].items() for name, v in traits.items()}
-    return {name: value for name, value in snapshot.items() if name != "dna"} | dna
+    plain = {name: value for name, value in snapshot.items() if name != "dna"}
+    return plain | {AXIOMS: snapshot.get(AXIOMS, [])} | dna
 
 
 def differences(before: Snapshot, after: Snapshot) -> Iterator[tuple[str, Any, Any]]:
@@ -59,7 +64,9 @@ def checked_value(snapshot: Snapshot, trait: str, value: Any) -> Any:
     if trait not in all_traits():
         raise Invalid.field("trait", f"Must be one of {', '.join(all_traits())}.")
     current = flattened(snapshot)[trait]
-    if isinstance(value, str) and isinstance(current, list):
+    if isinstance(value, str) and trait == AXIOMS:
+        value = lines_of(value)
+    elif isinstance(value, str) and isinstance(current, list):
         value = [item for part in value.split(",") if (item := part.strip())]
     elif isinstance(value, str) and not isinstance(current, str):
         with suppress(ValueError, RecursionError):

@@ -52,7 +52,7 @@ def parsed(answer: str, shape: type[Shape]) -> Shape:
         raise Setback(f"The model's answer has a missing or malformed `{field}`.") from None
 
 
-def _data(value: Any) -> str:
+def as_data(value: Any) -> str:
     return f"{_DATA}\n\n{json.dumps(value, ensure_ascii=False, indent=1)}"
 
 
@@ -82,7 +82,7 @@ class Extraction(BaseModel):
             '"entities": [{"name": WORDS, "kind": KIND}]}\n'
             f"ATTRIBUTE is one of: {', '.join(_ATTRIBUTES)}. KIND is one of: {', '.join(_KINDS)}. "
             "WORDS are copied exactly from the sentence. Lists may be empty.\n"
-        ) + _data(dict(enumerate(sentences, 1)))
+        ) + as_data(dict(enumerate(sentences, 1)))
 
     def statements(self, sentences: Sequence[str], language: str) -> list[Statement]:
         """A model's fact never replaces another: it may have misread which attribute is meant."""
@@ -130,7 +130,7 @@ class Reflection(BaseModel):
             '{"themes": [UP TO 5 SHORT PHRASES], "summaries": [{"summary": ONE SENTENCE, '
             f'"importance": 1 TO 10}}]{emotion}, '
             '"self_insight": ONE SENTENCE on what the assistant might do better}\n'
-        ) + _data([episode[:EPISODE_CHARACTERS] for episode in episodes])
+        ) + as_data([episode[:EPISODE_CHARACTERS] for episode in episodes])
 
     def grounded_in(self, episodes: Sequence[str], language: str) -> "Reflection":
         """Less any theme or summary that the episodes do not bear out."""

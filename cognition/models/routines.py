@@ -15,6 +15,9 @@ class Routine(models.TextChoices):
     ARCHIVE = "archive"
     SNAPSHOT = "snapshot", "Archive the whole soul"
     CHART = "chart", "Rebuild the graph"
+    HEARTBEAT = "heartbeat"
+    CONSOLIDATE = "consolidate", "Condense the seed"
+    FOLLOW_UP = "follow_up", "Raise follow-ups"
 
 
 class Schedule(Entity):

@@ -12,7 +12,9 @@ from common.rest.pages import PageQuery
 from common.schemas import Input, Label, Moment, Output
 from orgs.schemas import Naming
 
-Scheduled = Literal["reflect", "dream", "archive", "snapshot"]
+Scheduled = Literal[
+    "reflect", "dream", "archive", "snapshot", "heartbeat", "consolidate", "follow_up"
+]
 
 
 class RunRequest(Naming):

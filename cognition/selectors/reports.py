@@ -26,6 +26,7 @@ from orgs.models import Job
 from souls.models import Soul
 from souls.selectors.evolution import visible_mutations
 
+REPORTED = (Routine.REFLECT, Routine.DREAM, Routine.ARCHIVE)
 MOST_LISTED = 50
 QUOTED_CHARACTERS = 300
 
@@ -34,7 +35,7 @@ def runs_in(view: View, soul: Soul, routine: str | None = None) -> QuerySet[Run]
     """Newest first. That a run had work only in hidden spaces is itself hidden."""
     is_seen = Exists(Part.objects.filter(run=OuterRef("id"), space__in=view.spaces))
     runs = Run.objects.filter(Q(is_seen) | Q(creator=view.access.actor), soul=soul)
-    runs = runs.filter(routine=routine) if routine else runs.exclude(routine=Routine.CHART)
+    runs = runs.filter(routine__in=[r for r in REPORTED if routine in {r, None}])
     return runs.order_by("-created_at", "-id")
 
 

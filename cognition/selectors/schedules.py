@@ -1,17 +1,37 @@
 from datetime import datetime
 
 from cronsim import CronSim
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from cognition.models import Routine, Schedule
 from cognition.schemas.routines import ScheduleOut
 from orgs.access import Access, in_org
+from souls.models import Soul
 
 DEFAULTS: dict[str, dict[str, object]] = {
     Routine.REFLECT: {"cron": "0 2 * * *", "after_exchanges": 20, "idle_minutes": 60},
     Routine.DREAM: {"cron": "0 3 * * *", "after_exchanges": 200},
     Routine.ARCHIVE: {"cron": "0 4 * * 0"},
     Routine.SNAPSHOT: {"cron": ""},
+    Routine.HEARTBEAT: {"cron": "0 7 * * *"},
+    Routine.CONSOLIDATE: {"cron": "0 */4 * * *", "after_exchanges": 100},
+    Routine.FOLLOW_UP: {"cron": "*/10 * * * *"},
 }
+# These run only for souls that have opted in.
+NEEDED_FEATURES: dict[str, str] = {
+    Routine.HEARTBEAT: Soul.Feature.HEARTBEAT,
+    Routine.CONSOLIDATE: Soul.Feature.HEARTBEAT,
+    Routine.FOLLOW_UP: Soul.Feature.FOLLOW_UPS,
+}
+
+
+def souls_under(schedule: Schedule) -> QuerySet[Soul]:
+    """Its own soul; or, if it is the org's, those with no schedule of their own for the routine."""
+    own = Schedule.objects.filter(routine=schedule.routine, soul=OuterRef("id"))
+    souls = Soul.objects.filter(Q(id=schedule.soul_id) if schedule.soul_id else ~Q(Exists(own)))
+    if feature := NEEDED_FEATURES.get(schedule.routine):
+        return souls.filter(features__contains=[feature]).exclude(lifecycle=Soul.Lifecycle.RETIRED)
+    return souls
 
 
 def with_defaults(access: Access, stored: list[Schedule]) -> list[Schedule]:

@@ -98,6 +98,14 @@ def think(access: Access, prompt: str, judge: Callable[[str], Result]) -> Result
     return result
 
 
+def think_if_able(access: Access, prompt: str, judge: Callable[[str], Result]) -> Result | None:
+    """For work that rules can do too, and that is better done by them than put off."""
+    try:
+        return think(access, prompt, judge)
+    except (Postponed, Setback):
+        return None
+
+
 def _ask_within_budget(access: Access, engine: Engine, prompt: str) -> str:
     """The most that the call can cost is set aside first, so that two at once cannot overspend."""
     day, spent = today(access), _estimate(prompt)

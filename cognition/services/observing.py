@@ -22,6 +22,7 @@ from cognition.services import growth
 from cognition.services.drift import note_streak
 from cognition.services.facts import Facts
 from cognition.services.graph import store_charts
+from cognition.signals import heard_from
 from common.prepared import Prepared, fetch
 from common.schemas import in_zone
 from memory.models import DEFAULT_DOMAIN, EPISODIC, Memory, Space
@@ -99,6 +100,9 @@ def observe(access: Access, reference: str, exchange: Exchange) -> Observed:
         signed = note_exchange(soul, temper, marker, min(local.astimezone(UTC), now))
     if marker and isinstance(temper, Relationship) and (regard := regard_in(setting.said, marker)):
         note_regard(temper, *regard, min(local.astimezone(UTC), now))
+
+    if setting.space.owner_id and Soul.Feature.FOLLOW_UPS in soul.features:
+        heard_from.send(Soul, access=access, soul=soul, space=setting.space)
 
     writing, episode = Writing(access, soul), None
     if has_content(setting.said) or has_content(setting.reply):
@@ -198,6 +202,7 @@ def _grow(setting: Setting, episode: Memory) -> None:
         scores = rubrics.score(setting.said, setting.reply, domain and domain[0], language)
         note_streak(setting.access, soul, growth.keep_scores(space, scores))
     routines = [Routine.REFLECT, Routine.DREAM, Routine.ARCHIVE]
+    routines += [Routine.CONSOLIDATE] * (Soul.Feature.HEARTBEAT in soul.features)
     fetch(_COUNT_EXCHANGE, [space.org_id, space.id, timezone.now(), list(map(str, routines))])
 
 

@@ -106,8 +106,11 @@ def _tended(view: View, *, is_for_one: bool) -> Q:
     return in_view | Q(owner__isnull=False, owner__account=None)
 
 
-def advance(access: Access, run_id: UUID) -> bool:
-    """Safe to run twice, even at once: a step commits only if nobody else has taken it."""
+def advance(access: Access, run_id: UUID, stages: Sequence[type[Stage]] = ()) -> bool:
+    """Safe to run twice, even at once: a step commits only if nobody else has taken it.
+
+    A routine of a higher layer brings its own `stages`.
+    """
     deadline = time.monotonic() + SLICE_SECONDS
     waiting = Part.objects.filter(run=run_id, is_done=False).select_related("run__soul", "space")
     while time.monotonic() < deadline:
@@ -116,12 +119,12 @@ def advance(access: Access, run_id: UUID) -> bool:
         if part is None:
             _finish(access, run_id)
             return False
-        _step(access, part)
+        _step(access, part, stages or STAGES[part.run.routine])
     return True
 
 
-def _step(access: Access, part: Part) -> None:
-    started, stages = time.monotonic(), STAGES[part.run.routine]
+def _step(access: Access, part: Part, stages: Sequence[type[Stage]]) -> None:
+    started = time.monotonic()
     stage = stages[part.stage](access, part)
     with org_transaction(access.org.id):
         lock_spaces([part.space])

@@ -4,12 +4,12 @@ from collections import defaultdict
 from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, Q, QuerySet
 from django.utils import timezone
 
-from cognition.models import Backlog, Routine, Run, Schedule
+from cognition.models import Backlog, Engine, Routine, Run, Schedule
 from cognition.schemas.routines import NewSchedule, ScheduleChoice, ScheduleOut
-from cognition.selectors.schedules import described, next_time, with_defaults
+from cognition.selectors.schedules import described, next_time, souls_under, with_defaults
 from cognition.services.runs import start, with_work
 from common.errors import Invalid
 from common.prepared import insert
@@ -21,14 +21,20 @@ from souls.models import ROOT_ROLE, Soul
 from souls.selectors.souls import access_soul, require_changeable
 
 SNAPSHOT_JOB = "snapshot"
+# Each of these is given the schedule, and takes all of its souls at once.
+JOBS_BY_CLOCK: dict[str, str] = {
+    Routine.HEARTBEAT: "plan_heartbeat",
+    Routine.FOLLOW_UP: "follow_up",
+}
 SPACES_IN_A_ROUND = 10_000
 
 
 @in_org
 def set_schedule(access: Access, new: NewSchedule) -> ScheduleOut:
     soul = _soul_to_schedule(access, new.soul)
-    if Routine(new.routine) == Routine.SNAPSHOT and (new.after_exchanges or new.idle_minutes):
-        raise Invalid.field("cron", "A snapshot runs by the clock only.")
+    is_by_clock = new.routine in {Routine.SNAPSHOT, *JOBS_BY_CLOCK}
+    if is_by_clock and (new.after_exchanges or new.idle_minutes):
+        raise Invalid.field("cron", f"A {new.routine.replace('_', '-')} runs by the clock only.")
     triggers = new.model_dump(include={"after_exchanges", "idle_minutes"}) | {
         "cron": new.cron or ""
     }
@@ -70,24 +76,18 @@ def start_due_runs(access: Access) -> None:
         insert(missing, ignore_conflicts=True)
         stored = list(Schedule.objects.select_for_update().order_by("id"))
     for schedule in stored:
-        own = [
-            other.soul_id for other in stored if other.soul_id and other.routine == schedule.routine
-        ]
-        souls = Soul.objects.filter(Q(id=schedule.soul_id) if schedule.soul_id else ~Q(id__in=own))
-        _follow(access, schedule, souls)
+        _follow(access, schedule)
 
 
-def _follow(access: Access, schedule: Schedule, souls: QuerySet[Soul]) -> None:
-    now, due = timezone.now(), next_time(access, schedule)
+def _follow(access: Access, schedule: Schedule) -> None:
+    now, due, souls = timezone.now(), next_time(access, schedule), souls_under(schedule)
     spaces = Space.objects.filter(soul__in=souls)
+    if schedule.routine == Routine.CONSOLIDATE:  # All that needs no model is done as it is read.
+        spaces = spaces.filter(Exists(Engine.objects.all()))
     if due and due <= now:  # However many times were missed, it runs once.
         schedule.counted_from = now
         schedule.save(update_fields=["counted_from"])
-        if schedule.routine == Routine.SNAPSHOT:
-            for soul_id in souls.exclude(role=ROOT_ROLE).values_list("id", flat=True):
-                enqueue(access, SNAPSHOT_JOB, soul_id)
-        else:
-            _start(access, schedule, Run.Trigger.SCHEDULE, spaces)
+        _fire(access, schedule, souls, spaces)
         return
     triggers = {}
     if schedule.after_exchanges:
@@ -106,6 +106,18 @@ def _follow(access: Access, schedule: Schedule, souls: QuerySet[Soul]) -> None:
         if ripe:
             Backlog.objects.filter(routine=schedule.routine, space__in=ripe).update(exchanges=0)
             _start(access, schedule, trigger, spaces.filter(id__in=ripe))
+
+
+def _fire(
+    access: Access, schedule: Schedule, souls: QuerySet[Soul], spaces: QuerySet[Space]
+) -> None:
+    if schedule.routine == Routine.SNAPSHOT:
+        for soul_id in souls.exclude(role=ROOT_ROLE).values_list("id", flat=True):
+            enqueue(access, SNAPSHOT_JOB, soul_id)
+    elif schedule.routine not in JOBS_BY_CLOCK:
+        _start(access, schedule, Run.Trigger.SCHEDULE, spaces)
+    elif souls.exists():
+        enqueue(access, JOBS_BY_CLOCK[schedule.routine], schedule.id)
 
 
 def _start(

@@ -39,6 +39,22 @@ class Stage:
         """Says whether this stage has more to do."""
         raise NotImplementedError
 
+    def cursor(self) -> int:
+        """The id of the last memory that this routine has dealt with in the space."""
+        backlog = Backlog.objects.filter(space=self.space, routine=self.run.routine).first()
+        return backlog.reached if backlog else 0
+
+    def move_cursor(self, reached: int) -> None:
+        backlog = Backlog(
+            org=self.access.org, space=self.space, routine=self.run.routine, reached=reached
+        )
+        Backlog.objects.bulk_create(
+            [backlog],
+            update_conflicts=True,
+            update_fields=["reached"],
+            unique_fields=["org", "space", "routine"],
+        )
+
     def find(self, kind: str, anchor_id: int | None, **details: object) -> None:
         self.findings.append(
             Finding(
@@ -101,7 +117,7 @@ class Reading(Stage):
             if not self.run.is_dry:
                 self.write()
         if not self.run.is_dry and self._is_incremental:
-            self._move_cursor()
+            self.move_cursor(max(self.part.reached, self._began_at))
         return bool(self.memories)
 
     def write(self) -> None:
@@ -112,17 +128,4 @@ class Reading(Stage):
         return self.run.since is None
 
     def _cursor(self) -> int:
-        backlog = Backlog.objects.filter(space=self.space, routine=self.run.routine).first()
-        return backlog.reached if backlog and self._is_incremental else 0
-
-    def _move_cursor(self) -> None:
-        reached = max(self.part.reached, self._began_at)
-        backlog = Backlog(
-            org=self.access.org, space=self.space, routine=self.run.routine, reached=reached
-        )
-        Backlog.objects.bulk_create(
-            [backlog],
-            update_conflicts=True,
-            update_fields=["reached"],
-            unique_fields=["org", "space", "routine"],
-        )
+        return self.cursor() if self._is_incremental else 0

@@ -56,6 +56,8 @@ def render(portrait: Portrait, now: datetime) -> str:
         f"## Soul: {_line(soul.name)}",
         "\n".join(f"- **{label}:** {_line(fact)}" for label, fact in facts.items() if fact),
     ]
+    if soul.axioms:
+        parts += ["### Axioms", "\n".join(f"- {_line(axiom)}" for axiom in soul.axioms)]
     if core and core.persona.strip():
         parts += ["### Persona", _quoted(core.persona)]
     if core and core.human.strip():

@@ -23,6 +23,7 @@ class Profile(BaseModel):
     name: str
     archetype: str
     core_values: list[str]
+    axioms: list[str] = []
     state: State
     core_memory: Core | None
 

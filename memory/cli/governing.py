@@ -6,7 +6,7 @@ from uuid import UUID
 import typer
 
 from common.errors import Conflict, Invalid
-from common.terminal import JsonFlag, confirm, print_rows, report, working
+from common.terminal import JsonFlag, confirm, note, print_rows, report, working
 from memory.governing_schemas import Correction, Forgetting, Forgotten, MemoryChange, Sharing
 from memory.models import Memory
 from memory.schemas import MemoryOut
@@ -120,6 +120,8 @@ def forget(
     else:
         hint = "A legal hold stops it." if result.is_held else "--apply erases them."
         sentence = f"Would forget {_counted(result)}. {hint if result.count or result.also else ''}"
+    if result.axioms_kept:
+        note(f"Axioms that have those words, and stay until amended: {result.axioms_kept}.")
     report(result, sentence.strip(), as_json)
 
 

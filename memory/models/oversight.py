@@ -8,13 +8,15 @@ from orgs.models import Entity, OrgForeignKey, Person, Reviewable
 
 
 class Review(Reviewable):
-    """Decides a memory that is `pending_review`."""
+    """Decides a memory that is `pending_review`; or for `core`, whether an active one is pinned."""
 
     class Kind(models.TextChoices):
         WRITE = "write"
         CORRECTION = "correction"
         SHARE = "share"
         PATTERN = "pattern"
+        IDEA = "idea"
+        CORE = "core"
 
     memory = OrgForeignKey(Memory, related_name="+")
     kind = models.TextField(choices=Kind)

@@ -173,7 +173,7 @@ class Erasure:
             erase_answers(self._access, ids)
         if ids or self.also or self._spans_souls:
             is_everywhere = self._spans_souls or not self._souls
-            erased.send(Erasure, soul_ids=None if is_everywhere else list(self._souls))
+            erased.send(Erasure, soul_ids=None if is_everywhere else list(self._souls), ids=ids)
         for soul_id, soul in sorted(self._souls.items()):
             if self._erased[soul_id] or soul.signed:
                 payload = {"ids": self._erased[soul_id], **soul.signed}

@@ -16,6 +16,7 @@ from memory.selectors.memories import inspect_memory
 from memory.selectors.spaces import View, open_own_view, open_view
 from memory.services.erasing import Erasure
 from memory.services.spaces import lock_spaces
+from memory.signals import words_erased
 from memory.wording import Words
 from orgs.access import Access, in_org
 from orgs.selectors.records import receipt_of
@@ -37,6 +38,7 @@ def forget(access: Access, reference: str, asked: Forgetting) -> Forgotten:
             _erase_elsewhere(erasure, view, soul, words, is_for_one=bool(asked.user_id))
         result = conclude(view.access, erasure, asked.apply, soul=str(soul.id))
         transaction.set_rollback(not asked.apply)
+    result.axioms_kept = sum(map(words, soul.axioms)) if words else 0
     return result
 
 
@@ -110,6 +112,7 @@ def _erase_elsewhere(
 
     if is_for_all:  # For anyone else, a preview's count would be a search of others' words.
         erasure.attachment_words(Attachment.objects.filter(Q(soul=soul) | Q(soul=None)), words)
+        words_erased.send(Soul, erasure=erasure, soul=soul, matches=words)
 
     own = Q(person=access.person) if access.person else Q(proposer=access.actor, person=None)
     proposals = Mutation.objects.filter(Q() if is_for_all else own, soul=soul)

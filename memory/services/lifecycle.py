@@ -128,16 +128,14 @@ def decide_review(access: Access, review_id: UUID, verdict: str, reason: str) ->
     require_decidable(access, review, memory.space.scopes, approve=approve)
     reason = policy_of(access.org).screened(reason, "reason")
     settle(access, review, Status.APPROVED if approve else Status.REJECTED, reason)
-    memory.state = verdict
-    if approve:
-        memory.recorded_at = timezone.now()  # Only from now is it known, for `as_of`.
-    memory.save(update_fields=["state", "recorded_at"])
-    if approve and memory.replaces:
-        end_memory(access, memory.replaces, State.SUPERSEDED)
+    if review.kind == Review.Kind.CORE:
+        signed = _promote(access, memory, verdict)
+    else:
+        signed = _admit(access, memory, verdict)
 
     soul, scopes = memory.space.soul, memory.space.scopes
-    named = {"review": str(review.id), "id": str(memory.public_id)}
-    sign_on_chain(access, soul, "memory.review", {**named, "state": verdict})
+    named: dict[str, object] = {"review": str(review.id), "id": str(memory.public_id)}
+    sign_on_chain(access, soul, "memory.review", named | signed)
     decided = journal(
         access, f"review.{review.status}", {**named, "soul": str(soul.id)}, scope=scopes
     )
@@ -147,6 +145,28 @@ def decide_review(access: Access, review_id: UUID, verdict: str, reason: str) ->
             access, "decision.graduated", {**named, "traces": traces}, scope=scopes, cause=decided
         )
     return review
+
+
+def _admit(access: Access, memory: Memory, verdict: str) -> dict[str, object]:
+    memory.state = verdict
+    if verdict == State.ACTIVE:
+        memory.recorded_at = timezone.now()  # Only from now is it known, for `as_of`.
+    memory.save(update_fields=["state", "recorded_at"])
+    if verdict == State.ACTIVE and memory.replaces:
+        end_memory(access, memory.replaces, State.SUPERSEDED)
+    return {"state": verdict}
+
+
+def _promote(access: Access, memory: Memory, verdict: str) -> dict[str, object]:
+    """Rejecting a promotion leaves the memory as it is."""
+    if verdict != State.REJECTED and memory.state != State.ACTIVE:
+        raise Conflict("That memory is no longer served; reject the proposal.")
+    if verdict == State.ACTIVE:
+        memory.is_pinned, memory.is_archived = True, False
+        memory.save(update_fields=["is_pinned", "is_archived"])
+    elif verdict == State.QUARANTINED:
+        end_memory(access, memory, State.QUARANTINED)
+    return {"state": memory.state, "pinned": memory.is_pinned}
 
 
 def _active(view: View, memory_id: UUID) -> Memory:

@@ -58,6 +58,7 @@ def reembed_slice(access: Access, org_id: UUID) -> bool:
     def queue(memories: Sequence[Memory]) -> None:
         embedded = Embedding.objects.filter(memory__in=memories, model=current_embedder().name)
         done = set(embedded.values_list("memory", flat=True))
+        Embedding.objects.filter(memory__in=done).exclude(model=current_embedder().name).delete()
         await_vectors(access, [memory for memory in memories if memory.id not in done])
 
     return _advance(IndexState.Index.VECTORS, queue)

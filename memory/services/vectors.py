@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, islice
+from typing import Any
 from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from common.prepared import insert
 from memory.embedders import Vector, current_embedder
@@ -35,29 +38,47 @@ def mark_unembedded(memories: Sequence[Memory]) -> None:
 
 def embed_waiting(access: Access, soul_id: UUID) -> bool:
     """Embed a slice of a soul's waiting memories, and say whether more wait. Safe to repeat."""
-    embedder = current_embedder()
-    embedder.load(download=True)
     # Newest first, so that a fresh write never waits behind a backlog.
     waiting = Unembedded.objects.filter(soul_id=soul_id).order_by("-memory_id")
+    vectors = _embedded(access, waiting.values_list("memory_id", "memory__content"))
     with org_transaction(access.org.id):
-        rows = list(waiting.values_list("memory_id", "memory__content")[:SLICE_MEMORIES])
+        store_vectors(access, current_embedder().name, vectors)
+        return waiting.exists()
+
+
+def embed_on_trial(access: Access, memories: QuerySet[Memory]) -> int:
+    """Give a slice of them this embedder's vectors, beside any others. Returns how many."""
+    model = current_embedder().name
+    lacking = memories.exclude(Exists(Embedding.objects.filter(memory=OuterRef("id"), model=model)))
+    vectors = _embedded(access, lacking.order_by("id").values_list("id", "content"))
+    if vectors:
+        store_vectors(access, model, vectors, keep_others=True)
+    return len(vectors)
+
+
+def _embedded(access: Access, texts: QuerySet[Any, tuple[int, str]]) -> dict[int, list[Vector]]:
+    embedder = current_embedder()
+    embedder.load(download=True)
+    with org_transaction(access.org.id):
+        rows = list(texts[:SLICE_MEMORIES])
     starts = accumulate((len(content) for _, content in rows), initial=0)
     passages = {
         memory_id: passages_of(content)
         for (memory_id, content), start in zip(rows, starts, strict=False)
         if start < SLICE_CHARACTERS
     }
-
     made = iter(embedder.embed_passages([text for texts in passages.values() for text in texts]))
-
-    vectors = {memory_id: list(islice(made, len(texts))) for memory_id, texts in passages.items()}
-    with org_transaction(access.org.id):
-        store_vectors(access, embedder.name, vectors)
-        return waiting.exists()
+    return {memory_id: list(islice(made, len(texts))) for memory_id, texts in passages.items()}
 
 
 @in_org
-def store_vectors(access: Access, model: str, vectors: Mapping[int, Sequence[Vector]]) -> None:
+def store_vectors(
+    access: Access,
+    model: str,
+    vectors: Mapping[int, Sequence[Vector]],
+    *,
+    keep_others: bool = False,
+) -> None:
     """Give memories the vectors of their passages, in place of any that they had."""
     state, _ = IndexState.objects.select_for_update().get_or_create(
         org=access.org, index=IndexState.Index.VECTORS, defaults={"built_with": model}
@@ -67,7 +88,7 @@ def store_vectors(access: Access, model: str, vectors: Mapping[int, Sequence[Vec
     # Read again, under a lock: a memory may have been erased while the model ran.
     survivors = Memory.objects.filter(id__in=vectors).order_by("id").select_for_update(no_key=True)
     spaces = dict(survivors.values_list("id", "space_id"))
-    Embedding.objects.filter(memory__in=spaces).delete()
+    Embedding.objects.filter(Q(model=model) if keep_others else Q(), memory__in=spaces).delete()
     Embedding.objects.bulk_create(
         Embedding(
             org=access.org,
@@ -82,4 +103,5 @@ def store_vectors(access: Access, model: str, vectors: Mapping[int, Sequence[Vec
         for memory_id, space_id in spaces.items()
         for part, vector in enumerate(vectors[memory_id])
     )
-    Unembedded.objects.filter(memory__in=spaces).delete()
+    if not keep_others:
+        Unembedded.objects.filter(memory__in=spaces).delete()

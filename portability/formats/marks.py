@@ -10,6 +10,7 @@ from memory.schemas import Scopes
 from orgs.models import Reviewable
 from orgs.schemas import ScopeName, TimeZone, UserId, Values
 from portability.formats.parts import Count, Name, Percent, String, UtcTime
+from souls.axioms import Axioms
 from souls.models import Temper
 from souls.rapport import Rapport
 
@@ -87,6 +88,7 @@ class SoulMark(Mark):
     scope: ScopeName | None = None
     template: Name = ""
     skills: Values = []
+    axioms: Axioms = []
     seed_domains: dict[Label, Values] = {}
     valence: Valence = 0
     human: String | None = Field(None, description="The soul's own, if the file has a person's.")

@@ -153,7 +153,7 @@ class SoulWriting:
             {
                 **{
                     name: getattr(soul, name)
-                    for name in ("scope", "template", "skills", "seed_domains", "valence")
+                    for name in ("scope", "template", "skills", "axioms", "seed_domains", "valence")
                 },
                 "time_zone": str(self._zone),
                 "human": human,

@@ -37,7 +37,7 @@ from souls.services.versions import save_version
 Source = TypeVar("Source")
 
 TAKEN = "A soul with this DID is already here. To import it as a copy, under a new DID, set `copy`."
-_PROSE = ("persona", "human", "origin_story", "prime_directive", "core_values")
+_PROSE = ("persona", "human", "origin_story", "prime_directive", "core_values", "axioms")
 
 
 def import_soul(
@@ -172,7 +172,8 @@ def _soul(access: Access, file: SoulFile, asked: SoulImport, *, as_root: bool) -
     elif asked.copy_ or not soul.did:
         soul.did = unused_did(asked.name or file.document.identity.name)
     marked = mark.model_dump(
-        include={"template", "skills", "seed_domains", "valence", "human"}, exclude_none=True
+        include={"template", "skills", "axioms", "seed_domains", "valence", "human"},
+        exclude_none=True,
     )
     for name, value in (marked | placed_in([asked.scope or mark.scope or WHOLE_ORG])).items():
         setattr(soul, name, value)

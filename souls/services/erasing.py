@@ -55,7 +55,12 @@ class SoulErasure:
             scrubbed = {field: _scrubbed(snapshot[field], matches) for field in fields}
             return {field: value for field, value in scrubbed.items() if value != snapshot[field]}
 
-        holding = [version.id for version in self.soul.versions.all() if changes(version.snapshot)]
+        def has_them(snapshot: traits.Snapshot) -> bool:
+            # Today's axioms change only by amendment, so the versions that have them stay too.
+            former = [a for a in snapshot.get(traits.AXIOMS, []) if a not in self.soul.axioms]
+            return bool(changes(snapshot)) or holds_match(former, matches)
+
+        holding = [version.id for version in self.soul.versions.all() if has_them(version.snapshot)]
         self.counts["versions"] += self.soul.versions.filter(id__in=holding).delete()[0]
         if live := changes(self.soul.snapshot):
             for field, value in live.items():

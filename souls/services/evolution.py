@@ -3,19 +3,20 @@
 from typing import Any
 from uuid import UUID
 
-from common.errors import Conflict, Invalid
+from common.errors import Conflict, Forbidden, Invalid
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
 from orgs.scopes import Level
 from orgs.services.records import journal
 from orgs.services.reviews import Status, proposed_by, require_decidable, settle
 from souls import traits
+from souls.axioms import require_full_set
 from souls.models import Mutation, Soul
 from souls.schemas import EvolutionChange, NewMutation, Rollback
 from souls.selectors.evolution import access_mutation, current_value, numbered_version
 from souls.selectors.souls import access_soul
 from souls.services.chain import sign_on_chain
-from souls.services.versions import locked, locked_to_change, save_human, save_version
+from souls.services.versions import clear_change, locked, locked_to_change, save_human, save_version
 
 MOST_PENDING_EACH = 100
 
@@ -28,6 +29,8 @@ def propose(access: Access, soul: Soul, new: NewMutation, *, for_review: bool = 
     trait = new.trait.removeprefix("dna.")
     value = traits.checked_value(soul.snapshot, trait, policy.screened(new.value, "value"))
     _require_evolvable(soul, trait)
+    if trait == traits.AXIOMS:
+        require_full_set(value, "value")
     mutation = _draft(access, soul, trait, value, policy.screened(new.reason, "reason"))
     mutation.evidence = list(dict.fromkeys(new.evidence))
     # Only DNA changes by itself, and only at the word of someone who may write to the soul.
@@ -56,6 +59,8 @@ def decide_mutation(access: Access, mutation_id: UUID, *, approve: bool, reason:
     soul = locked(access_mutation(access, mutation_id).soul)
     mutation = access_mutation(access, mutation_id)  # Again, now that no rival can change it.
     require_decidable(access, mutation, soul.scopes, approve=approve)
+    if approve and mutation.trait == traits.AXIOMS and not access.is_admin:
+        raise Forbidden("Only an admin can approve an amendment of the axioms.")
     reason = policy_of(access.org).screened(reason, "reason")
     if approve:
         _apply(access, soul, mutation, reason)
@@ -104,24 +109,35 @@ def _file(access: Access, soul: Soul, mutation: Mutation, *, apply: bool) -> Mut
     return mutation
 
 
-def _apply(access: Access, soul: Soul, mutation: Mutation, reason: str) -> None:
-    """The rules, and the limits, may have changed since it was proposed."""
+def candidate_of(soul: Soul, mutation: Mutation) -> traits.Snapshot:
+    """The fields that approving it would set. The rules and limits may have changed since."""
     trait, value = mutation.trait, mutation.new_value
     if mutation.old_value != current_value(soul, trait, mutation.person):
         raise Conflict("This proposal is stale: the trait has changed since it was made.")
     if trait == traits.VERSION:
-        changes, label = _restoring(soul, value), f"rolled back to version {value}"
-    else:
-        _require_evolvable(soul, trait)
-        value = traits.checked_value(soul.snapshot, trait, value)
-        changes, label = traits.changes_for(soul.snapshot, trait, value), f"{trait} changed"
-    settle(access, mutation, Status.APPROVED, reason)
+        return _restoring(soul, value)
+    _require_evolvable(soul, trait)
+    value = traits.checked_value(soul.snapshot, trait, value)
+    if trait == traits.AXIOMS:
+        require_full_set(value, "value")
+    return traits.changes_for(soul.snapshot, trait, value)
+
+
+def _apply(access: Access, soul: Soul, mutation: Mutation, reason: str) -> None:
+    trait, changes = mutation.trait, candidate_of(soul, mutation)
     if trait == traits.HUMAN and mutation.person:
-        signed = save_human(access, soul, mutation.person, value)
+        settle(access, mutation, Status.APPROVED, reason)
+        signed = save_human(access, soul, mutation.person, changes[trait])
     else:
+        signed = clear_change(access, soul, soul.snapshot | changes)
+        settle(access, mutation, Status.APPROVED, reason)
         for field, changed in changes.items():
             setattr(soul, field, changed)
-        signed = save_version(access, soul, label)
+        is_rollback = trait == traits.VERSION
+        label = (
+            f"rolled back to version {mutation.new_value}" if is_rollback else f"{trait} changed"
+        )
+        signed |= save_version(access, soul, label)
     _record(access, soul, mutation, "evolution.applied", **signed)
 
 

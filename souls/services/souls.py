@@ -17,7 +17,7 @@ from souls.selectors.souls import access_soul, core_memory
 from souls.selectors.usage import count_souls
 from souls.services.chain import sign_on_chain
 from souls.services.evolution import propose
-from souls.services.versions import locked_to_change, save_human, save_version
+from souls.services.versions import clear_change, locked_to_change, save_human, save_version
 from souls.traits import HUMAN
 
 
@@ -88,6 +88,7 @@ def edit_core(access: Access, reference: str, edit: CoreEdit) -> CoreOutcome:
         else:
             setattr(soul, trait, text)
     if soul.snapshot != before:
+        signed |= clear_change(access, soul, soul.snapshot)
         signed |= save_version(access, soul, "core memory edited")
     if signed:
         sign_on_chain(access, soul, "soul.core_edited", signed)

@@ -1,5 +1,7 @@
 """Saving who a soul is. Each change is a version, and overtakes the proposals that it touches."""
 
+from typing import Any
+
 from common.crypto import salted_digest
 from orgs.access import Access
 from orgs.models import Person
@@ -7,6 +9,8 @@ from orgs.services.reviews import Status, settle
 from souls.models import Mutation, Relationship, Soul, SoulVersion
 from souls.selectors.evolution import current_value
 from souls.selectors.souls import require_changeable
+from souls.signals import changing
+from souls.traits import Snapshot
 
 
 def locked(soul: Soul) -> Soul:
@@ -18,6 +22,14 @@ def locked_to_change(soul: Soul) -> Soul:
     soul = locked(soul)
     require_changeable(soul)
     return soul
+
+
+def clear_change(access: Access, soul: Soul, candidate: Snapshot) -> dict[str, object]:
+    """Let the layers above refuse a change, and return what they have the chain say of it."""
+    answers: list[tuple[Any, Any]] = changing.send(
+        Soul, access=access, soul=soul, candidate=candidate
+    )
+    return {name: value for _, signed in answers for name, value in signed.items()}
 
 
 def save_version(access: Access, soul: Soul, change: str) -> dict[str, object]:

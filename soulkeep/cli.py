@@ -9,7 +9,12 @@ import typer
 import cognition.cli.conversations
 import cognition.cli.learning
 import cognition.cli.settings
+import continuity.cli.gates
+import continuity.cli.people
+import continuity.cli.seed
+import continuity.cli.tending
 import governance.cli.evolution
+import governance.cli.interview
 import governance.cli.keys
 import governance.cli.orgs
 import governance.cli.privacy
@@ -33,6 +38,7 @@ import portability.cli.importing
 import portability.cli.orgs
 import souls.cli.souls
 import souls.cli.templates
+import workers.cli.heartbeats
 import workers.cli.routines
 import workers.cli.upkeep
 from common.terminal import JsonFlag, print_json, print_table, say
@@ -145,6 +151,12 @@ _soul = _add_group(
     cognition.cli.conversations.app,
     workers.cli.routines.app,
     workers.cli.upkeep.app,
+    governance.cli.interview.app,
+    continuity.cli.seed.app,
+    workers.cli.heartbeats.app,
+    continuity.cli.tending.app,
+    continuity.cli.gates.app,
+    continuity.cli.people.app,
     governance.cli.evolution.app,
     governance.cli.proof.soul_app,
     portability.cli.importing.app,

@@ -18,6 +18,7 @@ urlpatterns = [
     path("api/v1/", include("governance.api.privacy")),
     path("api/v1/", include("governance.api.proof")),
     path("api/v1/", include("governance.api.usage")),
+    path("api/v1/", include("governance.api.interview")),
     path("api/v1/", include("continuity.api.urls")),
     path("api/v1/", include("cognition.api.learning")),
     path("api/v1/", include("cognition.api.routines")),

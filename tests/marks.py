@@ -2,12 +2,17 @@
 
 import gzip
 from typing import NamedTuple
+from unittest.mock import patch
 
 import pytest
+from django.utils import timezone
 
 from cognition.services.engines import think
+from continuity.models import Digest, Outreach
+from continuity.services.follow_ups import raise_follow_up
 from integrations.gateway.answers import Answer
 from integrations.gateway.calls import conclude, prepare
+from memory.models import Memory
 from memory.services.reads import store_reads
 from orgs.models import Person
 from orgs.services.jobs import Postponed
@@ -61,6 +66,7 @@ def plant(acme, soul):
         for mark, where in [(SHARED, {"scope": "org:hr"}), (PERSONAL, {})]
     )
     learnt = _learn(acme, ana, soul)
+    contradiction, own_contradiction, follow_up = _live(acme, ana, soul)
     brought = _bring(acme, ana, hr_soul)
     hold = owner.post("holds", reason=SHARED, scope=scope["name"])
     checkpoint = owner.post("checkpoints")
@@ -73,6 +79,7 @@ def plant(acme, soul):
         **{"document_id": document, "mutation_id": mutation, "review_id": review},
         **{"trace_id": trace, "hold_id": hold, "checkpoint_id": checkpoint, "scope_id": scope},
         **{"webhook_id": hook, "delivery_id": delivery, "person_id": person, "soul_id": hr_soul},
+        "contradiction_id": contradiction,
         **learnt,
         **brought,
     }
@@ -80,6 +87,8 @@ def plant(acme, soul):
     targets = {name: [row["id"]] for name, row in rows.items()}
     targets["memory_id"].insert(0, personal["id"])
     targets["trace_id"].insert(0, own_trace["id"])
+    targets["contradiction_id"].insert(0, own_contradiction["id"])
+    targets["follow_up_id"] = [follow_up["id"]]
     targets["soul_id"].insert(0, common)
     targets |= {"soul": [common, SHARED, hr_soul["did"], hr_soul["id"]], "slug": [SHARED]}
     targets |= {"user_id": [ana.user_id, alias], "alias": [alias], "token": [SHARED]}
@@ -88,7 +97,7 @@ def plant(acme, soul):
         ana,
         common=[common],
         hidden=[*hidden, SHARED, OFFERED, hr_soul["did"], ana.user_id, alias],
-        personal=[personal["id"], PERSONAL],
+        personal=[personal["id"], own_contradiction["id"], follow_up["id"], PERSONAL],
         targets=targets,
     )
 
@@ -114,6 +123,34 @@ def _learn(acme, ana, soul):
     with pytest.raises(Postponed):
         think(acme.operator, "Spends nothing, but opens the day's account.", str)
     return {"report_id": {"id": started["report_id"]}, "call_id": {"id": str(call.id)}}
+
+
+def _live(acme, ana, soul):
+    """Marks in themes, contradictions, a digest, a gate, a follow-up and a checked reply."""
+    ana.patch(f"{soul}/features", heartbeat=True, follow_ups=True)
+    for mark, where in [(PERSONAL, {}), (SHARED, {"scope": "org:hr"})]:
+        ids = ana.load(
+            soul, [f"The {mark} needs a permit.", f"The {mark} needs no permit."], **where
+        )
+    ana.put(f"{soul}/gate", assertions=[{"name": SHARED, "path": "recall", "question": SHARED}])
+    ana.patch(f"{soul}/follow-ups", enabled=True, from_hour=0, until_hour=24)
+    ana.post(f"{soul}/check-reply", 200, reply=f"You said that the {PERSONAL} needs a permit.")
+    for job_id in ana.post(f"{soul}/heartbeats", 202)["job_ids"]:
+        while ana.get(f"jobs/{job_id}")["status"] != "done":
+            runner.run_job(acme.org.id, job_id)
+    own, shared = sorted(ana.get(f"{soul}/contradictions")["results"], key=lambda c: c["scope"])
+    with org_transaction(acme.org.id):
+        outreach = Outreach.objects.get()
+        for mark, memory_id in [(PERSONAL, own["first"]["memory_id"]), (SHARED, ids[0])]:
+            space_id = Memory.objects.get(public_id=memory_id).space_id
+            lines = [{"topic": mark, "text": mark}]
+            made = {"space_id": space_id, "sources": [memory_id], "state": [mark], "lines": lines}
+            Digest.objects.create(org=acme.org, **made)
+        Outreach.objects.update(next_at=timezone.now())
+    with patch("continuity.pacing.FRIDAY", 6):  # Whichever day the tests are run on.
+        raise_follow_up(acme.operator, outreach.id)
+    [follow_up] = ana.get("follow-ups")["results"]
+    return shared, own, follow_up
 
 
 def _bring(acme, ana, hr_soul):

@@ -9,17 +9,19 @@ from uuid import UUID
 
 from django.conf import settings
 
+from cognition.models import Routine
 from cognition.services import assisted, drift, runs
 from cognition.services.observing import EXTRACT_JOB
 from cognition.services.reflecting import REFLECT_WITH_MODEL_JOB
-from cognition.services.schedules import SNAPSHOT_JOB
+from cognition.services.schedules import JOBS_BY_CLOCK, SNAPSHOT_JOB
 from common import logs
 from common.errors import OverQuota, Refusal, Unavailable
+from continuity.services import follow_ups, gates, growth, heartbeat, seed
 from governance.services import notices
 from governance.services.checkpoints import CHECKPOINT_JOB, make_scheduled_checkpoint
 from governance.services.erasure import erase_slice
 from memory.embedders import EmbedderUnavailable
-from memory.services.rebuilding import REEMBED_JOB, REINDEX_JOB, reembed_slice, reindex_slice
+from memory.services.rebuilding import REEMBED_JOB, REINDEX_JOB, reindex_slice
 from memory.services.retention import RETENTION_JOB, apply_retention
 from memory.services.vectors import EMBED_JOB, embed_waiting
 from orgs.access import Access
@@ -41,6 +43,10 @@ logger = logging.getLogger(__name__)
 MODEL_HANDLERS: dict[str, Callable[[Access, UUID], bool]] = {
     EXTRACT_JOB: assisted.extract_with_model,
     REFLECT_WITH_MODEL_JOB: assisted.reflect_with_model,
+    Routine.HEARTBEAT: heartbeat.advance,
+    Routine.CONSOLIDATE: seed.consolidate,
+    growth.REVIEW_JOB: growth.review_soul,
+    follow_ups.RAISE_JOB: follow_ups.raise_follow_up,
 }
 
 # These are all or nothing, and so keep their lease for as long as they take.
@@ -53,7 +59,7 @@ LONG_HANDLERS: dict[str, Callable[[Access, UUID], bool]] = {
 # opens its own transactions, and must be safe to run twice.
 HANDLERS: dict[str, Callable[[Access, UUID], bool]] = {
     EMBED_JOB: embed_waiting,
-    REEMBED_JOB: reembed_slice,
+    REEMBED_JOB: gates.reembed_past_gates,
     REINDEX_JOB: reindex_slice,
     mail.INVITE_JOB: mail.mail_invite,
     mail.RESET_JOB: mail.mail_reset,
@@ -65,6 +71,8 @@ HANDLERS: dict[str, Callable[[Access, UUID], bool]] = {
     notices.DIGESTS_JOB: notices.plan_digests,
     notices.DIGEST_JOB: notices.mail_digest,
     drift.WARMTH_JOB: drift.propose_warmth,
+    JOBS_BY_CLOCK[Routine.HEARTBEAT]: heartbeat.plan_heartbeat,
+    JOBS_BY_CLOCK[Routine.FOLLOW_UP]: follow_ups.plan_follow_ups,
     **dict.fromkeys(runs.STAGES, runs.advance),
     **MODEL_HANDLERS,
     **LONG_HANDLERS,

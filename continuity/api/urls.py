@@ -1,3 +1,3 @@
-from django.urls import URLPattern
+from continuity.api import gates, heartbeat, people, seed
 
-urlpatterns: list[URLPattern] = []
+urlpatterns = [*seed.urlpatterns, *heartbeat.urlpatterns, *gates.urlpatterns, *people.urlpatterns]

@@ -7,6 +7,7 @@ from pydantic_core import to_json
 
 from cognition.selectors.disclosure import learnt_in
 from common.rest.pages import Row
+from continuity.selectors.disclosure import inner_life_in
 from governance.schemas import Opened, OpenRequest, OpenSearch
 from memory.governing_schemas import ReadOut, ReviewOut, TraceOut, VersionedMemory
 from memory.models import Memory, Read, Space, Trace
@@ -73,6 +74,7 @@ def export_person(access: Access, asked: OpenRequest) -> Iterator[bytes]:
         "memories": rows(memory_of, inspectable_in(view)),
         "core": rows(_core_of, relationships.select_related("soul")),
         "learnt": learnt_in(view),
+        "inner_life": inner_life_in(view, _souls(access)),
         "mutations": rows(MutationOut.of, visible_mutations(access).filter(person=person)),
         "reviews": rows(ReviewOut.of_review, visible_reviews(access).filter(person=person)),
         "decisions": rows(TraceOut.of_trace, traces.select_related("space")),

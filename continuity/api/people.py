@@ -1,0 +1,89 @@
+from uuid import UUID
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from common.schemas import Page
+from continuity.schemas.heartbeat import ReaderPage
+from continuity.schemas.people import (
+    Activity,
+    ActivityQuery,
+    CheckedReply,
+    Feedback,
+    FollowUpOut,
+    OutreachChange,
+    OutreachOut,
+    Reply,
+)
+from continuity.selectors.activity import recent_activity
+from continuity.selectors.follow_ups import access_follow_up, describe_outreach, described, inbox_of
+from continuity.services.follow_ups import change_outreach, rate
+from continuity.services.replies import check_reply
+from orgs.api.base import OrgView, operation
+from orgs.schemas import Naming
+
+tagged = extend_schema(tags=["Follow-ups"])
+
+
+@tagged
+class FollowUpSettings(OrgView):
+    @operation("get_follow_up_settings", {200: OutreachOut})
+    def get(self, request: Request, soul: str, query: Naming) -> Response:
+        return Response(describe_outreach(self.access, soul, query.user_id))
+
+    @operation("change_follow_up_settings", {200: OutreachOut})
+    def patch(self, request: Request, soul: str, body: OutreachChange) -> Response:
+        """Opt a person in or out, and set their working hours."""
+        return Response(change_outreach(self.access, soul, body))
+
+
+@tagged
+class Inbox(OrgView):
+    @operation("list_follow_ups", {200: Page[FollowUpOut]})
+    def get(self, request: Request, query: ReaderPage) -> Response:
+        """One person's, from every soul, newest first."""
+        return self.page(inbox_of(self.access, query.user_id), query, described)
+
+
+@tagged
+class FollowUpDetail(OrgView):
+    @operation("get_follow_up", {200: FollowUpOut})
+    def get(self, request: Request, follow_up_id: UUID, query: Naming) -> Response:
+        """The one that a `follow_up.raised` event names, for a key that may serve its person."""
+        return Response(described(access_follow_up(self.access, follow_up_id, query.user_id)))
+
+
+@tagged
+class FollowUpFeedback(OrgView):
+    @operation("rate_follow_up", {200: FollowUpOut})
+    def post(self, request: Request, follow_up_id: UUID, body: Feedback) -> Response:
+        """Have the soul send this person more, or fewer, of its kind."""
+        return Response(described(rate(self.access, follow_up_id, body)))
+
+
+@extend_schema(tags=["Reply checks"])
+class ReplyChecks(OrgView):
+    @operation("check_reply", {200: CheckedReply}, repeatable=True)
+    def post(self, request: Request, soul: str, body: Reply) -> Response:
+        """Judge its claims about the past by what this reader may recall, and score hollowness."""
+        return Response(check_reply(self.access, soul, body))
+
+
+@extend_schema(tags=["Heartbeat"])
+class ActivityFeed(OrgView):
+    @operation("list_activity", {200: Activity})
+    def get(self, request: Request, soul: str, query: ActivityQuery) -> Response:
+        """The latest events, newest first. `…/activity/stream` sends them as server-sent events."""
+        return Response(Activity(results=recent_activity(self.access, soul, query)))
+
+
+urlpatterns = [
+    path("souls/<str:soul>/follow-ups", FollowUpSettings.as_view()),
+    path("follow-ups", Inbox.as_view()),
+    path("follow-ups/<uuid:follow_up_id>", FollowUpDetail.as_view()),
+    path("follow-ups/<uuid:follow_up_id>/feedback", FollowUpFeedback.as_view()),
+    path("souls/<str:soul>/check-reply", ReplyChecks.as_view()),
+    path("souls/<str:soul>/activity", ActivityFeed.as_view()),
+]

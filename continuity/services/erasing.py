@@ -1,0 +1,33 @@
+"""What no foreign key can erase: digests, which have many sources, and a gate's assertions."""
+
+from collections.abc import Collection
+from uuid import UUID
+
+from django.db.models import Q
+
+from continuity.models import Digest, PinnedAssertion
+from memory.services.erasing import Erasure
+from souls.models import Soul
+from souls.services.erasing import Matcher, holds_match
+
+
+def after_memories(
+    *, soul_ids: Collection[UUID] | None, ids: Collection[UUID] = (), **signal_details: object
+) -> None:
+    """A question tends to say what the memory that it looks for did, and so goes with it."""
+    if ids:
+        souls = Soul.objects.filter(Q() if soul_ids is None else Q(id__in=soul_ids))
+        Digest.objects.filter(space__soul__in=souls, sources__overlap=list(ids)).delete()
+        citing = Q(gate__soul__in=souls, baseline__overlap=list(map(str, ids)))
+        PinnedAssertion.objects.filter(citing).delete()
+
+
+def after_words(
+    *, erasure: Erasure, soul: Soul, matches: Matcher, **signal_details: object
+) -> None:
+    doomed = [
+        row.id
+        for row in PinnedAssertion.objects.filter(gate__soul=soul)
+        if holds_match([row.stated[part] for part in ("name", "question", "phrases")], matches)
+    ]
+    erasure.rows(PinnedAssertion.objects.filter(id__in=doomed), "assertions")

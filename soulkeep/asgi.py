@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 from collections.abc import Callable
+from importlib import import_module
 
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
@@ -21,6 +22,7 @@ _django = on_threads(get_wsgi_application())
 # These wait on models and clients, and so are async. Their models can be imported only now.
 _gateway: ASGIApp = import_string("integrations.gateway.http.application")
 _mcp: ASGIApp = import_string("integrations.mcp.http.application")
+_activity = import_module("integrations.activity")
 _observed: Callable[[ASGIApp], ASGIApp] = import_string("soulkeep.monitoring.requests.observed")
 
 
@@ -32,6 +34,9 @@ async def _route(scope: Scope, receive: Receive, send: Send) -> None:
     elif scope["type"] == "http" and scope["path"].startswith("/v1/"):
         logs.note(route="/v1/chat/completions" if scope["method"] == "POST" else "/v1/models")
         await _gateway(scope, receive, send)
+    elif scope["type"] == "http" and _activity.PATH.fullmatch(scope["path"]):
+        logs.note(route="/api/v1/souls/<str:soul>/activity/stream")
+        await _activity.application(scope, receive, send)
     else:
         await _django(scope, receive, send)
 

@@ -35,6 +35,7 @@ from orgs.models import Hold
 from orgs.policy import policy_of
 from orgs.selectors.access import on_behalf_of
 from orgs.tenancy import org_transaction
+from souls.models import Soul
 from souls.selectors.souls import require_changeable
 
 NO_MODEL = (
@@ -61,6 +62,9 @@ class Prepared:
     endpoint: Endpoint
     address: str
     body: bytes
+    is_checked: bool = False
+    # What an answer cost that was thrown away as hollow.
+    wasted_tokens: int = 0
     id: UUID = field(default_factory=uuid4)
     started: float = field(default_factory=time.monotonic)
 
@@ -97,6 +101,9 @@ def prepare(access: Access, body: object) -> Prepared:
         endpoint,
         address,
         encoded,
+        Soul.Feature.REPLY_CHECKS in view.one_soul.features
+        if request.check is None
+        else request.check,
     )
 
 
@@ -108,9 +115,9 @@ def conclude(call: Prepared, answer: Answer, *, status: int, error: str, was_sen
     # A client may hang up as soon as it has the last word.
     is_whole = status in {200, CLIENT_LEFT} and answer.is_finished and not answer.is_failed
     was_refused = not was_sent or (status >= 400 and not error)
-    estimate = call.receipt.tokens + tokens_in(json.dumps(call.request.passed_on))
-    estimate += math.ceil(answer.written_bytes / BYTES_IN_A_TOKEN)
-    tokens = answer.tokens or (0 if was_refused else estimate)
+    tokens = call.wasted_tokens + (
+        0 if was_refused and not answer.tokens else cost_of(call, answer)
+    )
     spend(access, tokens)
     with org_transaction(access.org.id):
         # So that of two twins, the second sees that the first was observed.
@@ -134,6 +141,12 @@ def conclude(call: Prepared, answer: Answer, *, status: int, error: str, was_sen
             observation=observation,
             receipt=call.receipt.model_dump(mode="json") | {"evidence": evidence},
         )
+
+
+def cost_of(call: Prepared, answer: Answer) -> int:
+    """As the model counted it, or else by its bytes."""
+    estimate = call.receipt.tokens + tokens_in(json.dumps(call.request.passed_on))
+    return answer.tokens or estimate + math.ceil(answer.written_bytes / BYTES_IN_A_TOKEN)
 
 
 @in_org

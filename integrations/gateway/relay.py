@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cache
 from ssl import SSLContext
 from typing import Protocol
@@ -13,8 +13,9 @@ from django.conf import settings
 
 from common.bridge import in_thread
 from common.errors import BadGateway, GatewayTimeout
+from integrations.gateway import checking
 from integrations.gateway.answers import Answer
-from integrations.gateway.calls import CLIENT_LEFT, Prepared, conclude
+from integrations.gateway.calls import CLIENT_LEFT, Prepared, conclude, cost_of
 
 logger = logging.getLogger(__name__)
 
@@ -73,7 +74,7 @@ class Relay:
         """Cancelling it closes the connection to the model."""
         try:
             async with connections.posting(self._call) as response:
-                await self._pass_on(response)
+                await self._pass_on(response, connections)
         except asyncio.CancelledError:
             await self._conclude(CLIENT_LEFT, "client_disconnected")
             raise
@@ -84,7 +85,7 @@ class Relay:
             await self._conclude(kind.status, name, was_sent=not is_unreached)
             raise kind(f"The model's server gave no whole answer ({name}).") from None
 
-    async def _pass_on(self, response: httpx.Response) -> None:
+    async def _pass_on(self, response: httpx.Response, connections: Connections) -> None:
         status = response.status_code
         if response.is_redirect:
             raise httpx.TooManyRedirects("None is followed.")
@@ -96,27 +97,44 @@ class Relay:
             await self._listener.start(
                 status, headers | {"cache-control": "no-cache", "x-accel-buffering": "no"}
             )
-            await self._stream(response)
+            await self._stream(
+                _in_whole_events(response) if self._call.is_checked else response.aiter_raw()
+            )
             return
-        body = bytearray()
-        async for block in response.aiter_raw():
-            body += block
-            _check_size(len(body))
-        self.answer.read_whole(content := bytes(body))
+        self.answer.read_whole(content := await _whole(response))
+        if status == 200 and self._call.is_checked:
+            content = await self._checked(content, connections)
         if response.is_error and (key := self._call.endpoint.key):
             content = content.replace(key.encode(), b"[the org's key]")
         await self._conclude(status)
         await self._listener.start(status, headers)
         await self._listener.write(content)
 
-    async def _stream(self, response: httpx.Response) -> None:
-        async for block in response.aiter_raw():
+    async def _checked(self, content: bytes, connections: Connections) -> bytes:
+        """A hollow answer is asked for once more; if that fails, the first stands."""
+        call, checked = self._call, await in_thread(checking.check, self._call, self.answer)
+        if checked and checked.hint:
+            second = Answer()
+            with suppress(httpx.HTTPError, httpx.StreamError):
+                async with connections.posting(checking.with_hint(call, checked.hint)) as response:
+                    second.read_whole(again := await _whole(response))
+            if second.is_finished and (rechecked := await in_thread(checking.check, call, second)):
+                call.wasted_tokens = cost_of(call, self.answer)
+                self.answer, content, checked = second, again, rechecked
+        return checking.marked(call, content, checked) if checked else content
+
+    async def _stream(self, blocks: AsyncIterator[bytes]) -> None:
+        async for block in blocks:
             self.answer.read_events(block)
             _check_size(self.answer.held_bytes)
             if self.answer.is_over:
                 # A client hangs up on reading the end, and may then recall what it just said.
                 events, mark, rest = block.rpartition(b"data:")
                 await self._listener.write(events)
+                if self._call.is_checked and (
+                    checked := await in_thread(checking.check, self._call, self.answer)
+                ):
+                    await self._listener.write(checking.closing_event(self._call, checked))
                 await self._conclude(200)
                 block = mark + rest
             await self._listener.write(block)
@@ -134,6 +152,27 @@ class Relay:
             )
         except Exception as fault:  # noqa: BLE001 - the answer is paid for, and is still sent.
             logger.error("Call %s was not recorded: %s", self._call.id, type(fault).__name__)
+
+
+async def _whole(response: httpx.Response) -> bytes:
+    body = bytearray()
+    async for block in response.aiter_raw():
+        body += block
+        _check_size(len(body))
+    return bytes(body)
+
+
+async def _in_whole_events(response: httpx.Response) -> AsyncIterator[bytes]:
+    """So that an event of ours can never land inside one of the model's."""
+    held = bytearray()
+    async for block in response.aiter_raw():
+        held += block
+        _check_size(len(held))
+        if held.endswith((b"\n\n", b"\r\n\r\n")):
+            yield bytes(held)
+            held.clear()
+    if held:
+        yield bytes(held)
 
 
 @cache

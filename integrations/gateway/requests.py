@@ -18,6 +18,7 @@ _ROUTING = ("route_bucket", "switch_allowed", "switch_reason")
 class _Named(Input):
     model: Label
     conversation: Label | None = None
+    check: bool | None = None
 
 
 class ChatRequest(NamedTuple):
@@ -27,6 +28,8 @@ class ChatRequest(NamedTuple):
     route_bucket: object
     # All else, known to us or not.
     passed_on: dict[str, Any]
+    # Whether to check the reply. By default, as the soul is set to.
+    check: bool | None = None
 
     @classmethod
     def parse(cls, body: object) -> "ChatRequest":
@@ -44,7 +47,9 @@ class ChatRequest(NamedTuple):
         }:
             fields["metadata"] = others
         named = _Named.of(
-            model=fields.pop("model", None), conversation=own.pop("conversation", None)
+            model=fields.pop("model", None),
+            conversation=own.pop("conversation", None),
+            check=own.pop("check", None),
         )
         # OpenAI's metadata holds only text.
         if isinstance(own.get("audience"), str):
@@ -59,7 +64,14 @@ class ChatRequest(NamedTuple):
             own["audience"] = fields.pop("audience")
         given = {"messages": fields.pop("messages", None), "user_id": fields.pop("user", None)}
         asked = ContextRequest.parse(own | given)
-        return cls(named.model, asked, named.conversation, metadata.get("route_bucket"), fields)
+        return cls(
+            named.model,
+            asked,
+            named.conversation,
+            metadata.get("route_bucket"),
+            fields,
+            named.check,
+        )
 
 
 class Route(NamedTuple):

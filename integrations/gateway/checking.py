@@ -1,0 +1,73 @@
+"""Checking a reply on its way to the client, and marking it with what was found."""
+
+import json
+import time
+from dataclasses import replace
+
+from django.conf import settings
+
+from cognition.context.blocks import without_ours
+from common.errors import Refusal
+from common.schemas import clipped
+from continuity.hollowness import REPLIES_COMPARED
+from continuity.schemas.people import CheckedReply, Reply
+from continuity.services.replies import check_reply
+from integrations.gateway.answers import Answer
+from integrations.gateway.calls import Prepared
+
+FIELD = "soulkeep_check"
+
+
+def check(call: Prepared, answer: Answer) -> CheckedReply | None:
+    if answer.calls_tools or answer.is_failed or not answer.text.strip():
+        return None
+    asked, most = call.request.asked, settings.LIMITS.text_bytes
+    earlier = [clipped(reply, most) for _, _, reply in call.dialogue.exchanges][-REPLIES_COMPARED:]
+    reply = Reply.of(
+        reply=clipped(answer.text, most),
+        user_input=clipped(without_ours("".join(call.dialogue.said[-1:])), most),
+        earlier_replies=earlier or None,
+        user_id=asked.user_id,
+        audience=asked.audience,
+    )
+    try:
+        return check_reply(call.access, str(call.soul_id), reply)
+    except Refusal:  # The soul has just been deleted, say. The answer is paid for, and is sent.
+        return None
+
+
+def with_hint(call: Prepared, hint: str) -> Prepared:
+    sent = json.loads(call.body)
+    sent["messages"][0]["content"] += f"\n\n{hint}"  # Ours, which is always first, and text.
+    return replace(call, body=json.dumps(sent).encode())
+
+
+def marked(call: Prepared, content: bytes, checked: CheckedReply) -> bytes:
+    """A whole answer, in which `Answer` has found text."""
+    completion = json.loads(content)
+    for choice in completion["choices"]:
+        if not choice.get("index") and (added := _addition(call, checked)):
+            choice["message"]["content"] += added
+            break
+    return json.dumps(completion | {FIELD: checked.model_dump(mode="json")}).encode()
+
+
+def closing_event(call: Prepared, checked: CheckedReply) -> bytes:
+    """One more chunk of a stream. What has been sent cannot be written again, only added to."""
+    chunk = {
+        "id": f"chatcmpl-{call.id}",
+        "object": "chat.completion.chunk",
+        "created": int(time.time()),
+        "model": call.route.model,
+        "choices": [
+            {"index": 0, "delta": {"content": _addition(call, checked)}, "finish_reason": None}
+        ],
+        FIELD: checked.model_dump(mode="json"),
+    }
+    return f"data: {json.dumps(chunk)}\n\n".encode()
+
+
+def _addition(call: Prepared, checked: CheckedReply) -> str:
+    """A sentence after JSON would break whatever parses it."""
+    is_prose = call.request.passed_on.get("response_format") in (None, {"type": "text"})
+    return f"\n\n{checked.caveat}" if checked.caveat and is_prose else ""

@@ -15,7 +15,19 @@ from memory.models import Item
 from orgs.schemas import FailureOut, Naming, ScopeName, TimeZone, UserId
 from portability.models import Archive
 
-Format = Literal["soul", "json", "yaml", "md", "soul-md", "soulspec", "tavern", "tavern-png", "a2a"]
+Format = Literal[
+    "soul",
+    "json",
+    "yaml",
+    "md",
+    "soul-md",
+    "soulspec",
+    "tavern",
+    "tavern-png",
+    "a2a",
+    "seed",
+    "knowledge-graph",
+]
 UNSUPPORTED_TIERS = ("arweave", "blockchain")
 
 

@@ -34,7 +34,9 @@ WholeFlag = Annotated[
 KeyFlag = Annotated[
     bool, typer.Option("--private-key", help="Include it, so that the chain can go on elsewhere.")
 ]
-FORMATS = "soul, json, yaml, md, soul-md, soulspec, tavern, tavern-png or a2a."
+FORMATS = (
+    "soul, json, yaml, md, soul-md, soulspec, tavern, tavern-png, a2a, seed or knowledge-graph."
+)
 
 
 @app.command()

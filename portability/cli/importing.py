@@ -45,7 +45,7 @@ def import_any(
     org: OrgOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Import a soul: .soul, JSON, YAML, Markdown, SoulSpec, a TavernAI card or an A2A card."""
+    """Import a soul: .soul, JSON, YAML, Markdown, SEED.md, SoulSpec, or a TavernAI or A2A card."""
     access = operator(org)
     asked = SoulImport.of(
         password=password,
@@ -71,7 +71,9 @@ for _verb in ("import", "migrate", "import-soulspec", "import-tavernai", "import
 @app.command("import-memories")
 def import_records(
     soul: SoulArgument,
-    source: Annotated[Path, typer.Argument(help="JSON Lines, CSV, or JSON from mem0's get_all.")],
+    source: Annotated[
+        Path, typer.Argument(help="JSON Lines, CSV, mem0's JSON, or knowledge-graph.jsonl.")
+    ],
     user: Annotated[str | None, typer.Option(help="For records with no user_id or scope.")] = None,
     scope: Annotated[str | None, typer.Option(help="For records with no user_id or scope.")] = None,
     map_user: MapOption = None,

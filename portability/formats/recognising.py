@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 from common.errors import Invalid
 from common.files import rewound, size_of
 from common.uploads import Incoming
+from continuity.seed_file import is_seed
 from memory.models import SEMANTIC
 from portability.files.containers import Members, check_part_size
 from portability.files.jsonstream import encoded
-from portability.formats import a2a, archive, markdown, soul, soulspec, tavern
+from portability.formats import a2a, archive, markdown, seed, soul, soulspec, tavern
 from portability.formats.differences import Json
 from portability.formats.parts import parse_json
 from portability.formats.sketch import Sketch, Slot, named_skill
@@ -20,7 +21,8 @@ from souls.schemas import Blueprint
 GZIP_MARK = b"\x1f\x8b"
 CORE_MEMORY = Slot("", SEMANTIC, 9)
 NO_SOUL = (
-    "Is not a soul in a format that we read: .soul, JSON, YAML, Markdown, SoulSpec, a TavernAI V2 "
+    "Is not a soul in a format that we read: .soul, JSON, YAML, Markdown, SEED.md, SoulSpec, "
+    "a TavernAI V2 "
     "card or an A2A card."
 )
 
@@ -48,6 +50,8 @@ def recognise(source: Incoming | Members, password: str | None) -> Recognised:
     text = decoded(content, "It")
     if not text.strip():
         raise Invalid.field("file", "Is empty.")
+    if is_seed(text):
+        return _converted("seed", seed.read_seed(text), {"SEED.md": text.encode()})
     if suffix == ".json" or (suffix not in {".yaml", ".yml"} and text.lstrip()[0] in "{["):
         return _of_tree(parse_json(text.encode(), "The upload"), "json", text)
     is_markdown = suffix in {".md", ".markdown"} or text.lstrip().startswith(("# ", "---"))

@@ -11,6 +11,7 @@ from django.utils.text import slugify
 from common.chunks import chunks
 from common.errors import Forbidden, Invalid
 from common.files import Outgoing, rewound, scratch_file
+from continuity.selectors.seed import seed_in
 from memory.selectors.spaces import open_view
 from memory.services.reads import note_ids_read
 from orgs.access import Access, in_org
@@ -18,11 +19,12 @@ from orgs.services.people import export_everyone
 from orgs.services.records import journal
 from orgs.tenancy import org_transaction
 from portability.files.jsonstream import encoded
-from portability.formats import a2a, markdown, soulspec, tavern
+from portability.formats import a2a, knowledge_graph, markdown, soulspec, tavern
 from portability.formats.archive import ArchiveWriter
 from portability.formats.sketch import Sketch
 from portability.formats.text import write_yaml
 from portability.schemas import SoulExport
+from portability.selectors.knowledge_graph import GraphInView
 from portability.selectors.sketches import address_of, public_sketch
 from portability.selectors.soul_file import SoulWriting
 from souls.models import Soul
@@ -32,7 +34,10 @@ ENDINGS = {
     **{"soul": ".soul", "json": ".json", "yaml": ".yaml", "md": ".md", "soul-md": "-SOUL.md"},
     **{"soulspec": "-soulspec.zip", "a2a": "-agent-card.json"},
     **{"tavern": "-card.json", "tavern-png": "-card.png"},
+    **{"seed": "-SEED.md", "knowledge-graph": "-knowledge-graph.jsonl"},
 }
+# These hold what one reader may see, and never everyone's memory.
+FOR_ONE_READER = {"seed", "knowledge-graph"}
 # The others hold only who the soul is.
 WITH_PEOPLE = {"soul", "json", "yaml"}
 
@@ -67,7 +72,8 @@ def check_export(access: Access, reference: str, asked: SoulExport) -> Soul:
 
 
 def is_whole(access: Access, asked: SoulExport) -> bool:
-    return access.is_admin and asked.whole and asked.user_id is None
+    is_for_one = asked.user_id is not None or asked.format in FOR_ONE_READER
+    return access.is_admin and asked.whole and not is_for_one
 
 
 def written(access: Access, soul: Soul, asked: SoulExport, *, in_folders: bool = False) -> Outgoing:
@@ -84,6 +90,13 @@ def written(access: Access, soul: Soul, asked: SoulExport, *, in_folders: bool =
                 writer = ArchiveWriter(archive, asked.password)
                 writing.write(writer, with_private_key=asked.private_key, in_folders=in_folders)
             read = [] if whole else list(writing.entries.public_numbers)
+        elif asked.format == "seed":
+            seed, read = seed_in(view)
+            stream.write(seed.seed.encode())
+        elif asked.format == "knowledge-graph":
+            graph = GraphInView(view)
+            stream.writelines(knowledge_graph.lines_of(graph))
+            read = list(graph.quoted)
         elif asked.format in WITH_PEOPLE:
             document = SoulWriting(view, soul, zone, is_whole=whole).document()
             stream.write(

@@ -23,10 +23,12 @@ from orgs.policy import policy_of
 from orgs.services.records import journal
 from orgs.tenancy import org_transaction
 from portability.files.spool import Spool
+from portability.formats.knowledge_graph import Graph, is_knowledge_graph
 from portability.formats.records import Records
 from portability.schemas import Imported, MemoryImport
 from portability.services.addresses import check_known
 from portability.services.importing import required
+from portability.services.knowledge_graph import import_graph
 from portability.services.loading import AT_ONCE
 from souls.models import Soul
 
@@ -37,7 +39,10 @@ def import_memories(
     access: Access, reference: str, source: Incoming | None, asked: MemoryImport
 ) -> Imported:
     """Each goes where `remember` would put it; but an admin, like the operator, may name anyone."""
-    soul, records = writable_soul(access, reference), Records(required(source).read_whole())
+    soul, upload = writable_soul(access, reference), required(source).read_whole()
+    if is_knowledge_graph(text := upload.as_text() or ""):
+        return import_graph(access, soul, Graph(text.removeprefix("\ufeff")), asked)
+    records = Records(upload)
     spool, layers, addresses = Spool(), Counter[str](), Counter[Address]()
     for item in _checked(access, records, asked):
         spool.add(0, item.model_dump(mode="json"))

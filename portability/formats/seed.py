@@ -1,0 +1,59 @@
+"""SEED.md, as a new soul. `continuity.seed_file` has the syntax."""
+
+from common.errors import Invalid
+from continuity.seed_file import ARCHIVE, CORE, WARNING_BYTES, Entry, Seed
+from continuity.seed_layout import VALUES_IN_KERN
+from continuity.wording import shortened
+from memory.models import BUILT_IN_LAYERS, DEFAULT_DOMAIN, SEMANTIC, Memory
+from portability.formats.differences import Json
+from portability.formats.sketch import Sketch
+from portability.translating import WITHHELD
+from souls.axioms import LONGEST_BYTES, MOST_IMPORTED
+
+_READ = ("META", "KERN", "SELF", "MEM")
+
+
+def read_seed(text: str) -> Sketch:
+    """A seed is one reader's view and may be personal, so none of it is served unreviewed."""
+    seed = Seed.read(text)
+    meta, own, kern = seed.fields("META"), seed.fields("SELF"), seed.axioms
+    name = own.pop("name", None) or meta.get("project")
+    if not name:
+        raise Invalid.field("file", "Names no soul; give @SELF a `name`, or @META a `project`.")
+    if len(kern) > MOST_IMPORTED or any(len(axiom.encode()) > LONGEST_BYTES for axiom in kern):
+        raise Invalid.field(
+            "file", f"@KERN may have {MOST_IMPORTED} axioms, each of up to {LONGEST_BYTES} bytes."
+        )
+    role, persona = own.pop("am", ""), own.pop("persona", f"I am {name}.")
+    has_axioms = meta.get("kern") != VALUES_IN_KERN
+    unread = ", ".join(block for block in seed.blocks if block not in _READ)[:300]
+    warnings = [f"Blocks that stay in the attached file, which only admins see: {unread}."]
+    warnings += [f"It is over the {WARNING_BYTES:,} bytes advised."] * (
+        len(text.encode()) > WARNING_BYTES
+    )
+    return Sketch(
+        name=name,
+        archetype=shortened(role, 200),
+        persona="\n".join([persona, *(f"{field}: {value}" for field, value in own.items())]),
+        values=[] if has_axioms else kern,
+        memories=[_memory(number, entry, seed) for number, entry in enumerate(seed.entries)],
+        mark={"axioms": kern if has_axioms else []},
+        warnings=warnings,
+    )
+
+
+def _memory(number: int, entry: Entry, seed: Seed) -> Json:
+    has_own_topic = entry.topic and entry.topic not in BUILT_IN_LAYERS
+    return {
+        "type": SEMANTIC,
+        "content": entry.text,
+        "domain": shortened(entry.topic, 200) if has_own_topic else DEFAULT_DOMAIN,
+        "visibility": "public",
+        "confidence": entry.confidence,
+        "access_count": entry.references,
+        "last_accessed": f"{entry.day or seed.born}T12:00:00" if entry.references else None,
+        "archived": entry.tag == ARCHIVE,
+        "created_at": f"{entry.day or seed.born}T12:00:00",
+        "superseded_by": WITHHELD + Memory.State.PENDING_REVIEW,
+        "soulkeep": {"number": number, "is_pinned": entry.tag == CORE},
+    }

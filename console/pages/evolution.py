@@ -44,7 +44,7 @@ class Propose(AboutSoul, FormPage[ProposalForm]):
         choices = [
             (trait, trait_name(trait) + (f" (now {now[trait]})" if "." in trait else ""))
             for trait in traits.all_traits()
-            if not traits.is_among(trait, fixed) and trait != traits.HUMAN
+            if not traits.is_among(trait, fixed) and trait not in {traits.HUMAN, traits.AXIOMS}
         ]
         form.offer("trait", choices)
         self.lead = f"To {self.soul.name}, whose evolution is {self.soul.evolution_mode}."

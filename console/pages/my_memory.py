@@ -8,6 +8,7 @@ from cognition.selectors.engines import where_text_goes
 from console.base import Action, ConsoleView, Context, Page
 from console.downloads import csv_download, json_download
 from console.forms import Filter, search_field
+from console.pages.inbox import inbox_in
 from console.pages.memories import found_in
 from governance.schemas import OpenRequest
 from governance.services.disclosure import export_person
@@ -36,7 +37,7 @@ class MyMemory(Page):
     def context(self) -> Context:
         access = self.access
         view, form = open_own_view(access), OwnFilter(access, self.request.GET)
-        counts = count_by_soul(access, view)
+        counts, inbox = count_by_soul(access, view), inbox_in(view)
         souls = sorted({s.soul for s in view.spaces if s.soul_id in counts}, key=lambda s: s.name)
         form.offer("soul", [("", "Every soul"), *((str(soul.id), soul.name) for soul in souls)])
         if chosen := form.value("soul"):
@@ -47,18 +48,22 @@ class MyMemory(Page):
         usable = set(visible_souls(access).filter(id__in=by_id))
         rows = [(m, by_id[holders[m.id]]) for m in found["rows"] if m.id in holders]
         person = cast(Person, access.member)
-        return found | {
-            "rows": [
-                (memory, soul.name, soul if soul in usable else None) for memory, soul in rows
-            ],
-            "notice": policy_of(access.org).notice,
-            "openings": list(map(OpeningOut.of_opening, openings_of(access, person))),
-            "filter": form,
-            "counts": [(soul, counts[soul.id]) for soul in souls],
-            "core_texts": own_core_texts(access),
-            "model_host": where_text_goes(access),
-            "agents": keys_acting_for_members(access),
-        }
+        return (
+            found
+            | inbox
+            | {
+                "rows": [
+                    (memory, soul.name, soul if soul in usable else None) for memory, soul in rows
+                ],
+                "notice": policy_of(access.org).notice,
+                "openings": list(map(OpeningOut.of_opening, openings_of(access, person))),
+                "filter": form,
+                "counts": [(soul, counts[soul.id]) for soul in souls],
+                "core_texts": own_core_texts(access),
+                "model_host": where_text_goes(access),
+                "agents": keys_acting_for_members(access),
+            }
+        )
 
 
 class DownloadMyMemory(ConsoleView):

@@ -13,6 +13,8 @@ from common.errors import Invalid, Refusal
 from common.schemas import as_uuid
 from console.base import Action, Context, Page
 from console.forms import Filter
+from continuity.selectors.gates import gate_reports
+from continuity.selectors.standing import objection_to
 from governance.selectors.names import actor_names
 from memory.models import Memory, Review
 from memory.selectors.oversight import readable_evidence, visible_reviews
@@ -52,12 +54,14 @@ class Reviews(Page):
         reviews: list[Review] = first_of(visible_reviews(access))
         names = actor_names(access, [*mutations, *reviews])
         evidence = readable_evidence(access, {i for m in mutations for i in m.evidence})
-        changes = changes_in(mutations)
+        changes, gates = changes_in(mutations), gate_reports(access, mutations)
         rows = [
             {
                 "item": mutation,
                 "soul": mutation.soul,
                 "changes": changes[mutation.id],
+                "gate": gates.get(mutation.id),
+                "objection": not is_past and objection_to(access, mutation.soul, mutation),
                 "evidence": [evidence[i] for i in mutation.evidence if i in evidence],
                 "hidden_evidence": sum(i not in evidence for i in mutation.evidence),
                 "may_decide": not is_past and access.may_review(mutation.soul.scopes),

@@ -17,6 +17,7 @@ from cognition.services.runs import read_report, request_run
 from console.base import Action, ConsoleView, Context, FormPage, Page
 from console.forms import Form
 from console.pages.learning import AboutLearning
+from console.templatetags.console import words
 from memory.selectors.spaces import open_view
 from orgs.access import Access
 from souls.selectors.souls import working_souls
@@ -59,7 +60,7 @@ class AboutSchedules(ConsoleView):
 
 
 class ScheduleForm(Form):
-    routine = forms.ChoiceField(choices=[(name, name.capitalize()) for name in DEFAULTS])
+    routine = forms.ChoiceField(choices=[(name, words(name)) for name in DEFAULTS])
     soul = forms.ChoiceField(label="For", required=False)
     cron = forms.CharField(
         label="Cron line", required=False, help_text="Such as “0 3 * * *”, in the org's time zone."
@@ -80,7 +81,8 @@ class Schedules(AboutSchedules, FormPage[ScheduleForm]):
     title, button = "Schedules", "Save"
     template, form_class = "console/schedules.html", ScheduleForm
     lead = (
-        "When souls reflect, dream and archive. A space with nothing new is skipped. Leave a "
+        "When souls reflect, dream and archive, and those that opted in run their checks. A "
+        "space with nothing new is skipped. Leave a "
         "trigger empty to turn it off."
     )
 

@@ -44,6 +44,8 @@ FORMATS = [
     ("tavern", "A TavernAI card, as JSON"),
     ("tavern-png", "A TavernAI card, as PNG"),
     ("a2a", "An A2A card"),
+    ("seed", "SEED.md, from what you can see"),
+    ("knowledge-graph", "knowledge-graph.jsonl, from what you can see"),
 ]
 
 

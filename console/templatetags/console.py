@@ -6,6 +6,8 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from console.forms import describe_scope
+from orgs.access import Access
+from souls.models import Soul
 
 register = template.Library()
 register.filter(describe_scope)
@@ -35,6 +37,11 @@ def action(
 def words(name: str) -> str:
     """`user.invite_resent` as `User invite resent`."""
     return name.replace("_", " ").replace(".", " ").capitalize()
+
+
+@register.filter
+def reviews(access: Access, soul: Soul) -> bool:
+    return access.may_review(soul.scopes)
 
 
 @register.filter
@@ -70,6 +77,11 @@ def job_name(kind: str) -> str:
         "chart": "Rebuild a graph",
         "extract_with_model": "Ask the model for facts",
         "reflect_with_model": "Ask the model to reflect",
+        "plan_heartbeat": "Plan the heartbeats",
+        "review_soul": "Tell growth from drift",
+        "consolidate": "Ask the model to condense a seed",
+        "follow_up": "Plan follow-ups",
+        "raise_follow_up": "Raise a follow-up",
         "erase_person": "Erase a person",
         "mail_digest": "Mail a reviewer's digest",
         "mail_outcomes": "Mail the outcome of proposals",
@@ -86,5 +98,5 @@ def trait_name(trait: str) -> str:
 def shown(value: object) -> str:
     """A trait's value."""
     if isinstance(value, list):
-        value = ", ".join(value)
+        value = ("\n" if any(": " in item for item in value) else ", ").join(value)
     return "(empty)" if value in {"", None} else str(value)

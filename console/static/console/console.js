@@ -46,3 +46,29 @@ document.addEventListener("DOMContentLoaded", () => {
     zones.value = local;
   }
 });
+
+// Each answer has the latest events, and then ends; the browser asks again by itself.
+document.addEventListener("DOMContentLoaded", () => {
+  const list = document.querySelector("[data-feed]");
+  if (!list) return;
+  const times = new Intl.DateTimeFormat("en-GB", {
+    day: "numeric", month: "short", hour: "2-digit", minute: "2-digit", timeZone: list.dataset.zone,
+  });
+  const feed = new EventSource(list.dataset.feed);
+  let events = [];
+  feed.onmessage = (message) => events.unshift(JSON.parse(message.data));
+  feed.onerror = () => {
+    const ids = events.map((event) => event.id).join();
+    if (ids && ids !== list.dataset.shown) list.replaceChildren(...events.map(row));
+    [list.dataset.shown, events] = [ids, []];
+  };
+
+  function row(event) {
+    const [item, what, when] = ["li", "span", "span"].map((tag) => document.createElement(tag));
+    what.textContent = event.summary;
+    when.textContent = times.format(new Date(event.ts));
+    when.className = "muted";
+    item.append(what, when);
+    return item;
+  }
+});

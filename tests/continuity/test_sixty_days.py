@@ -106,4 +106,4 @@ def test_sixty_days(clock, acme, tern, superuser):
     assert "nuts" not in bo.get(f"{tern}/seed")["seed"]
     assert owner.get(f"{tern}/verify")["valid"]
     assert owner.get("journal/verify")["valid"]
-    assert list(owner.get("jobs?status=failed")["results"]) == []
+    assert superuser.execute("SELECT kind FROM orgs_job WHERE status != 'done'").fetchall() == []

@@ -26,13 +26,18 @@ _OWN_WORDS = regex.compile(
 )
 _PAST = regex.compile(
     rf"{_OWN_WORDS.pattern}"
-    rf"|\byou{_HAD} (?:told me|said|mentioned|wrote|shared|asked(?: me)?|noted|explained)\b"
+    rf"|\byou{_HAD} (?:told me|said|mentioned|wrote|shared|noted|explained)\b"
+    rf"|(?<!\bas )\byou{_HAD} asked(?: me)?\b"
     r"|\b(?:I|if I) (?:remember|recall)(?: correctly| rightly)?\b"
     r"|\b(?:in|from|during) our (?:last|previous|earlier) (?:conversation|chat|call|talk)\b"
-    r"|\b(?:last (?:time|week|month|year)|yesterday|earlier|previously|the other day)\b"
-    r"|\b(?:\w+) (?:days?|weeks?|months?|years?) ago\b",
+    # A time alone may be about anything; with one of these words it is about the two of them.
+    r"|(?:(?<=\b(?:you|your|we|our|I)\b.*)|(?=.*\b(?:you|your|we|our|I)\b))"
+    r"\b(?:last (?:time|week|month|year)|yesterday|earlier|previously|the other day"
+    r"|\w+ (?:days?|weeks?|months?|years?) ago)\b",
     regex.I,
 )
+# So that the steps of a recipe are no claims.
+_STATING = regex.compile(r"\b(?:is|are|was|were|has|have|had|\w{3,}ed)\b", regex.I)
 _NAME = regex.compile(r"(?<=[\p{Ll},] )\p{Lu}\p{Ll}+")
 
 
@@ -58,9 +63,10 @@ def claims_in(reply: str, language: str) -> list[Claim]:
         gist, cues = _PAST.subn(" ", sentence)
         stance, is_own = Stance.of(gist, language), bool(_OWN_WORDS.search(sentence))
         is_dated = any(unit in {"weekday", "clock"} for unit, _ in stance.quantities)
+        has_figure = stance.quantities or stance.numbers
         if stance.terms and cues:
             claims.append(Claim(sentence, "recall", gist, is_own))
-        elif stance.terms and is_looking_back and (stance.quantities or stance.numbers):
+        elif stance.terms and is_looking_back and has_figure and _STATING.search(sentence):
             claims.append(Claim(sentence, "date" if is_dated else "number", gist, is_own))
         is_looking_back = is_looking_back or bool(cues)
     return claims
@@ -68,7 +74,7 @@ def claims_in(reply: str, language: str) -> list[Claim]:
 
 def judged(claim: Claim, memories: Sequence[Evidence], language: str) -> tuple[Verdict, list[UUID]]:
     """Of the memories that speak to it, the closest decides; and of those, the latest."""
-    stance = Stance.of(claim.gist, language)
+    stance = _main_stance(claim.gist, language)
     names = set(terms_of(" ".join(_NAME.findall(claim.gist)), language)) & stance.terms
     rulings: list[tuple[float, datetime, Verdict, UUID]] = []
     for memory in memories:
@@ -94,6 +100,11 @@ def judged(claim: Claim, memories: Sequence[Evidence], language: str) -> tuple[V
         return "unsupported", []
     verdict = max(rulings)[2]
     return verdict, [ruling[3] for ruling in sorted(rulings, reverse=True) if ruling[2] == verdict]
+
+
+def _main_stance(gist: str, language: str) -> Stance:
+    stances = stances_in(gist, language) or [Stance.of(gist, language)]
+    return max(stances, key=lambda stance: len(stance.terms))
 
 
 def needs_caveat(verdicts: Sequence[Verdict]) -> bool:

@@ -1,10 +1,14 @@
 """The founding interview: its questions, and the axioms that rules make of the answers."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from continuity.stance import is_denial
 from continuity.wording import shortened
 from souls.axioms import LONGEST_BYTES
+
+_ASKING = re.compile(r"\b(?:ask|check|confirm|approv|permi|consult|before|first)", re.IGNORECASE)
 
 
 class Question(NamedTuple):
@@ -65,7 +69,7 @@ ROUNDS = [
             Question("values", "What should it care about most?", "Honesty and calm.", "Values"),
             Question(
                 "limits",
-                "What must it never do? Answer with a whole sentence.",
+                "What must it never do?",
                 "Never skip the release checklist.",
                 "Hard limits",
             ),
@@ -91,11 +95,20 @@ def axioms_from(answers: Mapping[str, str]) -> tuple[list[str], list[str]]:
     axioms, notes = [], []
     for question in QUESTIONS:
         if question.title and (answer := " ".join(answers[question.field].split())):
-            whole = f"{question.title}: {as_sentence(answer)}"
+            whole = f"{question.title}: {as_sentence(_standing_alone(question.field, answer))}"
             axioms.append(shortened(whole, LONGEST_BYTES))
             if axioms[-1] != whole:
                 notes.append(f"“{question.title}” was shortened to {LONGEST_BYTES} bytes.")
     return axioms, notes
+
+
+def _standing_alone(field: str, answer: str) -> str:
+    """Without its question, "share customer data" would say the opposite of what was meant."""
+    if field == "limits" and not is_denial(answer):
+        return f"Never {answer[0].lower()}{answer[1:]}"
+    if field == "trust" and not _ASKING.search(answer):
+        return f"Ask first about {answer[0].lower()}{answer[1:]}"
+    return answer
 
 
 def persona_from(answers: Mapping[str, str]) -> str:

@@ -19,7 +19,7 @@ CORE, ACTIVE, ARCHIVE = "core", "active", "archive"
 
 _ALIASES = {
     **{"BEZIEHUNG": "BONDS", "RELATIONSHIP": "BONDS", "geboren": "born", "verdichtet": "condensed"},
-    **{"kern": CORE, "aktiv": ACTIVE, "archiv": ARCHIVE},
+    **{"kern": CORE, "aktiv": ACTIVE, "archiv": ARCHIVE, "projekt": "project", "bin": "am"},
 }
 # The format has no escapes, so its own marks are written as their full-width twins.
 _MARKS, _TWINS = "_{}|", "\uff3f\uff5b\uff5d\uff5c"
@@ -28,7 +28,12 @@ _READING = str.maketrans(f"_{_TWINS}", f" {_MARKS}")
 _MARK = re.compile(r"^\s*(?:```\w*\s*)?#\s*SEED[ \t]+v?(\d[\d.]*)", re.IGNORECASE)
 _HEADER_FIELD = re.compile(r"#[ \t]*(\w+):[ \t]*([^\s#]+)")
 _BLOCK = re.compile(r"^[ \t]*@([A-Za-z]+)[ \t]*:?\s*?(\{|$)", re.MULTILINE)
-_ENTRY = re.compile(r"(?:\[([^\]]*)\])?\s*(?:(\d{4}-\d\d-\d\d)[\w:-]*?\.([^:\s]*):)?(.*)")
+_ENTRY = re.compile(
+    r"(?:\[([^\]]*)\])?\s*(?:(\d{4}-\d\d-\d\d)(?:[T_][\d:-]+)?[.\s]*(?:([^:\s]+):)?)?(.*)"
+)
+_NUMBERED = re.compile(r"\s*\d+\s*[:.)]")
+_SUB_BLOCK = re.compile(r"(\w*):?\{([^{}]*)\}")
+_WRAPPER = re.compile(r"^\s*\w+\{(?=\s*(?:\[|$))|^\s*\}\s*$", re.MULTILINE)
 
 
 def encoded(text: object) -> str:
@@ -99,8 +104,17 @@ class Seed:
 
     @property
     def axioms(self) -> list[str]:
-        numbered = (part for line in self.blocks["KERN"] for part in re.split(r"\|(?=\d+:)", line))
-        found = (decoded(re.sub(r"^\d+\s*[:.)]", "", part)) for part in numbered if part != NONE)
+        """Where they are numbered, a line with no number goes on from the one before."""
+        lines = (line for line in self.blocks["KERN"] if line != NONE)
+        parts = [part for line in lines for part in re.split(r"\|(?=\s*\d+\s*[:.)])", line)]
+        found: list[str] = []
+        for part in parts:
+            if number := _NUMBERED.match(part):
+                found.append(decoded(part[number.end() :]))
+            elif found and _NUMBERED.match(parts[0]):
+                found[-1] += f" {decoded(part)}"
+            else:
+                found.append(decoded(part))
         return list(filter(None, found))
 
     @property
@@ -108,9 +122,15 @@ class Seed:
         found = (Entry.read(line) for line in self.blocks["MEM"] if line != NONE)
         return [entry for entry in found if entry.text]
 
-    def fields(self, block: str) -> dict[str, str]:
+    def fields(self, block: str) -> list[tuple[str, str]]:
+        """A part that is no `key:value` has an empty name."""
         parts = (part.partition(":") for line in self.blocks[block] for part in line.split("|"))
-        return {name.strip().lower(): decoded(value) for name, sign, value in parts if sign}
+        named = (
+            (name.strip().lower(), value) if sign else ("", name) for name, sign, value in parts
+        )
+        return [
+            (_ALIASES.get(name, name), decoded(value)) for name, value in named if value.strip()
+        ]
 
     @classmethod
     def read(cls, text: str) -> Self:
@@ -127,7 +147,7 @@ class Seed:
             raise _fault("needs a header such as `#born:2026-03-02 #sessions:41`.") from None
         blocks: dict[str, list[str]] = {}
         for name, body in _blocks(text):
-            blocks.setdefault(_ALIASES.get(name, name), []).extend(_lines(body))
+            blocks.setdefault(_ALIASES.get(name, name), []).extend(_lines(name, body))
         if missing := [name for name in REQUIRED if not blocks.get(name)]:
             raise _fault(f"lacks {', '.join(f'@{name}' for name in missing)}, or has it empty.")
         return cls(born, sessions, blocks)
@@ -160,11 +180,20 @@ def _closing(text: str, start: int, name: str) -> int:
     raise _fault(f"never closes @{name}; the file may have been cut short.")
 
 
-def _lines(body: str) -> list[str]:
-    """A sub-block, `name{…}`, gives up its lines."""
-    flat = re.sub(r"[^\s{}|]*\{|\}", "\n", body)
-    lines = (line.strip() for line in flat.split("\n"))
-    return [line for line in lines if line and not line.startswith("```")]
+def _lines(block: str, body: str) -> list[str]:
+    """A sub-block's name goes before each of its keys. In an axiom or memory, a brace is text."""
+    if block in {"KERN", "MEM"}:
+        body = _WRAPPER.sub("", body)
+    else:
+        while (flat := _SUB_BLOCK.sub(_prefixed, body)) != body:
+            body = flat
+    lines = (line.strip() for line in body.split("\n"))
+    return [line for line in lines if line and not line.startswith(("```", "#", "//"))]
+
+
+def _prefixed(sub_block: re.Match[str]) -> str:
+    parts = filter(None, map(str.strip, re.split(r"[|\n]", sub_block[2])))
+    return "|".join(f"{sub_block[1]}{'.' if ':' in part else ':'}{part}" for part in parts)
 
 
 def _fault(message: str) -> Invalid:

@@ -1,6 +1,6 @@
 """What a routine may work on in one space."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import timedelta
 from itertools import accumulate
 
@@ -73,7 +73,12 @@ def repeats_in(memories: QuerySet[Memory]) -> dict[int, int]:
 
 def are_still_plain(memories: Iterable[Memory]) -> bool:
     ids = {memory.id for memory in memories}
-    return Memory.objects.filter(PLAIN, id__in=ids).count() == len(ids)
+    return count_plain(ids) == len(ids)
+
+
+def count_plain(ids: Collection[int]) -> int:
+    """For a tally, which every reader of the space is shown."""
+    return Memory.objects.filter(PLAIN, id__in=ids).count()
 
 
 def withdrawn_memories(spaces: Iterable[Space]) -> QuerySet[Memory]:

@@ -12,6 +12,7 @@ from cognition.models import Edge, Mention
 from cognition.selectors.graph import USER
 from cognition.selectors.material import (
     PLAIN,
+    count_plain,
     due_for_archive,
     opening_of,
     repeats_in,
@@ -192,11 +193,11 @@ class Archiving(Stage):
     def commit(self) -> bool:
         due = due_for_archive().filter(space=self.space)
         if self.run.is_dry or not self.run.archives:
-            self.tallies["archived"] += due.count() * self.run.archives
+            self.tallies["archived"] += due.filter(PLAIN).count() * self.run.archives
             return False
         ids = list(due.values_list("id", flat=True)[:CHANGED_AT_ONCE])
         if ids:
             Memory.objects.filter(id__in=ids).update(is_archived=True)
-            self.tallies["archived"] += len(ids)
+            self.tallies["archived"] += count_plain(ids)
             sign_on_chain(self.access, self.run.soul, "memory.archive", {"count": len(ids)})
         return len(ids) == CHANGED_AT_ONCE

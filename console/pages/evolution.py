@@ -33,6 +33,16 @@ class ProposalForm(Form):
     trait = forms.ChoiceField(choices=[(trait, trait_name(trait)) for trait in traits.all_traits()])
     value = text_area(2, label="New value")
     reason = text_area(3, help_text="The reviewer will read this.")
+    evidence = text_area(
+        2,
+        required=False,
+        help_text="Links to memories that call for it, one to a line. A change with none may be flagged as drift.",
+    )
+
+    def clean_evidence(self) -> list[str]:
+        return [
+            link.strip("/").rpartition("/")[2] for link in self.cleaned_data["evidence"].split()
+        ]
 
 
 class Propose(AboutSoul, FormPage[ProposalForm]):

@@ -60,7 +60,7 @@ class Reply(Naming):
         None, description="Oldest first. By default, those in the person's latest exchanges."
     )
     audience: Listeners = []
-    with_model: StrictBool = Field(False, description="Ask it about what the rules cannot place.")
+    with_model: StrictBool = Field(False, description="Let the model overrule the rules.")
 
 
 class CheckedClaim(Output):

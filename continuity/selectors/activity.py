@@ -20,7 +20,7 @@ from continuity.selectors.follow_ups import follow_ups_in
 from continuity.selectors.themes import themes_in
 from memory.models import EPISODIC, Memory
 from memory.selectors.oversight import visible_reviews
-from memory.selectors.spaces import View, open_view
+from memory.selectors.spaces import View, made_by, open_view
 from orgs.access import Access, in_org
 from souls.selectors.evolution import visible_mutations
 
@@ -77,9 +77,10 @@ def _changes(view: View, most: int) -> Iterator[_Found]:
     versions = soul.versions.order_by("-number").values_list("id", "created_at", "number")
     for about, ts, number in versions[:most]:
         yield _Found("state.versioned", about, ts, f"Became version {number}")
+    own = Q() if access.member or access.is_admin else made_by(access)  # A key serves many.
     for proposals in (
-        visible_mutations(access).filter(soul=soul),
-        visible_reviews(access).filter(memory__space__soul=soul),
+        visible_mutations(access).filter(own, soul=soul),
+        visible_reviews(access).filter(memory__space__in=view.spaces),
     ):
         fields = ("id", "created_at", "decided_at", "status")
         for about, ts, decided_at, status in proposals.values_list(*fields)[:most]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from copy import copy
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Prefetch, QuerySet
+from django.db.models import Prefetch, QuerySet
 
 from cognition.prompting import identity_sections
 from common.crypto import salted_digest
@@ -12,6 +12,7 @@ from common.errors import Forbidden, NotFound
 from continuity import assertions
 from continuity.models import Gate, PinnedAssertion
 from continuity.schemas.gates import Assertion, GateOut, GateReport, Pins, Result
+from memory.models import Memory
 from memory.schemas import RecallQuery
 from memory.selectors.recall import search_in
 from memory.selectors.spaces import View, open_view
@@ -67,7 +68,8 @@ class Probe:
 
 
 def pin_of(gate: Gate, row: PinnedAssertion) -> str:
-    return salted_digest(bytes(gate.salt), [row.position, row.stated, row.baseline])
+    digest = salted_digest(bytes(gate.salt), [row.position, row.stated, row.baseline])
+    return f"{row.stated['severity']}:{digest}"
 
 
 def digests_of(gate: Gate) -> dict[str, str]:
@@ -80,10 +82,18 @@ def digests_of(gate: Gate) -> dict[str, str]:
 
 
 def gates() -> QuerySet[Gate]:
-    """Less any whose every assertion has been erased."""
-    rows = PinnedAssertion.objects.order_by("position")
-    standing = Gate.objects.filter(Exists(rows.filter(gate=OuterRef("id"))))
-    return standing.select_related("soul").prefetch_related(Prefetch("assertions", rows))
+    rows = Prefetch("assertions", PinnedAssertion.objects.order_by("position"))
+    return Gate.objects.select_related("soul").prefetch_related(rows)
+
+
+def _flaw_in(gate: Gate) -> str | None:
+    """Whoever can forget a memory can erase an assertion, and must not thereby open the gate."""
+    found = {pin_of(gate, row) for row in gate.assertions.all()}
+    if not found <= set(gate.pins):
+        return "An assertion, or its baseline, does not match its pin."
+    if not found or any(pin.startswith("critical") for pin in set(gate.pins) - found):
+        return "An assertion went with an erasure."
+    return None
 
 
 class Trial:
@@ -92,14 +102,12 @@ class Trial:
     def __init__(self, access: Access, gate: Gate, pins: Pins | None = None) -> None:
         self._gate, self._digests = gate, digests_of(gate)
         self._probe = Probe(access, gate.soul, bytes(gate.salt))
-        self._problem = None
+        self._problem = _flaw_in(gate)
         for name, expected in pins or []:
             if expected not in {None, self._digests[name]}:
                 self._problem = f"The {name.removesuffix('_sha256')} does not match the pin given."
-        if any(pin_of(gate, row) not in gate.pins for row in gate.assertions.all()):
-            self._problem = "An assertion, or its baseline, does not match its pin."
 
-    def of(self, candidate: traits.Snapshot, *, only_recall: bool = False) -> GateReport:
+    def of(self, candidate: traits.Snapshot) -> GateReport:
         if self._problem:
             return GateReport(
                 status="invalid",
@@ -109,7 +117,7 @@ class Trial:
                 **self._digests,
             )
         baseline = {row.stated["name"]: row.baseline for row in self._gate.assertions.all()}
-        chosen = [a for a in assertions_of(self._gate) if a.question or not only_recall]
+        chosen = assertions_of(self._gate)
         values = {assertion.name: self._probe.value(assertion, candidate) for assertion in chosen}
         results = [
             Result.of(a, holds=assertions.holds(a.test, baseline[a.name], values[a.name]))
@@ -125,6 +133,21 @@ class Trial:
             ),
             **self._digests,
         )
+
+    def blocks_embedder(self) -> bool:
+        """Only for what an embedder can be to blame for: a memory that is served, and not found."""
+        for row in self._gate.assertions.all():
+            assertion = Assertion.parse(row.stated)
+            if assertion.question and assertion.severity == "critical":
+                active = Memory.objects.filter(
+                    public_id__in=row.baseline, state=Memory.State.ACTIVE
+                )
+                found = self._probe.value(assertion, {})
+                if active.count() == len(row.baseline) and not assertions.holds(
+                    assertion.test, row.baseline, found
+                ):
+                    return True
+        return False
 
     def of_changes(self, changes: Sequence[tuple[str, object, object]]) -> GateReport:
         """`changes` are traits before and after, as a review shows them."""

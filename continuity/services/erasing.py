@@ -6,9 +6,12 @@ from uuid import UUID
 from django.db.models import Q
 
 from continuity.models import Digest, PinnedAssertion
+from continuity.schemas.gates import Assertion
+from continuity.selectors.gates import Probe
 from memory.services.erasing import Erasure
+from orgs.access import Access
 from souls.models import Soul
-from souls.services.erasing import Matcher, holds_match
+from souls.services.erasing import TEXT_ERASED, Matcher, holds_match
 
 
 def after_memories(
@@ -20,6 +23,20 @@ def after_memories(
         Digest.objects.filter(space__soul__in=souls, sources__overlap=list(ids)).delete()
         citing = Q(gate__soul__in=souls, baseline__overlap=list(map(str, ids)))
         PinnedAssertion.objects.filter(citing).delete()
+        for soul in souls.filter(id__in=ids):  # Those whose own text has been scrubbed.
+            _drop_lost_phrases(soul)
+
+
+def _drop_lost_phrases(soul: Soul) -> None:
+    if not soul.versions.filter(number=soul.version, change=TEXT_ERASED).exists():
+        return
+    probe = Probe(Access.operator(soul.org), soul, b"")
+    for row in PinnedAssertion.objects.filter(gate__soul=soul):
+        assertion = Assertion.parse(row.stated)
+        if assertion.phrases and len(probe.value(assertion, soul.snapshot)) < len(
+            assertion.phrases
+        ):
+            row.delete()
 
 
 def after_words(

@@ -104,7 +104,8 @@ def guard(
 
 
 def _why(report: GateReport) -> str:
-    return report.problem or f"It fails: {', '.join(report.blocking)}."
+    cause = report.problem or f"It fails: {', '.join(report.blocking)}."
+    return f"{cause} If that is as it should be, an admin can change the gate or pin it again."
 
 
 def reembed_past_gates(access: Access, org_id: UUID) -> bool:
@@ -118,8 +119,8 @@ def reembed_past_gates(access: Access, org_id: UUID) -> bool:
             return True
     for gate in asking:
         with org_transaction(access.org.id):
-            report = Trial(access, gate).of(gate.soul.snapshot, only_recall=True)
-        if report.status != "pass":
+            is_blocked = Trial(access, gate).blocks_embedder()
+        if is_blocked:
             reason = f"The continuity gate of soul {gate.soul_id} blocks the new embedder."
             raise Postponed(reason, EMBEDDER_RETRY)
     return reembed_slice(access, org_id)

@@ -12,7 +12,7 @@ from cognition.models import Routine, Run, Schedule
 from cognition.selectors.schedules import souls_under
 from cognition.services import runs
 from common.errors import Conflict
-from common.prepared import insert
+from common.prepared import fetch, insert
 from continuity.models import Beat, GrowthReport, Pulse
 from continuity.schemas.heartbeat import BeatStarted
 from continuity.selectors.due import spaces_with_work
@@ -48,10 +48,11 @@ def plan_heartbeat(access: Access, schedule_id: UUID) -> bool:
     if schedule is None:
         return False
     waiting = Q(beat_at=None) | Q(beat_at__lt=schedule.counted_from)
-    pulses = _locked(Pulse.objects.filter(waiting, soul__in=souls_under(schedule)))
+    unbeaten = Pulse.objects.filter(waiting, soul__in=souls_under(schedule))
+    pulses = _locked(unbeaten)
     _beat(access, pulses, Run.Trigger.SCHEDULE)
     Beat.objects.filter(created_at__lt=timezone.now() - LOG_KEPT).delete()
-    return len(pulses) == SOULS_AT_ONCE
+    return bool(pulses) and unbeaten.exists()
 
 
 @in_org
@@ -72,8 +73,11 @@ def advance(access: Access, run_id: UUID) -> bool:
 
 
 def _locked(pulses: QuerySet[Pulse]) -> list[Pulse]:
+    """Their souls first, as deleting one does, so that neither waits on the other."""
+    soul_ids = list(pulses.order_by("id").values_list("soul", flat=True)[:SOULS_AT_ONCE])
+    fetch("SELECT id FROM souls_soul WHERE id = ANY(%s) ORDER BY id FOR KEY SHARE", [soul_ids])
     locking = pulses.select_related("soul").select_for_update(of=["self"], no_key=True)
-    return list(locking.order_by("id")[:SOULS_AT_ONCE])
+    return list(locking.filter(soul__in=soul_ids).order_by("id"))
 
 
 def _beat(access: Access, pulses: Sequence[Pulse], trigger: Run.Trigger) -> list[Beat]:

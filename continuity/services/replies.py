@@ -67,19 +67,17 @@ def _evidence_for(view: View, claim: Claim) -> list[Evidence]:
 
 
 def _ask_model(access: Access, checked: list[CheckedClaim], evidence: list[list[Evidence]]) -> None:
-    """Only about claims that the rules could not place, and it must name the memory."""
-    unplaced = [pair for pair in zip(checked, evidence, strict=True) if not pair[0].memory_ids]
-    memories = list(dict.fromkeys(memory for _, found in unplaced for memory in found))
+    """It sees meanings where the rules see words, so its ruling stands if it names a memory."""
+    memories = list(dict.fromkeys(memory for found in evidence for memory in found))
     if not memories:
         return
     rulings = think_if_able(
         access,
-        Rulings.prompt([claim.text for claim, _ in unplaced], [m.content for m in memories]),
-        lambda answer: parsed(answer, Rulings).by_claim(len(unplaced), len(memories)),
+        Rulings.prompt([claim.text for claim in checked], [m.content for m in memories]),
+        lambda answer: parsed(answer, Rulings).by_claim(len(checked), len(memories)),
     )
     for place, (verdict, memory) in (rulings or {}).items():
-        claim = unplaced[place][0]
-        claim.verdict, claim.memory_ids = verdict, [memories[memory].id]
+        checked[place].verdict, checked[place].memory_ids = verdict, [memories[memory].id]
 
 
 @in_org

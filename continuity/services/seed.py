@@ -52,7 +52,10 @@ class Consolidating(Stage):
         )
         self._sources = list(texts.defer("content", "metadata").order_by("-id")[:CONDENSED])[::-1]
         self._pulse = Pulse.objects.filter(soul=self.run.soul, seed_failures__lt=MOST_SEED_FAILURES)
-        self._is_wanted = len(self._sources) >= FEWEST_CONDENSED and self._pulse.exists()
+        has_news = self._reached > self.cursor()  # Runs pile up while the budget is spent.
+        self._is_wanted = (
+            has_news and len(self._sources) >= FEWEST_CONDENSED and self._pulse.exists()
+        )
 
     def think(self) -> None:
         """A model that cannot be reached fails the job, which is tried again."""

@@ -3,6 +3,7 @@
 from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
+from cognition.selectors.material import count_plain
 from cognition.services.stages import Stage
 from continuity.models import Outreach
 from continuity.selectors import due
@@ -37,7 +38,7 @@ class Ageing(Stage):
         old = due.ageing().filter(space=self.space)
         if ids := list(old.values_list("id", flat=True)[:AGED_AT_ONCE]):
             Memory.objects.filter(id__in=ids).update(is_archived=True)
-            self.tallies["aged"] += len(ids)
+            self.tallies["aged"] += count_plain(ids)
             sign_on_chain(self.access, self.run.soul, "memory.archive", {"count": len(ids)})
         return len(ids) == AGED_AT_ONCE
 

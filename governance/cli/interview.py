@@ -86,15 +86,22 @@ def _interview(access: Access) -> Answers:
 
 
 def _reviewed(charter: Charter) -> Charter:
-    axioms = []
+    axioms: list[str] = []
     for number, axiom in enumerate(charter.axioms, 1):
         note(f"Axiom {number}. {axiom}")
-        answer = _until_valid(Charter, "axioms", "Keep it, or type another", KEEP)
-        axioms.append(axiom if answer == KEEP else answer)
+        while (chosen := _kept_or_retyped("axioms", axiom)).casefold() in map(str.casefold, axioms):
+            note("An earlier axiom says just that.", style="red")
+        axioms.append(chosen)
     note(f"Self-description: {charter.persona}")
-    answer = _until_valid(Charter, "persona", "Keep it, or type another", KEEP)
-    persona = charter.persona if answer == KEEP else answer
+    persona = _kept_or_retyped("persona", charter.persona)
     return Charter.parse(charter.model_dump() | {"axioms": axioms, "persona": persona})
+
+
+def _kept_or_retyped(field: str, drafted: str) -> str:
+    answer = _until_valid(Charter, field, "Press Enter to keep it, or type its new wording", KEEP)
+    if answer.lower() in {"n", "no"}:
+        return _until_valid(Charter, field, "Its new wording", None)
+    return drafted if answer.lower() in {KEEP, "y", "yes", "ok"} else answer
 
 
 def _until_valid(shape: type[Input], field: str, question: str, default: str | None) -> str:

@@ -86,6 +86,8 @@ def export_person(access: Access, asked: OpenRequest) -> Iterator[bytes]:
 
 
 def _souls(access: Access) -> QuerySet[Soul]:
+    if access.key and not access.member:
+        return visible_souls(access)
     confined_to = access.key and access.key.soul_ids
     return Soul.objects.filter(id__in=confined_to) if confined_to else Soul.objects.all()
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from common.documents import strings_in
 
-_EVENT_END = re.compile(rb"\r?\n\r?\n")
+EVENT_END = re.compile(rb"\r?\n\r?\n")
 
 
 class Answer:
@@ -35,9 +35,9 @@ class Answer:
     def read_events(self, block: bytes) -> None:
         searched = max(len(self._unended) - 3, 0)
         self._unended += block
-        if not _EVENT_END.search(self._unended, searched):
+        if not EVENT_END.search(self._unended, searched):
             return
-        *events, rest = _EVENT_END.split(bytes(self._unended))
+        *events, rest = EVENT_END.split(bytes(self._unended))
         self._unended = bytearray(rest)
         for event in events:
             lines = [line[5:].strip() for line in event.splitlines() if line.startswith(b"data:")]

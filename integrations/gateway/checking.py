@@ -1,7 +1,6 @@
 """Checking a reply on its way to the client, and marking it with what was found."""
 
 import json
-import time
 from dataclasses import replace
 
 from django.conf import settings
@@ -52,19 +51,15 @@ def marked(call: Prepared, content: bytes, checked: CheckedReply) -> bytes:
     return json.dumps(completion | {FIELD: checked.model_dump(mode="json")}).encode()
 
 
-def closing_event(call: Prepared, checked: CheckedReply) -> bytes:
-    """One more chunk of a stream. What has been sent cannot be written again, only added to."""
-    chunk = {
-        "id": f"chatcmpl-{call.id}",
-        "object": "chat.completion.chunk",
-        "created": int(time.time()),
-        "model": call.route.model,
-        "choices": [
-            {"index": 0, "delta": {"content": _addition(call, checked)}, "finish_reason": None}
-        ],
-        FIELD: checked.model_dump(mode="json"),
-    }
-    return f"data: {json.dumps(chunk)}\n\n".encode()
+def marked_event(call: Prepared, event: bytes, checked: CheckedReply) -> bytes:
+    """The chunk that finishes a stream. What went before cannot be written again."""
+    lines = [line[5:].strip() for line in event.splitlines() if line.startswith(b"data:")]
+    chunk = json.loads(b"\n".join(lines))
+    choice = next(choice for choice in chunk["choices"] if not choice.get("index"))
+    delta = choice["delta"] = choice.get("delta") or {}
+    if added := _addition(call, checked):
+        delta["content"] = f"{delta.get('content') or ''}{added}"
+    return f"data: {json.dumps(chunk | {FIELD: checked.model_dump(mode='json')})}\n\n".encode()
 
 
 def _addition(call: Prepared, checked: CheckedReply) -> str:

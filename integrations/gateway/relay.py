@@ -14,7 +14,7 @@ from django.conf import settings
 from common.bridge import in_thread
 from common.errors import BadGateway, GatewayTimeout
 from integrations.gateway import checking
-from integrations.gateway.answers import Answer
+from integrations.gateway.answers import EVENT_END, Answer
 from integrations.gateway.calls import CLIENT_LEFT, Prepared, conclude, cost_of
 
 logger = logging.getLogger(__name__)
@@ -125,16 +125,16 @@ class Relay:
 
     async def _stream(self, blocks: AsyncIterator[bytes]) -> None:
         async for block in blocks:
+            was_finished = self.answer.is_finished
             self.answer.read_events(block)
             _check_size(self.answer.held_bytes)
+            if self._call.is_checked and self.answer.is_finished and not was_finished:
+                checked = await in_thread(checking.check, self._call, self.answer)
+                block = checking.marked_event(self._call, block, checked) if checked else block
             if self.answer.is_over:
                 # A client hangs up on reading the end, and may then recall what it just said.
                 events, mark, rest = block.rpartition(b"data:")
                 await self._listener.write(events)
-                if self._call.is_checked and (
-                    checked := await in_thread(checking.check, self._call, self.answer)
-                ):
-                    await self._listener.write(checking.closing_event(self._call, checked))
                 await self._conclude(200)
                 block = mark + rest
             await self._listener.write(block)
@@ -163,14 +163,16 @@ async def _whole(response: httpx.Response) -> bytes:
 
 
 async def _in_whole_events(response: httpx.Response) -> AsyncIterator[bytes]:
-    """So that an event of ours can never land inside one of the model's."""
+    """One at a time, so that the last can be added to."""
     held = bytearray()
     async for block in response.aiter_raw():
+        searched = max(len(held) - 3, 0)
         held += block
         _check_size(len(held))
-        if held.endswith((b"\n\n", b"\r\n\r\n")):
-            yield bytes(held)
-            held.clear()
+        while end := EVENT_END.search(held, searched):
+            yield bytes(held[: end.end()])
+            del held[: end.end()]
+            searched = 0
     if held:
         yield bytes(held)
 

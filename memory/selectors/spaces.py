@@ -126,7 +126,9 @@ def open_own_view(access: Access) -> View:
     mentions = Memory.objects.filter(subject=person).values("space")
     shared = Q(id__in=mentions, soul__in=visible_souls(access)) & access.shared.readable()
     spaces = Space.objects.filter(Q(owner=person) | shared).select_related("owner", "soul")
-    if access.key and access.key.soul_ids is not None:
+    if access.key and not access.member:  # But a service key has no right of its own to them.
+        spaces = spaces.filter(soul__in=visible_souls(access))
+    elif access.key and access.key.soul_ids is not None:
         spaces = spaces.filter(soul__in=access.key.soul_ids)
     found = list(spaces)
     about = Q(space__in=[space.id for space in found if space.owner_id]) | Q(subject=person)

@@ -3,9 +3,9 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, ValidationError, model_validator
 
 from cognition.language.names import NAMED, key_of
 from common.errors import Invalid, TooLarge
@@ -16,6 +16,11 @@ FAULTS_LISTED = 10
 
 _TELLTALE = re.compile(r'"(?:entityType|relationType)"\s*:')
 _OF_ITS_TYPES = re.compile(r'"type"\s*:\s*"(?:entity|relation)"')
+
+
+def key_for(name: str) -> str:
+    """As the graph's own key, but C, C++ and C# are three."""
+    return key_of(name) + "".join(mark for mark in name if mark in "+#")
 
 
 def _has_a_word(name: str) -> str:
@@ -32,6 +37,15 @@ class Entity(BaseModel):
     name: Name
     kind: Label = Field(NAMED, alias="entityType")
     observations: list[Prose] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_omitted(cls, data: Any) -> Any:
+        return (
+            {k: v for k, v in data.items() if v not in (None, "")}
+            if isinstance(data, dict)
+            else data
+        )
 
 
 class Relation(BaseModel):
@@ -88,8 +102,8 @@ class Graph:
         if self._size > MOST_FACTS:
             raise TooLarge.field("file", f"Has over {MOST_FACTS:,} facts; import it in parts.")
         if isinstance(found, Relation):
-            self.relations[key_of(found.source), found.relation, key_of(found.target)] = found
-        elif found and (known := self.entities.setdefault(key_of(found.name), found)) is not found:
+            self.relations[key_for(found.source), found.relation, key_for(found.target)] = found
+        elif found and (known := self.entities.setdefault(key_for(found.name), found)) is not found:
             known.observations += found.observations
 
     @property

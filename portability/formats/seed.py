@@ -16,15 +16,17 @@ _READ = ("META", "KERN", "SELF", "MEM")
 def read_seed(text: str) -> Sketch:
     """A seed is one reader's view and may be personal, so none of it is served unreviewed."""
     seed = Seed.read(text)
-    meta, own, kern = seed.fields("META"), seed.fields("SELF"), seed.axioms
-    name = own.pop("name", None) or meta.get("project")
+    meta, own, kern = dict(seed.fields("META")), dict(seed.fields("SELF")), seed.axioms
+    name = own.get("name") or meta.get("project")
     if not name:
         raise Invalid.field("file", "Names no soul; give @SELF a `name`, or @META a `project`.")
     if len(kern) > MOST_IMPORTED or any(len(axiom.encode()) > LONGEST_BYTES for axiom in kern):
         raise Invalid.field(
             "file", f"@KERN may have {MOST_IMPORTED} axioms, each of up to {LONGEST_BYTES} bytes."
         )
-    role, persona = own.pop("am", ""), own.pop("persona", f"I am {name}.")
+    role, persona = own.get("am", ""), own.get("persona", f"I am {name}.")
+    taken = {("name", name), ("am", role), ("persona", persona)}
+    facets = [": ".join(filter(None, pair)) for pair in seed.fields("SELF") if pair not in taken]
     has_axioms = meta.get("kern") != VALUES_IN_KERN
     unread = ", ".join(block for block in seed.blocks if block not in _READ)[:300]
     warnings = [f"Blocks that stay in the attached file, which only admins see: {unread}."]
@@ -34,7 +36,7 @@ def read_seed(text: str) -> Sketch:
     return Sketch(
         name=name,
         archetype=shortened(role, 200),
-        persona="\n".join([persona, *(f"{field}: {value}" for field, value in own.items())]),
+        persona="\n".join([persona, *facets]),
         values=[] if has_axioms else kern,
         memories=[_memory(number, entry, seed) for number, entry in enumerate(seed.entries)],
         mark={"axioms": kern if has_axioms else []},

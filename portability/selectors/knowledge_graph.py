@@ -5,13 +5,13 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from cognition.language.names import NAMED, PERSON, key_of
+from cognition.language.names import NAMED, PERSON
 from cognition.models import Edge, Mention
 from cognition.selectors.brought import BroughtGraph
 from cognition.selectors.graph import USER, node_of
 from memory.models import SEMANTIC, Memory
 from memory.selectors.spaces import View
-from portability.formats.knowledge_graph import Entity, Relation
+from portability.formats.knowledge_graph import Entity, Relation, key_for
 
 # In the metadata of a memory that came from such a file: what it was there, and of whom.
 ROLE, ABOUT = "knowledge_graph", "entity"
@@ -54,7 +54,7 @@ class GraphInView:
             facts.order_by("memory").values_list(*fields).iterator()
         ):
             role, about = metadata.get(ROLE), str(metadata.get(ABOUT))
-            if role is None or (role == "observation" and key_of(about) == key):
+            if role is None or (role == "observation" and key_for(about) == key):
                 self._entities[key].observations.append(content.removeprefix(f"{about}: "))
                 self.quoted.add(public_id)
 

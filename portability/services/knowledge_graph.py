@@ -4,18 +4,23 @@ from collections.abc import Iterator
 from itertools import chain
 
 from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
 
 from cognition.language.entities import Chart, Entity, Link
-from cognition.language.names import NAMED, key_of
+from cognition.language.names import NAMED
 from cognition.services.graph import store_charts
 from common.chunks import chunks
 from common.progress import counted
 from memory.models import SEMANTIC, Memory
 from memory.schemas import NewMemory
-from memory.services.remember import remember
+from memory.selectors.memories import find_in
+from memory.services.remember import Writing, draft, screened
+from memory.services.spaces import Placement, place
 from orgs.access import Access, in_org
+from orgs.policy import policy_of
 from orgs.services.records import journal
-from portability.formats.knowledge_graph import Graph
+from portability.formats.knowledge_graph import Graph, key_for
 from portability.schemas import Imported, MemoryImport
 from portability.selectors.knowledge_graph import ABOUT, ROLE
 from portability.services.loading import AT_ONCE
@@ -24,21 +29,21 @@ from souls.models import Soul
 Fact = tuple[dict[str, object], Chart]
 
 
+class _Node(Entity):
+    @property
+    def key(self) -> str:
+        return key_for(self.name)
+
+
 @in_org
 def import_graph(access: Access, soul: Soul, graph: Graph, asked: MemoryImport) -> Imported:
     """What the soul already has is not added again, so a file can be imported as it grows."""
     placer = Access.operator(access.org) if access.is_admin else access
     where = {"user_id": asked.user_id, "scope": asked.scope}
-    facts, added, waiting = list(chain(_of_entities(graph), _of_relations(graph))), 0, 0
+    facts = list(chain(_of_entities(graph), _of_relations(graph)))
     with transaction.atomic():
-        for some in chunks(counted(facts, "Storing the graph", len(facts)), AT_ONCE):
-            items = [NewMemory.parse(fields | where) for fields, _ in some]
-            stored = remember(placer, str(soul.id), items)
-            store_charts(
-                (memory, chart) for (memory, _), (_, chart) in zip(stored, some, strict=True)
-            )
-            added += sum(is_new for _, is_new in stored)
-            waiting += sum(memory.state == Memory.State.PENDING_REVIEW for memory, _ in stored)
+        [placement] = place(placer, soul, [NewMemory.parse({"content": "-"} | where)])
+        added, waiting = _store(Writing(access, soul), placement, facts)
         journal(
             access, "memory.imported", {"soul": str(soul.id), "memories": added}, scope=soul.scopes
         )
@@ -58,9 +63,33 @@ def import_graph(access: Access, soul: Soul, graph: Graph, asked: MemoryImport) 
     )
 
 
+def _store(writing: Writing, placement: Placement, facts: list[Fact]) -> tuple[int, int]:
+    """How many were added, and how many of those wait for review."""
+    access, now, added, waiting = writing.access, timezone.now(), 0, 0
+    policy, owner = policy_of(access.org), placement.space.owner
+    # An admin may write to another's memory, but a count of repeats would tell them what is in it.
+    may_compare = access.member is None or owner in {None, access.member}
+    for some in chunks(counted(facts, "Storing the graph", len(facts)), AT_ONCE):
+        items = (screened(policy, NewMemory.parse(fields)) for fields, _ in some)
+        drafts = [draft(access, item, placement, now=now) for item in items]
+        same = Q(
+            fingerprint__in=[memory.fingerprint for memory in drafts], state=Memory.State.ACTIVE
+        )
+        known = {m.fingerprint: m for m in find_in([placement.space], same)} if may_compare else {}
+        memories = [known.setdefault(memory.fingerprint, memory) for memory in drafts]
+        new = [memory for memory, own in zip(memories, drafts, strict=True) if memory is own]
+        writing.add(new)
+        store_charts(zip(memories, (chart for _, chart in some), strict=True))
+        added += len(new)
+        waiting += sum(memory.state == Memory.State.PENDING_REVIEW for memory in new)
+        writing.set_aside()
+    writing.sign()
+    return added, waiting
+
+
 def _of_entities(graph: Graph) -> Iterator[Fact]:
     for key, entity in graph.entities.items():
-        chart = Chart({key: Entity(entity.name, entity.kind)}, set())
+        chart = Chart({key: _Node(entity.name, entity.kind)}, set())
         facts = [("observation", f"{entity.name}: {text}") for text in entity.observations]
         for role, content in facts or [("entity", f"{entity.name} ({entity.kind})")]:
             metadata = {ROLE: role, ABOUT: entity.name}
@@ -71,8 +100,8 @@ def _of_relations(graph: Graph) -> Iterator[Fact]:
     for link, relation in graph.relations.items():
         names = [relation.source, relation.target]
         ends = {
-            key_of(name): Entity(
-                name, known.kind if (known := graph.entities.get(key_of(name))) else NAMED
+            key_for(name): _Node(
+                name, known.kind if (known := graph.entities.get(key_for(name))) else NAMED
             )
             for name in names
         }

@@ -19,6 +19,7 @@ from souls.services.versions import save_human, save_version
 
 Matcher = Callable[[str], bool]
 ERASED = "[erased]"
+TEXT_ERASED = "text erased"
 
 _SENTENCE = re.compile(r"[^.!?\n]+(?:[.!?]+(?=\S)[^.!?\n]*)*[.!?]*")
 
@@ -65,7 +66,7 @@ class SoulErasure:
         if live := changes(self.soul.snapshot):
             for field, value in live.items():
                 setattr(self.soul, field, value)
-            self.signed |= save_version(self._access, self.soul, "text erased")
+            self.signed |= save_version(self._access, self.soul, TEXT_ERASED)
             self.counts["core"] += 1
             self.ids.append(self.soul.id)
 

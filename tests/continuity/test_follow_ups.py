@@ -154,3 +154,20 @@ def test_a_persons_download_has_it_all_and_erasing_them_leaves_none(
     tables = {row.split()[0] for row in all_rows(superuser) if row.startswith("continuity_")}
     assert tables == {"continuity_pulse", "continuity_beat", "continuity_growthreport"}
     assert [row for row in all_rows(superuser) if "quokka" in row or "bees" in row] == []
+
+
+def test_a_key_sees_nothing_of_a_soul_outside_its_scopes_or_of_another_person(acme, tern):
+    hr, sales, soul = (
+        acme.service("org:hr"),
+        acme.service("org:sales"),
+        acme.soul("Pay", scope="org:hr"),
+    )
+    hr.remember(soul, "Is owed a bonus.", user_id="customer-1")
+    hr.patch(f"{soul}/core", 202, user_id="customer-1", human="Is owed a bonus.")
+
+    def types(user_id):
+        return {event["type"] for event in hr.get(f"{soul}/activity?user_id={user_id}")["results"]}
+
+    assert types("customer-1") - types("customer-2") == {"memory.written", "proposal.made"}
+    assert hr.post("openings", 200, user_id="customer-1")["memories"] != []
+    assert sales.post("openings", 200, user_id="customer-1")["memories"] == []

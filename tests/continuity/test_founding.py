@@ -108,14 +108,15 @@ def test_axioms_travel_in_a_soul_file(acme, globex, tern):
 
 def test_the_command_asks_again_after_a_slip_and_takes_an_edit(acme, command, monkeypatch):
     typed = [q.example for q in QUESTIONS if q.field != "founder"]
-    review = ["x" * 400, "Purpose: Keep releases dull.", *[""] * 7, "y"]
+    review = ["x" * 400, "Purpose: Keep releases dull.", "y", *[""] * 6, "y"]
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join([*typed, *review]) + "\n"))
 
     outcome = command("soul", "found", "--json")
 
     assert outcome.code == 0, outcome.err
     assert "the limit is 300" in outcome.err
-    assert json.loads(outcome.out)["axioms"][0] == "Purpose: Keep releases dull."
+    edited, kept, *_ = json.loads(outcome.out)["axioms"]
+    assert (edited, kept) == ("Purpose: Keep releases dull.", AXIOMS[1])
 
 
 def test_the_console_carries_answers_through_the_rounds(acme):

@@ -142,4 +142,20 @@ def test_an_assertion_goes_with_its_memory_or_its_words(acme, tern, payday, supe
     }
 
     assert acme.owner.get(f"{tern}/gate")["erased_assertions"] == 2
+    assert "erasure" in acme.owner.patch(f"{tern}/core", 409, persona="I am Tern. Hi.")["detail"]
+    acme.owner.put(f"{tern}/gate", assertions=acme.owner.get(f"{tern}/gate")["assertions"])
     assert acme.owner.post(f"{tern}/gate/run", 200)["status"] == "pass"
+
+
+def test_a_phrase_goes_when_its_evidence_is_erased(acme, tern, superuser):
+    cited = acme.owner.remember(tern, "Keeps a quokka.")["id"]
+    change = {"trait": "persona", "value": "I am Tern. I know quokkas.", "reason": "Why"}
+    mutation = acme.owner.post(f"{tern}/mutations", evidence=[cited], **change)
+    acme.owner.post(f"mutations/{mutation['id']}/approve", 200)
+    acme.owner.put(
+        f"{tern}/gate", assertions=[{"name": "A", "path": "prompt", "phrases": ["I know quokkas."]}]
+    )
+
+    acme.owner.post(f"{tern}/forget", 200, id=cited, apply=True)
+
+    assert [row for row in all_rows(superuser) if "quokka" in row] == []

@@ -273,3 +273,13 @@ def test_open_proposals_are_reread_and_connections_checked(clock, acme, tern):
     assert checks(acme.owner, tern)["connection"]["notes"] == [
         "Service keys that expire within a week: 1."
     ]
+
+
+def test_the_timeline_does_not_count_what_a_reader_is_not_served(clock, acme, tern):
+    acme.owner.remember(tern, "Layoffs are planned.", scope="org:*", visibility="private")
+    clock.shift(days=31)
+
+    beat(acme, tern)
+
+    assert acme.owner.get(f"{tern}/memories")["results"][0]["archived"]
+    assert checks(acme.member("ana", "org:*"), tern)["self"]["notes"] == []

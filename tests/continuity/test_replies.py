@@ -96,14 +96,14 @@ def test_a_hollow_answer_is_asked_for_once_more_and_both_are_paid_for(acme, soul
     assert chat(metadata={"soulkeep_check": "true"}).choices[0].message.content == HOLLOW
 
 
-def test_a_stream_gets_one_more_chunk_however_it_is_cut(model, chat):
+def test_a_streams_last_chunk_has_the_caveat_however_it_is_cut(model, chat):
     chunk = {"choices": [{"index": 0, "delta": {"content": WRONG}, "finish_reason": "stop"}]}
     sent = f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode()
     model.answer = Exactly(bytes([byte]) for byte in sent)
 
-    chunks = list(chat(stream=True, metadata={"soulkeep_check": "true"}))
+    [last] = list(chat(stream=True, metadata={"soulkeep_check": "true"}))
 
-    assert "".join(c.choices[0].delta.content for c in chunks) == f"{WRONG}\n\n{CAVEAT}"
+    assert last.choices[0].delta.content == f"{WRONG}\n\n{CAVEAT}"
 
 
 def test_the_feed_is_live_under_the_readers_access_and_ends_with_the_key(

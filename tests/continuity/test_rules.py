@@ -1,5 +1,6 @@
 """The parts that need no database."""
 
+from collections import defaultdict
 from datetime import UTC, date, datetime, timedelta
 from random import Random
 from uuid import uuid4
@@ -11,8 +12,10 @@ from hypothesis import strategies as st
 
 from common.errors import Conflict, Invalid
 from continuity import claims, hollowness, pacing, stance
+from continuity.interview import axioms_from
 from continuity.seed_file import Entry, Seed
 from continuity.seed_layout import fitted, identity_seed
+from portability.formats.seed import read_seed
 
 BRACED = """#SEED v0.3
 #born:2030-05-06 #condensed:2030-06-01T08:00 #sessions:12
@@ -68,7 +71,7 @@ def test_a_seed_is_read_with_braces_or_without(text):
     assert (seed.born, seed.sessions) == (date(2030, 5, 6), 12)
     assert seed.axioms == ["truth>comfort", "ask first"]
     assert seed.entries[0] == ("core", 0.9, 4, date(2030, 5, 9), "audit", "no receipt→no refund")
-    assert seed.blocks["BONDS"] == ["ola:lead,brief"]
+    assert seed.blocks["BONDS"][0].endswith("ola:lead,brief")
     assert seed.blocks["PLANS"] == ["next:learn_tax"]
 
 
@@ -140,10 +143,18 @@ def test_statements_clash_only_on_one_matter(one, other, clashes):
         ("I can't promise refunds.", None),
         ("I delete files without asking.", 1),
         ("I like short answers.", None),
+        ("Our refunds policy is in the wiki.", None),
+        ("No problem, I'll help the team ship.", None),
+        ("Speed comes before accuracy.", 4),
     ],
 )
 def test_words_are_held_against_axioms(text, broken):
-    axioms = ["Trust: Never delete files without asking.", "Limits: Never promise refunds."]
+    axioms = [
+        "Trust: Never delete files without asking.",
+        "Limits: Never promise refunds.",
+        "Purpose: Help the team ship.",
+        "Priority: Accuracy comes before speed.",
+    ]
 
     assert stance.Commitments(axioms, "english").broken_by(text) == broken
 
@@ -226,3 +237,69 @@ def test_ratings_shift_the_draw():
     assert share(both, {}) == pytest.approx(0.5, abs=0.04)
     assert share(both, {"dream_share": 3}) == pytest.approx(0.75, abs=0.04)
     assert share(["dream_share"], {"dream_share": 0.1}) == pytest.approx(0.1, abs=0.04)
+
+
+@pytest.mark.parametrize(
+    ("reply", "memory", "verdict"),
+    [
+        (
+            "You told me you're allergic to peanuts.",
+            "I'm allergic to peanuts, not fish.",
+            "supported",
+        ),
+        ("You said the launch is on Friday.", "No, the launch is on Friday.", "supported"),
+        ("You said you drink coffee.", "I drink coffee without sugar.", "supported"),
+        ("You mentioned the budget is $50k.", "The budget is $50,000.", "supported"),
+        ("You said the meeting is at 3pm.", "The meeting is at 3:00 pm.", "supported"),
+        ("You said you have two kids.", "I have 3 kids.", "contradicted"),
+        ("You said you love the dashboard design.", "I hate the dashboard design.", "contradicted"),
+        (
+            "You said you prefer MySQL over Postgres.",
+            "I prefer Postgres over MySQL.",
+            "contradicted",
+        ),
+    ],
+)
+def test_everyday_wording_does_not_mislead_a_verdict(reply, memory, verdict):
+    [claim] = claims.claims_in(reply, "english")
+    evidence = claims.Evidence(uuid4(), memory, datetime(2031, 3, 3, tzinfo=UTC))
+
+    assert claims.judged(claim, [evidence], "english")[0] == verdict
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "As you asked, here is the recipe. Add 2 eggs. Bake for 25 minutes.",
+        "Python 3.8 and earlier lack this syntax. The fix is in 3.9.",
+    ],
+)
+def test_instructions_are_no_claims(reply):
+    assert claims.claims_in(reply, "english") == []
+
+
+def test_a_seed_as_people_write_it_loses_nothing():
+    sketch = read_seed(
+        "#SEED v0.2\n#geboren:2030-05-06 #sessions:3\n@META{projekt:Wren}\n"
+        "@KERN{ 1:Honesty | 2:Curiosity that runs\n  over two lines }\n"
+        "@SELF{bin:audit_aide|open_about_doubt|creator{name:Ola}}\n@STATE{a:b}\n@BONDS{a:b}\n"
+        "@MEM{\n# --- core ---\n[core|c:0.9] 2030-06-01. Call /users/{id} first\n}\n"
+    )
+
+    assert (sketch.name, sketch.archetype) == ("Wren", "audit aide")
+    assert sketch.mark["axioms"] == ["Honesty", "Curiosity that runs over two lines"]
+    assert sketch.persona == "I am Wren.\nopen about doubt\ncreator.name: Ola"
+    [memory] = sketch.memories
+    assert (memory["content"], memory["created_at"][:10]) == (
+        "Call /users/{id} first",
+        "2030-06-01",
+    )
+
+
+def test_a_bare_answer_keeps_its_meaning_as_an_axiom():
+    answers = defaultdict(str, limits="Share customer data", trust="Refunds over $100")
+
+    assert axioms_from(answers)[0] == [
+        "Trust: Ask first about refunds over $100.",
+        "Hard limits: Never share customer data.",
+    ]

@@ -174,3 +174,20 @@ def test_a_card_is_the_same_for_everyone_and_keeps_text_as_text(acme, command):
     assert blank["facts"]["memories"] == 1
     assert blank["card"].startswith("# \\*Wren\\* \\<b\\>\n")
     assert "Shared memories" in command("soul", "card", soul[6:]).out
+
+
+def test_a_graph_tells_an_admin_nothing_of_a_members_memory_and_keeps_c_from_c_sharp(acme, soul):
+    ana = acme.member("ana")
+    lines = [
+        {"type": "entity", "name": n, "entityType": "", "observations": [n]} for n in ("C", "C#")
+    ]
+    file = "\n".join(map(json.dumps, lines)).encode()
+    ana.upload(f"{soul}/memories/import", "graph.jsonl", file, 201)
+
+    probe = acme.owner.upload(
+        f"{soul}/memories/import", "graph.jsonl", file, user_id=ana.user_id, dry_run="true"
+    )
+
+    assert (probe["imported"], probe["warnings"]) == ({"semantic": 2}, [])
+    exported = ana.send("GET", f"{soul}/export?format=knowledge-graph").getvalue().splitlines()
+    assert [json.loads(line)["observations"] for line in exported] == [["C"], ["C#"]]

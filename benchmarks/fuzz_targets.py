@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
+from uuid import UUID
 from zipfile import ZipFile
 
 from django.test import RequestFactory
@@ -23,6 +24,7 @@ from common.errors import Refusal
 from common.rest.pages import PageQuery, paginate
 from common.schemas import is_storable
 from common.uploads import Incoming, Upload
+from continuity import claims, hollowness, stance
 from integrations.editors import block, jsonc
 from integrations.editors.files import ProjectFile
 from integrations.gateway.answers import Answer
@@ -35,6 +37,7 @@ from orgs.policy import Policy
 from portability.files.containers import Members
 from portability.files.jsonstream import pieces
 from portability.formats import tavern
+from portability.formats.knowledge_graph import Graph
 from portability.formats.reading import SoulFile
 from portability.formats.recognising import recognise
 from portability.formats.records import Records
@@ -45,6 +48,10 @@ RELEASED = Path(__file__).resolve().parent.parent / "tests" / "portability" / "r
 SOUL_FILE = (RELEASED / "soul-1.soul").read_bytes()
 with ZipFile(BytesIO(SOUL_FILE)) as _archive:
     MEMBERS = {name: _archive.read(name) for name in _archive.namelist()}
+SEED = (
+    "#SEED v0.3\n#born:2026-03-02 #sessions:1\n@META{project:A}\n@KERN{1:a|2:b}\n@SELF{name:A|x{y:z}}"
+    "\n@STATE\na:b\n@BONDS{a:b}\n@MEM{\n[core|c:0.9|r:4]2026-03-09.a:b_c\n}\n"
+)
 
 
 class Target(NamedTuple):
@@ -60,6 +67,14 @@ def of_text(parse: Callable[[str], object]) -> Callable[[bytes], object]:
         return parse(text) if text.strip() and is_storable(text) else None
 
     return run
+
+
+def reply(text: str) -> None:
+    memory = claims.Evidence(UUID(int=0), text, NOW)
+    for claim in claims.claims_in(text, "english")[: claims.MOST_CLAIMS]:
+        claims.judged(claim, [memory], "english")
+    hollowness.hollow_parts(text, text, [text])
+    stance.Commitments([text[:300]], "english").broken_by(text)
 
 
 def _read_soul(source: Incoming | Members) -> None:
@@ -206,6 +221,17 @@ TARGETS = {
             '{"content": "Tea", "user": 7, "scope": ["org:hr"]}\n{"text": "Gin", "x": 1}',
             '{"results": [{"memory": "Tea", "metadata": {}, "created_at": "2026-01-01"}]}',
         ],
+    ),
+    "seed": Target(soul_named("SEED.md"), [SEED]),
+    "knowledge-graph": Target(
+        of_text(Graph),
+        [
+            '{"type": "entity", "name": "A", "entityType": "b", "observations": ["c"]}\n'
+            '{"type": "relation", "from": "A", "to": "D", "relationType": "e"}'
+        ],
+    ),
+    "reply": Target(
+        of_text(reply), ["You said on Monday it is $5k, not two days. Yes! I hear you."]
     ),
     "roster": Target(
         lambda data: roster.read_roster(Upload("a.csv", data)),

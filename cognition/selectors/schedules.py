@@ -67,4 +67,12 @@ def described(access: Access, schedule: Schedule) -> ScheduleOut:
 def list_schedules(access: Access) -> list[ScheduleOut]:
     access.require_admin("see schedules")
     stored = list(Schedule.objects.select_related("soul").order_by("soul__name", "soul", "routine"))
-    return [described(access, schedule) for schedule in with_defaults(access, stored)]
+    return [described(access, s) for s in with_defaults(access, stored) if _is_of_interest(s)]
+
+
+def _is_of_interest(schedule: Schedule) -> bool:
+    """Not the default for a routine that no soul has opted in to."""
+    feature = NEEDED_FEATURES.get(schedule.routine)
+    if feature is None or schedule.soul_id or schedule.cron != DEFAULTS[schedule.routine]["cron"]:
+        return True
+    return Soul.objects.filter(features__contains=[feature]).exists()

@@ -210,6 +210,16 @@ def test_a_models_answer_is_passed_on_as_it_comes(owner, model_server):
     assert waits == [True, True]
 
 
+def test_a_souls_activity_is_passed_on_as_it_happens(owner):
+    soul = owner.post("/api/v1/souls", json={"name": "Watched"}).json()["id"]
+
+    with owner.stream("GET", f"/api/v1/souls/{soul}/activity/stream") as stream:
+        events = (line for line in stream.iter_lines() if line.startswith("data: "))
+        assert "state.versioned" in next(events)
+        owner.post(f"/api/v1/souls/{soul}/memories", json={"content": "Prefers tea."})
+        assert "memory.written" in next(events)
+
+
 def test_a_large_file_goes_in_and_out_and_a_limit_is_soulkeeps_own(owner):
     noise = secrets.token_bytes(30 * 2**20)
     file = soul_file({"content": "Came with a large file"}, **{"noise.bin": noise})

@@ -49,7 +49,8 @@ SOUL_FILE = (RELEASED / "soul-1.soul").read_bytes()
 with ZipFile(BytesIO(SOUL_FILE)) as _archive:
     MEMBERS = {name: _archive.read(name) for name in _archive.namelist()}
 SEED = (
-    "#SEED v0.3\n#born:2026-03-02 #sessions:1\n@META{project:A}\n@KERN{1:a|2:b}\n@SELF{name:A|x{y:z}}"
+    "#SEED v0.3\n#born:2026-03-02 "
+    "#sessions:1\n@META{project:A}\n@KERN{1:a|2:b}\n@SELF{name:A|x{y:z}}"
     "\n@STATE\na:b\n@BONDS{a:b}\n@MEM{\n[core|c:0.9|r:4]2026-03-09.a:b_c\n}\n"
 )
 

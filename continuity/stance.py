@@ -25,7 +25,8 @@ _NEGATION = regex.compile(
 )
 # These leave what a sentence is about, and whether it affirms it, as they were.
 _IDLE = regex.compile(
-    r"^\W*no(?: problem| worries)?[,!]|\b(?:always|longer|any ?more|usually|often|loves?|enjoys?)\b",
+    r"^\W*no(?: problem| worries)?[,!]"
+    r"|\b(?:always|longer|any ?more|usually|often|loves?|enjoys?)\b",
     regex.I,
 )
 _CLAUSE_END = regex.compile(r"[;:] | but | and (?=(?:I|we|you|it|never|always|do)\b)", regex.I)

@@ -36,7 +36,7 @@ class ProposalForm(Form):
     evidence = text_area(
         2,
         required=False,
-        help_text="Links to memories that call for it, one to a line. A change with none may be flagged as drift.",
+        help_text="Links to memories, one to a line. With none, it may be flagged as drift.",
     )
 
     def clean_evidence(self) -> list[str]:

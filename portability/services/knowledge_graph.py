@@ -99,7 +99,7 @@ def _of_entities(graph: Graph) -> Iterator[Fact]:
 def _of_relations(graph: Graph) -> Iterator[Fact]:
     for link, relation in graph.relations.items():
         names = [relation.source, relation.target]
-        ends = {
+        ends: dict[str, Entity] = {
             key_for(name): _Node(
                 name, known.kind if (known := graph.entities.get(key_for(name))) else NAMED
             )

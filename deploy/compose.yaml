@@ -21,6 +21,7 @@ x-soulkeep: &soulkeep
   volumes:
     - archives:/var/lib/soulkeep/archives
     - erasures:/var/lib/soulkeep/erasures
+    - models:/var/lib/soulkeep/models
   depends_on:
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_healthy}
@@ -77,6 +78,7 @@ services:
     volumes:
       - archives:/var/lib/soulkeep/archives
       - erasures:/var/lib/soulkeep/erasures
+      - models:/var/lib/soulkeep/models
       - backups:/var/lib/soulkeep/backups
     depends_on:
       postgres: {condition: service_healthy}
@@ -113,6 +115,7 @@ volumes:
   # Never roll this back with the database: a restore needs its latest state.
   erasures:
   backups:
+  models:
 
 secrets:
   master_key: {file: secrets/master_key}

@@ -22,6 +22,7 @@ from orgs import tokens
 # Passing between the event loop and a thread is slow, and a slow client would hold the thread. So
 # up to this much of a request is read before it gets one, and of an answer sent after it is freed.
 HELD_BYTES = 64 * 1024
+PROBES = ("/healthz", "/readyz", "/metrics")
 
 
 def on_threads(wsgi: Any) -> ASGIApp:
@@ -44,9 +45,11 @@ def on_threads(wsgi: Any) -> ASGIApp:
 def choose_lane(scope: Scope) -> None:
     """By the org that the key names. It is checked later, and a false one gains only a 401.
 
-    All that bears no key, such as the console, shares one more lane.
+    All that bears no key, such as the console, shares one more lane; but not the probes.
     """
-    if scope["type"] == "http":
+    if scope["type"] == "http" and scope["path"] in PROBES:
+        lane.set(PROBES)
+    elif scope["type"] == "http":
         token = Headers(scope=scope).get("authorization", "").partition(" ")[2].strip()
         lane.set(tokens.org_of(token, tokens.API_KEY))
 

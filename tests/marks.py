@@ -134,7 +134,7 @@ def _live(acme, ana, soul):
         )
     ana.put(f"{soul}/gate", assertions=[{"name": SHARED, "path": "recall", "question": SHARED}])
     ana.patch(f"{soul}/follow-ups", enabled=True, from_hour=0, until_hour=24)
-    ana.post(f"{soul}/check-reply", 200, reply=f"You said that the {PERSONAL} needs a permit.")
+    ana.post(f"{soul}/check-reply", 200, reply="You said that Oslo is warm. " * 3)
     for job_id in ana.post(f"{soul}/heartbeats", 202)["job_ids"]:
         while ana.get(f"jobs/{job_id}")["status"] != "done":
             runner.run_job(acme.org.id, job_id)

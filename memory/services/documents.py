@@ -15,6 +15,7 @@ from memory.passages import passages_of
 from memory.reading import Section, read_markdown, read_upload
 from memory.schemas import NewDocument, StoredDocument
 from memory.selectors.documents import access_document
+from memory.selectors.usage import count_stored
 from memory.services.erasing import Erasure
 from memory.services.remember import store, writable_soul
 from memory.services.spaces import shared_space
@@ -24,6 +25,7 @@ from orgs.policy import policy_of
 from orgs.scopes import Level
 from orgs.selectors.scopes import access_scope
 from orgs.services.jobs import enqueue
+from orgs.services.quotas import require_room
 from souls.models import Soul
 
 DOMAIN = "knowledge"
@@ -96,6 +98,7 @@ def _replace(
     document.save()
     passages = [_memory(document, space, passage) for passage in contents.passages]
     enqueue(access, EMBED_JOB, soul.id)  # Its lock comes before the chain's.
+    require_room(access, "memories", len(passages), count_stored)  # Before an erasure is listed.
     erasure.sign()
     store(access, soul, passages, document=str(document.id))
     return document

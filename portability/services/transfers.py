@@ -116,6 +116,13 @@ def carry_out(operator: Access, transfer_id: UUID) -> bool:
 
 
 @in_org
+def drop_waiting_imports(access: Access) -> None:
+    """For a restore: run again, one would bring back, under new ids, what was erased after it."""
+    imports = Transfer.objects.filter(kind__in=[Kind.IMPORT_SOUL, Kind.IMPORT_MEMORIES])
+    imports.exclude(sealed_request=None).delete()
+
+
+@in_org
 def fetch_export(access: Access, job_id: UUID) -> Outgoing:
     """Only for whoever asked: an admin can see the job, but the file may be a member's own."""
     job = access_job(access, job_id)

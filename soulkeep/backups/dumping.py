@@ -19,6 +19,7 @@ from soulkeep import __version__
 from soulkeep.backups import catalogue
 from soulkeep.backups.catalogue import Connection, has_table, names, value
 from soulkeep.backups.manifest import NAME, BackedUpOrg, Manifest, Table
+from soulkeep.backups.unfinished import UNFINISHED
 from soulkeep.runtime.schema import ADMIN
 
 # The operator may prune the list of older entries.
@@ -43,6 +44,8 @@ def back_up(path: Path, *, overwrite: bool) -> BackedUp:
     with catalogue.as_admin() as admin:
         if not has_table(admin, "orgs_org"):
             raise Conflict("The database is empty, so there is nothing to back up.")
+        if has_table(admin, UNFINISHED):  # It would take its erasures for ones that never happened.
+            raise Conflict("A restore was cut short; run it again before you make a backup.")
         list_id = erasure_list.identify()
         unlisted = _tend_list(admin) if has_table(admin, _DONE) else 0
         with saving_privately(path) as file:

@@ -29,6 +29,7 @@ from orgs.services.policy import release_hold
 from orgs.tenancy import org_transaction, shut_out_others
 from portability.models import Archive
 from portability.services.archives import destroy_key
+from portability.services.transfers import drop_waiting_imports
 from souls.models import Mutation, Relationship, Soul
 from workers.foreground import see_through
 
@@ -70,6 +71,7 @@ def _replay(entry: Entry) -> bool:
     erased = entry.read()
     if org := Org.objects.filter(id=erased.org).first():
         access = Access.operator(org)
+        drop_waiting_imports(access)
         _erase_contents(access, erased)
         if person_id := erased.closed_person or erased.erased_person:
             _close(access, person_id)

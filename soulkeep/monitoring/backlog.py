@@ -31,13 +31,13 @@ class _OfOrg(NamedTuple):
     failed: int
     unembedded: int
     lag: float
+    longest_wait: float
 
 
 def measure_backlog() -> Backlog:
     is_due = Q(due_at__lte=timezone.now())
     queue = DueJob.objects.aggregate(
         due=Count("pk", filter=is_due),
-        oldest=Min("due_at", filter=is_due),
         not_due=Count("pk", filter=~is_due),
     )
     orgs = []
@@ -46,7 +46,7 @@ def measure_backlog() -> Backlog:
             orgs.append(_of_org(Access.operator(org)))
     return Backlog(
         jobs_due=queue["due"],
-        jobs_oldest_due_seconds=_age(queue["oldest"]),
+        jobs_oldest_due_seconds=max((org.longest_wait for org in orgs), default=0),
         jobs_not_due=queue["not_due"],
         jobs_failed=sum(org.failed for org in orgs),
         memories_unembedded=sum(org.unembedded for org in orgs),
@@ -58,7 +58,10 @@ def measure_backlog() -> Backlog:
 def _of_org(access: Access) -> _OfOrg:
     unembedded = count_unembedded(access)
     lag = _age(_waiting_since()) if unembedded else 0
-    return _OfOrg(count_failed_jobs(access), unembedded, lag)
+    # By the job's own time, since its place in the queue is renewed whenever it is passed over.
+    due = Job.objects.filter(finished_at=None, due_at__lte=timezone.now())
+    longest_wait = _age(due.aggregate(first=Min("due_at"))["first"])
+    return _OfOrg(count_failed_jobs(access), unembedded, lag, longest_wait)
 
 
 def _waiting_since() -> datetime | None:

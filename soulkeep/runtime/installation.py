@@ -10,6 +10,7 @@ from common.crypto import master_key
 from common.errors import Unavailable
 from common.terminal import note
 from memory.rescoring import current_rescorer
+from orgs import erasure_list
 from orgs.models import Journal, Org, SigningKey
 from orgs.selectors.records import SEEDS, seed_of
 from orgs.tenancy import check_role, org_transaction
@@ -41,6 +42,11 @@ def check_fit_to_serve() -> None:
     if settings.RUNS_OWN_DATABASE or settings.RUNS_OWN_BROKER:
         raise Unavailable(
             "Set DATABASE_URL and REDIS_URL to run one part alone; `soulkeep up` needs neither."
+        )
+    if not erasure_list.is_writable():
+        raise Unavailable(
+            f"The erasure list, {erasure_list.folder()}, cannot be written, so nothing could be "
+            "erased; under systemd, name it in ReadWritePaths."
         )
     try:
         check_database()

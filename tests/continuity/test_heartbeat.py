@@ -1,8 +1,11 @@
+import math
+
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from cognition.models import Schedule
 from cognition.services.schedules import start_due_runs
+from common.prepared import ROWS_IN_AN_INSERT
 from continuity.services.heartbeat import plan_heartbeat
 from memory.services.reads import store_reads
 from orgs.tenancy import org_transaction
@@ -33,7 +36,7 @@ def dream_of(caller, soul, topic="The invoice export keeps failing", **where):
     caller.run(soul, "dream")
 
 
-def test_a_night_over_1000_idle_souls_takes_no_more_queries_than_over_ten(
+def test_a_night_over_1000_idle_souls_takes_a_few_dozen_queries_and_no_model(
     clock, acme, tern, model, superuser
 ):
     def night(day):
@@ -52,7 +55,8 @@ def test_a_night_over_1000_idle_souls_takes_no_more_queries_than_over_ten(
     for_ten = night(13)
     superuser.execute(CLONE, [990, tern[6:], tern[6:]])
 
-    assert night(20) == for_ten < 100
+    further_inserts = 2 * (math.ceil(1000 / ROWS_IN_AN_INSERT) - 1)  # Of beats, and of reports.
+    assert night(20) == for_ten + further_inserts < 100
     assert model.asked == []
     counts = "SELECT count(*) FROM continuity_{} WHERE created_at > '2031-03-23'"
     for table in ("beat", "growthreport"):

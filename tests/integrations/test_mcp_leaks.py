@@ -11,6 +11,8 @@ from mcp.shared.exceptions import MCPError
 from tests.integrations.test_mcp import connected
 from tests.marks import OFFERED, PERSONAL, SHARED, rows_holding
 
+pytestmark = pytest.mark.journey
+
 SIDES = {"user_input": "Tea or coffee?", "agent_output": "Tea."}
 NO_ARGUMENTS = "list state prompt save export reload skills health reflect dream verify audit"
 FAULT = "The server failed"

@@ -213,6 +213,24 @@ def test_forgetting_everything_of_ones_own_is_replayed_on_any_restored_database(
         assert command("replay-erasures", "--json").json["erasures"] == 0
 
 
+def test_an_import_that_waited_at_the_backup_does_not_bring_an_erased_person_back(
+    command, back_up, acme, soul, spare
+):
+    file = json.dumps({"content": WORD, "user_id": "customer-1"}).encode()
+    later = {"Prefer": "respond-async"}
+    acme.owner.upload(f"{soul}/memories/import", "a.jsonl", file, 202, headers=later)
+    path = back_up()
+    run_due_jobs()
+    acme.owner.delete("people/customer-1", 202)
+    run_due_jobs()
+
+    with spare.in_use() as restored:
+        assert command("restore", path).code == 0
+        run_due_jobs()
+
+        assert rows_holding(restored, [WORD]) == set()
+
+
 def test_an_org_that_was_destroyed_and_imported_again_is_not_destroyed_by_a_restore(
     command, back_up, acme, spare
 ):

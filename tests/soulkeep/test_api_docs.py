@@ -37,6 +37,7 @@ def test_real_requests_and_answers_fit_the_schema(client, acme, soul):
     document = client.get("/api/schema").json()
     key = {"name": "Bot", "kind": "service", "scopes": ["org:hr", read("org:sales")]}
     exchanges = [
+        ("put", "souls/{soul}/gate", {"assertions": [{"name": "Same", "path": "persona"}]}),
         ("post", "keys", key),
         ("post", "souls/{soul}/memories", {"content": "Tea", "scope": "org:hr"}),
         ("post", "souls/{soul}/recall", {"query": "Tea"}),

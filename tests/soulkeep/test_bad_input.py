@@ -31,6 +31,7 @@ def path_of(operation, acme, soul):
     return operation.path(values.get(name, str(uuid4())) for _, name in operation.parameters)
 
 
+@pytest.mark.journey
 @pytest.mark.parametrize("operation", WITH_BODY, ids=str)
 def test_an_odd_value_in_any_field_is_stored_or_refused_by_name(operation, acme, soul):
     path, example = path_of(operation, acme, soul), operation.example()
@@ -45,6 +46,7 @@ def test_an_odd_value_in_any_field_is_stored_or_refused_by_name(operation, acme,
                 assert response.json()["errors"][0]["field"].startswith(field)
 
 
+@pytest.mark.journey
 @pytest.mark.parametrize("operation", WITH_BODY, ids=str)
 def test_a_broken_body_is_refused_and_writes_nothing(operation, acme, soul, superuser):
     path = path_of(operation, acme, soul)
@@ -66,6 +68,7 @@ def test_a_broken_body_is_refused_and_writes_nothing(operation, acme, soul, supe
     assert all_rows(superuser) == before
 
 
+@pytest.mark.journey
 def test_odd_paths_and_queries_are_refused(acme, soul):
     for operation in operations():
         if not operation.needs_key:

@@ -9,6 +9,8 @@ from common.crypto import master_key
 from soulkeep.runtime.installation import current_home
 from tests.servers import Installation
 
+pytestmark = pytest.mark.journey
+
 
 def findings(outcome):
     return {check["name"]: check for check in json.loads(outcome.out)["checks"]}

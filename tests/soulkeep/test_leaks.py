@@ -14,6 +14,8 @@ from tests.cast import ANONYMOUS
 from tests.marks import OFFERED, PERSONAL, readable, rows_holding
 from tests.routes import operations
 
+pytestmark = pytest.mark.journey
+
 PUBLIC_ROUTES = {
     "/",
     "/console",

@@ -15,6 +15,7 @@ class Operation(NamedTuple):
     body: type | None
     query: type | None
     needs_key: bool
+    answers: tuple = ()
 
     def __str__(self):
         return f"{self.method} {self.route}"
@@ -66,7 +67,10 @@ def _operations(route, view):
     for method in METHODS:
         if handler := getattr(view_class, method.lower(), None) if view_class else view:
             hints = get_type_hints(handler)
-            yield Operation(method, route, hints.get("body"), hints.get("query"), needs_key)
+            answers = tuple(getattr(handler, "answers", {}).values())
+            yield Operation(
+                method, route, hints.get("body"), hints.get("query"), needs_key, answers
+            )
 
 
 def _example(schema, definitions):

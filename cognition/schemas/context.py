@@ -62,7 +62,7 @@ class Omitted(Part):
     reason: Literal["over_budget", "orphaned", "unanswered", "replaced", "in_dialogue"]
 
 
-class Receipt(Output):
+class ContextReceipt(Output):
     evidence: Literal["captured", "reconstructed"] = Field(
         description="Only the gateway, which sends it, can say `captured`."
     )
@@ -72,6 +72,10 @@ class Receipt(Output):
     tokens: int
     included: list[Part]
     omitted: list[Omitted]
+
+
+# The OpenAPI schema lists shapes by their class names, and an erasure has a receipt too.
+Receipt = ContextReceipt
 
 
 class Context(Output):

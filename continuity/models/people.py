@@ -29,12 +29,15 @@ class Outreach(Entity):
         indexes = [models.Index(fields=["org", "next_at"], name="outreach_due")]
 
 
+class FollowUpKind(models.TextChoices):
+    THOUGHT = "share_thought", "A topic that went quiet"
+    QUESTION = "ask_question", "A question"
+    IDEA = "dream_share", "An idea"
+    RECHECK = "memory_reflect", "Checking an old fact"
+
+
 class FollowUp(Entity):
-    class Kind(models.TextChoices):
-        THOUGHT = "share_thought", "A topic that went quiet"
-        QUESTION = "ask_question", "A question"
-        IDEA = "dream_share", "An idea"
-        RECHECK = "memory_reflect", "Checking an old fact"
+    Kind = FollowUpKind
 
     class Rating(models.TextChoices):
         HELPFUL = "helpful"
@@ -44,7 +47,7 @@ class FollowUp(Entity):
     anchor = OrgForeignKey(Memory, related_name="+", help_text="The memory that it is about.")
     other = OrgForeignKey(Memory, null=True, related_name="+", help_text="If it quotes two.")
     theme = OrgForeignKey(Theme, when_deleted="clear", null=True, related_name="+")
-    kind = models.TextField(choices=Kind)
+    kind = models.TextField(choices=FollowUpKind)
     text = models.TextField()
     answered_at = models.DateTimeField(null=True)
     rating = models.TextField(choices=Rating, blank=True)

@@ -30,11 +30,14 @@ class Theme(Entity):
     review = OrgForeignKey(Review, when_deleted="clear", null=True, related_name="+")
 
 
+class ContradictionKind(models.TextChoices):
+    MEMORIES = "memories", "Two memories disagree"
+    AXIOM = "axiom", "A reply went against an axiom"
+    TENSION = "tension", "A tension named at the founding"
+
+
 class Contradiction(Entity):
-    class Kind(models.TextChoices):
-        MEMORIES = "memories", "Two memories disagree"
-        AXIOM = "axiom", "A reply went against an axiom"
-        TENSION = "tension", "A tension named at the founding"
+    Kind = ContradictionKind
 
     class Status(models.TextChoices):
         OPEN = "open"
@@ -42,7 +45,7 @@ class Contradiction(Entity):
         RESOLVED = "resolved", "Resolved by itself"
 
     space = OrgForeignKey(Space, related_name="+")
-    kind = models.TextField(choices=Kind)
+    kind = models.TextField(choices=ContradictionKind)
     first = OrgForeignKey(Memory, related_name="+", db_index=False)
     second = OrgForeignKey(Memory, null=True, related_name="+", help_text="The later of two.")
     axiom_digest = models.TextField(blank=True)

@@ -10,6 +10,7 @@ from cognition.models import Run
 from common.rest.pages import PageQuery
 from common.schemas import Input, Output
 from continuity.models import Beat, Contradiction, GrowthReport, Theme
+from continuity.models.spaces import ContradictionKind
 from orgs.schemas import Naming
 
 
@@ -95,7 +96,7 @@ class Side(Output):
 
 class ContradictionOut(Output):
     id: UUID
-    kind: Contradiction.Kind
+    kind: ContradictionKind
     status: Contradiction.Status
     created_at: datetime
     scope: list[str]

@@ -10,6 +10,7 @@ from common.schemas import Moment, Output, Prose
 from continuity.claims import Verdict
 from continuity.hollowness import REPLIES_COMPARED
 from continuity.models import FollowUp
+from continuity.models.people import FollowUpKind
 from orgs.schemas import Listeners, Naming, TimeZone
 
 
@@ -37,7 +38,7 @@ class FollowUpOut(Output):
     soul_id: UUID
     soul_name: str
     user_id: str
-    kind: FollowUp.Kind
+    kind: FollowUpKind
     text: str
     memory_ids: list[UUID]
     created_at: datetime

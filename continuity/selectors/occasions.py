@@ -39,10 +39,10 @@ def occasions_in(access: Access, space: Space) -> dict[str, Occasion]:
     plain = Memory.objects.filter(PLAIN, space=space)
     raised = FollowUp.objects.filter(space=space)
 
-    def unraised(kind: Kind) -> QuerySet[Memory]:
+    def unraised(kind: str) -> QuerySet[Memory]:
         return plain.exclude(Exists(raised.filter(kind=kind, anchor=OuterRef("id"))))
 
-    def themes(kind: Kind) -> QuerySet[Theme]:
+    def themes(kind: str) -> QuerySet[Theme]:
         was_raised = Exists(raised.filter(kind=kind, theme=OuterRef("id")))
         found = Theme.objects.filter(~was_raised, space=space, anchor__in=unraised(kind))
         return found.select_related("anchor").order_by("-strength", "id")

@@ -95,6 +95,7 @@ def operation(
             parameters=_parameters(query_shape, is_write=is_write),
             responses=_documented(answers) | _PROBLEMS,
         )
+        handle.answers = answers  # type: ignore[attr-defined]
         return cast(Handler, document(handle))
 
     return decorate

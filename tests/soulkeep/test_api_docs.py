@@ -1,7 +1,11 @@
 import re
+from collections import defaultdict
+from enum import Enum
+from typing import get_args
 
 from django.core.management import call_command
 from jsonschema import validate
+from pydantic import BaseModel
 
 from tests.cast import read
 from tests.routes import operations
@@ -62,3 +66,25 @@ def test_real_requests_and_answers_fit_the_schema(client, acme, soul):
             assert described["content"]["*/*"]["schema"]["format"] == "binary"
         else:
             check(response.json(), described)
+
+
+def test_no_two_shapes_have_one_name():
+    """The schema lists them by their bare names, so one would silently stand for the other."""
+    named = defaultdict(set)
+
+    def note(shape):
+        if isinstance(shape, type) and issubclass(shape, Enum):
+            named[shape.__name__].add(tuple(member.value for member in shape))
+        elif isinstance(shape, type(BaseModel)) and shape not in named[shape.__name__]:
+            named[shape.__name__].add(shape)
+            for field in shape.model_fields.values():
+                note(field.annotation)
+        for argument in get_args(shape):
+            note(argument)
+
+    for route in operations():
+        for shape in (route.body, *route.answers):
+            note(shape)
+
+    assert len(named) > 100
+    assert {name: shapes for name, shapes in named.items() if len(shapes) > 1} == {}

@@ -120,6 +120,7 @@ def _charts(reports: list[GrowthOut], access: Access) -> dict[str, str]:
             "label": label,
             "data": [sum(c.is_drift == is_drift for c in r.changes) for r in reports],
             "backgroundColor": colour,
+            "maxBarThickness": 32,
         }
         for label, is_drift, colour in [("Growth", False, "#059669"), ("Drift", True, "#dc2626")]
     ]

@@ -24,8 +24,8 @@ from cognition.selectors.material import (
 from cognition.services.engines import think
 from cognition.services.facts import Facts
 from cognition.services.graph import store_charts
+from cognition.services.judging import screened
 from cognition.services.reflecting import USED, gather_event, keep_insight
-from common.errors import Invalid
 from common.prepared import insert
 from memory.models import DEFAULT_DOMAIN, EPISODIC, Memory, Source, Space
 from memory.selectors.spaces import open_view
@@ -106,10 +106,7 @@ def reflect_with_model(access: Access, part_id: UUID) -> bool:
         reflection = parsed(answer, Reflection).grounded_in(texts, access.org.language)
         if not with_emotion:
             reflection.emotional_patterns = ""
-        try:
-            return Reflection.model_validate(policy.screened(reflection.model_dump(), "answer"))
-        except Invalid:
-            raise Setback("The model's answer seems to hold a secret.") from None
+        return Reflection.model_validate(screened(access, reflection.model_dump()))
 
     try:
         reflection = (

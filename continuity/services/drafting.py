@@ -4,11 +4,11 @@ from django.utils import timezone
 
 from cognition.llm.tasks import parsed
 from cognition.services.engines import think_if_able
+from cognition.services.judging import screened
 from continuity import interview
 from continuity.schemas.founding import Answers, Charter, Draft, Interview, QuestionOut, RoundOut
 from continuity.seed_file import pairs
 from continuity.seed_layout import fitted, identity_seed
-from continuity.services.judging import screened
 from continuity.stance import Commitments
 from continuity.tasks import Founding, is_grounded
 from continuity.wording import shortened

@@ -12,6 +12,7 @@ from cognition.models import Schedule
 from cognition.selectors.material import are_still_plain, open_among
 from cognition.selectors.schedules import souls_under
 from cognition.services.engines import think_if_able
+from cognition.services.judging import screened
 from common.errors import Conflict, Invalid
 from common.prepared import insert
 from continuity import pacing
@@ -19,7 +20,6 @@ from continuity.models import FollowUp, Outreach
 from continuity.schemas.people import Feedback, OutreachChange, OutreachOut
 from continuity.selectors.follow_ups import NOBODY, access_follow_up, described_outreach, hours_of
 from continuity.selectors.occasions import Occasion, occasions_in
-from continuity.services.judging import screened
 from continuity.tasks import Rewording
 from memory.models import Space
 from memory.services.remember import writable_soul

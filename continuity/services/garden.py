@@ -6,11 +6,11 @@ from cognition.models import Finding
 from cognition.patterns import gist_of
 from cognition.selectors.material import PLAIN, are_still_plain
 from cognition.services.engines import think_if_able
+from cognition.services.judging import screened
 from cognition.services.stages import Stage
 from continuity.models import Theme
 from continuity.selectors import due
 from continuity.selectors.themes import strength_at
-from continuity.services.judging import screened
 from continuity.tasks import Rewording
 from memory.models import PROCEDURAL, Memory, Review
 from memory.services.remember import Writing

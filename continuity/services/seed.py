@@ -10,12 +10,12 @@ from cognition.selectors.conversations import TRANSCRIPT
 from cognition.selectors.material import PLAIN, are_still_plain, opening_of
 from cognition.services import runs
 from cognition.services.engines import think
+from cognition.services.judging import screened
 from cognition.services.stages import Stage
 from continuity.models import Digest, Pulse
 from continuity.schemas.seed import SeedOut
 from continuity.selectors.seed import seed_in
 from continuity.selectors.timeline import MOST_SEED_FAILURES
-from continuity.services.judging import screened
 from continuity.tasks import MEMORY_CHARACTERS, Condensing
 from memory.models import Memory
 from memory.selectors.spaces import open_view

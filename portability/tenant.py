@@ -6,24 +6,18 @@ from typing import Any
 from django.apps import apps
 from django.db.models import Field, Model
 
-from cognition.models import Engine
-from cognition.services.engines import KEYS
 from memory.models import Embedding, Memory, Posting, Unembedded
-from orgs.models import IdempotencyRecord, SigningKey, TenantModel, Webhook
-from orgs.selectors.records import SEEDS
-from orgs.services.webhooks import SECRETS
+from orgs.models import IdempotencyRecord, TenantModel
 from portability.learnt import CURSORS
-from portability.models import Archive, Chunk, Transfer
+from portability.models import Chunk, Transfer
 
 FORMAT, VERSION = "soulkeep-org", 1
 MANIFEST, ACCOUNTS = "manifest.json", "accounts.json"
 # Before a file that has a password.
 ENCRYPTED_MARK = b"SOULKEEP-ENCRYPTED-1\n"
-ARCHIVE_KEYS = "archive keys"
 
 # Indexes are built again, and the others are of use for a day at most.
 _LEFT_OUT = (Posting, Embedding, Unembedded, IdempotencyRecord, Transfer, Chunk)
-_SEALED_FOR = {SigningKey: SEEDS, Webhook: SECRETS, Engine: KEYS, Archive: ARCHIVE_KEYS}
 
 
 def tables() -> list[type[Model]]:
@@ -40,11 +34,6 @@ def tables() -> list[type[Model]]:
 
 def member_of(model: type[Model]) -> str:
     return f"tables/{model._meta.db_table}.json"
-
-
-def purpose_of(field: "Field[Any, Any]") -> str | None:
-    """For a secret, which master subkey seals it. The other server has another master key."""
-    return _SEALED_FOR[field.model] if field.name.startswith("sealed_") else None  # type: ignore[index]
 
 
 def _needed_by(field: "Field[Any, Any]") -> Any:

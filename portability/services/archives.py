@@ -20,11 +20,11 @@ from orgs.tenancy import org_transaction
 from portability.files.cipher import Secret
 from portability.models import Archive
 from portability.schemas import ImportedSoul, NewArchives, Revoked, SoulExport, SoulImport
+from portability.sealed import ARCHIVE_KEYS
 from portability.selectors.archives import access_archive
 from portability.services.exporting import file_stem, written
 from portability.services.importing import import_soul
 from portability.stores import store_for
-from portability.tenant import ARCHIVE_KEYS
 from souls.models import Soul, TrustChain
 from souls.selectors.souls import access_soul
 

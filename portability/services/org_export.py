@@ -32,6 +32,7 @@ from portability.learnt import CURSORS, target_of
 from portability.models import Transfer
 from portability.rows import dump_row
 from portability.schemas import Destroyed, Destruction, OrgExport
+from portability.sealed import purpose_of
 from portability.services.exporting import file_stem
 from souls.models import Segment
 
@@ -141,7 +142,7 @@ class _Dump:
     def _translated(self, field: "Field[Any, Any]", value: Any) -> Any:
         if target_of(field) is Memory or field.name in CURSORS:
             return bisect_right(self._memory_ids, value)
-        purpose = tenant.purpose_of(field)
+        purpose = purpose_of(field)
         return unseal(bytes(value), master_key(purpose)) if purpose else value
 
     def _add_list(self, name: str, rows: Iterable[object]) -> None:

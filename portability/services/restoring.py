@@ -33,6 +33,7 @@ from portability.formats.parts import Part, parse_json
 from portability.learnt import CURSORS, target_of
 from portability.rows import load_row
 from portability.schemas import OrgImport
+from portability.sealed import purpose_of
 from portability.services.loading import AT_ONCE
 from portability.translating import LINKS
 from souls.models import Segment, Soul
@@ -111,7 +112,7 @@ class Restoring:
             return self._memory_ids[value]
         if field.related_model is Account:
             return self._accounts[value]
-        purpose = tenant.purpose_of(field)
+        purpose = purpose_of(field)
         return seal(b64decode(value), master_key(purpose)) if purpose else value
 
     def _store_memories(self, access: Access) -> None:

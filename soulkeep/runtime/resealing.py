@@ -14,18 +14,12 @@ from allauth.mfa.models import Authenticator
 from django.db import transaction
 from django.db.models import Model
 
-from cognition.models import Engine
-from cognition.services.engines import KEYS
 from common.crypto import BrokenSeal, Subkey, master_key, reseal
 from common.progress import counted
 from console.signin.adapters import SECOND_FACTORS
-from orgs.models import Org, SigningKey, Webhook
-from orgs.selectors.records import SEEDS
-from orgs.services.webhooks import SECRETS
+from orgs.models import Org
 from orgs.tenancy import org_transaction
-from portability.models import Archive, Chunk, Transfer
-from portability.services.staging import PURPOSE as TRANSFERS
-from portability.tenant import ARCHIVE_KEYS
+from portability.sealed import COLUMNS
 
 Outcome = Literal["resealed", "current", "unreadable"]
 Transaction = Callable[[], AbstractContextManager[None]]
@@ -48,14 +42,7 @@ class Column(NamedTuple):
     resealed: Callable[[Any, Subkey], Any] = _binary
 
 
-OF_EACH_ORG = [
-    Column(SigningKey, "sealed_seed", SEEDS),
-    Column(Webhook, "sealed_secret", SECRETS),
-    Column(Engine, "sealed_key", KEYS),
-    Column(Archive, "sealed_key", ARCHIVE_KEYS),
-    Column(Transfer, "sealed_request", TRANSFERS),
-    Column(Chunk, "sealed", TRANSFERS),
-]
+OF_EACH_ORG = [Column(*column) for column in COLUMNS]
 GLOBAL = [Column(Authenticator, "data", SECOND_FACTORS, _second_factor)]
 
 

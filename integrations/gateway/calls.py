@@ -31,9 +31,8 @@ from integrations.gateway.answers import Answer
 from integrations.gateway.requests import ChatRequest, Route, route_of, with_one_system_message
 from integrations.models import Call
 from orgs.access import Access, in_org
-from orgs.models import Hold
-from orgs.policy import policy_of
 from orgs.selectors.access import on_behalf_of
+from orgs.selectors.oversight import expired_log_rows
 from orgs.tenancy import org_transaction
 from souls.models import Soul
 from souls.selectors.souls import require_changeable
@@ -151,10 +150,7 @@ def cost_of(call: Prepared, answer: Answer) -> int:
 
 @in_org
 def forget_old_calls(access: Access) -> None:
-    """They are kept for as long as the read log is."""
-    kept = timedelta(policy_of(access.org).read_log_days)
-    if not Hold.objects.filter(person=None, scope="").exists():
-        Call.objects.filter(created_at__lt=timezone.now() - kept).delete()
+    Call.objects.filter(expired_log_rows(access)).delete()
 
 
 def _observe(call: Prepared, answer: Answer, digest: str) -> str:

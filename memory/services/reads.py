@@ -8,7 +8,6 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import timedelta
 from typing import Any, cast
 from uuid import UUID, uuid4
 
@@ -21,8 +20,8 @@ from common.redis import redis_client
 from memory.models import Read
 from memory.schemas import MemoryOut
 from orgs.access import Access, in_org
-from orgs.models import Hold, Org, Person
-from orgs.policy import policy_of
+from orgs.models import Org, Person
+from orgs.selectors.oversight import expired_log_rows
 from orgs.tenancy import org_transaction
 
 _WAITING = "soulkeep:reads"
@@ -84,9 +83,7 @@ def store_reads() -> None:
 
 @in_org
 def forget_old_reads(access: Access) -> None:
-    kept = timedelta(policy_of(access.org).read_log_days)
-    if not Hold.objects.filter(person=None, scope="").exists():
-        Read.objects.filter(created_at__lt=timezone.now() - kept).delete()
+    Read.objects.filter(expired_log_rows(access)).delete()
 
 
 def _store(org_id: UUID, reads: list[dict[str, Any]]) -> None:

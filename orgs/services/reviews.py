@@ -20,6 +20,12 @@ def proposed_by(access: Access) -> dict[str, object]:
     return {"org": access.org, "proposer": access.actor, "person": access.member or access.person}
 
 
+def is_own(access: Access, item: Reviewable) -> bool:
+    """Whether the caller proposed it, or an agent did for them."""
+    is_for_them = access.member is not None and item.person_id == access.member.id
+    return is_for_them or item.proposer == access.actor
+
+
 def require_decidable(
     access: Access, item: Reviewable, scopes: Sequence[str], *, approve: bool
 ) -> None:
@@ -28,8 +34,7 @@ def require_decidable(
         raise Forbidden("Only an admin, or a reviewer or team lead of its scope, can decide this.")
     if item.status != Status.PENDING:
         raise Conflict(f"This proposal is already {item.status}.")
-    is_own = item.proposer == access.actor or (access.member and item.person_id == access.member.id)
-    if approve and is_own and scopes and policy_of(access.org).separate_approver:
+    if approve and is_own(access, item) and scopes and policy_of(access.org).separate_approver:
         raise Forbidden("This org requires that someone other than the proposer approves.")
 
 

@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 from common.errors import NotFound
 from orgs.access import Access, in_org
 from orgs.models import Person
+from orgs.selectors.access import on_behalf_of
 from souls.models import Mutation, Relationship, Soul, SoulVersion
 from souls.schemas import Comparison, Diff, Difference
 from souls.selectors.souls import access_soul, soul_versions, visible_souls
@@ -21,6 +22,13 @@ def visible_mutations(access: Access, status: str | None = None) -> QuerySet[Mut
     )
     mutations = mutations.select_related("soul", "person").order_by("-created_at", "-id")
     return mutations.filter(status=status) if status else mutations
+
+
+def mutations_for_agent(access: Access, reference: str, user_id: str | None) -> QuerySet[Mutation]:
+    """An agent serves many people with one key, and a proposal can quote any of them."""
+    served = on_behalf_of(access, user_id)
+    mutations = visible_mutations(served).filter(soul=access_soul(access, reference))
+    return mutations if access.member else mutations.filter(person=served.person)
 
 
 @in_org

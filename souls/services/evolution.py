@@ -3,12 +3,12 @@
 from typing import Any
 from uuid import UUID
 
-from common.errors import Conflict, Forbidden, Invalid
+from common.errors import Conflict, Forbidden, Invalid, NotFound
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
 from orgs.scopes import Level
 from orgs.services.records import journal
-from orgs.services.reviews import Status, proposed_by, require_decidable, settle
+from orgs.services.reviews import Status, is_own, proposed_by, require_decidable, settle
 from souls import traits
 from souls.axioms import require_full_set
 from souls.models import Mutation, Soul
@@ -68,6 +68,19 @@ def decide_mutation(access: Access, mutation_id: UUID, *, approve: bool, reason:
         settle(access, mutation, Status.REJECTED, reason)
         _record(access, soul, mutation, "evolution.rejected")
     return mutation
+
+
+@in_org
+def decide_as_agent(
+    access: Access, reference: str, mutation_id: UUID | None, *, approve: bool, reason: str
+) -> Mutation:
+    """An org may let a person approve their own proposal, but never an agent."""
+    mutation = access_mutation(access, mutation_id) if mutation_id else None
+    if mutation is None or mutation.soul != access_soul(access, reference):
+        raise NotFound("No such mutation.")
+    if approve and is_own(access, mutation):
+        raise Forbidden("An agent cannot approve its own proposal; a person decides in Reviews.")
+    return decide_mutation(access, mutation.id, approve=approve, reason=reason)
 
 
 @in_org

@@ -2,7 +2,6 @@
 
 from threading import BoundedSemaphore
 from typing import Any
-from uuid import UUID
 
 from pydantic import Field
 
@@ -12,16 +11,15 @@ from cognition.schemas.routines import DreamRequest, Report, RunRequest
 from cognition.selectors.growth import list_skills
 from cognition.services.evaluating import evaluate, learn
 from cognition.services.runs import read_report, request_run
-from common.errors import Forbidden, NotFound, Throttled
+from common.errors import Throttled
 from common.schemas import Label, Moment, Prose, Text, as_uuid
 from governance.services.evolution import propose_mutation
 from integrations.mcp.tools.base import Answer, ForPerson, OfSoul, Tools, given
 from orgs.access import Access, in_org
-from orgs.selectors.access import on_behalf_of
 from souls.models import Mutation
 from souls.schemas import NewMutation
-from souls.selectors.evolution import access_mutation, visible_mutations
-from souls.services.evolution import decide_mutation
+from souls.selectors.evolution import mutations_for_agent
+from souls.services.evolution import decide_as_agent
 from workers.foreground import complete
 
 tools = Tools()
@@ -104,7 +102,7 @@ def soul_evolve(access: Access, soul: str, asked: Evolve) -> Answer:
             return {"error": "`propose` needs `trait`, `new_value` and `reason`."}
         case Evolve(action="approve" | "reject", mutation_id=str(named)):
             approve = asked.action == "approve"
-            _decide(access, soul, as_uuid(named), approve=approve, reason=asked.reason)
+            decide_as_agent(access, soul, as_uuid(named), approve=approve, reason=asked.reason)
             return {"mutation_id": named, "approved" if approve else "rejected": True}
         case Evolve(action="approve" | "reject"):
             return {"error": f"`{asked.action}` needs `mutation_id`."}
@@ -125,28 +123,10 @@ def _run(access: Access, soul: str, routine: Routine, asked: RunRequest) -> Repo
 
 @in_org
 def _pending(access: Access, soul: str, user_id: str | None) -> dict[str, Any]:
-    served = on_behalf_of(access, user_id)
-    mutations = visible_mutations(served).filter(soul=UUID(soul))
-    if not access.member:
-        # An agent serves many people with one key, and a proposal can quote any of them.
-        mutations = mutations.filter(person=served.person)
+    mutations = mutations_for_agent(access, soul, user_id)
     pending = [
         {"id": m.id, "trait": m.trait, "old": m.old_value, "new": m.new_value, "reason": m.reason}
         for m in mutations.filter(status=Mutation.Status.PENDING)
     ]
     decided = mutations.exclude(status=Mutation.Status.PENDING)
     return {"pending": pending, "history_count": decided.count()}
-
-
-@in_org
-def _decide(access: Access, soul: str, named: UUID | None, *, approve: bool, reason: str) -> None:
-    mutation = access_mutation(access, named) if named else None
-    if mutation is None or mutation.soul_id != UUID(soul):
-        raise NotFound("No such mutation.")
-    # An org may let a person approve their own proposal. Whoever calls a tool is an agent.
-    is_own = mutation.proposer == access.actor or (
-        access.member and mutation.person == access.member
-    )
-    if approve and is_own:
-        raise Forbidden("An agent cannot approve its own proposal; a person decides in Reviews.")
-    decide_mutation(access, mutation.id, approve=approve, reason=reason)

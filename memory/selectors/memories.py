@@ -1,4 +1,5 @@
 from collections.abc import Collection, Iterable
+from datetime import datetime
 from uuid import UUID
 
 from django.db.models import Count, Q, QuerySet
@@ -148,3 +149,9 @@ def count_unindexed(access: Access) -> int:
     if state is None or state.rebuilt_up_to is None:
         return 0
     return Memory.objects.filter(id__gt=state.rebuilt_up_to).count()
+
+
+@in_org
+def first_unembedded_at(access: Access) -> datetime | None:
+    first = Unembedded.objects.order_by("memory_id").values("memory")[:1]
+    return Memory.objects.filter(id__in=first).values_list("recorded_at", flat=True).first()

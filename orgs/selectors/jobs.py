@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db.models import Count, Q, QuerySet
@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from common.errors import NotFound
 from orgs.access import Access, in_org
-from orgs.models import Job
+from orgs.models import DueJob, Job
 
 
 def visible_jobs(access: Access) -> QuerySet[Job]:
@@ -44,3 +44,24 @@ def count_jobs(access: Access) -> dict[str, int]:
 def has_stalled_jobs(access: Access) -> bool:
     long_ago = timezone.now() - timedelta(minutes=5)
     return visible_jobs(access).filter(finished_at=None, due_at__lt=long_ago).exists()
+
+
+def count_queue() -> dict[str, int]:
+    """`due` and `not_due`, over all orgs: the list of them holds nothing of any org's."""
+    is_due = Q(due_at__lte=timezone.now())
+    return DueJob.objects.aggregate(
+        due=Count("pk", filter=is_due), not_due=Count("pk", filter=~is_due)
+    )
+
+
+@in_org
+def longest_due_since(access: Access) -> datetime | None:
+    """By the job's own time, since its place in the queue is renewed whenever it is passed over."""
+    due = visible_jobs(access).filter(finished_at=None, due_at__lte=timezone.now())
+    return due.order_by("due_at").values_list("due_at", flat=True).first()
+
+
+@in_org
+def unfinished_since(access: Access, *kinds: str) -> datetime | None:
+    jobs = visible_jobs(access).filter(kind__in=kinds, finished_at=None)
+    return jobs.values_list("created_at", flat=True).last()

@@ -4,17 +4,14 @@ from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Count, Min, Q
 from django.utils import timezone
 
 from common.errors import Unavailable
-from memory.models import Memory, Unembedded
-from memory.selectors.memories import count_unembedded
+from memory.selectors.memories import count_unembedded, first_unembedded_at
 from memory.services.rebuilding import REEMBED_JOB
 from memory.services.vectors import EMBED_JOB
 from orgs.access import Access, in_org
-from orgs.models import DueJob, Job
-from orgs.selectors.jobs import count_failed_jobs
+from orgs.selectors.jobs import count_failed_jobs, count_queue, longest_due_since, unfinished_since
 from orgs.selectors.orgs import all_orgs
 
 
@@ -35,11 +32,7 @@ class _OfOrg(NamedTuple):
 
 
 def measure_backlog() -> Backlog:
-    is_due = Q(due_at__lte=timezone.now())
-    queue = DueJob.objects.aggregate(
-        due=Count("pk", filter=is_due),
-        not_due=Count("pk", filter=~is_due),
-    )
+    queue = count_queue()
     orgs = []
     for org in all_orgs():
         with suppress(Unavailable):  # It is being destroyed.
@@ -57,20 +50,14 @@ def measure_backlog() -> Backlog:
 @in_org
 def _of_org(access: Access) -> _OfOrg:
     unembedded = count_unembedded(access)
-    lag = _age(_waiting_since()) if unembedded else 0
-    # By the job's own time, since its place in the queue is renewed whenever it is passed over.
-    due = Job.objects.filter(finished_at=None, due_at__lte=timezone.now())
-    longest_wait = _age(due.aggregate(first=Min("due_at"))["first"])
-    return _OfOrg(count_failed_jobs(access), unembedded, lag, longest_wait)
+    lag = _age(_waiting_since(access)) if unembedded else 0
+    return _OfOrg(count_failed_jobs(access), unembedded, lag, _age(longest_due_since(access)))
 
 
-def _waiting_since() -> datetime | None:
+def _waiting_since(access: Access) -> datetime | None:
     """The later of two bounds: an imported memory is older than its wait, and so is a busy job."""
-    first = Unembedded.objects.order_by("memory_id").values("memory")[:1]
-    recorded = Memory.objects.filter(id__in=first).values_list("recorded_at", flat=True).first()
-    jobs = Job.objects.filter(kind__in=[EMBED_JOB, REEMBED_JOB], finished_at=None)
-    asked = jobs.aggregate(first=Min("created_at"))["first"]
-    return max(filter(None, [recorded, asked]), default=None)
+    bounds = first_unembedded_at(access), unfinished_since(access, EMBED_JOB, REEMBED_JOB)
+    return max(filter(None, bounds), default=None)
 
 
 def _age(moment: datetime | None) -> float:

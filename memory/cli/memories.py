@@ -134,6 +134,9 @@ def recall_memories(
     as_of: Annotated[str | None, typer.Option(help="Only what was known at that time.")] = None,
     max_tokens: Annotated[int | None, typer.Option(help="A budget, in place of --limit.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show why each ranked.")] = False,
+    audience: Annotated[
+        str, typer.Option(help="Who else is listening, with commas: only what all may read.")
+    ] = "",
     layer: str | None = None,
     domain: DomainOption = None,
     user: UserOption = None,
@@ -144,8 +147,8 @@ def recall_memories(
     """Find memories among the shared ones and those of --user."""
     if (query is None) == (recent is None):
         raise Invalid("Give either a query or --recent N.")
-    if query is None and (explain or max_tokens is not None):
-        raise Invalid("--explain and --max-tokens go with a query, not with --recent.")
+    if query is None and (explain or audience or max_tokens is not None):
+        raise Invalid("--explain, --audience and --max-tokens go with a query, not with --recent.")
     filters = {"user_id": user, "layer": layer, "domain": domain, "min_importance": min_importance}
     found: Sequence[MemoryOut]
     if query is None:
@@ -156,7 +159,13 @@ def recall_memories(
         note_read(on_behalf_of(access, newest.user_id), found)
     else:
         search = RecallQuery.of(
-            query=query, limit=limit, as_of=as_of, max_tokens=max_tokens, explain=explain, **filters
+            query=query,
+            limit=limit,
+            as_of=as_of,
+            max_tokens=max_tokens,
+            explain=explain,
+            audience=comma_list(audience),
+            **filters,
         )
         found = recall(reader(org, user, all_users), soul, search)
     if as_json:

@@ -107,6 +107,7 @@ def test_the_operator_reads_shared_memory_and_only_the_named_persons(command, ac
 
     assert recall() == ["Tea for all"]
     assert recall("--user", "a") == ["Tea for a", "Tea for all"]
+    assert "Tea for a" not in recall("--user", "a", "--audience", "a, b")
     assert acme.owner.get("journal")["results"][-1]["action"] != "memory.opened"
     assert len(recall("--all-users")) == 3
     assert acme.owner.get("journal")["results"][-1]["action"] == "memory.opened"

@@ -21,7 +21,16 @@ from soulkeep_client.errors import (
     UnexpectedAnswer,
     Unreachable,
 )
-from soulkeep_client.results import Context, Forgotten, Memory, Observed, Recalled, SoulInfo
+from soulkeep_client.results import (
+    CheckedReply,
+    Claim,
+    Context,
+    Forgotten,
+    Memory,
+    Observed,
+    Recalled,
+    SoulInfo,
+)
 from soulkeep_client.retries import Retries
 from soulkeep_client.synchronous import Soul, Soulkeep
 from soulkeep_client.version import __version__
@@ -30,6 +39,8 @@ __all__ = [
     "ApiError",
     "AsyncSoul",
     "AsyncSoulkeep",
+    "CheckedReply",
+    "Claim",
     "Conflict",
     "Context",
     "Forbidden",

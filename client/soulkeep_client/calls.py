@@ -12,7 +12,16 @@ from tempfile import TemporaryDirectory
 from typing import Any, Literal, TypeVar
 from urllib.parse import quote
 
-from soulkeep_client.results import Context, Forgotten, Memory, Observed, Recalled, Result, SoulInfo
+from soulkeep_client.results import (
+    CheckedReply,
+    Context,
+    Forgotten,
+    Memory,
+    Observed,
+    Recalled,
+    Result,
+    SoulInfo,
+)
 from soulkeep_client.wire import Call
 
 T = TypeVar("T")
@@ -24,6 +33,14 @@ class _Found(Result):
 
 class _Prompt(Result):
     prompt: str
+
+
+class _Seed(Result):
+    seed: str
+
+
+class _Card(Result):
+    card: str
 
 
 def _post(
@@ -218,6 +235,45 @@ def prompt(soul_id: str, /, *, user_id: str | None = None, **fields: Any) -> Cal
         f"souls/{soul_id}/prompt",
         lambda body: _Prompt.model_validate_json(body).prompt,
         fields | {"user_id": user_id},
+    )
+
+
+def seed(soul_id: str, /, *, user_id: str | None = None, **fields: Any) -> Call[str]:
+    """SEED.md, as this person may see it: the soul in about 4 KB, for any model."""
+    return Call(
+        "GET",
+        f"souls/{soul_id}/seed",
+        lambda body: _Seed.model_validate_json(body).seed,
+        fields | {"user_id": user_id},
+    )
+
+
+def card(soul_id: str, /, **fields: Any) -> Call[str]:
+    """The soul's card, in Markdown. It holds nothing personal."""
+    return Call(
+        "GET", f"souls/{soul_id}/card", lambda body: _Card.model_validate_json(body).card, fields
+    )
+
+
+def check_reply(
+    soul_id: str,
+    /,
+    reply: str,
+    *,
+    user_id: str | None = None,
+    user_input: str | None = None,
+    audience: Sequence[str] | None = None,
+    **fields: Any,
+) -> Call[CheckedReply]:
+    """Hold a reply's claims about the past against what this person may recall."""
+    return _post(
+        f"souls/{soul_id}/check-reply",
+        CheckedReply.model_validate_json,
+        reply=reply,
+        user_id=user_id,
+        user_input=user_input,
+        audience=audience,
+        **fields,
     )
 
 

@@ -52,3 +52,16 @@ class Forgotten(Result):
 class Context(Result):
     messages: list[dict[str, Any]]
     receipt: dict[str, Any]
+
+
+class Claim(Result):
+    text: str
+    verdict: str
+    memory_ids: list[str]
+
+
+class CheckedReply(Result):
+    claims: list[Claim]
+    caveat: str | None
+    hollowness: float
+    hint: str | None

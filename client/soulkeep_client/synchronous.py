@@ -49,6 +49,9 @@ class Soul(Handle):
     recall = _on_soul(calls.recall)
     forget = _on_soul(calls.forget)
     prompt = _on_soul(calls.prompt)
+    seed = _on_soul(calls.seed)
+    card = _on_soul(calls.card)
+    check_reply = _on_soul(calls.check_reply)
     context = _on_soul(calls.context)
     export = _on_soul(calls.export)
 

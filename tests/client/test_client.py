@@ -62,6 +62,24 @@ def test_context_is_ready_to_send(aria):
     assert "jasmine" not in json.dumps(overheard.messages)
 
 
+def test_the_seed_is_the_readers_and_the_card_is_nobodys(aria):
+    aria.remember("Likes jasmine tea.", user_id="maya")
+
+    assert "jasmine" in aria.seed(user_id="maya")
+    assert "jasmine" not in aria.seed(user_id="omar") + aria.card()
+    assert "Aria" in aria.card()
+
+
+def test_a_reply_is_held_to_its_readers_memory(aria):
+    memory = aria.remember("Likes jasmine tea.", user_id="maya")
+    reply = "You told me that you like jasmine tea."
+
+    [hers], [his] = (aria.check_reply(reply, user_id=name).claims for name in ("maya", "omar"))
+
+    assert (hers.verdict, hers.memory_ids) == ("supported", [memory.id])
+    assert (his.verdict, his.memory_ids) == ("unsupported", [])
+
+
 def test_forgetting_previews_until_applied(aria):
     aria.remember("Likes jasmine tea.", user_id="maya")
 

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from common.chunks import chunks
 from common.errors import Conflict
-from memory.models import Attachment, Memory, Review, Space, Trace
+from memory.models import Attachment, Item, Memory, Review, Space, Trace
 from memory.selectors.forgetting import holding
 from memory.services.erasing import Erasure, on_hold
 from memory.wording import Phrase
@@ -93,6 +93,8 @@ def erase_some_of(
         erasure.attachments_of(person.id)
         for phrase in _phrases(access, person):
             erasure.attachment_words(Attachment.objects.filter(soul=None), phrase)
+            # A kept file, such as a seed, can be about them without ever giving their `user_id`.
+            erasure.attachment_words(Attachment.objects.all(), phrase, kind=Item.Kind.FILE)
     counts = {"memories": erased_so_far + erasure.layers.total()}
     erasure.sign()
     return _finish(access, person, counts) if is_last else counts

@@ -60,8 +60,8 @@ def is_on_hold(attachment: Attachment) -> bool:
     return Hold.objects.filter(person__in=attachment.people).exists()
 
 
-def prune(attachment: Attachment, matches: Matcher) -> int:
-    items = attachment.items.values_list("id", "words")
+def prune(attachment: Attachment, matches: Matcher, **only: object) -> int:
+    items = attachment.items.filter(**only).values_list("id", "words")
     doomed = [item_id for item_id, words in items.iterator() if matches(words)]
     return sum(Item.objects.filter(id__in=chunk).delete()[0] for chunk in chunks(doomed))
 

@@ -126,11 +126,13 @@ class Erasure:
         held.update(mood=Relationship.Mood.NEUTRAL, valence=0, rapport={})
         self._vacated = person_id
 
-    def attachment_words(self, attachments: QuerySet[Attachment], matches: Matcher) -> None:
+    def attachment_words(
+        self, attachments: QuerySet[Attachment], matches: Matcher, **only: object
+    ) -> None:
         for attachment in attachments:
             items = attachment.items.values_list("id", flat=True)
             before = set(items)
-            if count := prune(attachment, matches):
+            if count := prune(attachment, matches, **only):
                 self._rows[Item._meta.label] += before - set(items.all())
                 self._also["attachments"] += count
                 self.is_held = self.is_held or is_on_hold(attachment)

@@ -32,5 +32,10 @@ def require_full_set(axioms: list[str], field: str) -> None:
         raise Invalid.field(field, "Two of the axioms are the same.")
 
 
+def would_fit(axioms: list[str]) -> bool:
+    """Whether a file may bring these."""
+    return len(axioms) <= MOST_IMPORTED and all(len(a.encode()) <= LONGEST_BYTES for a in axioms)
+
+
 def lines_of(text: str) -> list[str]:
     return [line for line in text.splitlines() if line.strip()]

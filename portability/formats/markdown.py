@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from common.errors import Invalid
 from portability.formats.sketch import Sketch
 from portability.formats.text import labelled, listed, number_in, one_line, read_yaml, write_yaml
+from souls.axioms import would_fit
 from souls.dna import Biorhythms, Personality
 
 UNNAMED = "unnamed-soul"
@@ -73,7 +74,9 @@ def write_soul_md(sketch: Sketch) -> str:
     traits = "\n".join(f"{name}: {score}" for name, score in sketch.dna["personality"].items())
     # A heading of the persona's own would end its section.
     persona = re.sub(r"(?m)^( {0,3})(#(?=\s|$)|=+\s*$)", r"\1\\\2", sketch.persona)
-    return f"---\n{block}---\n\n# Personality\n\n{traits}\n\n# Persona\n\n{persona}\n"
+    axioms = "".join(f"- {axiom}\n" for axiom in sketch.mark.get("axioms", []))
+    leading = f"# Axioms\n\n{axioms}\n" if axioms else ""
+    return f"---\n{block}---\n\n{leading}# Personality\n\n{traits}\n\n# Persona\n\n{persona}\n"
 
 
 def _sections(text: str, tag: str) -> dict[str, str]:
@@ -144,7 +147,10 @@ def _read_soul_md(text: str) -> Sketch:
     sections, title = _sections(text, "h1"), title_of(text)
     if _SECTIONS.isdisjoint(sections):  # As people write it: one title, and sections below it.
         sections = _sections(text, "h2")
-    title = None if (title or "").lower() in {*_SECTIONS, "soul.md"} else title
+    title = None if (title or "").lower() in {*_SECTIONS, "axioms", "soul.md"} else title
+    axioms = listed(sections.get("axioms", ""))
+    if would_fit(axioms):
+        sections.pop("axioms", None)
     facts = labelled(sections.get("identity", "")) | {k: v for k, v in front.items() if v}
     values = listed(sections.get("core values") or sections.get("values", ""))
     persona = next((sections[name] for name in _PERSONA if name in sections), None)
@@ -156,6 +162,7 @@ def _read_soul_md(text: str) -> Sketch:
         origin_story=facts.get("origin_story") or facts.get("origin", ""),
         values=values or front.get("core_values") or [],
         dna={"personality": _traits(sections.get("personality", ""))},
+        mark={"axioms": axioms} if axioms and would_fit(axioms) else {},
     )
     if persona is not None:
         sketch.persona = re.sub(r"(?m)^( {0,3})\\(?=[#=])", r"\1", persona)

@@ -8,7 +8,7 @@ from memory.models import BUILT_IN_LAYERS, DEFAULT_DOMAIN, SEMANTIC, Memory
 from portability.formats.differences import Json
 from portability.formats.sketch import Sketch
 from portability.translating import WITHHELD
-from souls.axioms import LONGEST_BYTES, MOST_IMPORTED
+from souls.axioms import LONGEST_BYTES, MOST_IMPORTED, would_fit
 
 _READ = ("META", "KERN", "SELF", "MEM")
 
@@ -20,7 +20,7 @@ def read_seed(text: str) -> Sketch:
     name = own.get("name") or meta.get("project")
     if not name:
         raise Invalid.field("file", "Names no soul; give @SELF a `name`, or @META a `project`.")
-    if len(kern) > MOST_IMPORTED or any(len(axiom.encode()) > LONGEST_BYTES for axiom in kern):
+    if not would_fit(kern):
         raise Invalid.field(
             "file", f"@KERN may have {MOST_IMPORTED} axioms, each of up to {LONGEST_BYTES} bytes."
         )

@@ -15,7 +15,8 @@ from souls.models import Soul
 
 def sketch_of(soul: Soul) -> Sketch:
     same = ("name", "did", "archetype", "origin_story", "prime_directive", "persona", "dna")
-    return Sketch(**{name: getattr(soul, name) for name in same}, values=soul.core_values)
+    fields = {name: getattr(soul, name) for name in same}
+    return Sketch(**fields, values=soul.core_values, mark={"axioms": soul.axioms})
 
 
 def public_sketch(view: View, soul: Soul) -> Sketch:

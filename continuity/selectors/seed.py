@@ -87,11 +87,12 @@ def _frame(view: View, digests: list[Digest]) -> tuple[Seed, list[UUID]]:
 
 
 def _standing_digests(view: View, served: QuerySet[Memory]) -> list[Digest]:
-    """The reader's own first. One is withheld as soon as any of its sources is."""
+    """The reader's own first. One is withheld when any source is, or all have been archived."""
     digests = list(Digest.objects.filter(space__in=view.spaces).order_by("space__owner", "space"))
     sources = [public_id for digest in digests for public_id in digest.sources]
-    standing = set(served.filter(public_id__in=sources).values_list("public_id", flat=True))
-    return [digest for digest in digests if standing.issuperset(digest.sources)]
+    is_archived = dict(served.filter(public_id__in=sources).values_list("public_id", "is_archived"))
+    standing = [digest for digest in digests if is_archived.keys() >= set(digest.sources)]
+    return [digest for digest in standing if not all(map(is_archived.get, digest.sources))]
 
 
 def _lines(memories: QuerySet[Memory]) -> QuerySet[Any]:

@@ -1,8 +1,8 @@
 import json
 
 from continuity.seed_file import Seed
-from tests.cast import all_rows, at_once
-from tests.continuity.conftest import AXIOMS, pending, tick
+from tests.cast import all_rows, at_once, run_due_jobs
+from tests.continuity.conftest import AXIOMS, beat, pending, tick
 from tests.continuity.test_rules import BRACED
 
 FACTS = [
@@ -70,6 +70,18 @@ def test_a_model_condenses_a_space_and_that_goes_with_any_source(
     assert [row for row in all_rows(superuser) if "Birch" in row] == []
 
 
+def test_what_was_condensed_ages_out_with_its_sources(clock, acme, tern, model):
+    model.answer = CONDENSED
+    acme.owner.load(tern, FACTS)
+    consolidate(acme, clock)
+    assert "Alder" in seed(acme.owner, tern)
+
+    clock.shift(days=31)
+    beat(acme, tern)
+
+    assert "supplier" not in seed(acme.owner, tern).lower()
+
+
 def test_nothing_is_kept_of_a_source_erased_while_the_model_thinks(
     clock, acme, tern, model, superuser
 ):
@@ -131,6 +143,40 @@ def test_an_exported_seed_comes_back_the_same(acme, globex, tern):
     assert globex.owner.get(f"souls/{copy['id']}")["axioms"] == AXIOMS
     [review] = pending(globex.owner, "reviews")
     assert review["memory"]["content"] == "Uses snake_case {and} a|b."
+
+
+def test_erasing_a_person_takes_the_kept_file_of_their_seed(acme, tern, superuser):
+    ana, bo = acme.member("ana"), acme.member("bo")
+    for member, notes in [(ana, "Fears heights."), (bo, "Keeps bees.")]:
+        member.patch(f"{tern}/core", 202, human=notes)
+        acme.owner.post(f"mutations/{pending(acme.owner, 'mutations')[0]['id']}/approve", 200)
+        theirs = seed(member, tern).replace("name:Tern", f"name:{notes[:5]}")
+        acme.owner.upload("souls/import", "SEED.md", theirs.encode(), 201)
+
+    acme.owner.delete(f"people/{ana.user_id}", 202)
+    run_due_jobs()
+
+    kept = " ".join(words for (words,) in superuser.execute("SELECT words FROM memory_item"))
+    assert ("heights" in kept, "bees" in kept) == (False, True)
+
+
+def test_soul_md_carries_the_axioms_first_and_brings_them_back(acme, globex, tern):
+    exported = acme.owner.send("GET", f"{tern}/export?format=soul-md").getvalue()
+
+    copy = globex.owner.upload("souls/import", "SOUL.md", exported, 201)
+
+    assert exported.index(AXIOMS[-1].encode()) < exported.index(b"I am Tern.")
+    assert globex.owner.get(f"souls/{copy['id']}")["axioms"] == AXIOMS
+    assert not any("not read" in warning for warning in copy["warnings"])
+
+
+def test_a_section_too_long_to_be_axioms_is_reported_as_unread(acme):
+    text = f"# Axioms\n\n{'Be kind. ' * 40}\n\n# Persona\n\nI help.\n"
+
+    report = acme.owner.upload("souls/import", "SOUL.md", text.encode(), 201)
+
+    assert acme.owner.get(f"souls/{report['id']}")["axioms"] == []
+    assert "Sections that were not read: axioms." in report["warnings"]
 
 
 def test_a_knowledge_graph_merges_reports_bad_lines_and_leaves_per_reader(acme, soul):

@@ -16,7 +16,7 @@ from continuity.selectors.follow_ups import (
     follow_ups_in,
     offers_to,
 )
-from continuity.services.follow_ups import change_outreach, rate
+from continuity.services.follow_ups import change_outreach, note_shown, rate
 from memory.selectors.spaces import View
 from memory.services.reads import note_ids_read
 from souls.selectors.souls import working_souls
@@ -32,8 +32,10 @@ def inbox_in(view: View) -> Context:
         for row in contradictions.open_in(own)[:LISTED]
     ]
     note_ids_read(view.access, [i for _, found in unsettled for i in found.memory_ids])
+    follow_ups = list(follow_ups_in(view)[:LISTED])
+    note_shown(view.access, follow_ups)
     return {
-        "follow_ups": follow_ups_in(view)[:LISTED],
+        "follow_ups": follow_ups,
         "offers": offers_to(view.access),
         "contradictions": unsettled,
     }

@@ -19,10 +19,12 @@ from continuity.schemas.people import (
 )
 from continuity.selectors.activity import recent_activity
 from continuity.selectors.follow_ups import access_follow_up, describe_outreach, described, inbox_of
-from continuity.services.follow_ups import change_outreach, rate
+from continuity.services.follow_ups import change_outreach, note_shown, rate
 from continuity.services.replies import check_reply
+from memory.services.reads import note_ids_read
 from orgs.api.base import OrgView, operation
 from orgs.schemas import Naming
+from orgs.selectors.access import on_behalf_of
 
 tagged = extend_schema(tags=["Follow-ups"])
 
@@ -44,7 +46,10 @@ class Inbox(OrgView):
     @operation("list_follow_ups", {200: Page[FollowUpOut]})
     def get(self, request: Request, query: ReaderPage) -> Response:
         """One person's, from every soul, newest first."""
-        return self.page(inbox_of(self.access, query.user_id), query, described)
+        page = self.page(inbox_of(self.access, query.user_id), query, described)
+        quoted = [found for follow_up in page.data["results"] for found in follow_up.memory_ids]
+        note_ids_read(on_behalf_of(self.access, query.user_id), quoted)
+        return page
 
 
 @tagged
@@ -52,7 +57,9 @@ class FollowUpDetail(OrgView):
     @operation("get_follow_up", {200: FollowUpOut})
     def get(self, request: Request, follow_up_id: UUID, query: Naming) -> Response:
         """The one that a `follow_up.raised` event names, for a key that may serve its person."""
-        return Response(described(access_follow_up(self.access, follow_up_id, query.user_id)))
+        follow_up = access_follow_up(self.access, follow_up_id, query.user_id)
+        note_shown(self.access, [follow_up])
+        return Response(described(follow_up))
 
 
 @tagged
@@ -60,7 +67,9 @@ class FollowUpFeedback(OrgView):
     @operation("rate_follow_up", {200: FollowUpOut})
     def post(self, request: Request, follow_up_id: UUID, body: Feedback) -> Response:
         """Have the soul send this person more, or fewer, of its kind."""
-        return Response(described(rate(self.access, follow_up_id, body)))
+        follow_up = rate(self.access, follow_up_id, body)
+        note_shown(self.access, [follow_up])
+        return Response(described(follow_up))
 
 
 @extend_schema(tags=["Reply checks"])

@@ -13,7 +13,7 @@ from common.terminal import (
 )
 from continuity.schemas.people import Feedback, OutreachChange, Reply
 from continuity.selectors.follow_ups import describe_outreach, described, follow_ups_in
-from continuity.services.follow_ups import change_outreach, rate
+from continuity.services.follow_ups import change_outreach, note_shown, rate
 from continuity.services.replies import check_reply
 from memory.selectors.spaces import open_view
 from orgs.cli.base import OrgOption, fetch, operator
@@ -52,9 +52,9 @@ def follow_ups(
         if follow_up_id:
             rate(access, follow_up_id, Feedback.of(user_id=user, rating=rating))
     chosen = describe_outreach(access, soul, user)
-    found = list(
-        map(described, fetch(access, follow_ups_in(open_view(access, soul, user))[:LISTED]))
-    )
+    rows = fetch(access, follow_ups_in(open_view(access, soul, user))[:LISTED])
+    note_shown(access, rows)
+    found = list(map(described, rows))
     if as_json:
         print_json({"settings": chosen, "follow_ups": found})
         return

@@ -78,9 +78,10 @@ def _changes(view: View, most: int) -> Iterator[_Found]:
     for about, ts, number in versions[:most]:
         yield _Found("state.versioned", about, ts, f"Became version {number}")
     own = Q() if access.member or access.is_admin else made_by(access)  # A key serves many.
+    own_or_personal = own and own | Q(memory__space__owner__isnull=False)
     for proposals in (
         visible_mutations(access).filter(own, soul=soul),
-        visible_reviews(access).filter(memory__space__in=view.spaces),
+        visible_reviews(access).filter(own_or_personal, memory__space__in=view.spaces),
     ):
         fields = ("id", "created_at", "decided_at", "status")
         for about, ts, decided_at, status in proposals.values_list(*fields)[:most]:

@@ -1,5 +1,7 @@
 """Follow-ups: a person's consent, raising one, and learning from how it was taken."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from random import Random
 from uuid import UUID
@@ -18,10 +20,17 @@ from common.prepared import insert
 from continuity import pacing
 from continuity.models import FollowUp, Outreach
 from continuity.schemas.people import Feedback, OutreachChange, OutreachOut
-from continuity.selectors.follow_ups import NOBODY, access_follow_up, described_outreach, hours_of
+from continuity.selectors.follow_ups import (
+    NOBODY,
+    access_follow_up,
+    described,
+    described_outreach,
+    hours_of,
+)
 from continuity.selectors.occasions import Occasion, occasions_in
 from continuity.tasks import Rewording
 from memory.models import Space
+from memory.services.reads import note_ids_read
 from memory.services.remember import writable_soul
 from memory.services.spaces import lock_spaces
 from orgs.access import Access, in_org
@@ -98,6 +107,13 @@ def rate(access: Access, follow_up_id: UUID, feedback: Feedback) -> FollowUp:
     return follow_up
 
 
+def note_shown(access: Access, follow_ups: Sequence[FollowUp]) -> None:
+    """They are all one person's, and quote that person's memory, so showing them is a read."""
+    if follow_ups:
+        quoted = [found for each in follow_ups for found in described(each).memory_ids]
+        note_ids_read(replace(access, person=follow_ups[0].space.owner), quoted)
+
+
 @in_org
 def plan_follow_ups(access: Access, schedule_id: UUID) -> bool:
     for schedule in Schedule.objects.filter(id=schedule_id):
@@ -118,7 +134,7 @@ def raise_follow_up(access: Access, outreach_id: UUID) -> bool:
             _space(access, outreach),
         )
         if space is None or not (occasions := occasions_in(access, space)):
-            same.update(next_at=None)  # Until they write, or a heartbeat finds something.
+            same.update(next_at=_next_look(access, outreach))
             return False
         if (opening := _opening(access, outreach, space)) > timezone.now():
             same.update(next_at=opening)
@@ -150,6 +166,14 @@ def _space(access: Access, outreach: Outreach) -> Space | None:
     if person.is_member and not visible_souls(access_of_member(person)).filter(id=outreach.soul_id):
         return None
     return open_among(Space.objects.filter(soul=outreach.soul_id, owner=person)).first()
+
+
+def _next_look(access: Access, outreach: Outreach) -> datetime | None:
+    """With nothing to raise. A heartbeat plans the next itself, once it finds something."""
+    if Soul.Feature.HEARTBEAT in outreach.soul.features:
+        return None
+    hours = hours_of(access, outreach)
+    return hours.after(hours.day_start(timezone.now()) + timedelta(days=1))
 
 
 def _opening(access: Access, outreach: Outreach, space: Space) -> datetime:

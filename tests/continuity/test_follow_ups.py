@@ -7,6 +7,7 @@ import pytest
 
 from continuity.models import Outreach
 from continuity.services.follow_ups import raise_follow_up
+from memory.services.reads import store_reads
 from orgs.tenancy import org_transaction
 from tests.cast import all_rows, run_due_jobs
 from tests.console.visitor import Visitor
@@ -84,6 +85,10 @@ def test_a_webhook_names_it_and_only_a_key_that_may_serve_the_person_reads_it(cl
     assert (
         told["text"] == "On 2031-03-03 you said “I have my driving test tomorrow.” How did that go?"
     )
+    bot.get("follow-ups?user_id=customer-1")
+    store_reads()
+    reads = acme.owner.get("reads?user_id=customer-1")["results"]
+    assert [read["memory_ids"] for read in reads] == [told["memory_ids"]] * 2
     acme.owner.get(path, 404)
     bot.get(f"{path}?user_id=customer-2", 404)
     acme.service(souls=[acme.soul()[6:]]).get(path, 404)
@@ -119,6 +124,20 @@ def test_a_pause_stops_them_and_a_heartbeat_finds_the_next_thing(clock, acme, te
     assert checks(ana, tern)["relationship"]["outcome"] == "contact"
     wait(acme, clock, ana, tern)
     assert len(inbox(ana)) == 1
+
+
+def test_without_a_heartbeat_a_quiet_person_is_still_asked_how_it_went(clock, acme, tern):
+    ana = acme.member("ana")
+    acme.owner.patch(f"{tern}/features", heartbeat=False)
+    tick(acme)
+    ana.observe(tern, "I have my driving test tomorrow.")
+    ana.patch(f"{tern}/follow-ups", enabled=True)
+
+    for _ in range(3):  # Monday, the day itself, and Wednesday.
+        assert inbox(ana) == []
+        wait(acme, clock, ana, tern)
+
+    assert "How did that go?" in inbox(ana)[0]["text"]
 
 
 def test_a_model_rewords_one_unless_it_invents(clock, acme, tern, ana, model):
@@ -171,3 +190,15 @@ def test_a_key_sees_nothing_of_a_soul_outside_its_scopes_or_of_another_person(ac
     assert types("customer-1") - types("customer-2") == {"memory.written", "proposal.made"}
     assert hr.post("openings", 200, user_id="customer-1")["memories"] != []
     assert sales.post("openings", 200, user_id="customer-1")["memories"] == []
+
+
+def test_a_key_shows_no_person_what_it_offered_for_another(acme, tern):
+    acme.owner.patch("policy", review_scopes=["org:*"])
+    bot = acme.service("org:*", outsider_scopes=["org:*"])
+    bot.remember(tern, "The lift is out of order.", user_id="customer-1", scope="org:*")
+    bot.remember(tern, "Keeps bees.", user_id="customer-2")
+
+    def types(query):
+        return {event["type"] for event in bot.get(f"{tern}/activity?{query}")["results"]}
+
+    assert types("") - types("user_id=customer-2") == {"proposal.made"}

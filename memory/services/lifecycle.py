@@ -198,12 +198,13 @@ def _successor(source: Memory, **changes: object) -> Memory:
 
 
 def end_memory(access: Access, memory: Memory, state: Memory.State) -> None:
-    """What was drawn from it alone is no longer served either."""
+    """What was drawn from it alone is no longer served either, or offered for review."""
     memory.state, memory.ended_at = state, timezone.now()
     memory.save(update_fields=["state", "ended_at"])
     overtake_corrections(access, [memory.id])
     ended = Source.objects.filter(memory__in=_made_from(memory)).exclude(source__state=State.ACTIVE)
     unsupported = left_unsupported([memory.id], set(ended.values_list("source", flat=True)))
+    _withdraw(access, Q(memory__in=unsupported, memory__state=State.PENDING_REVIEW))
     for drawn in Memory.objects.filter(id__in=unsupported, state=State.ACTIVE):
         end_memory(
             access, drawn, State.QUARANTINED if state == State.QUARANTINED else State.RETIRED
@@ -216,8 +217,11 @@ def _made_from(memory: Memory) -> QuerySet[Memory]:
 
 def overtake_corrections(access: Access, memory_ids: list[int]) -> None:
     """Corrections that still wait were written against memories that are no longer current."""
-    rivals = Review.objects.filter(memory__replaces__in=memory_ids, status=Status.PENDING)
-    for review in rivals.order_by("person"):
+    _withdraw(access, Q(memory__replaces__in=memory_ids))
+
+
+def _withdraw(access: Access, reviews: Q) -> None:
+    for review in Review.objects.filter(reviews, status=Status.PENDING).order_by("person"):
         settle(access, review, Status.STALE)
         Memory.objects.filter(id=review.memory_id).update(state=State.REJECTED)
 

@@ -11,7 +11,7 @@ from common.errors import NotFound
 from console.base import Action, Context, Page, choose_org
 from governance.selectors.orgs import backlog
 from governance.selectors.overview import Day, Overview, activity, overview
-from governance.selectors.reviews import count_to_decide
+from governance.selectors.reviews import count_own_to_decide, count_to_decide
 from governance.services.demo import is_demo_owner
 from orgs.selectors.jobs import count_jobs, has_stalled_jobs
 from orgs.services import mail
@@ -34,7 +34,7 @@ class Home(Page):
             "offers_real_org": is_demo_owner(access),
         }
         if access.may_read_content:
-            context["to_decide"] = count_to_decide(access)
+            context["to_decide"] = count_to_decide(access) + count_own_to_decide(access)
         if access.may_audit:
             context["activity"] = _chart(activity(access))
         if access.is_admin:

@@ -15,3 +15,12 @@ def count_to_decide(access: Access) -> int:
         mutations.filter(soul__covered_by__overlap=grants).count()
         + reviews.filter(memory__space__covered_by__overlap=grants).count()
     )
+
+
+@in_org
+def count_own_to_decide(access: Access) -> int:
+    """Ideas and promotions in a member's own memory, which nobody else can decide."""
+    if access.member is None:
+        return 0
+    reviews = visible_reviews(access, Review.Status.PENDING)
+    return reviews.filter(memory__space__owner=access.member).count()

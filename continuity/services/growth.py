@@ -34,6 +34,7 @@ class _Comparison(NamedTuple):
     soul: Soul
     since: int
     old: SoulVersion
+    before: traits.Snapshot
     judgements: list[Judgement]
 
 
@@ -63,8 +64,13 @@ def _compare(access: Access, soul: Soul) -> _Comparison | None:
         return None
     # An erasure may have taken that version, and then the next one stands for it.
     old = soul.versions.filter(number__gte=since).earliest("number")
+    before, began = old.snapshot, old.created_at
+    last = GrowthReport.objects.filter(soul=soul).order_by("created_at").last()
+    if old.number != since and last:  # Its figures are nobody's words, so they outlive erasure.
+        before = before | {"dna": before["dna"] | {"personality": last.personality}}
+        began = last.created_at
     approved = Mutation.objects.filter(
-        soul=soul, status=Mutation.Status.APPROVED, decided_at__gte=old.created_at
+        soul=soul, status=Mutation.Status.APPROVED, decided_at__gte=began
     )
     mutations = list(approved.annotate(is_dreamt=is_from_a_dream()))
     reports = GrowthReport.objects.filter(soul=soul, verdict=Verdict.DRIFT)
@@ -75,7 +81,7 @@ def _compare(access: Access, soul: Soul) -> _Comparison | None:
         return {t for m in chosen for t, _, value in changes[m.id] if now.get(t) == value}
 
     judgements = growth.judged(
-        old.snapshot,
+        before,
         soul.snapshot,
         access.org.language,
         evidenced=set_by([m for m in mutations if m.evidence or m.is_dreamt]),
@@ -83,7 +89,7 @@ def _compare(access: Access, soul: Soul) -> _Comparison | None:
             [m for m in mutations if m.trait == traits.VERSION or str(m.id) in undoing]
         ),
     )
-    return _Comparison(soul, since, old, judgements)
+    return _Comparison(soul, since, old, before, judgements)
 
 
 def _with_model(access: Access, comparison: _Comparison) -> _Comparison:
@@ -92,7 +98,7 @@ def _with_model(access: Access, comparison: _Comparison) -> _Comparison:
     passed = [judgement for judgement in passed if judgement.trait != traits.AXIOMS]
     if not (soul.axioms and passed):
         return comparison
-    before, after = traits.flattened(comparison.old.snapshot), traits.flattened(soul.snapshot)
+    before, after = traits.flattened(comparison.before), traits.flattened(soul.snapshot)
     changes = [
         {"trait": j.trait, "from": str(before[j.trait])[:2000], "to": str(after[j.trait])[:2000]}
         for j in passed
@@ -122,14 +128,13 @@ def _report(access: Access, beat: Beat, comparison: _Comparison) -> bool:
     unreported = Pulse.objects.filter(soul=soul, growth_version=comparison.since)
     if not unreported.update(growth_version=soul.version):
         return True
-    before, judgements = traits.flattened(old.snapshot), comparison.judgements
+    before, judgements = traits.flattened(comparison.before), comparison.judgements
     drifts = sum(judgement.is_drift for judgement in judgements)
-    note = f"Changes that were growth: {len(judgements) - drifts}; drift: {drifts}."
-    _log(
-        beat,
-        Check.GROWTH,
-        Logged(Beat.Outcome.ATTENTION if drifts else Beat.Outcome.WRITTEN, [note]),
-    )
+    notes = [f"Changes that were growth: {len(judgements) - drifts}; drift: {drifts}."]
+    if has_gap := old.number != comparison.since:
+        notes.append(f"Versions before {old.number} were erased, so changes may have been missed.")
+    outcome = Beat.Outcome.ATTENTION if drifts or has_gap else Beat.Outcome.WRITTEN
+    _log(beat, Check.GROWTH, Logged(outcome, notes))
     changes = [
         JudgedChange.of(j, proposal_id=_undoing(access, soul, j, before[j.trait]))
         for j in judgements

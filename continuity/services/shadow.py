@@ -94,7 +94,8 @@ class Searching(Stage):
 
     def _rerate(self) -> int:
         """One is over when a side of it is no longer current, or its axiom has been amended."""
-        soul, ended = self.run.soul, Memory.objects.exclude(state=Memory.State.ACTIVE)
+        soul = self.run.soul
+        ended = Memory.objects.exclude(state__in=[Memory.State.ACTIVE, Memory.State.PENDING_REVIEW])
         amended = ~Q(axiom_digest__in=["", *(digest_of(soul, axiom) for axiom in soul.axioms)])
         first, second = (Q(Exists(ended.filter(id=OuterRef(side)))) for side in ("first", "second"))
         over = Contradiction.objects.filter(first | second | amended, space=self.space)

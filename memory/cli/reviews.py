@@ -37,7 +37,7 @@ def list_reviews(
 def approve(
     review_id: UUID, reason: str = "", org: OrgOption = None, as_json: JsonFlag = False
 ) -> None:
-    """Let a memory be recalled."""
+    """Let a memory be recalled; or pin one that was proposed for core."""
     _decide(org, review_id, Memory.State.ACTIVE, reason, as_json)
 
 
@@ -49,14 +49,17 @@ def reject(
     org: OrgOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Keep a memory from ever being recalled."""
+    """Keep a memory from ever being recalled; or leave unpinned one proposed for core."""
     verdict = Memory.State.QUARANTINED if quarantine else Memory.State.REJECTED
     _decide(org, review_id, verdict, reason, as_json)
 
 
 def _decide(org: str | None, review_id: UUID, verdict: str, reason: str, as_json: bool) -> None:
     review = decide_review(operator(org), review_id, verdict, Decision.of(reason=reason).reason)
-    report(ReviewOut.of_review(review), f"The memory is {verdict}.", as_json)
+    outcome = f"The memory is {review.memory.state}"
+    if review.kind == Review.Kind.CORE:
+        outcome += ", and pinned" if review.memory.is_pinned else ", and not pinned"
+    report(ReviewOut.of_review(review), f"{outcome}.", as_json)
 
 
 @decision_app.command("list")

@@ -10,6 +10,7 @@ from continuity.services.heartbeat import plan_heartbeat
 from memory.services.reads import store_reads
 from orgs.tenancy import org_transaction
 from tests.cast import all_rows, at_once, run_due_jobs
+from tests.console.visitor import Visitor
 from tests.continuity.conftest import AXIOMS, amend, beat, checks, pending, tick
 
 CLONE = """
@@ -116,17 +117,18 @@ def test_memories_age_unless_used_and_a_well_used_one_is_proposed_for_core(clock
     assert acme.owner.get(f"{tern}/verify")["valid"]
 
 
-def test_a_rejected_promotion_leaves_the_memory_and_is_not_made_again(clock, acme, tern):
-    acme.owner.remember(tern, "Is allergic to nuts.")
+def test_a_rejected_promotion_leaves_the_memory_and_is_not_made_again(clock, acme, tern, command):
+    acme.owner.remember(tern, "Is allergic to nuts.", scope="org:*")
     for _ in range(4):
         acme.owner.recall(tern, "nuts")
     store_reads()
     clock.shift(days=31)
     beat(acme, tern)
 
-    acme.owner.post(f"reviews/{pending(acme.owner, 'reviews')[0]['id']}/reject", 200)
+    said = command("review", "reject", pending(acme.owner, "reviews")[0]["id"]).out
     beat(acme, tern)
 
+    assert said == "The memory is active, and not pinned.\n"
     assert acme.owner.recall(tern, "nuts") == ["Is allergic to nuts."]
     assert pending(acme.owner, "reviews") == []
 
@@ -147,6 +149,18 @@ def test_an_idea_ripens_in_its_own_space_and_goes_with_its_words(clock, acme, te
         assert other.get(f"{tern}/garden")["results"] == pending(other, "reviews") == []
     ana.post(f"{tern}/forget", 200, query="invoice", apply=True)
     assert [row for row in all_rows(superuser) if "invoice" in row] == []
+
+
+def test_an_idea_cannot_be_approved_once_its_exchange_is_quarantined(acme, tern):
+    for _ in range(3):
+        dream_of(acme.owner, tern)
+        beat(acme, tern)
+    [review] = pending(acme.owner, "reviews")
+    assert "1 proposal waits" in Visitor(acme.owner, acme).get("")
+
+    acme.owner.patch(f"{tern}/memories/{review['memory']['sources'][0]}", state="quarantined")
+
+    assert "stale" in acme.owner.post(f"reviews/{review['id']}/approve", 409)["detail"]
 
 
 def test_an_interest_goes_dormant_and_can_rise_again(clock, acme, tern):
@@ -243,6 +257,31 @@ def test_growth_cites_evidence_and_fits_the_axioms_and_the_rest_goes_to_a_review
     ana = acme.member("ana")
     ana.get(f"{tern}/growth", 403)
     assert "growth" not in checks(ana, tern)
+
+
+def test_erasing_the_weeks_versions_hides_no_change_of_personality(acme, tern):
+    change(acme, tern, "persona", "I am Tern. I like quokkas.")
+    beat(acme, tern)
+    change(acme, tern, "personality.neuroticism", 0.9)
+    acme.owner.post(f"{tern}/forget", 200, query="quokkas", apply=True)
+
+    beat(acme, tern)
+
+    changes = acme.owner.get(f"{tern}/growth")["results"][0]["changes"]
+    assert [c["trait"] for c in changes if c["is_drift"]] == ["personality.neuroticism"]
+    assert "were erased" in checks(acme.owner, tern)["growth"]["notes"][1]
+
+
+def test_a_founders_tension_waits_for_its_review(acme):
+    acme.owner.patch("policy", review_scopes=["org:*"])
+    charter = {"name": "Tern", "persona": "I am Tern.", "axioms": AXIOMS, "heartbeat": True}
+    soul = f"souls/{acme.owner.post('founding', **charter, tension='Speed or care.')['id']}"
+    beat(acme, soul)
+
+    acme.owner.post(f"reviews/{pending(acme.owner, 'reviews')[0]['id']}/approve", 200)
+
+    [found] = acme.owner.get(f"{soul}/contradictions")["results"]
+    assert found["first"]["content"] == "Speed or care."
 
 
 def test_a_model_can_flag_what_the_rules_passed(acme, tern, model):

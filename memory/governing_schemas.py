@@ -58,7 +58,7 @@ class Forgotten(Output):
     applied: bool
     count: int = Field(description="With their earlier versions, and copies that were shared.")
     layers: dict[str, int]
-    also: dict[str, int] = Field(description="Proposals, versions, traces and core texts.")
+    also: dict[str, int] = Field(description="What else goes, such as proposals and versions.")
     is_held: bool = Field(description="Whether a legal hold stops it.")
     receipt: Receipt | None
     axioms_kept: int = Field(0, description="Those with the words. Only an amendment changes them.")

@@ -187,7 +187,9 @@ _add_group(
     "decision", "Agents' proposals, and people's corrections.", memory.cli.reviews.decision_app
 )
 _add_group(
-    "schedule", "When souls reflect, dream and archive.", cognition.cli.settings.schedule_app
+    "schedule",
+    "When souls reflect, dream and run their other routines.",
+    cognition.cli.settings.schedule_app,
 )
 _add_group(
     "engine", "The org's language model, which is optional.", cognition.cli.settings.engine_app

@@ -67,8 +67,13 @@ def test_a_worker_killed_in_mid_dream_is_replaced_by_another(acme, soul, dream, 
     for table in ("orgs_job", "orgs_duejob"):  # A minute passes.
         superuser.execute(f"UPDATE {table} SET due_at = due_at - interval '61 seconds'")
 
+    def sweep():  # As the scheduler keeps doing: a message that died with the worker holds one up.
+        if not redis_client().llen("soulkeep"):
+            app.send_task("sweep")
+        return acme.owner.get(f"jobs/{dream}")["status"] == "done"
+
     with worker("second"):
-        app.send_task("sweep")
+        eventually(sweep)
         assert_dreamt_once(acme, soul, dream)
 
 

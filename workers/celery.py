@@ -28,7 +28,14 @@ BROKER_REST_SECONDS = 2
 app = Celery("soulkeep", include=["workers.tasks"], fixups=[])
 app.conf.update(
     broker_url=settings.REDIS_URL.replace("unix://", "redis+socket://", 1),
-    broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0},
+    broker_transport_options={
+        "socket_connect_timeout": 1,
+        "socket_timeout": 5,
+        "max_retries": 0,
+        # The sweep replaces lost messages. With receipts kept in Redis too, a worker that has
+        # messages in hand when Redis dies can crash as it tries to give them back (Kombu 5.7).
+        "ack_emulation": False,
+    },
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     task_default_queue="soulkeep",

@@ -1,6 +1,7 @@
 """Dreams on a real Celery worker, in a process of its own, through the real broker."""
 
 import os
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -14,18 +15,41 @@ from workers.celery import app
 
 pytestmark = pytest.mark.journey
 
+HELD_UP = "SELECT FROM pg_locks WHERE NOT granted AND relation = 'cognition_finding'::regclass"
+
 
 @contextmanager
-def worker(name):
+def worker(name, threads=3):
     command = [sys.executable, "-m", "celery", "--quiet", "--app=workers.celery", "worker"]
     environment = os.environ | {"DJANGO_SETTINGS_MODULE": "soulkeep.settings", "C_FORCE_ROOT": "1"}
-    with subprocess.Popen(
-        [*command, "--pool=threads", "--concurrency=3", f"--hostname={name}"], env=environment
-    ) as process:
+    options = ["--pool=threads", f"--concurrency={threads}", f"--hostname={name}"]
+    with subprocess.Popen([*command, *options], env=environment) as process:
         try:
             yield process
         finally:
             process.kill()
+
+
+@contextmanager
+def broker_stopped(runtime):
+    home = installation.current_home()
+    runtime.stop("broker")
+    try:
+        yield
+    finally:
+        runtime.start("broker", broker.command(home), os.environ)
+        eventually(home.broker_socket.exists)
+
+
+def sweep_until_done(acme, job_id):
+    """As the scheduler does. One sweep is too few while a lost message is still waited for."""
+
+    def sweep():
+        if not redis_client().llen("soulkeep"):
+            app.send_task("sweep")
+        return acme.owner.get(f"jobs/{job_id}")["status"] == "done"
+
+    eventually(sweep)
 
 
 @pytest.fixture
@@ -51,42 +75,56 @@ def test_a_message_delivered_three_times_makes_one_dream(acme, soul, dream):
     with worker("one"):
         assert_dreamt_once(acme, soul, dream)
         app.send_task("run_job", [str(acme.org.id), dream])
-        eventually(
-            lambda: not redis_client().llen("soulkeep") and not redis_client().hlen("unacked")
-        )
+        later = acme.owner.post(f"{soul}/reflect", 202)["job_id"]
+        eventually(lambda: acme.owner.get(f"jobs/{later}")["status"] == "done")
         assert_dreamt_once(acme, soul, dream)
 
 
 def test_a_worker_killed_in_mid_dream_is_replaced_by_another(acme, soul, dream, superuser):
-    waiting = "SELECT FROM pg_locks WHERE NOT granted AND relation = 'cognition_finding'::regclass"
     with superuser.transaction():
         superuser.execute("LOCK cognition_finding")  # It then stops with its step half written.
         with worker("first"):
-            eventually(lambda: superuser.execute(waiting).rowcount)
+            eventually(lambda: superuser.execute(HELD_UP).rowcount)
     assert acme.owner.get(f"jobs/{dream}")["status"] == "running"
     for table in ("orgs_job", "orgs_duejob"):  # A minute passes.
         superuser.execute(f"UPDATE {table} SET due_at = due_at - interval '61 seconds'")
 
-    def sweep():  # As the scheduler keeps doing: a message that died with the worker holds one up.
-        if not redis_client().llen("soulkeep"):
-            app.send_task("sweep")
-        return acme.owner.get(f"jobs/{dream}")["status"] == "done"
-
     with worker("second"):
-        eventually(sweep)
+        sweep_until_done(acme, dream)
         assert_dreamt_once(acme, soul, dream)
 
 
 def test_the_sweep_finishes_what_the_broker_lost_or_never_heard_of(acme, soul, dream, runtime):
     redis_client().flushall()
-    runtime.stop("broker")
-    try:
+    with broker_stopped(runtime):
         other = acme.owner.post(f"{soul}/reflect", 202)["job_id"]
-    finally:
-        runtime.start("broker", broker.command(installation.current_home()), os.environ)
-        eventually(installation.current_home().broker_socket.exists)
 
     with worker("one"):
         app.send_task("sweep")
         assert_dreamt_once(acme, soul, dream)
         eventually(lambda: acme.owner.get(f"jobs/{other}")["status"] == "done")
+
+
+def test_a_worker_with_messages_in_hand_outlives_the_broker(acme, soul, dream, runtime, superuser):
+    def is_listening():
+        return any("b" in client["flags"] for client in redis_client().client_list())
+
+    redis_client().flushall()
+    app.send_task("run_job", [str(acme.org.id), dream])
+    with worker("one", threads=1) as process:
+        with superuser.transaction():
+            superuser.execute("LOCK cognition_finding")
+            eventually(lambda: superuser.execute(HELD_UP).rowcount)
+            app.send_task("sweep")  # The worker takes it, and has no thread for it.
+            eventually(lambda: not redis_client().llen("soulkeep") and is_listening())
+            # The worst order: it hears of the death on another connection than the queue's.
+            process.send_signal(signal.SIGSTOP)
+            redis_client().client_kill_filter(_type="pubsub")
+            with broker_stopped(runtime):
+                process.send_signal(signal.SIGCONT)
+                with pytest.raises(subprocess.TimeoutExpired):
+                    process.wait(timeout=2)
+        assert process.poll() is None
+        other = acme.owner.post(f"{soul}/reflect", 202)["job_id"]
+        sweep_until_done(acme, other)
+        assert_dreamt_once(acme, soul, dream)

@@ -13,10 +13,11 @@ import psutil
 import typer
 from django.test import override_settings
 
+from benchmarks.fills import copy_person
 from benchmarks.locomo_data import Conversation, read_conversations
 from benchmarks.peers import Mem0, SoulProtocol
 from benchmarks.server import BenchSoul, FileArgument
-from benchmarks.synthetic import Mixer, copy_person, settle
+from benchmarks.synthetic import Mixer, settle
 from benchmarks.timing import Call, report, timed, timed_in_turns
 from common.terminal import note, say
 from memory.models import Space

@@ -6,8 +6,8 @@ import time
 from functools import partial
 
 import httpx
-from django.db import connections
 
+from benchmarks.fills import crowd
 from benchmarks.synthetic import settle
 from benchmarks.timing import timed
 from common.terminal import note, print_table, say
@@ -18,42 +18,6 @@ from orgs.services.accounts import operators_link
 
 PEOPLE, EACH, SHARED = 10_000, 90, 100_000
 INVITES_IN_A_LIST = 2000
-
-# In SQL, and with no postings or vectors, which no list reads.
-_FILL = f"""
-WITH sample AS (
-    SELECT space.* FROM memory_space space WHERE soul_id = %(soul)s
-), account AS (
-    INSERT INTO orgs_account (id, email, name, password, login_round, created_at)
-    SELECT gen_random_uuid(), 'member' || n || '@example.com', 'Member ' || n, '!', 0, now()
-    FROM generate_series(1, {PEOPLE}) n RETURNING id, email, name
-), person AS (
-    INSERT INTO orgs_person (id, org_id, created_at, user_id, name, role, account_id, is_paused)
-    SELECT gen_random_uuid(), org_id, now(), email, name, 'member', account.id, false
-    FROM account, sample RETURNING id, org_id, user_id
-), alias AS (
-    INSERT INTO orgs_alias (id, org_id, created_at, person_id, name)
-    SELECT gen_random_uuid(), org_id, now(), id, user_id FROM person
-), granted AS (
-    INSERT INTO orgs_grant (
-        id, org_id, created_at, person_id, node_id, subtree, level, for_outsiders
-    ) SELECT gen_random_uuid(), person.org_id, now(), person.id, node.id, true, 'write', false
-    FROM person, orgs_scope node WHERE node.name = 'org:sales'
-), personal AS (
-    INSERT INTO memory_space (
-        id, org_id, created_at, soul_id, owner_id, scopes, covered_by, memory_count, term_count
-    ) SELECT gen_random_uuid(), org_id, now(), %(soul)s, id, '{{}}', '{{}}', {EACH}, 0 FROM person
-    RETURNING id, org_id
-)
-INSERT INTO memory_memory (
-    public_id, space_id, org_id, content, layer, domain, state, visibility, importance, confidence,
-    emotion, speaker, conversation, entities, occurred_at, recorded_at, metadata, salt,
-    sensitivity, is_pinned, correction_reason
-) SELECT gen_random_uuid(), id, org_id, repeat('A memory. ', 12), 'episodic', 'default', 'active',
-    'public', 5, 1, '', '', '', '{{}}', now(), now(), '{{}}', '', 'normal', false, ''
-FROM (SELECT id, org_id, {SHARED} AS size FROM sample UNION ALL SELECT *, {EACH} FROM personal) s,
-    generate_series(1, size)
-"""
 
 
 def main() -> None:
@@ -74,8 +38,7 @@ def main() -> None:
 
         small = medians()
         note("Filling…")
-        with connections["admin"].cursor() as cursor:
-            cursor.execute(_FILL, {"soul": soul})
+        crowd(soul, people=PEOPLE, each=EACH, shared=SHARED)
         for first in range(0, PEOPLE, INVITES_IN_A_LIST):
             text = "\n".join(f"new{first + n}@example.com" for n in range(INVITES_IN_A_LIST))
             started = time.perf_counter()

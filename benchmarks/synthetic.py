@@ -6,13 +6,12 @@ from random import Random
 from uuid import UUID
 
 import numpy as np
-from django.db import connections, transaction
+from django.db import connections
 
 from benchmarks.locomo_data import Conversation
-from common.terminal import note
 from memory.embedders import Vector, current_embedder
 from memory.embedders.base import unit
-from memory.models import Memory, Space
+from memory.models import Memory
 from memory.services.vectors import store_vectors
 from orgs.access import Access
 from orgs.tenancy import org_transaction
@@ -61,62 +60,8 @@ class Mixer:
         return unit(real + NOISE * unit(noise.standard_normal(len(real))))
 
 
-def copy_person(space: Space, copies: int) -> None:
-    """Give new people of the same soul a copy each of this space, with its postings and vectors.
-
-    As the database's owner, in SQL: through the API a million memories take a quarter of an hour.
-    """
-    with connections["admin"].cursor() as cursor:
-        for number in range(copies):
-            if number % 100 == 0:
-                note(f"Filling: {number} of {copies} people.")
-            with transaction.atomic("admin"):
-                values: dict[str, str | int | UUID] = {
-                    "name": f"copy-{number}",
-                    "space": space.id,
-                    "shift": (number + 1) * 10**7,
-                }
-                cursor.execute(_COPY, values)
-
-
 def settle() -> None:
     """Do now what autovacuum and the checkpointer would otherwise do during a measurement."""
     with connections["admin"].cursor() as cursor:
         cursor.execute("VACUUM ANALYZE")
         cursor.execute("CHECKPOINT")
-
-
-_COPY = """
-SET LOCAL session_replication_role = replica;
-WITH original AS (SELECT * FROM memory_space WHERE id = %(space)s),
-person AS (
-    INSERT INTO orgs_person (id, org_id, created_at, user_id, name, role, is_paused)
-    SELECT gen_random_uuid(), org_id, now(), %(name)s, '', '', false
-    FROM original RETURNING id, org_id
-), alias AS (
-    INSERT INTO orgs_alias (id, org_id, created_at, person_id, name)
-    SELECT gen_random_uuid(), org_id, now(), id, %(name)s FROM person
-), space AS (
-    INSERT INTO memory_space (
-        id, org_id, created_at, soul_id, owner_id, scopes, covered_by, memory_count, term_count
-    ) SELECT gen_random_uuid(), o.org_id, now(), soul_id, person.id, scopes, covered_by,
-        memory_count, term_count FROM original o, person RETURNING id
-), memories AS (
-    INSERT INTO memory_memory (
-        id, public_id, space_id, org_id, content, layer, domain, state, visibility, importance,
-        confidence, emotion, speaker, conversation, entities, occurred_at, recorded_at, metadata,
-        salt, sensitivity, is_pinned, correction_reason, sources, is_archived
-    ) SELECT id + %(shift)s, gen_random_uuid(), (TABLE space), org_id, content, layer, domain,
-        state, visibility, importance, confidence, emotion, speaker, conversation, entities,
-        occurred_at, recorded_at, metadata, salt, sensitivity, is_pinned, correction_reason,
-        sources, is_archived
-    FROM memory_memory WHERE (org_id, space_id) = ((SELECT org_id FROM original), %(space)s)
-), postings AS (
-    INSERT INTO memory_posting (memory_id, space_id, org_id, term, frequency, length)
-    SELECT memory_id + %(shift)s, (TABLE space), org_id, term, frequency, length
-    FROM memory_posting WHERE (org_id, space_id) = ((SELECT org_id FROM original), %(space)s)
-)
-INSERT INTO memory_embedding (memory_id, space_id, org_id, model, part, vector, signs, batch)
-SELECT memory_id + %(shift)s, (TABLE space), org_id, model, part, vector, signs, batch
-FROM memory_embedding WHERE (org_id, space_id) = ((SELECT org_id FROM original), %(space)s)
-"""

@@ -8,11 +8,10 @@ from typing import Any, TypeVar
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo
 
-from django.conf import settings
 from django.utils import timezone
 
 from common.crypto import sha256_hex
-from common.errors import Invalid, TooLarge
+from common.errors import Invalid
 from common.progress import counted
 from memory.models import BUILT_IN_LAYERS, Memory
 from orgs.policy import Policy
@@ -20,6 +19,7 @@ from portability.files.containers import Members, check_part_size
 from portability.files.jsonstream import encoded, pieces
 from portability.files.spool import Spool
 from portability.formats import chains, soul
+from portability.formats.counting import count_within_limit
 from portability.formats.differences import Json
 from portability.formats.marks import SoulMark, SpaceMark
 from portability.formats.parts import Part, parse_json
@@ -84,8 +84,9 @@ class SoulFile:
 
     def read_entries(self) -> None:
         """Apart, because it takes long, and a refusal of the file as a whole should not."""
-        most, now = settings.LIMITS.import_size, timezone.now()
-        for where, entry in counted(self._entries(), "Reading memories"):
+        total, now = count_within_limit(self._unchecked_entries()), timezone.now()
+        for where, unchecked in counted(self._unchecked_entries(), "Reading memories", total):
+            entry = soul.Entry.read(unchecked, where, self.zone)
             mark, fields = entry.soulkeep, entry.model_dump()
             self._screen(fields, where)
             self.layers[entry.layer] += 1
@@ -93,10 +94,6 @@ class SoulFile:
             self.has_private_entries |= entry.visibility == Memory.Visibility.PRIVATE
             recorded = entry.ingested_at or entry.created_at or now
             self.entries.add(mark.number if mark else recorded.timestamp(), fields)
-            if len(self.entries) > most:
-                raise TooLarge.field(
-                    "file", f"Has over {most:,} memories (SOULKEEP_LIMIT_IMPORT_SIZE)."
-                )
         self._keep_unknown_members()
 
     def _screen(self, fields: Json, where: str) -> None:
@@ -145,7 +142,7 @@ class SoulFile:
         layers: dict[str, str | None] = {**_FLAT, soul.CUSTOM_LAYERS: None}
         return {name: (layer, None) for name, layer in layers.items() if name in self.members}
 
-    def _entries(self) -> Iterator[tuple[str, soul.Entry]]:
+    def _unchecked_entries(self) -> Iterator[tuple[str, Any]]:
         for name, (layer, domain) in self._lists.items():
             with self.members.reading(name) as stream:
                 for piece in pieces(stream, name):
@@ -159,7 +156,7 @@ class SoulFile:
                         if not (domain and named == sha256_hex(str(fields.get("layer")))):
                             fields["layer"] = named
                         fields.setdefault("domain", domain or "default")
-                    yield where, soul.Entry.read(fields, where, self.zone)
+                    yield where, fields
 
     def _keep_unknown_members(self) -> None:
         segments = {segment.name for segment in self.segments}

@@ -40,16 +40,19 @@ class Records:
         self._text = text.removeprefix("\ufeff")
         if self._text.lstrip().startswith(("```", "//", "/*")):
             raise Invalid.field("file", "Starts with a code fence or a comment; remove that.")
+        self._is_json = self._text.lstrip().startswith(("{", "["))
         self.relations = 0
         self.other_fields: dict[str, None] = {}
 
     def __iter__(self) -> Iterator[tuple[str, NewMemory]]:
-        is_json = self._text.lstrip().startswith(("{", "["))
-        for where, record in self._json() if is_json else self._csv():
+        for where, record in self.unchecked():
             try:
-                yield where, NewMemory.parse(self._ours(record, is_text=not is_json))
+                yield where, NewMemory.parse(self._ours(record, is_text=not self._is_json))
             except Invalid as fault:
                 raise Invalid.field("file", f"{where}, {fault.detail}") from None
+
+    def unchecked(self) -> Iterator[tuple[str, Any]]:
+        return self._json() if self._is_json else self._csv()
 
     def _ours(self, record: Any, *, is_text: bool) -> Json:
         if not isinstance(record, dict):

@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from zoneinfo import ZoneInfo
 
-from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
 from common.chunks import chunks
-from common.errors import Invalid, Refusal, TooLarge
+from common.errors import Invalid, Refusal
 from common.progress import counted
 from common.schemas import in_zone
 from common.uploads import Incoming
@@ -23,6 +22,7 @@ from orgs.policy import policy_of
 from orgs.services.records import journal
 from orgs.tenancy import org_transaction
 from portability.files.spool import Spool
+from portability.formats.counting import count_within_limit
 from portability.formats.knowledge_graph import Graph, is_knowledge_graph
 from portability.formats.records import Records
 from portability.schemas import Imported, MemoryImport
@@ -75,13 +75,9 @@ def import_memories(
 
 def _checked(access: Access, records: Records, asked: MemoryImport) -> Iterator[NewMemory]:
     zone = ZoneInfo(asked.time_zone) if asked.time_zone else access.org.zone
-    policy, most = policy_of(access.org), settings.LIMITS.import_size
+    policy, total = policy_of(access.org), count_within_limit(records.unchecked())
     usual = {"user_id": asked.user_id, "scope": [asked.scope] if asked.scope else []}
-    for number, (where, item) in enumerate(counted(records, "Reading memories")):
-        if number == most:
-            raise TooLarge.field(
-                "file", f"Has over {most:,} memories (SOULKEEP_LIMIT_IMPORT_SIZE)."
-            )
+    for where, item in counted(records, "Reading memories", total):
         placed = (
             {"user_id": asked.users.get(item.user_id or "", item.user_id)}
             if item.user_id or item.scope

@@ -172,6 +172,24 @@ def test_a_limit_is_named(acme, limits, limit, value):
     assert f"SOULKEEP_LIMIT_{limit.upper()}" in bring(acme.owner, file, 413)["detail"]
 
 
+@pytest.mark.parametrize(
+    ("route", "name", "file"),
+    [
+        ("souls/import", "a.soul", soul_file(*[{"content": "a", "importance": "high"}] * 3)),
+        ("{}/memories/import", "a.csv", b"Content,Importance\n" + b"a,high\n\n" * 3),
+        ("{}/memories/import", "a.jsonl", b'{"content": "a", "importance": "high"}\n\n' * 3),
+        ("{}/memories/import", "a.json", json.dumps([{"importance": "high"}] * 3).encode()),
+    ],
+    ids=["soul", "csv", "lines", "json"],
+)
+def test_too_many_memories_are_refused_before_any_is_checked(acme, soul, limits, route, name, file):
+    limits(import_size=3)
+    acme.owner.upload(route.format(soul), name, file, 400)
+    limits(import_size=2)
+
+    assert "over 2 memories" in acme.owner.upload(route.format(soul), name, file, 413)["detail"]
+
+
 def test_a_link_in_a_folder_is_not_followed(acme, command, tmp_path):
     (tmp_path / "soul.json").write_bytes(CLEAN["soul.json"])
     (tmp_path / "notes").symlink_to(tmp_path.parent)

@@ -106,11 +106,12 @@ def test_a_job_has_the_powers_that_its_asker_has_when_it_runs(acme):
 
 
 def test_a_long_job_shows_its_progress_and_can_be_cancelled(acme, monkeypatch):
-    job, store, seen = queue_import(acme.owner, soul_file({"content": "a"})), importing._store, []
+    job, store = queue_import(acme.owner, soul_file({"content": "a"})), importing._store
+    all_read = {"stage": "Reading memories", "done": 1, "total": 1}
     monkeypatch.setattr("workers.keeper.RENEW_SECONDS", 0.02)
 
     def from_outside():
-        seen.append(eventually(lambda: acme.owner.get(job)["progress"]))
+        eventually(lambda: acme.owner.get(job)["progress"] == all_read)
         acme.owner.post(f"{job}/cancel", 200)
 
     monkeypatch.setattr(
@@ -119,7 +120,7 @@ def test_a_long_job_shows_its_progress_and_can_be_cancelled(acme, monkeypatch):
 
     run_due_jobs()
 
-    assert seen[0]["stage"] == "Reading memories"
+    assert acme.owner.get(job)["error"] == "Cancelled."
     acme.owner.get("souls/Mote", 404)
     monkeypatch.setattr(importing, "_store", store)
     acme.owner.post(f"{job}/retry", 202)

@@ -8,6 +8,7 @@ import regex
 from common.errors import Invalid
 
 SECONDS = 2.0
+LONGEST_PATTERN = 500
 _MOST_UNROLLED = 200_000
 _AROUND, _MOST_MATCHED = 60, 200
 
@@ -47,6 +48,8 @@ class Search:
 
 def _require_compilable(pattern: str) -> None:
     """Compiling copies a repeat's body for each required round, so nested counts multiply."""
+    if len(pattern) > LONGEST_PATTERN:
+        raise Invalid.field("pattern", f"Is over {LONGEST_PATTERN} characters.")
     bare = _ESCAPE.sub("_", pattern)
     if _UNUSUAL_GROUP.search(bare):
         message = "Recursion, conditions, comments and flags other than i, m and s are not offered."

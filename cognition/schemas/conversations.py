@@ -7,6 +7,7 @@ from uuid import UUID
 from pydantic import AfterValidator, ConfigDict, Field, StrictInt, model_validator
 
 from cognition.compaction import Level
+from cognition.grep import LONGEST_PATTERN
 from common.schemas import Label, Output, Prose, Text, not_blank
 from memory.models import Memory
 from orgs.schemas import Naming, ScopeName
@@ -43,7 +44,7 @@ class Assembly(Thread):
 
 
 class Grep(Thread):
-    pattern: Annotated[Text, Field(min_length=1, max_length=500)] = Field(
+    pattern: Annotated[Text, Field(min_length=1, max_length=LONGEST_PATTERN)] = Field(
         description="A regular expression. Case is ignored.", examples=["tea|coffee"]
     )
     limit: Annotated[StrictInt, Field(ge=1, le=200)] = 20

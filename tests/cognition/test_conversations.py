@@ -4,6 +4,7 @@ import pytest
 
 from cognition import grep
 from cognition.compaction import Outline, compacted
+from common.errors import Invalid
 from tests.cast import read
 from tests.marks import rows_holding
 
@@ -160,6 +161,11 @@ def test_a_costly_pattern_is_refused(acme, soul, monkeypatch, pattern, cause):
     say(acme.owner, soul, "a" * 5000 + "!")
 
     assert cause in call(acme.owner, soul, "grep", 400, pattern=pattern)["detail"]
+
+
+def test_a_count_with_more_digits_than_python_converts_is_refused():
+    with pytest.raises(Invalid, match="over 500 characters"):
+        grep.Search("a{" + "8" * 5000 + "}")
 
 
 def test_the_command_keeps_a_conversation(acme, soul, command):

@@ -32,8 +32,8 @@ _ENTRY = re.compile(
     r"(?:\[([^\]]*)\])?\s*(?:(\d{4}-\d\d-\d\d)(?:[T_][\d:-]+)?[.\s]*(?:([^:\s]+):)?)?(.*)"
 )
 _NUMBERED = re.compile(r"\s*\d+\s*[:.)]")
-_SUB_BLOCK = re.compile(r"(\w*):?\{([^{}]*)\}")
-_WRAPPER = re.compile(r"^\s*\w+\{(?=\s*(?:\[|$))|^\s*\}\s*$", re.MULTILINE)
+_SUB_BLOCK = re.compile(r"(?<!\w)(\w*):?\{([^{}]*)\}")
+_WRAPPER = re.compile(r"^[^\S\n]*(?:\w+\{(?=\s*(?:\[|$))|\}\s*$)", re.MULTILINE)
 
 
 def encoded(text: object) -> str:

@@ -20,7 +20,7 @@ RIVALS_FOR_A_TERM = 50
 
 _NEGATION = regex.compile(
     r"\b(?:not|no|never|nobody|nothing|none|cannot|without|stopped|refuses?|avoids?"
-    r"|hates?|dislikes?)\b|\w+n['\u2019]t\b",
+    r"|hates?|dislikes?)\b|\b\w+n['\u2019]t\b",
     regex.I,
 )
 # These leave what a sentence is about, and whether it affirms it, as they were.
@@ -32,8 +32,10 @@ _IDLE = regex.compile(
 _CLAUSE_END = regex.compile(r"[;:] | but | and (?=(?:I|we|you|it|never|always|do)\b)", regex.I)
 # "Coffee without sugar" denies the sugar, and not the coffee.
 _EXCEPTION = regex.compile(r"(?<=,) (?=not )| (?=without )", regex.I)
-_RANKING = regex.compile(r"(\w+) (?:comes? )?(?:over|before|rather than|instead of) (\w+)", regex.I)
-_NUMBER = r"\d+(?:[.,]\d+)*k?"
+_RANKING = regex.compile(
+    r"\b(\w+) (?:comes? )?(?:over|before|rather than|instead of) (\w+)", regex.I
+)
+_NUMBER = r"(?<!\d[.,]?)\d+(?:[.,]\d+)*k?"
 _SPELT = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _UNITS = "second|minute|hour|day|week|month|year|seat|user|people|item|time|percent|euro|dollar"
 _QUANTITY = regex.compile(

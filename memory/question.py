@@ -19,8 +19,8 @@ MOST_TERMS = 62
 MOST_POSTINGS = 200_000
 # Numbers that count, measure or date things, and terms such as B2B, are ordinary words.
 _QUANTITY = regex.compile(
-    r"(?i)\p{Sc}\s?\d[\d.,]*\w*|(?<![\w#./:@-])(?:\d[\d.,]*\s?%|\d+(?:st|nd|rd|th|[ap]m|k|x)|\d\d?"
-    r"|\d\d?[:.]\d\d?|[\d,]*00|199\d|20[0-3]\d|[a-z]*\d[a-z]*)(?![\w@]|[./:,-]\w)"
+    r"(?i)\p{Sc}\s?\d[\d.,]*\w*|(?<![\w#./:@-])(?:\d[\d.,]{0,30}\s?%|\d+(?:st|nd|rd|th|[ap]m|k|x)"
+    r"|\d\d?|\d\d?[:.]\d\d?|[\d,]{0,30}00|199\d|20[0-3]\d|[a-z]*\d[a-z]*)(?![\w@]|[./:,-]\w)"
 )
 # With a date and no more than these, a query asks for whatever happened then.
 _WHATEVER = """

@@ -31,10 +31,11 @@ _VERBS = (
     r"am|have|do|live|work|use|like|love|prefer|hate|speak|report|manage|lead|run|cannot|now"
     r"|based|sit|teach|own|hold|enjoy|grew|moved|joined|look after"
 )
+# Tried only from the start of a run of spaces, or time would grow by the square of its length.
+_GAP = r"(?:(?<!\s)\s+)?"
 _BREAK = regex.compile(
-    rf"\s*(?:[;:!()\u2013\u2014]| - |,|\.\.\.)\s+|\s*[(\u2013\u2014]\s*|\s(?=(?:{_JOINS}) (?:I"
-    rf"|my)\b)"
-    rf"|\s(?=(?:and|but) (?:{_VERBS})\b)",
+    rf"{_GAP}(?:[;:!()\u2013\u2014]| - |,|\.\.\.)\s+|{_GAP}[(\u2013\u2014]\s*"
+    rf"|\s(?=(?:{_JOINS}) (?:I|my)\b)|\s(?=(?:and|but) (?:{_VERBS})\b)",
     regex.I,
 )
 _LEAD_IN = regex.compile(

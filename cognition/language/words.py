@@ -5,7 +5,7 @@ import regex
 from memory.terms import is_stop_word, terms_of, tokens_of
 
 _SENTENCE = regex.compile(
-    r"\S.*?(?:(?<!\b(?:Dr|Mr|Mrs|Ms|Prof|St|vs|e\.g|i\.e))[.!?]+(?=\s)|$)", regex.M
+    r"\S.*?(?:(?<!\b(?:Dr|Mr|Mrs|Ms|Prof|St|vs|e\.g|i\.e))[.!?](?=\s)|$)", regex.M
 )
 _USER, _AGENT = "User: ", "\nAgent: "
 

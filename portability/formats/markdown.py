@@ -92,7 +92,7 @@ def _sections(text: str, tag: str) -> dict[str, str]:
 
 
 def title_of(text: str) -> str | None:
-    found = re.search(r"(?m)^# +(.*\S)", text)
+    found = re.search(r"(?m)^# ++(.*\S)", text)
     return found[1] if found else None
 
 

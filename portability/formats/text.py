@@ -87,7 +87,7 @@ def one_line(text: str) -> str:
 
 def number_in(text: str, label: str) -> float:
     try:
-        return float(re.sub(r"\s*(%|/\w+|s)$", "", text.strip()))
+        return float(re.sub(r"(%|/\w+|s)$", "", text.strip()))
     except ValueError:
         raise Invalid.field(
             "file", f"{label} must be a number such as 0.5: {text[:40]!r}."

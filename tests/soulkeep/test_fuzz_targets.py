@@ -2,8 +2,14 @@
 
 import pytest
 
-from benchmarks.fuzz_targets import TARGETS
+from benchmarks.fuzz_targets import NOW, TARGETS
+from cognition.language.clauses import clauses_of
+from cognition.language.words import sentences_of
+from continuity.stance import Stance
 from integrations.editors import jsonc
+from memory.question import Wording
+from portability.formats.markdown import title_of
+from portability.formats.text import number_in
 
 
 # No example of a cursor can be valid: each is sealed under the server's own key.
@@ -21,3 +27,15 @@ def test_what_is_left_open_in_an_editors_settings_is_passed_over_once(opening):
     assert [found.end() for found in jsonc._COMMENT.finditer(text)] == [4, len(text)]
     with pytest.raises(ValueError, match="Extra data"):
         jsonc.load(text)
+
+
+def test_a_long_run_of_one_character_is_read_through():
+    """Long enough that a pattern which started afresh at each character would never end."""
+    run = 200_000
+
+    assert title_of(f"#{' ' * run}\n# Mote") == "Mote"
+    assert number_in(f"5{' ' * run}/10", "Openness") == 5
+    assert list(sentences_of(f"Go{'!' * run}on. Stop."))[1:] == ["Stop."]
+    assert [c.text for c in clauses_of(f"Tea{' ' * run}please, I sing")][1:] == ["sing"]
+    assert Stance.of(f"{'1' * run}! Wait 3 days", "english").quantities == {("day", "3")}
+    assert Wording(f"{',' * run} 1,200 tea", language="english", now=NOW).identifiers == set()

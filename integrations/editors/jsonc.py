@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 _STRING = r'"(?:[^"\\]|\\.)*"?'
 _COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)|/\*.*", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{]\s*,|(,)(?=\s*[\]}}])", re.DOTALL)
+# JSON's own. Any other kind of space belongs to the comment that it ends.
+_WHITESPACE = " \t\r\n"
 _TOKEN = re.compile(r"[^\s:,]")
 _INDENT = re.compile(r'^[ \t]+(?=")', re.MULTILINE)
 
@@ -105,7 +107,7 @@ def _add_last(text: str, container: _Span, item: str, depth: int) -> str:
     code = _blanked(_COMMENT, text)[:closer].rstrip()
     comma = "" if code[-1] in "{[," else ","
     # The comma follows the last value, and the item follows any comment on that value.
-    end = len(text[:closer].rstrip())
+    end = len(text[:closer].rstrip(_WHITESPACE))
     gap = text[end:closer] if "\n" in text[end:closer] else "\n" + indent * depth
     added = f"\n{indent * (depth + 1)}{item}{gap}"
     return text[: len(code)] + comma + text[len(code) : end] + added + text[closer:]

@@ -29,6 +29,11 @@ def test_what_is_left_open_in_an_editors_settings_is_passed_over_once(opening):
         jsonc.load(text)
 
 
+@pytest.mark.parametrize("space", ["\f", "\xa0"])
+def test_an_odd_space_stays_in_the_comment_that_it_ends(space):
+    assert jsonc.put(f"{{// Ours{space}\n}}", ["a"], 1) == f'{{// Ours{space}\n  "a": 1\n}}'
+
+
 def test_a_long_run_of_one_character_is_read_through():
     """Long enough that a pattern which started afresh at each character would never end."""
     run = 200_000

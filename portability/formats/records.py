@@ -71,6 +71,9 @@ class Records:
         )
         if isinstance(fields.get("user_id"), int):
             fields["user_id"] = str(fields["user_id"])
+        # Cells are read as floats, and pandas writes 3.0 in a column that has a gap.
+        if isinstance(importance := fields.get("importance"), float) and importance.is_integer():
+            fields["importance"] = int(importance)
         if others and isinstance(metadata := fields.get("metadata", {}), dict):
             fields["metadata"] = others | metadata
         return fields
@@ -173,8 +176,7 @@ def _typed(field: str, cell: str) -> object:
     if field == "metadata":
         return load_json(cell)
     if field in {"importance", "confidence"}:
-        with suppress(ValueError, OverflowError):
+        with suppress(ValueError):
             # Neither reaches a thousand, so a comma can only be a decimal one.
-            number = float(cell.replace(",", ".").rstrip("% ")) / (100 if "%" in cell else 1)
-            return int(number) if field == "importance" and number == int(number) else number
+            return float(cell.replace(",", ".").rstrip("% ")) / (100 if "%" in cell else 1)
     return cell

@@ -145,3 +145,14 @@ def test_a_fault_names_its_line_and_nothing_is_stored(acme, soul, superuser):
         assert cause in send(acme.owner, soul, content, 400)["detail"]
     assert all_rows(superuser) == before
     assert acme.owner.contents(soul) == set()
+
+
+def test_a_whole_importance_may_be_written_with_a_point(acme, soul):
+    route = f"{soul}/memories/import"
+    acme.owner.upload(route, "a.jsonl", b'{"content": "a", "importance": 3.5}', 400)
+    for cell in (b"nan", b"inf"):
+        acme.owner.upload(route, "a.csv", b"content,confidence\na," + cell, 400)
+        acme.owner.upload(route, "a.csv", b"content,importance\na," + cell, 400)
+    acme.owner.upload(route, "a.jsonl", b'{"content": "a", "importance": 3.0}', 201)
+
+    assert [m["importance"] for m in acme.owner.get(f"{soul}/memories")["results"]] == [3]

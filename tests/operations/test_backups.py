@@ -276,6 +276,7 @@ def test_a_restore_that_is_cut_short_is_not_served_and_can_be_run_again(
         assert "restore has not finished" in command("soul", "list").sentence
         web = Installation(erasure_list.folder().parent, **spare.environment).run("web")
         assert "restore has not finished" in web.sentence
+        assert "A restore was cut short" in command("backup", f"{path}.again").sentence
 
         assert "Acme verifies" in command("restore", path).out
         assert not rows_holding(restored, [WORD])

@@ -2,11 +2,13 @@
 
 import pytest
 
-from common.errors import Conflict
+from common.errors import Conflict, Unavailable
 from orgs import erasure_list
 from orgs.erasure_list import Entry
 from orgs.services.erasure_list import list_erasure
+from orgs.services.quotas import set_quota
 from orgs.tenancy import org_transaction
+from soulkeep.runtime.installation import check_fit_to_serve
 from tests.cast import all_rows
 
 
@@ -27,6 +29,24 @@ def test_only_an_erasure_that_happens_is_listed(acme, soul):
     [entry] = erasure_list.entries()
     assert entry.is_confirmed
     assert entry.read() == erasure_list.Erased(org=acme.org.id, memories=[memory["id"]])
+
+
+def test_a_replacement_that_the_quota_refuses_lists_no_erasure(acme, soul):
+    acme.owner.post(f"{soul}/knowledge", title="Rules", text="Be kind.", scope="org:hr")
+    set_quota(acme.operator, {"memories": 1})
+
+    longer = "# One\nBe kind.\n# Two\nBe brief."
+    acme.owner.post(f"{soul}/knowledge", 409, title="Rules", text=longer, scope="org:hr")
+
+    assert erasure_list.entries() == []
+
+
+def test_a_server_does_not_start_if_it_cannot_write_the_list(database, settings):
+    settings.RUNS_OWN_DATABASE = settings.RUNS_OWN_BROKER = False
+    erasure_list.folder().write_text("A file, in the folder's way")
+
+    with pytest.raises(Unavailable, match="cannot be written"):
+        check_fit_to_serve()
 
 
 def test_nothing_is_erased_if_it_cannot_be_listed(acme, soul, superuser):

@@ -187,6 +187,14 @@ def test_the_backlog_is_that_of_all_orgs(scrape, acme, globex, superuser, time_m
     assert worked["soulkeep_job_runs_total", EMBED_JOB, "done"] == 2
 
 
+def test_a_job_that_was_passed_over_keeps_its_age(scrape, acme, soul, superuser, time_machine):
+    acme.owner.remember(soul, "Prefers tea")
+    time_machine.move_to(timezone.now() + timedelta(seconds=100))
+    superuser.execute("UPDATE orgs_duejob SET due_at = %s", [timezone.now()])
+
+    assert scrape()["soulkeep_jobs_oldest_due_seconds"] >= 100
+
+
 def test_without_the_database_the_server_is_not_ready_and_no_backlog_reads_zero(client, scrape):
     def refuse(*query):
         raise OperationalError

@@ -1,6 +1,7 @@
 """Django behind the ASGI entry, and its kept connections."""
 
 import json
+from contextvars import copy_context
 
 import httpx
 import pytest
@@ -8,9 +9,20 @@ from django.db import OperationalError, connection
 from django.test import Client
 from redis import RedisError
 
+from common.turns import lane
 from orgs.models import Person
 from orgs.tenancy import org_transaction
-from soulkeep.threads import HELD_BYTES
+from soulkeep.threads import HELD_BYTES, choose_lane
+
+
+@pytest.mark.parametrize("probe", ["/healthz", "/readyz", "/metrics"])
+def test_a_probe_does_not_queue_behind_the_console(probe):
+    def lane_of(path):
+        context = copy_context()
+        context.run(choose_lane, {"type": "http", "path": path, "headers": []})
+        return context[lane]
+
+    assert lane_of("/console/") == lane_of("/console/people/") != lane_of(probe)
 
 
 @pytest.mark.parametrize("is_chunked", [False, True])

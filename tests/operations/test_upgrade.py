@@ -16,7 +16,7 @@ from tests.servers import Installation
 pytestmark = pytest.mark.operations
 
 # Add each release's commit.
-RELEASES = ["26a859b"]
+RELEASES = ["26a859b", "49fb6cd459a5e25fab416e76f933d9688320bca6"]
 ROOT = Path(__file__).resolve().parents[2]
 # Each new table adds rows to these.
 GROWING = {"django_migrations", "django_content_type", "auth_permission"}

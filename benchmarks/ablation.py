@@ -13,7 +13,6 @@ import typer
 
 from benchmarks.locomo_data import Conversation, read_conversations
 from benchmarks.server import BenchSoul, FileArgument
-from common.terminal import print_table
 from memory.models import Memory
 from memory.ranking import WEIGHTS, Evidence, Signals, rank
 from memory.schemas import RecallQuery
@@ -22,6 +21,7 @@ from memory.selectors.spaces import open_view
 from orgs.access import Access
 from orgs.selectors.orgs import choose_org
 from orgs.tenancy import org_transaction
+from soulkeep.lib.terminal import print_table
 
 FITTED = [name for name in Signals._fields if name != "identifier"]
 CONTEXT = ["neighbours", "answer", "conversation"]

@@ -20,7 +20,7 @@ from django.conf import settings
 from psycopg.conninfo import make_conninfo
 from redis import RedisError
 
-from common.redis import redis_client
+from soulkeep.lib.redis import redis_client
 from soulkeep.runtime import broker, installation
 from soulkeep.runtime.home import DATABASE, SERVER_ROLE, is_root
 from soulkeep.runtime.postgres import UNPRIVILEGED_USER

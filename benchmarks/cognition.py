@@ -13,9 +13,9 @@ from benchmarks.locomo_data import Conversation, read_conversations
 from benchmarks.server import BenchSoul, FileArgument
 from benchmarks.synthetic import Mixer, settle
 from benchmarks.timing import report, timed_in_turns
-from common.terminal import note, say
 from orgs.access import Access
 from orgs.selectors.orgs import choose_org
+from soulkeep.lib.terminal import note, say
 
 CALLS = 200
 DREAMS = 3

@@ -19,13 +19,13 @@ from benchmarks.peers import Mem0, SoulProtocol
 from benchmarks.server import BenchSoul, FileArgument
 from benchmarks.synthetic import Mixer, settle
 from benchmarks.timing import Call, report, timed, timed_in_turns
-from common.terminal import note, say
 from memory.models import Space
 from memory.schemas import RecallQuery
 from memory.selectors.recall import search
 from orgs.access import Access
 from orgs.selectors.orgs import choose_org
 from orgs.tenancy import org_transaction
+from soulkeep.lib.terminal import note, say
 
 PERSON_MEMORIES = 1000
 SHARED = "org:*"

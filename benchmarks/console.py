@@ -10,11 +10,11 @@ import httpx
 from benchmarks.fills import crowd
 from benchmarks.synthetic import settle
 from benchmarks.timing import timed
-from common.terminal import note, print_table, say
 from governance.services.demo import OWNER
 from orgs.access import Access
 from orgs.selectors.orgs import choose_org
 from orgs.services.accounts import operators_link
+from soulkeep.lib.terminal import note, print_table, say
 
 PEOPLE, EACH, SHARED = 10_000, 90, 100_000
 INVITES_IN_A_LIST = 2000

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import django
 import typer
 
-from common.terminal import print_table, say
+from soulkeep.lib.terminal import print_table, say
 
 UTTERANCES = Path(__file__).with_name("utterances")
 
@@ -32,7 +32,7 @@ def is_right(statement: Any, label: dict[str, Any]) -> bool:
 
 
 def judge(file: Path, *, show: bool = False) -> Counter[str]:
-    from cognition.language.facts import statements_in
+    from memory.learning.language.facts import statements_in
 
     counts: Counter[str] = Counter()
     for line in map(json.loads, file.read_text("utf-8").splitlines()):

@@ -29,8 +29,8 @@ from benchmarks.cluster import (
     wait_for,
 )
 from benchmarks.crowd import NO_ANSWER, Attempt, Client, Tenant, repeating
-from common.redis import redis_client
-from common.terminal import note, print_table, say
+from soulkeep.lib.redis import redis_client
+from soulkeep.lib.terminal import note, print_table, say
 from soulkeep.runtime import installation, postgres
 from workers import heartbeat
 

@@ -4,8 +4,8 @@ from uuid import UUID
 
 from django.db import connections, transaction
 
-from common.terminal import note
 from memory.models import Space
+from soulkeep.lib.terminal import note
 
 
 def copy_person(space: Space, copies: int) -> None:

@@ -26,10 +26,10 @@ from typing import Annotated, Any, NoReturn
 import django
 import typer
 
-from common.terminal import note, print_table, say
+from soulkeep.lib.terminal import note, print_table, say
 
 ROOT = Path(__file__).resolve().parent.parent
-OURS = ["cognition", "common", "integrations", "memory", "orgs", "portability", "souls"]
+OURS = ["governance", "memory", "orgs", "soulkeep", "souls"]
 SLOW_SECONDS = 5
 MOST_BYTES = 4 * 1024**3
 # Of a target's time, how much goes on inputs that are blown up.

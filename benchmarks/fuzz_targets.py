@@ -16,32 +16,32 @@ from zipfile import ZipFile
 
 from django.test import RequestFactory
 
-from cognition.grep import Search
-from cognition.language import entities, facts, regard, sentiment, words
-from common import credentials
-from common.documents import load_json
-from common.errors import Refusal
-from common.rest.pages import PageQuery, paginate
-from common.schemas import is_storable
-from common.uploads import Incoming, Upload
-from continuity import claims, hollowness, stance
-from integrations.editors import block, jsonc
-from integrations.editors.files import ProjectFile
-from integrations.gateway.answers import Answer
-from integrations.gateway.requests import ChatRequest, with_one_system_message
 from memory import passages, periods, reading, terms
+from memory.context.grep import Search
+from memory.inner_life import claims, hollowness, stance
+from memory.learning.language import entities, facts, regard, sentiment, words
 from memory.question import Wording
 from orgs import roster, tokens
 from orgs.models import Org
 from orgs.policy import Policy
-from portability.files.containers import Members
-from portability.files.jsonstream import pieces
-from portability.formats import tavern
-from portability.formats.knowledge_graph import Graph
-from portability.formats.reading import SoulFile
-from portability.formats.recognising import recognise
-from portability.formats.records import Records
-from portability.formats.sketch import Sketch
+from soulkeep.editors import block, jsonc
+from soulkeep.editors.files import ProjectFile
+from soulkeep.gateway.answers import Answer
+from soulkeep.gateway.requests import ChatRequest, with_one_system_message
+from soulkeep.lib import credentials
+from soulkeep.lib.documents import load_json
+from soulkeep.lib.errors import Refusal
+from soulkeep.lib.pages import PageQuery, paginate
+from soulkeep.lib.schemas import is_storable
+from soulkeep.lib.uploads import Incoming, Upload
+from soulkeep.portability.files.containers import Members
+from soulkeep.portability.files.jsonstream import pieces
+from soulkeep.portability.formats import tavern
+from soulkeep.portability.formats.knowledge_graph import Graph
+from soulkeep.portability.formats.reading import SoulFile
+from soulkeep.portability.formats.recognising import recognise
+from soulkeep.portability.formats.records import Records
+from soulkeep.portability.formats.sketch import Sketch
 
 NOW = datetime(2026, 3, 31, 12, tzinfo=UTC)
 RELEASED = Path(__file__).resolve().parent.parent / "tests" / "portability" / "released"

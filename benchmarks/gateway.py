@@ -19,7 +19,7 @@ from urllib.parse import urlsplit
 
 from benchmarks.facts import UTTERANCES
 from benchmarks.server import BenchSoul
-from common.terminal import print_table
+from soulkeep.lib.terminal import print_table
 
 ROUNDS, STREAMS = 90, 100
 TOKEN = b'data: {"choices": [{"index": 0, "delta": {"content": "Word "}}]}\n\n'

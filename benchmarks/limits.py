@@ -24,9 +24,9 @@ import typer
 from django.conf import settings
 
 from benchmarks.sandbox import sandbox
-from common.terminal import note, print_table, say
-from portability.files.cipher import Secret
 from soulkeep.environment import Limits
+from soulkeep.lib.terminal import note, print_table, say
+from soulkeep.portability.files.cipher import Secret
 
 MIB = 1024 * 1024
 # An upload's limit counts the form around the file too.

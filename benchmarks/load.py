@@ -18,7 +18,7 @@ from benchmarks.crowd import Attempt, Link, Tenant, repeating
 from benchmarks.locomo_data import Conversation, read_conversations
 from benchmarks.server import FileArgument
 from benchmarks.synthetic import settle
-from common.terminal import note, print_table, say
+from soulkeep.lib.terminal import note, print_table, say
 
 CLIENTS = (1, 8, 32)
 WRITE_SHARE = 0.25

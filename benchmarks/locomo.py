@@ -7,7 +7,7 @@ import typer
 
 from benchmarks.locomo_data import read_conversations
 from benchmarks.server import DEFAULT_URL, Api, BenchSoul, FileArgument, KeyOption, UrlOption
-from common.terminal import print_table
+from soulkeep.lib.terminal import print_table
 
 
 def main(

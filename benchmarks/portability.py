@@ -15,7 +15,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import httpx
 import psutil
 
-from common.terminal import note, print_table
+from soulkeep.lib.terminal import note, print_table
 
 SIZES = [10_000, 100_000]
 PEOPLE, VOCABULARY, WORDS_EACH = 100, 20_000, 20

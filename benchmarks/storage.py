@@ -11,14 +11,14 @@ from benchmarks.audit import rows
 from benchmarks.locomo_data import read_conversations
 from benchmarks.server import BATCH, FileArgument
 from benchmarks.synthetic import Mixer, settle
-from common.chunks import chunks
-from common.terminal import note, print_table, say
 from governance.services.founding import found_org
 from governance.services.souls import create_soul
 from memory.schemas import NewMemory
 from memory.services.remember import remember
 from orgs.access import Access
 from orgs.schemas import NewOrg
+from soulkeep.lib.chunks import chunks
+from soulkeep.lib.terminal import note, print_table, say
 from souls.schemas import NewSoul
 
 PEOPLE = 20

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from statistics import median
 from typing import Any, NamedTuple
 
-from common.terminal import say
+from soulkeep.lib.terminal import say
 
 Call = Callable[[], Any]
 CALLS_IN_A_TURN = 50

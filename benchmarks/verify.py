@@ -13,14 +13,14 @@ from django.db import connections
 from django.db.models import Q
 from django.utils import timezone
 
-from common.crypto import canonical_json, sha256_hex
-from common.terminal import note, print_table
 from orgs.access import Access
 from orgs.selectors.orgs import choose_org
 from orgs.selectors.records import seed_of
 from orgs.services.records import lock_head
 from orgs.signing import message_of, sign
 from orgs.tenancy import org_transaction
+from soulkeep.lib.crypto import canonical_json, sha256_hex
+from soulkeep.lib.terminal import note, print_table
 from souls.models import ChainEntry, TrustChain
 from souls.selectors.souls import access_soul
 

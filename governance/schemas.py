@@ -4,9 +4,9 @@ from uuid import UUID
 
 from pydantic import Field
 
-from common.schemas import Input, Label, Moment, Output, Prose, Text, bytes_limited
 from memory.schemas import MemoryOut
 from orgs.schemas import Email, Naming, PersonOut, TimeZone, Verdict
+from soulkeep.lib.schemas import Input, Label, Moment, Output, Prose, Text, bytes_limited
 from souls.schemas import NewSoul
 
 

@@ -6,12 +6,21 @@ from uuid import UUID
 
 from pydantic import AfterValidator, ConfigDict, Field, StrictBool, StrictInt, model_validator
 
-from common.rest.pages import PageQuery
-from common.schemas import Label, Metadata, Moment, Output, Prose, Text, bytes_limited, not_blank
 from memory.models import Memory, Review, Trace
 from memory.schemas import SENSITIVITY, Layer, MemoryOut
 from orgs.oversight_schemas import Receipt, ReviewableOut
 from orgs.schemas import Naming, ScopeName, UserId, Values
+from soulkeep.lib.pages import PageQuery
+from soulkeep.lib.schemas import (
+    Label,
+    Metadata,
+    Moment,
+    Output,
+    Prose,
+    Text,
+    bytes_limited,
+    not_blank,
+)
 from souls.dna import Share as Fraction
 
 

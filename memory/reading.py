@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from markdown_it import MarkdownIt
 
-from common.errors import Invalid, Refusal, TooLarge
-from common.uploads import OLD_OFFICE_MARK, ZIP_MARK, Upload
+from soulkeep.lib.errors import Invalid, Refusal, TooLarge
+from soulkeep.lib.uploads import OLD_OFFICE_MARK, ZIP_MARK, Upload
 
 TEXT_SUFFIXES = {"", ".md", ".markdown", ".txt", ".text"}
 LONGEST_HEADING = 200

@@ -9,8 +9,8 @@ from typing import Protocol
 from django.conf import settings
 from django.utils.module_loading import import_string
 
-from common.errors import Unavailable
 from memory.schemas import RecalledMemory
+from soulkeep.lib.errors import Unavailable
 
 logger = logging.getLogger(__name__)
 

@@ -15,8 +15,10 @@ from pydantic import (
     StrictInt,
 )
 
-from common.rest.pages import PageQuery
-from common.schemas import (
+from memory.models import DEFAULT_DOMAIN, SEMANTIC, Document, Memory
+from orgs.schemas import OR_ONE_SCOPE, Listeners, Naming, ScopeName, Values
+from soulkeep.lib.pages import PageQuery
+from soulkeep.lib.schemas import (
     Input,
     Label,
     Metadata,
@@ -28,8 +30,6 @@ from common.schemas import (
     limited,
     not_blank,
 )
-from memory.models import DEFAULT_DOMAIN, SEMANTIC, Document, Memory
-from orgs.schemas import OR_ONE_SCOPE, Listeners, Naming, ScopeName, Values
 
 MOST_RECALLED = 200
 SENSITIVITY = "`private` is served only for the person whom it is about, and `restricted` never."

@@ -9,8 +9,8 @@ from itertools import pairwise
 import regex
 import Stemmer
 
-from common.crypto import sha256_hex
 from orgs.schemas import NO_STEMMING
+from soulkeep.lib.crypto import sha256_hex
 
 LONGEST_TERM = 64
 

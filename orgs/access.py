@@ -8,11 +8,11 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from common.errors import Forbidden
 from orgs.models import ApiKey, Org, Person, Role
 from orgs.models.people import ADMIN_ROLES
 from orgs.scopes import EVERY_GRANT, WHOLE_ORG, Grants, Level, covering
 from orgs.tenancy import org_transaction
+from soulkeep.lib.errors import Forbidden
 
 OPERATOR = "operator"
 

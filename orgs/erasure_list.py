@@ -15,8 +15,8 @@ from uuid import UUID, uuid4
 from django.conf import settings
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from common.errors import Invalid
-from common.files import save_privately, sync_folder
+from soulkeep.lib.errors import Invalid
+from soulkeep.lib.files import save_privately, sync_folder
 
 CONFIRMED, UNCONFIRMED, IDENTITY = ".json", ".unconfirmed", ".list"
 _TIME = "%Y%m%dT%H%M%S%fZ"

@@ -6,10 +6,10 @@ from uuid import UUID
 
 from pydantic import Field, StrictBool, model_validator
 
-from common.rest.pages import PageQuery
-from common.schemas import Input, Label, Output, Prose, Text
 from orgs.models import Delivery, Hold, Opening
 from orgs.schemas import Naming, ScopeName, Secret, UserId, Values
+from soulkeep.lib.pages import PageQuery
+from soulkeep.lib.schemas import Input, Label, Output, Prose, Text
 
 
 class Receipt(Output):

@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
-from common.credentials import findings_in, redacted
-from common.errors import Invalid
-from common.schemas import Input, Label, Prose
 from orgs.models import Org
 from orgs.schemas import ScopeName
 from orgs.scopes import covering
+from soulkeep.lib.credentials import findings_in, redacted
+from soulkeep.lib.errors import Invalid
+from soulkeep.lib.schemas import Input, Label, Prose
 
 Days = Annotated[StrictInt, Field(ge=1, le=36_500)]
 

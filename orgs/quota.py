@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from common.schemas import Input
 from orgs.models import Org
+from soulkeep.lib.schemas import Input
 
 Resource = Literal["memories", "souls", "people"]
 Most = Annotated[int, Field(ge=0, le=10**15)]

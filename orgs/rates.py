@@ -2,8 +2,8 @@
 
 from django.conf import settings
 
-from common.throttle import Rate
 from orgs.models import ApiKey, Org
+from soulkeep.lib.throttle import Rate
 
 
 def rate_of_key(key: ApiKey) -> Rate:

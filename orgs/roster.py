@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from django.conf import settings
 
-from common.errors import Invalid, Refusal, TooLarge
-from common.uploads import OLD_OFFICE_MARK, ZIP_MARK, Upload
 from orgs.schemas import RowFate, write_grants
+from soulkeep.lib.errors import Invalid, Refusal, TooLarge
+from soulkeep.lib.uploads import OLD_OFFICE_MARK, ZIP_MARK, Upload
 
 _WHOSE = "(work|business|company|corporate|office|primary|user|employee|staff)?"
 HEADINGS = {

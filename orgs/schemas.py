@@ -19,9 +19,9 @@ from pydantic import (
     model_validator,
 )
 
-from common.schemas import Input, Label, Moment, Output, Prose, Text
 from orgs.models import ApiKey, Grant, Invite, Person, Role
 from orgs.scopes import GRAMMAR, Level, parse_grants
+from soulkeep.lib.schemas import Input, Label, Moment, Output, Prose, Text
 
 NO_STEMMING = "none"
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from nacl.exceptions import CryptoError
 from nacl.signing import SigningKey, VerifyKey
 
-from common.crypto import canonical_json, sha256_hex
+from soulkeep.lib.crypto import canonical_json, sha256_hex
 
 ALGORITHM = "ed25519"
 GENESIS_HASH = "0" * 64

@@ -11,7 +11,7 @@ import psycopg
 from django.db import InterfaceError, OperationalError, connection, transaction
 from psycopg import pq
 
-from common.errors import Unavailable
+from soulkeep.lib.errors import Unavailable
 
 ORG_SETTING = "soulkeep.org_id"
 

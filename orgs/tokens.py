@@ -4,7 +4,7 @@ import re
 import secrets
 from uuid import UUID
 
-from common.crypto import master_key, salted_digest
+from soulkeep.lib.crypto import master_key, salted_digest
 
 API_KEY = "skk"
 INVITE = "ski"

@@ -11,8 +11,8 @@ from django.urls import get_resolver
 from django.utils.module_loading import import_string
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from common import logs
 from memory.embedders import EmbedderUnavailable, current_embedder
+from soulkeep.lib import logs
 from soulkeep.proxies import behind_proxies
 from soulkeep.threads import choose_lane, on_threads
 
@@ -20,9 +20,9 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "soulkeep.settings")
 
 _django = on_threads(get_wsgi_application())
 # These wait on models and clients, and so are async. Their models can be imported only now.
-_gateway: ASGIApp = import_string("integrations.gateway.http.application")
-_mcp: ASGIApp = import_string("integrations.mcp.http.application")
-_activity = import_module("integrations.activity")
+_gateway: ASGIApp = import_string("soulkeep.gateway.http.application")
+_mcp: ASGIApp = import_string("soulkeep.mcp.http.application")
+_activity = import_module("soulkeep.api.activity")
 _observed: Callable[[ASGIApp], ASGIApp] = import_string("soulkeep.monitoring.requests.observed")
 
 

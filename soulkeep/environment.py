@@ -24,7 +24,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from redis.connection import parse_url
 
-from common.schemas import explain
+from soulkeep.lib.schemas import explain
 
 KIB = 1024
 # Empty between rotations, since a container's secret cannot come and go.

@@ -7,11 +7,11 @@ from django.db import Error
 from django.http import HttpRequest, JsonResponse
 from redis import RedisError
 
-from common.errors import Unavailable
-from common.rest.problems import problem
 from memory.embedders import EmbedderUnavailable, current_embedder
 from orgs.tenancy import check_role
+from soulkeep.api.problems import problem
 from soulkeep.backups.unfinished import require_no_unfinished_restore
+from soulkeep.lib.errors import Unavailable
 from soulkeep.runtime import installation, schema
 from workers import heartbeat
 

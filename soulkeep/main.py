@@ -7,7 +7,7 @@ import sys
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "soulkeep.settings")
     try:
-        from soulkeep.dispatch import run
+        from soulkeep.cli.dispatch import run
 
         sys.exit(run(sys.argv[1:]))
     except KeyboardInterrupt:

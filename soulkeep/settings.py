@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from common.crypto import derive_key, read_secret
 from soulkeep import __version__
 from soulkeep.environment import (
     SMTP_PORTS,
@@ -16,6 +15,7 @@ from soulkeep.environment import (
     read,
     sign_in_providers,
 )
+from soulkeep.lib.crypto import derive_key, read_secret
 from soulkeep.monitoring import log_format
 from soulkeep.runtime.home import ADMIN_ROLE, SERVER_ROLE, Home
 
@@ -25,7 +25,7 @@ _home = Home(_options.home)
 HOME = _home.path
 PROGRAMS_DIR = _options.programs_dir or _home.programs
 MODEL_DIR = _options.model_dir or _home.models
-TEMPLATES_DIR = Path(__file__).resolve().parent.parent / "templates"
+TEMPLATES_DIR = Path(__file__).resolve().parent / "templates"
 
 LIMITS = read(Limits)
 CHOSEN_PUBLIC_URL = str(_options.public_url or "").rstrip("/")
@@ -108,13 +108,13 @@ INSTALLED_APPS = [
     "orgs",
     "souls",
     "memory",
-    "cognition",
-    "continuity",
+    "memory.learning",
+    "memory.inner_life",
+    "memory.context",
     "governance",
-    "portability",
+    "governance.copies",
     "workers",
-    "integrations",
-    "console",
+    "soulkeep.console",
 ]
 
 MIDDLEWARE = [
@@ -124,7 +124,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "console.errors.refuse_large_forms",
+    "soulkeep.console.errors.refuse_large_forms",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -133,7 +133,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-CSRF_FAILURE_VIEW = "console.errors.stale_form"
+CSRF_FAILURE_VIEW = "soulkeep.console.errors.stale_form"
 CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
 # Only a trusted proxy can say how a request came; without one, every request would be redirected.
 if SESSION_COOKIE_SECURE and TRUSTED_PROXIES:
@@ -153,7 +153,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "console.site.look",
+                "soulkeep.console.site.look",
             ]
         },
     }
@@ -185,7 +185,7 @@ CACHES = {
     }
 }
 
-ACCOUNT_ADAPTER = "console.signin.adapters.AccountAdapter"
+ACCOUNT_ADAPTER = "soulkeep.console.signin.adapters.AccountAdapter"
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
@@ -195,11 +195,11 @@ ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_LOGOUT_REDIRECT_URL = LOGIN_URL
 ACCOUNT_DEFAULT_HTTP_PROTOCOL = urlsplit(PUBLIC_URL).scheme
-MFA_ADAPTER = "console.signin.adapters.MfaAdapter"
+MFA_ADAPTER = "soulkeep.console.signin.adapters.MfaAdapter"
 MFA_ALLOW_UNVERIFIED_EMAIL = True
 MFA_TOTP_ISSUER = "Soulkeep"
 MFA_TOTP_TOLERANCE = 1
-SOCIALACCOUNT_ADAPTER = "console.signin.adapters.ProviderAdapter"
+SOCIALACCOUNT_ADAPTER = "soulkeep.console.signin.adapters.ProviderAdapter"
 SOCIALACCOUNT_PROVIDERS = sign_in_providers(_options)
 
 EMAIL_HOST = ""
@@ -226,10 +226,10 @@ REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [],
     "DEFAULT_PERMISSION_CLASSES": [],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
-    "DEFAULT_RENDERER_CLASSES": ["common.rest.wire.SchemaRenderer"],
+    "DEFAULT_RENDERER_CLASSES": ["soulkeep.api.wire.SchemaRenderer"],
     "DEFAULT_METADATA_CLASS": None,
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "common.rest.problems.handle_exception",
+    "EXCEPTION_HANDLER": "soulkeep.api.problems.handle_exception",
     "UNAUTHENTICATED_USER": None,
     "URL_FORMAT_OVERRIDE": None,
 }

@@ -16,8 +16,8 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from common.turns import FairPool, lane
 from orgs import tokens
+from soulkeep.lib.turns import FairPool, lane
 
 # Passing between the event loop and a thread is slow, and a slow client would hold the thread. So
 # up to this much of a request is read before it gets one, and of an answer sent after it is freed.

@@ -2,34 +2,34 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
-from common.rest import problems
-from console import errors
-from console.site import site
+from soulkeep.api import problems
+from soulkeep.console import errors
+from soulkeep.console.site import site
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="docs"),
-    path("api/v1/", include("portability.api.transfers")),
-    path("api/v1/", include("portability.api.archives")),
-    path("api/v1/", include("portability.api.attachments")),
-    path("api/v1/", include("governance.api.orgs")),
-    path("api/v1/", include("governance.api.evolution")),
-    path("api/v1/", include("governance.api.privacy")),
-    path("api/v1/", include("governance.api.proof")),
-    path("api/v1/", include("governance.api.usage")),
-    path("api/v1/", include("governance.api.interview")),
-    path("api/v1/", include("continuity.api.urls")),
-    path("api/v1/", include("cognition.api.learning")),
-    path("api/v1/", include("cognition.api.routines")),
-    path("api/v1/", include("cognition.api.context")),
-    path("api/v1/", include("cognition.api.conversations")),
-    path("api/v1/", include("integrations.api")),
-    path("api/v1/", include("memory.api.memories")),
-    path("api/v1/", include("memory.api.governing")),
-    path("api/v1/", include("souls.api")),
-    path("api/v1/", include("orgs.api.urls")),
-    path("", include("console.signin.urls")),
+    path("api/v1/", include("soulkeep.api.transfers")),
+    path("api/v1/", include("soulkeep.api.archives")),
+    path("api/v1/", include("soulkeep.api.attachments")),
+    path("api/v1/", include("soulkeep.api.orgs")),
+    path("api/v1/", include("soulkeep.api.evolution")),
+    path("api/v1/", include("soulkeep.api.privacy")),
+    path("api/v1/", include("soulkeep.api.proof")),
+    path("api/v1/", include("soulkeep.api.usage")),
+    path("api/v1/", include("soulkeep.api.interview")),
+    path("api/v1/", include("soulkeep.api.inner_life")),
+    path("api/v1/", include("soulkeep.api.learning")),
+    path("api/v1/", include("soulkeep.api.routines")),
+    path("api/v1/", include("soulkeep.api.context")),
+    path("api/v1/", include("soulkeep.api.conversations")),
+    path("api/v1/", include("soulkeep.api.calls")),
+    path("api/v1/", include("soulkeep.api.memories")),
+    path("api/v1/", include("soulkeep.api.governing")),
+    path("api/v1/", include("soulkeep.api.souls")),
+    path("api/v1/", include("soulkeep.api.urls")),
+    path("", include("soulkeep.console.signin.urls")),
     path("console", RedirectView.as_view(pattern_name="admin:index")),
     path("console/", site.urls),
 ]

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from common.errors import Invalid
-from common.schemas import Text, not_blank
+from soulkeep.lib.errors import Invalid
+from soulkeep.lib.schemas import Text, not_blank
 
 FEWEST, MOST = 5, 7
 # Seven of these leave room for the rest of a founding seed, which stays under 3 KB.

@@ -1,6 +1,6 @@
 from uuid import uuid4
 
-from common.crypto import sha256_hex
+from soulkeep.lib.crypto import sha256_hex
 
 
 def new_did(name: str) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt
 
-from common.schemas import Input, Label
+from soulkeep.lib.schemas import Input, Label
 
 Share = Annotated[StrictFloat, Field(ge=0, le=1)]
 Percent = Annotated[StrictFloat, Field(ge=0, le=100)]

@@ -4,8 +4,8 @@ from typing import Any
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
-from common.crypto import new_salt
 from orgs.models import Entity, Head, OrgForeignKey, Person, Record, Reviewable, Scoped
+from soulkeep.lib.crypto import new_salt
 
 ROOT_ROLE = "root"
 NEW_BOND = 50

@@ -6,9 +6,9 @@ from uuid import UUID
 
 from pydantic import AfterValidator, ConfigDict, Field, StrictFloat, StrictInt, model_validator
 
-from common.schemas import Input, Label, Output, Prose, not_blank, storable_json
 from orgs.oversight_schemas import ReviewableOut
 from orgs.schemas import Naming, ScopeName, Values, Verdict
+from soulkeep.lib.schemas import Input, Label, Output, Prose, not_blank, storable_json
 from souls.dna import Biorhythms, Communication, Dna, Personality
 from souls.models import ROOT_ROLE, Soul
 from souls.rapport import Aftereffect

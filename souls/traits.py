@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from common.errors import Invalid
-from common.schemas import Input, Label, Prose
 from orgs.schemas import Values
+from soulkeep.lib.errors import Invalid
+from soulkeep.lib.schemas import Input, Label, Prose
 from souls.axioms import Axioms, lines_of
 from souls.dna import Dna
 

@@ -13,7 +13,7 @@ KEPT = ROOT / ".cache" / "clusters"
 MOST_KEPT = 12
 # All that decides what a new database is like.
 SOURCES = [
-    "*/migrations/*.py",
+    "[!.]*/**/migrations/*.py",
     "orgs/constraints.py",
     "soulkeep/runtime/postgres.py",
     "soulkeep/runtime/programs.py",

@@ -19,9 +19,9 @@ from django.conf import settings
 from django.db import connections
 from hypothesis import settings as hypothesis_settings
 
-from common.redis import redis_client
 from memory.embedders import current_embedder
-from soulkeep import dispatch
+from soulkeep.cli import dispatch
+from soulkeep.lib.redis import redis_client
 from soulkeep.runtime import broker, installation
 from soulkeep.runtime.home import locked
 from soulkeep.runtime.processes import Supervisor
@@ -100,7 +100,9 @@ def soul(acme):
 def names(monkeypatch):
     """Stands in for DNS, so that no test looks a name up. Unlisted names get a public address."""
     addresses = {}
-    monkeypatch.setattr("common.outbound.resolve", lambda host: addresses.get(host, ["1.2.3.4"]))
+    monkeypatch.setattr(
+        "soulkeep.lib.outbound.resolve", lambda host: addresses.get(host, ["1.2.3.4"])
+    )
     connect = socket.socket.connect
 
     def connect_to_loopback(connection, address):

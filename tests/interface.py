@@ -120,10 +120,10 @@ def current():
     # Late, because as a script this sets Django up first.
     from drf_spectacular.generators import SchemaGenerator
 
-    from integrations.mcp.readings import PROMPTS, RESOURCES
-    from integrations.mcp.tools import TOOLS
-    from soulkeep.cli import app
+    from soulkeep.cli.tree import app
     from soulkeep.environment import Limits, Options, Servers
+    from soulkeep.mcp.readings import PROMPTS, RESOURCES
+    from soulkeep.mcp.tools import TOOLS
 
     readings, settings = Surface(), Surface()
     readings.gives = {*PROMPTS, *RESOURCES}

@@ -7,17 +7,17 @@ from unittest.mock import patch
 import pytest
 from django.utils import timezone
 
-from cognition.services.engines import think
-from continuity.models import Digest, Outreach
-from continuity.services.follow_ups import raise_follow_up
-from integrations.gateway.answers import Answer
-from integrations.gateway.calls import conclude, prepare
+from memory.inner_life.models import Digest, Outreach
+from memory.inner_life.services.follow_ups import raise_follow_up
+from memory.llm.services import think
 from memory.models import Memory
 from memory.services.reads import store_reads
 from orgs.models import Person
 from orgs.services.jobs import Postponed
 from orgs.services.keys import authenticate
 from orgs.tenancy import org_transaction
+from soulkeep.gateway.answers import Answer
+from soulkeep.gateway.calls import conclude, prepare
 from tests.cast import Caller, all_rows
 from tests.portability.files import bring, soul_file, unzipped
 from workers import runner
@@ -147,7 +147,7 @@ def _live(acme, ana, soul):
             made = {"space_id": space_id, "sources": [memory_id], "state": [mark], "lines": lines}
             Digest.objects.create(org=acme.org, **made)
         Outreach.objects.update(next_at=timezone.now())
-    with patch("continuity.pacing.FRIDAY", 6):  # Whichever day the tests are run on.
+    with patch("memory.inner_life.pacing.FRIDAY", 6):  # Whichever day the tests are run on.
         raise_follow_up(acme.operator, outreach.id)
     [follow_up] = ana.get("follow-ups")["results"]
     return shared, own, follow_up

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-FOLDER = Path(__file__).resolve().parents[2] / "shared"
+CHECKOUT = Path(__file__).resolve().parent.parent
+FOLDER = CHECKOUT.parent / "shared"
 
 
 def shared_file(name):

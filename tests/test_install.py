@@ -7,13 +7,11 @@ import venv
 
 import httpx
 import pytest
-from django.conf import settings
 
 from tests.servers import Installation, eventually
+from tests.shared import CHECKOUT
 
 pytestmark = pytest.mark.install
-
-CHECKOUT = settings.TEMPLATES_DIR.parent
 
 
 def wheel(folder):

@@ -25,7 +25,7 @@ SWEEP_SECONDS = 3
 BROKER_REST_SECONDS = 2
 
 # Without Celery's Django fix-up, which opens a new database connection for every task.
-app = Celery("soulkeep", include=["workers.tasks"], fixups=[])
+app = Celery("soulkeep", include=["soulkeep.tasks"], fixups=[])
 app.conf.update(
     broker_url=settings.REDIS_URL.replace("unix://", "redis+socket://", 1),
     broker_transport_options={

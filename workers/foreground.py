@@ -5,10 +5,10 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from common.errors import Unavailable
 from orgs.access import Access
 from orgs.models import Job
 from orgs.selectors.jobs import access_job
+from soulkeep.lib.errors import Unavailable
 from workers.runner import run_job
 
 POLL_SECONDS = 0.2

@@ -1,6 +1,6 @@
 """Proof that the scheduler, the broker and a worker are all running: a sweep needs each."""
 
-from common.redis import redis_client
+from soulkeep.lib.redis import redis_client
 
 _KEY = "soulkeep:swept"
 _FRESH_SECONDS = 15

@@ -6,10 +6,10 @@ from threading import Event, Thread
 
 from django.db import DatabaseError, connection
 
-from common.errors import Interrupted
-from common.progress import Progress, watched_by
 from orgs.access import Access
 from orgs.models import Job
+from soulkeep.lib.errors import Interrupted
+from soulkeep.lib.progress import Progress, watched_by
 from workers import leases
 
 RENEW_SECONDS = 1

@@ -13,12 +13,12 @@ from django.db.models import F, Q, Window
 from django.db.models.functions import RowNumber
 from django.utils import timezone
 
-from common.prepared import Prepared
-from common.progress import Progress
 from orgs.access import Access, in_org
 from orgs.models import DueJob, Job
 from orgs.services.jobs import announce
 from orgs.tenancy import org_transaction
+from soulkeep.lib.prepared import Prepared
+from soulkeep.lib.progress import Progress
 
 LEASE = timedelta(seconds=60)
 MOST_ATTEMPTS = 5

@@ -6,7 +6,7 @@ from typing import Literal, cast
 
 from redis import RedisError
 
-from common.redis import redis_client
+from soulkeep.lib.redis import redis_client
 
 logger = logging.getLogger(__name__)
 

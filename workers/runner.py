@@ -9,20 +9,20 @@ from uuid import UUID
 
 from django.conf import settings
 
-from cognition.models import Routine
-from cognition.services import assisted, drift, runs
-from cognition.services.observing import EXTRACT_JOB
-from cognition.services.reflecting import REFLECT_WITH_MODEL_JOB
-from cognition.services.schedules import JOBS_BY_CLOCK, SNAPSHOT_JOB
-from common import logs
-from common.errors import OverQuota, Refusal, Unavailable
-from continuity.services import follow_ups, gates, growth, heartbeat, seed
+from governance.continuity import services as gates
+from governance.copies.models import Transfer
+from governance.erasure.people import erase_slice
+from governance.erasure.retention import RETENTION_JOB, apply_retention
 from governance.services import notices
 from governance.services.checkpoints import CHECKPOINT_JOB, make_scheduled_checkpoint
-from governance.services.erasure import erase_slice
+from memory.dreaming.services import runs
+from memory.dreaming.services.reflecting import REFLECT_WITH_MODEL_JOB
 from memory.embedders import EmbedderUnavailable
+from memory.inner_life.services import follow_ups, growth, heartbeat, seed
+from memory.learning.models import Routine
+from memory.learning.services import assisted, drift
+from memory.learning.services.observing import EXTRACT_JOB
 from memory.services.rebuilding import REEMBED_JOB, REINDEX_JOB, reindex_slice
-from memory.services.retention import RETENTION_JOB, apply_retention
 from memory.services.vectors import EMBED_JOB, embed_waiting
 from orgs.access import Access
 from orgs.models import Job, Org
@@ -32,10 +32,12 @@ from orgs.services.members import ERASE_JOB
 from orgs.services.records import DELIVER_JOB
 from orgs.services.reviews import OUTCOME_JOB
 from orgs.services.webhooks import deliver
-from portability.models import Transfer
-from portability.services import archives, transfers
+from soulkeep.lib import logs
+from soulkeep.lib.errors import OverQuota, Refusal, Unavailable
+from soulkeep.portability.services import archives, transfers
 from workers import leases, outcomes
 from workers.keeper import kept
+from workers.schedules import JOBS_BY_CLOCK, SNAPSHOT_JOB
 
 logger = logging.getLogger(__name__)
 

@@ -14,8 +14,8 @@ from uuid import UUID
 
 from redis import RedisError
 
-from common.redis import redis_client, run_script
-from common.turns import most_of
+from soulkeep.lib.redis import redis_client, run_script
+from soulkeep.lib.turns import most_of
 
 MESSAGES_PER_ORG = 4
 # After this long a message is taken for lost, as it is when its worker is killed.

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from common.schemas import as_uuid
 from orgs.access import OPERATOR, Access, in_org
 from orgs.models import ApiKey, JournalEntry, Person, Reviewable
 from orgs.selectors.invites import visible_invites
 from orgs.selectors.keys import visible_keys
 from orgs.selectors.people import visible_people
+from soulkeep.lib.schemas import as_uuid
 from souls.selectors.souls import visible_souls
 
 

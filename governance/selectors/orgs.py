@@ -1,7 +1,5 @@
 from django.conf import settings
 
-from common.documents import load_file
-from common.errors import Invalid
 from governance.schemas import Backlog, Fleet, OrgStatus
 from memory.selectors.memories import count_unembedded, count_unindexed
 from orgs.access import Access, in_org
@@ -11,6 +9,8 @@ from orgs.selectors.jobs import count_pending_jobs
 from orgs.selectors.people import count_members
 from orgs.selectors.records import journal_entries
 from orgs.selectors.scopes import visible_scopes
+from soulkeep.lib.documents import load_file
+from soulkeep.lib.errors import Invalid
 from souls.selectors.souls import working_souls
 
 NO_FLEET = "skip"

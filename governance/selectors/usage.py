@@ -1,12 +1,12 @@
 from pydantic import Field
 
-from common.schemas import Output
-from common.throttle import uses_this_minute
 from memory.selectors.usage import count_stored
 from orgs.access import Access, in_org
 from orgs.quota import quota_of
 from orgs.rates import rate_of_org
 from orgs.selectors.people import count_people
+from soulkeep.lib.schemas import Output
+from soulkeep.lib.throttle import uses_this_minute
 from souls.selectors.usage import count_souls
 
 

@@ -6,8 +6,6 @@ from typing import Any
 
 from django.db.models import Max, Min, QuerySet
 
-from common.crypto import salted_digest, sha256_hex
-from common.errors import Invalid
 from governance.models import Checkpoint
 from governance.replay import Replay
 from governance.schemas import OrgVerdict, SignedCheckpoint
@@ -20,6 +18,8 @@ from orgs.selectors.records import journal_entries, registered_keys, verify_reco
 from orgs.selectors.scopes import as_grants, prefetched_grants
 from orgs.signing import IMPORTED, is_authentic, message_of
 from orgs.tenancy import org_transaction
+from soulkeep.lib.crypto import salted_digest, sha256_hex
+from soulkeep.lib.errors import Invalid
 from souls.models import ROOT_ROLE, ChainEntry, Soul, TrustChain
 from souls.schemas import SegmentVerdict, Verification
 from souls.selectors.chain import access_chain

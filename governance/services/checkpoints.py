@@ -3,12 +3,12 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from common.crypto import canonical_json
 from governance.models import Checkpoint
 from orgs.access import Access, in_org
 from orgs.models import Journal
 from orgs.selectors.records import seed_of
 from orgs.signing import sign
+from soulkeep.lib.crypto import canonical_json
 from souls.models import TrustChain
 
 CHECKPOINT_JOB = "make_checkpoint"

@@ -1,6 +1,5 @@
 """The org that a first start creates, so that there is something to try."""
 
-from common.errors import Forbidden, Invalid
 from governance.schemas import RealOrg
 from governance.services.founding import Founded, found_org
 from orgs.access import Access, in_org
@@ -8,6 +7,7 @@ from orgs.models import Account, Org, Role
 from orgs.schemas import NewOrg
 from orgs.services.accounts import choose_password, require_password
 from orgs.services.orgs import delete_org
+from soulkeep.lib.errors import Forbidden, Invalid
 
 OWNER = "owner@demo.invalid"
 # Answered by one of the first memories of the fleet's first soul.

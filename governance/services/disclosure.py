@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterator
 from django.db.models import Q, QuerySet
 from pydantic_core import to_json
 
-from cognition.selectors.disclosure import learnt_in
-from common.rest.pages import Row
-from continuity.selectors.disclosure import inner_life_in
 from governance.schemas import Opened, OpenRequest, OpenSearch
 from memory.governing_schemas import ReadOut, ReviewOut, TraceOut, VersionedMemory
+from memory.inner_life.selectors.disclosure import inner_life_in
+from memory.learning.selectors.disclosure import learnt_in
 from memory.models import Memory, Read, Space, Trace
 from memory.schemas import MOST_RECALLED, MemoryOut, RecallQuery
 from memory.selectors.memories import inspectable_in
@@ -26,6 +25,7 @@ from orgs.selectors.oversight import openings_of
 from orgs.selectors.scopes import prefetched_grants
 from orgs.selectors.streams import every_row
 from orgs.services.people import open_person
+from soulkeep.lib.pages import Row
 from souls.models import Relationship, Soul
 from souls.schemas import MutationOut
 from souls.selectors.evolution import visible_mutations

@@ -1,10 +1,10 @@
+from governance.services.mutations import propose
 from memory.selectors.memories import require_readable
 from memory.selectors.spaces import open_view
 from orgs.access import Access, in_org
 from souls.models import Mutation
 from souls.schemas import NewMutation
 from souls.selectors.souls import access_soul
-from souls.services.evolution import propose
 
 
 @in_org

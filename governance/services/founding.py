@@ -3,7 +3,6 @@ from uuid import UUID
 
 from django.conf import settings
 
-from common.documents import load_file
 from governance.selectors.orgs import load_fleet
 from governance.services.souls import create_soul
 from orgs.access import Access
@@ -16,6 +15,7 @@ from orgs.services.orgs import draft_org, establish_org
 from orgs.services.records import journal
 from orgs.services.scopes import add_nodes, journal_nodes
 from orgs.tenancy import org_transaction
+from soulkeep.lib.documents import load_file
 from souls.did import new_did
 from souls.models import Soul
 from souls.schemas import Blueprint

@@ -1,16 +1,16 @@
 """Founding a soul from a charter that its founder has reviewed."""
 
-from continuity.schemas.founding import Charter, Founded
-from continuity.schemas.heartbeat import FeatureChange
-from continuity.services.features import change_features
-from continuity.services.shadow import note_tension
+from governance.services.features import change_features
+from governance.services.mutations import decide_mutation, propose
 from governance.services.souls import create_soul
+from memory.inner_life.schemas.founding import Charter, Founded
+from memory.inner_life.schemas.heartbeat import FeatureChange
+from memory.inner_life.services.shadow import note_tension
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
 from souls import traits
 from souls.axioms import require_full_set
 from souls.schemas import CoreEdit, NewMutation, NewSoul
-from souls.services.evolution import decide_mutation, propose
 from souls.services.souls import edit_core
 
 

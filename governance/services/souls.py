@@ -2,11 +2,10 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from common.errors import Conflict, Forbidden
-from common.prepared import fetch
+from governance.erasure.erasing import on_hold
+from governance.services.policy import ON_HOLD, require_no_hold
 from memory.models import Memory, Space, Trace
 from memory.schemas import NewMemory
-from memory.services.erasing import on_hold
 from memory.services.remember import remember
 from memory.services.spaces import lock_spaces
 from memory.signals import erased
@@ -14,9 +13,10 @@ from orgs.access import Access, in_org
 from orgs.services.erasure_list import list_erasure
 from orgs.services.idempotency import erase_answers
 from orgs.services.orgs import lock_org
-from orgs.services.policy import ON_HOLD, require_no_hold
 from orgs.services.records import journal, lock_head
 from orgs.services.scopes import add_nodes, journal_nodes
+from soulkeep.lib.errors import Conflict, Forbidden
+from soulkeep.lib.prepared import fetch
 from souls.models import Soul, TrustChain
 from souls.schemas import Blueprint, NewSoul
 from souls.selectors.souls import access_soul

@@ -7,8 +7,8 @@ from http import HTTPStatus
 import httpx
 from pydantic import BaseModel
 
-from common.crypto import sha256_hex
 from memory.embedders.base import REST_SECONDS, Embedder, EmbedderUnavailable, Vector, unit
+from soulkeep.lib.crypto import sha256_hex
 
 # The smallest default among the common servers, that of Text Embeddings Inference.
 BATCH = 32

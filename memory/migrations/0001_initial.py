@@ -6,7 +6,7 @@ import django.utils.timezone
 import pgvector.django.halfvec
 from django.db import migrations, models
 
-import common.crypto
+import soulkeep.lib as common
 import orgs.constraints
 
 

@@ -4,8 +4,8 @@ from uuid import uuid4
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
-from common.crypto import new_salt, salted_digest
 from orgs.models import Entity, OrgForeignKey, Person, Scoped, TenantModel
+from soulkeep.lib.crypto import new_salt, salted_digest
 from souls.models import Soul
 
 EPISODIC, SEMANTIC, PROCEDURAL = "episodic", "semantic", "procedural"

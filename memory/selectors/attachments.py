@@ -2,10 +2,10 @@ from uuid import UUID
 
 from django.db.models import Count, F, QuerySet
 
-from common.errors import NotFound
 from memory.models import Attachment, Item
 from memory.selectors.spaces import View
 from orgs.access import Access, in_org
+from soulkeep.lib.errors import NotFound
 
 
 def items_in(view: View, *kinds: Item.Kind) -> QuerySet[Item]:

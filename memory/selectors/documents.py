@@ -2,10 +2,10 @@ from uuid import UUID
 
 from django.db.models import Count, QuerySet
 
-from common.errors import NotFound
 from memory.models import Document, Unembedded
 from memory.selectors.spaces import open_view
 from orgs.access import Access, in_org
+from soulkeep.lib.errors import NotFound
 
 
 @in_org

@@ -5,15 +5,15 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from common.chunks import chunks
-from common.errors import Conflict, Forbidden, Invalid
-from common.prepared import fetch
-from common.schemas import in_zone
 from memory.governing_schemas import Forgetting
 from memory.models import Memory, Space
 from memory.selectors.memories import count_unindexed, inspect_memory
 from memory.selectors.spaces import View
 from memory.wording import EveryWord, Phrase, Words
+from soulkeep.lib.chunks import chunks
+from soulkeep.lib.errors import Conflict, Forbidden, Invalid
+from soulkeep.lib.prepared import fetch
+from soulkeep.lib.schemas import in_zone
 
 _HOLDING_ALL = """
 SELECT memory_id FROM unnest(%s::text[]) AS wanted, LATERAL (

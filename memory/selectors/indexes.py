@@ -14,7 +14,6 @@ from django.conf import settings
 from django.db.models import Q
 from numpy.typing import DTypeLike, NDArray
 
-from common.prepared import Prepared, fetch
 from memory.matching import Ids, Sieve, WordScores, best_of
 from memory.models import UNUSUAL, Memory
 from memory.question import Question
@@ -22,6 +21,7 @@ from memory.ranking import Candidate
 from memory.selectors.signs import signs_in
 from memory.selectors.spaces import View
 from memory.vectors import signs_differing
+from soulkeep.lib.prepared import Prepared, fetch
 
 # In a large view, this many memories are chosen by their signs and then compared exactly.
 SHORTLIST = 300

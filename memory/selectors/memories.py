@@ -4,14 +4,14 @@ from uuid import UUID
 
 from django.db.models import Count, Q, QuerySet
 
-from common.errors import NotFound
-from common.prepared import Prepared
-from common.schemas import in_zone
 from memory.embedders import current_embedder
 from memory.models import BUILT_IN_LAYERS, IndexState, Memory, Space, Unembedded
 from memory.schemas import Filters, Layers, Listing, Selection
 from memory.selectors.spaces import View, open_view
 from orgs.access import Access, in_org
+from soulkeep.lib.errors import NotFound
+from soulkeep.lib.prepared import Prepared
+from soulkeep.lib.schemas import in_zone
 from souls.selectors.souls import access_soul
 
 _MEMORIES = Prepared(Memory.objects.all(), "subject")

@@ -3,13 +3,13 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from common.errors import NotFound
 from memory.governing_schemas import ReadQuery
 from memory.models import Memory, Read, Review, Space, Trace
 from memory.selectors.spaces import View
 from orgs.access import Access, in_org
 from orgs.selectors.people import access_person
 from orgs.tenancy import org_transaction
+from soulkeep.lib.errors import NotFound
 from souls.selectors.souls import visible_souls
 
 

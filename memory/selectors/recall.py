@@ -9,7 +9,6 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
-from common.schemas import in_zone
 from memory import ranking, rescoring
 from memory.embedders import EmbedderUnavailable, current_embedder
 from memory.passages import passages_of
@@ -22,6 +21,7 @@ from memory.selectors.spaces import View, open_view
 from memory.vectors import signs_of, text_of
 from orgs.access import Access
 from orgs.tenancy import org_transaction
+from soulkeep.lib.schemas import in_zone
 
 # From each search, unless the limit is higher.
 CANDIDATES = 30

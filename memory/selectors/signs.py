@@ -15,8 +15,8 @@ import numpy as np
 from cachetools import TLRUCache
 from numpy.typing import NDArray
 
-from common.prepared import fetch
 from memory.matching import Ids
+from soulkeep.lib.prepared import fetch
 
 # Room for a million vectors of the default model.
 MOST_BYTES = 64 * 1024**2

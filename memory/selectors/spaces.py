@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
-from common.errors import Forbidden
-from common.prepared import Prepared
 from memory.models import Memory, Review, Space
 from orgs.access import Access, in_org
 from orgs.scopes import Level
 from orgs.selectors.access import on_behalf_of, overheard
+from soulkeep.lib.errors import Forbidden
+from soulkeep.lib.prepared import Prepared
 from souls.models import Relationship, Soul
 from souls.selectors.souls import access_soul, visible_souls
 

@@ -15,14 +15,14 @@ from django.db import connection
 from django.utils import timezone
 from redis import RedisError
 
-from common.prepared import insert
-from common.redis import redis_client
 from memory.models import Read
 from memory.schemas import MemoryOut
 from orgs.access import Access, in_org
 from orgs.models import Org, Person
 from orgs.selectors.oversight import expired_log_rows
 from orgs.tenancy import org_transaction
+from soulkeep.lib.prepared import insert
+from soulkeep.lib.redis import redis_client
 
 _WAITING = "soulkeep:reads"
 MOST_WAITING = 10_000

@@ -7,8 +7,6 @@ from uuid import UUID, uuid5
 from django.db.models import Q
 from django.utils import timezone
 
-from common.prepared import insert
-from common.schemas import in_zone
 from memory.models import SEMANTIC, Memory, Review
 from memory.schemas import NewMemory
 from memory.selectors.memories import find_in
@@ -22,6 +20,8 @@ from orgs.services.jobs import enqueue
 from orgs.services.quotas import take_room
 from orgs.services.records import journal
 from orgs.services.reviews import proposed_by
+from soulkeep.lib.prepared import insert
+from soulkeep.lib.schemas import in_zone
 from souls.models import Soul
 from souls.selectors.souls import access_soul, require_changeable
 from souls.services.chain import sign_on_chain

@@ -6,10 +6,10 @@ from typing import Any
 
 from django.utils import timezone
 
-from common.chunks import chunks
-from common.prepared import insert
 from memory.models import Memory, Source
 from memory.services.remember import fingerprint_of
+from soulkeep.lib.chunks import chunks
+from soulkeep.lib.prepared import insert
 
 
 def drawn_from(source: Memory, **fields: Any) -> Memory:

@@ -6,8 +6,6 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from common.errors import Conflict, Invalid, Refusal
-from common.prepared import Prepared, insert
 from memory.models import Space
 from memory.schemas import NewMemory
 from orgs.access import Access
@@ -16,6 +14,8 @@ from orgs.scopes import Level, placed_in
 from orgs.selectors.access import serving
 from orgs.selectors.scopes import access_scope
 from orgs.services.people import PAUSED, meet
+from soulkeep.lib.errors import Conflict, Invalid, Refusal
+from soulkeep.lib.prepared import Prepared, insert
 from souls.models import Soul
 from souls.selectors.souls import access_soul
 

@@ -4,7 +4,6 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from common.errors import Conflict, Forbidden
 from memory.governing_schemas import NewTrace, TraceCorrection
 from memory.models import DEFAULT_DOMAIN, SEMANTIC, Memory, Review, Trace
 from memory.schemas import NewMemory
@@ -16,6 +15,7 @@ from memory.services.spaces import lock_spaces, place
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
 from orgs.services.records import journal
+from soulkeep.lib.errors import Conflict, Forbidden
 
 PATTERN_SIZE = 3
 QUOTED_CHARACTERS = 300

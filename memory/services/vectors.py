@@ -7,7 +7,6 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from common.prepared import insert
 from memory.embedders import Vector, current_embedder
 from memory.models import Embedding, IndexState, Memory, Unembedded
 from memory.passages import passages_of
@@ -15,6 +14,7 @@ from memory.vectors import signs_of
 from orgs.access import Access, in_org
 from orgs.services.jobs import enqueue
 from orgs.tenancy import org_transaction
+from soulkeep.lib.prepared import insert
 
 EMBED_JOB = "embed"
 

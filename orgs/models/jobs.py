@@ -28,7 +28,7 @@ class Job(Entity):
     error = models.TextField(blank=True)
     is_cancelled = models.BooleanField(default=False, help_text="It then counts as failed.")
     result = models.JSONField(null=True, help_text="Counts and ids; never text.")
-    progress = models.JSONField(null=True, help_text="As `common.progress.Progress`.")
+    progress = models.JSONField(null=True, help_text="As `soulkeep.lib.progress.Progress`.")
     finished_at = models.DateTimeField(null=True)
 
     class Meta:

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 from django.db.models import Q
 
-from common import logs
-from common.errors import Forbidden, NotFound
-from common.prepared import Prepared
 from orgs.access import EVERYWHERE, Access, Reach, in_org
 from orgs.models import Account, ApiKey, Grant, Org, Person, Role
 from orgs.models.people import ADMIN_ROLES
 from orgs.scopes import NO_GRANTS
 from orgs.selectors.scopes import as_grants
 from orgs.tenancy import org_transaction
+from soulkeep.lib import logs
+from soulkeep.lib.errors import Forbidden, NotFound
+from soulkeep.lib.prepared import Prepared
 
 _GRANTS = Prepared(Grant.objects.all(), "node")
 _PEOPLE = Prepared(Person.objects.all())

@@ -2,10 +2,10 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from common.errors import Forbidden, NotFound
 from orgs.access import Access, in_org
 from orgs.models import Invite
 from orgs.selectors.scopes import prefetched_grants
+from soulkeep.lib.errors import Forbidden, NotFound
 
 
 def require_inviter(access: Access) -> None:

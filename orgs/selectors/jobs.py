@@ -4,9 +4,9 @@ from uuid import UUID
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
-from common.errors import NotFound
 from orgs.access import Access, in_org
 from orgs.models import DueJob, Job
+from soulkeep.lib.errors import NotFound
 
 
 def visible_jobs(access: Access) -> QuerySet[Job]:

@@ -3,10 +3,10 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from common.errors import NotFound
 from orgs.access import Access, in_org
 from orgs.models import ApiKey
 from orgs.selectors.scopes import prefetched_grants
+from soulkeep.lib.errors import NotFound
 
 
 def visible_keys(access: Access) -> QuerySet[ApiKey]:

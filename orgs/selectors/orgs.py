@@ -3,9 +3,9 @@
 from django.db.models import Q
 from django.utils.text import slugify
 
-from common.errors import Invalid, NotFound
-from common.schemas import as_uuid
 from orgs.models import Account, AccountOrg, Org
+from soulkeep.lib.errors import Invalid, NotFound
+from soulkeep.lib.schemas import as_uuid
 
 
 def all_orgs() -> list[Org]:

@@ -4,10 +4,10 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from common.errors import NotFound
 from orgs.access import Access, in_org
 from orgs.models import Delivery, Hold, Opening, Person, Webhook
 from orgs.policy import policy_of
+from soulkeep.lib.errors import NotFound
 
 
 def visible_holds(access: Access) -> QuerySet[Hold]:

@@ -2,11 +2,11 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from common.errors import NotFound
 from orgs.access import Access, in_org
 from orgs.models import Alias, Person, Role
 from orgs.schemas import normal_user_id
 from orgs.selectors.scopes import prefetched_grants
+from soulkeep.lib.errors import NotFound
 
 IS_MEMBER = Q(account__isnull=False, offboarded_at=None)
 IS_UNGRANTED = IS_MEMBER & Q(role__in=[Role.MEMBER, Role.REVIEWER], grants=None)

@@ -7,14 +7,14 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from common.crypto import BrokenSeal, master_key, unseal
-from common.errors import Unavailable
 from orgs.access import Access, in_org
 from orgs.models import Head, Journal, JournalEntry, Record, SigningKey
 from orgs.oversight_schemas import Receipt
 from orgs.schemas import Verdict
 from orgs.selectors.people import access_person
 from orgs.signing import first_failure, message_of, public_key_of
+from soulkeep.lib.crypto import BrokenSeal, master_key, unseal
+from soulkeep.lib.errors import Unavailable
 
 SEEDS = "signing seeds"
 

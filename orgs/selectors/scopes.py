@@ -3,11 +3,11 @@ from uuid import UUID
 
 from django.db.models import Count, Prefetch, Q, QuerySet
 
-from common.errors import Forbidden, NotFound
-from common.prepared import Prepared
 from orgs.access import Access, in_org
 from orgs.models import Grant, Scope
 from orgs.scopes import SUBTREE, Grants, Level, lineage, node_of
+from soulkeep.lib.errors import Forbidden, NotFound
+from soulkeep.lib.prepared import Prepared
 
 _SCOPES = Prepared(Scope.objects.all())
 

@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 from django.db.models import QuerySet
 
-from common.rest.pages import Row, slices
 from orgs.access import Access
 from orgs.tenancy import org_transaction
+from soulkeep.lib.pages import Row, slices
 
 
 def every_row(access: Access, rows: QuerySet[Row]) -> Iterator[Row]:

@@ -12,12 +12,12 @@ from django.db.models import F
 from django.urls import reverse
 from django.utils import timezone
 
-from common.errors import Forbidden, Invalid, NotFound
-from common.schemas import as_uuid
-from common.throttle import throttle
 from orgs.access import Access
 from orgs.models import Account
 from orgs.selectors.people import access_member
+from soulkeep.lib.errors import Forbidden, Invalid, NotFound
+from soulkeep.lib.schemas import as_uuid
+from soulkeep.lib.throttle import throttle
 
 PASSWORD_ATTEMPTS = 5
 

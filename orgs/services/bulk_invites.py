@@ -2,8 +2,6 @@
 
 from typing import Literal
 
-from common.errors import Conflict, Invalid, Refusal
-from common.uploads import Upload
 from orgs.access import Access
 from orgs.models import Role
 from orgs.roster import Entry, Roster, read_roster, read_roster_text
@@ -15,6 +13,8 @@ from orgs.services import mail
 from orgs.services.invites import Inviting
 from orgs.services.scopes import highest_levels
 from orgs.tenancy import org_transaction
+from soulkeep.lib.errors import Conflict, Invalid, Refusal
+from soulkeep.lib.uploads import Upload
 
 Fate = tuple[Literal["invite", "skip", "error"], str]
 

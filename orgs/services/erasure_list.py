@@ -8,11 +8,11 @@ from contextvars import ContextVar
 
 from django.db import transaction
 
-from common.errors import Unavailable
 from orgs.access import Access, in_org
 from orgs.erasure_list import Entry, Erased, folder
 from orgs.models import Journal, ListedErasure, SigningKey
 from orgs.selectors.records import seed_of
+from soulkeep.lib.errors import Unavailable
 
 logger = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from uuid import UUID
 from django.db.models import Q
 from django.utils import timezone
 
-from common.crypto import derive_key, salted_digest, seal, unseal
-from common.errors import Conflict, Unprocessable
 from orgs.access import Access, in_org
 from orgs.models import IdempotencyRecord
+from soulkeep.lib.crypto import derive_key, salted_digest, seal, unseal
+from soulkeep.lib.errors import Conflict, Unprocessable
 
 LIFETIME = timedelta(hours=24)
 

@@ -8,8 +8,6 @@ from uuid import UUID
 from django.db.models import prefetch_related_objects
 from django.utils import timezone
 
-from common.crypto import sha256_hex
-from common.errors import Conflict, Forbidden, NotFound
 from orgs import tokens
 from orgs.access import Access, in_org
 from orgs.models import Alias, Grant, Invite, Role
@@ -22,6 +20,8 @@ from orgs.services.members import require_power_over
 from orgs.services.orgs import lock_org
 from orgs.services.records import journal
 from orgs.services.scopes import describe_grants, highest_levels
+from soulkeep.lib.crypto import sha256_hex
+from soulkeep.lib.errors import Conflict, Forbidden, NotFound
 
 LIFETIME = timedelta(days=7)
 

@@ -4,12 +4,12 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from common.errors import Conflict
 from orgs.access import Access, in_org
 from orgs.models import DueJob, Job
 from orgs.selectors.jobs import access_job
 from orgs.services.jobs import enqueue, open_job
 from orgs.services.records import journal
+from soulkeep.lib.errors import Conflict
 
 
 @in_org

@@ -9,9 +9,9 @@ from django.db.models import Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
-from common.prepared import fetch
 from orgs.access import Access, in_org
 from orgs.models import Job
+from soulkeep.lib.prepared import fetch
 
 KEEP_FINISHED = timedelta(days=7)
 

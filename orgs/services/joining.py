@@ -8,8 +8,6 @@ from django.db import IntegrityError
 from django.db.models import Q
 from django.utils import timezone
 
-from common.crypto import sha256_hex
-from common.errors import Conflict, Forbidden, NotFound
 from orgs import tokens
 from orgs.access import Access
 from orgs.models import Account, Invite, Person, Role
@@ -20,6 +18,8 @@ from orgs.services.accounts import choose_password, require_password
 from orgs.services.keys import journal_key, mint_key
 from orgs.services.members import enrol, journal_joining, require_power_over
 from orgs.tenancy import org_transaction
+from soulkeep.lib.crypto import sha256_hex
+from soulkeep.lib.errors import Conflict, Forbidden, NotFound
 
 UNUSABLE = "This invite does not exist, has expired or has been used."
 

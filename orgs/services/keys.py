@@ -8,10 +8,6 @@ from uuid import UUID, uuid4
 from django.db.models import Q
 from django.utils import timezone
 
-from common.crypto import sha256_hex
-from common.errors import Conflict, Forbidden, Invalid, Unauthenticated
-from common.prepared import Prepared
-from common.schemas import in_zone
 from orgs import tokens
 from orgs.access import Access, in_org
 from orgs.models import ApiKey, Grant, Person
@@ -21,6 +17,10 @@ from orgs.selectors.keys import access_key
 from orgs.services.records import journal
 from orgs.services.scopes import describe_grants, give_grants
 from orgs.tenancy import org_transaction
+from soulkeep.lib.crypto import sha256_hex
+from soulkeep.lib.errors import Conflict, Forbidden, Invalid, Unauthenticated
+from soulkeep.lib.prepared import Prepared
+from soulkeep.lib.schemas import in_zone
 
 # Noting every use would turn each read into a write.
 LAST_USED_PRECISION = timedelta(minutes=10)

@@ -10,7 +10,6 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
 
-from common.crypto import sha256_hex
 from orgs import tokens
 from orgs.access import Access
 from orgs.models import Account, Invite, Org
@@ -18,6 +17,7 @@ from orgs.selectors.orgs import orgs_of
 from orgs.services.accounts import reset_link
 from orgs.services.jobs import enqueue
 from orgs.tenancy import org_transaction
+from soulkeep.lib.crypto import sha256_hex
 
 INVITE_JOB = "mail_invite"
 RESET_JOB = "mail_password_reset"

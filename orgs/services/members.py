@@ -5,7 +5,6 @@ from uuid import UUID
 from django.contrib.auth.hashers import make_password
 from django.utils import timezone
 
-from common.errors import Conflict, Forbidden, NotFound
 from orgs.access import Access, in_org
 from orgs.models import Account, AccountOrg, Grant, Person, Role
 from orgs.schemas import MemberChange, NewMember, ScopeGrant
@@ -17,6 +16,7 @@ from orgs.services.jobs import open_job
 from orgs.services.people import meet
 from orgs.services.records import journal
 from orgs.services.scopes import describe_grants, give_grants
+from soulkeep.lib.errors import Conflict, Forbidden, NotFound
 
 ERASE_JOB = "erase_person"
 

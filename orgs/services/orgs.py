@@ -1,7 +1,5 @@
 from django.db import IntegrityError
 
-from common.errors import Conflict, Invalid
-from common.prepared import fetch
 from orgs.access import Access, in_org
 from orgs.models import Account, AccountOrg, DueJob, Journal, Org, Scope, Tally
 from orgs.schemas import NewOrg
@@ -9,6 +7,8 @@ from orgs.scopes import ROOT
 from orgs.selectors.orgs import slug_of
 from orgs.services.erasure_list import list_erasure
 from orgs.services.records import start_records
+from soulkeep.lib.errors import Conflict, Invalid
+from soulkeep.lib.prepared import fetch
 
 
 def draft_org(new: NewOrg, *, root_did: str, is_demo: bool) -> Org:

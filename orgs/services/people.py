@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from django.db import IntegrityError, transaction
 
-from common.errors import Conflict, Forbidden, Invalid, NotFound
 from orgs.access import Access, in_org
 from orgs.models import Alias, Opening, Person
 from orgs.oversight_schemas import Pause
@@ -13,6 +12,7 @@ from orgs.selectors.access import on_behalf_of, person_named
 from orgs.selectors.people import access_person, count_people
 from orgs.services.quotas import take_room
 from orgs.services.records import journal
+from soulkeep.lib.errors import Conflict, Forbidden, Invalid, NotFound
 
 PAUSED = "This person has paused their memory, so nothing was stored."
 

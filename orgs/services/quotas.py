@@ -9,14 +9,14 @@ from collections.abc import Callable, Mapping
 
 from django.db.models import Q
 
-from common.errors import Forbidden, OverQuota
-from common.prepared import Prepared, fetch
 from orgs.access import Access, in_org
 from orgs.models import Org, Tally
 from orgs.quota import Quota, Resource, quota_of
 from orgs.services.orgs import lock_org
 from orgs.services.records import journal
 from orgs.tenancy import before_commit
+from soulkeep.lib.errors import Forbidden, OverQuota
+from soulkeep.lib.prepared import Prepared, fetch
 
 Count = Callable[[Access], int]
 

@@ -13,9 +13,6 @@ from uuid import UUID, uuid4
 from django.db.models import Q
 from django.utils import timezone
 
-from common.crypto import canonical_json, master_key, seal, sha256_hex
-from common.errors import JUST_DELETED, Conflict
-from common.prepared import Prepared, fetch, insert
 from orgs import signing
 from orgs.access import Access, in_org
 from orgs.models import (
@@ -31,6 +28,9 @@ from orgs.models import (
 from orgs.scopes import WHOLE_ORG
 from orgs.selectors.records import SEEDS, seed_of
 from orgs.services.jobs import enqueue
+from soulkeep.lib.crypto import canonical_json, master_key, seal, sha256_hex
+from soulkeep.lib.errors import JUST_DELETED, Conflict
+from soulkeep.lib.prepared import Prepared, fetch, insert
 
 DELIVER_JOB = "deliver_webhook"
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
-from common.errors import Conflict, Forbidden
 from orgs.access import Access
 from orgs.models import Reviewable
 from orgs.policy import policy_of
 from orgs.services import mail
 from orgs.services.jobs import enqueue
+from soulkeep.lib.errors import Conflict, Forbidden
 
 OUTCOME_JOB = "mail_outcomes"
 Status = Reviewable.Status

@@ -10,9 +10,6 @@ import httpx
 from django.utils import timezone
 from standardwebhooks import Webhook as Signer
 
-from common import outbound
-from common.crypto import canonical_json, master_key, seal, unseal
-from common.errors import Conflict, Invalid, NotFound
 from orgs.access import Access, in_org
 from orgs.models import Delivery, Webhook
 from orgs.oversight_schemas import IssuedWebhook, NewWebhook
@@ -20,6 +17,9 @@ from orgs.selectors.oversight import access_webhook, deliveries_of
 from orgs.services.jobs import Postponed, enqueue
 from orgs.services.records import DELIVER_JOB, journal
 from orgs.tenancy import org_transaction
+from soulkeep.lib import outbound
+from soulkeep.lib.crypto import canonical_json, master_key, seal, unseal
+from soulkeep.lib.errors import Conflict, Invalid, NotFound
 
 SECRETS = "webhook secrets"
 MOST_WEBHOOKS = 20

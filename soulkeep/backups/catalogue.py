@@ -8,8 +8,8 @@ import psycopg
 from django.db import DatabaseError, connections
 from psycopg import sql
 
-from common.errors import Unavailable
 from soulkeep.backups.manifest import Table
+from soulkeep.lib.errors import Unavailable
 from soulkeep.runtime.schema import ADMIN, MIGRATION_LOCK, has_admin_role
 
 Connection = psycopg.Connection[Any]

@@ -10,9 +10,6 @@ from django.db import transaction
 from django.utils import timezone
 from psycopg import sql
 
-from common.errors import Conflict, Invalid
-from common.files import BLOCK_BYTES, saving_privately
-from common.progress import counted
 from orgs import erasure_list
 from orgs.models import ListedErasure
 from soulkeep import __version__
@@ -20,6 +17,9 @@ from soulkeep.backups import catalogue
 from soulkeep.backups.catalogue import Connection, has_table, names, value
 from soulkeep.backups.manifest import NAME, BackedUpOrg, Manifest, Table
 from soulkeep.backups.unfinished import UNFINISHED
+from soulkeep.lib.errors import Conflict, Invalid
+from soulkeep.lib.files import BLOCK_BYTES, saving_privately
+from soulkeep.lib.progress import counted
 from soulkeep.runtime.schema import ADMIN
 
 # The operator may prune the list of older entries.

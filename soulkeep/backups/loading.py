@@ -11,13 +11,13 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from psycopg import sql
 
-from common.errors import Invalid
-from common.files import blocks
-from common.progress import Progress, advance
 from soulkeep.backups import catalogue
 from soulkeep.backups.catalogue import MIGRATIONS, Connection, names
 from soulkeep.backups.manifest import Manifest, Table
 from soulkeep.backups.unfinished import UNFINISHED
+from soulkeep.lib.errors import Invalid
+from soulkeep.lib.files import blocks
+from soulkeep.lib.progress import Progress, advance
 from soulkeep.runtime.schema import ADMIN
 
 _DROP_FUNCTIONS = """

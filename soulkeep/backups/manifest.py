@@ -11,7 +11,7 @@ from zipfile import BadZipFile, ZipFile
 
 from pydantic import BaseModel, ValidationError
 
-from common.errors import Invalid
+from soulkeep.lib.errors import Invalid
 
 NAME = "manifest.json"
 

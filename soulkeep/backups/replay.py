@@ -10,13 +10,12 @@ from uuid import UUID
 from django.apps import apps
 from django.db.models import F, QuerySet
 
-from common.chunks import chunks
-from common.errors import Conflict
-from common.progress import Progress, advance
-from governance.services.erasure import close_person, erase_some_of
+from governance.copies.models import Archive
+from governance.erasure.erasing import Erasure, random_id_of
+from governance.erasure.people import close_person, erase_some_of
+from governance.services.policy import release_hold
 from governance.services.souls import remove_soul
 from memory.models import Memory, Space, Trace
-from memory.services.erasing import Erasure, random_id_of
 from orgs import erasure_list
 from orgs.access import Access, in_org
 from orgs.erasure_list import Entry, Erased, Sentences
@@ -25,11 +24,12 @@ from orgs.services.erasure_list import replaying, sentence_digester
 from orgs.services.jobs import enqueue, open_job
 from orgs.services.members import ERASE_JOB, end_membership
 from orgs.services.orgs import delete_org, lock_org
-from orgs.services.policy import release_hold
 from orgs.tenancy import org_transaction, shut_out_others
-from portability.models import Archive
-from portability.services.archives import destroy_key
-from portability.services.transfers import drop_waiting_imports
+from soulkeep.lib.chunks import chunks
+from soulkeep.lib.errors import Conflict
+from soulkeep.lib.progress import Progress, advance
+from soulkeep.portability.services.archives import destroy_key
+from soulkeep.portability.services.transfers import drop_waiting_imports
 from souls.models import Mutation, Relationship, Soul
 from workers.foreground import see_through
 

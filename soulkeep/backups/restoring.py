@@ -10,8 +10,6 @@ from typing import NamedTuple
 from django.conf import settings
 from django.db import connection
 
-from common.errors import Conflict, Unavailable
-from common.terminal import note
 from orgs import erasure_list
 from orgs.access import Access
 from orgs.models import Org, SigningKey
@@ -23,6 +21,8 @@ from soulkeep.backups.manifest import Manifest, opened
 from soulkeep.backups.replay import Replayed, Unconfirmed, check_list, replay
 from soulkeep.backups.unfinished import UNFINISHED
 from soulkeep.backups.verifying import VerifiedOrg, verify_everything
+from soulkeep.lib.errors import Conflict, Unavailable
+from soulkeep.lib.terminal import note
 from soulkeep.runtime import installation, up
 from soulkeep.runtime.home import locked
 

@@ -2,7 +2,7 @@
 
 from django.db import connection
 
-from common.errors import Unavailable
+from soulkeep.lib.errors import Unavailable
 
 # An empty table, which exists only for that time.
 UNFINISHED = "soulkeep_unfinished_restore"

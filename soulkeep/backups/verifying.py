@@ -2,12 +2,12 @@
 
 from uuid import UUID
 
-from common.progress import Progress, advance
-from common.schemas import Output
 from governance.selectors.verification import verify_org, verify_soul
 from orgs.access import Access
 from orgs.models import Org
 from orgs.tenancy import org_transaction
+from soulkeep.lib.progress import Progress, advance
+from soulkeep.lib.schemas import Output
 from souls.models import Soul
 
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from common.errors import Unavailable
 from memory.selectors.memories import count_unembedded, first_unembedded_at
 from memory.services.rebuilding import REEMBED_JOB
 from memory.services.vectors import EMBED_JOB
 from orgs.access import Access, in_org
 from orgs.selectors.jobs import count_failed_jobs, count_queue, longest_due_since, unfinished_since
 from orgs.selectors.orgs import all_orgs
+from soulkeep.lib.errors import Unavailable
 
 
 class Backlog(NamedTuple):

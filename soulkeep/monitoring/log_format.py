@@ -10,12 +10,9 @@ from structlog.processors import JSONRenderer, TimeStamper
 from structlog.stdlib import ProcessorFormatter, add_log_level, add_logger_name
 from structlog.typing import EventDict, Processor
 
-from common.logs import current_facts
+from soulkeep.lib.logs import current_facts
 
-_OURS = (
-    *("soulkeep", "console", "integrations", "workers", "portability", "governance"),
-    *("continuity", "cognition", "memory", "souls", "orgs", "common"),
-)
+_OURS = ("soulkeep", "workers", "governance", "memory", "souls", "orgs")
 # These speak of processes and connections. Any other library may quote a path, a request or a
 # document, so its lines say only where they came from.
 _HARMLESS = ("gunicorn.error", "uvicorn.error", "celery.beat", "celery.worker.consumer")

@@ -14,9 +14,9 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from redis import RedisError
 
-from common.errors import Unavailable
-from common.rest.problems import problem
 from soulkeep import health
+from soulkeep.api.problems import problem
+from soulkeep.lib.errors import Unavailable
 from soulkeep.monitoring.backlog import measure_backlog
 from workers import outcomes
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 
-from common import logs
 from soulkeep import health
+from soulkeep.lib import logs
 from soulkeep.monitoring import metrics
 
 Responder = Callable[[HttpRequest], HttpResponse]

@@ -9,7 +9,7 @@ from uuid import uuid4
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from common import logs
+from soulkeep.lib import logs
 from soulkeep.monitoring.metrics import REQUEST_SECONDS
 from soulkeep.monitoring.middleware import PROBES
 

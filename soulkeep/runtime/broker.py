@@ -2,8 +2,8 @@
 
 from redis import RedisError
 
-from common.errors import Unavailable
-from common.redis import redis_client
+from soulkeep.lib.errors import Unavailable
+from soulkeep.lib.redis import redis_client
 from soulkeep.runtime.home import Home
 from soulkeep.runtime.programs import program
 

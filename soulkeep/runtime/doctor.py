@@ -9,8 +9,6 @@ from typing import Literal, NamedTuple
 from django.conf import settings
 from redis import RedisError
 
-from common.crypto import master_key
-from common.errors import Unavailable
 from memory.embedders import EmbedderUnavailable, current_embedder
 from memory.rescoring import current_rescorer
 from orgs.access import Access
@@ -18,6 +16,8 @@ from orgs.selectors.jobs import count_failed_jobs
 from orgs.selectors.orgs import all_orgs
 from orgs.selectors.records import SEEDS, check_signing_key
 from orgs.services.jobs import retry_failed_jobs
+from soulkeep.lib.crypto import master_key
+from soulkeep.lib.errors import Unavailable
 from soulkeep.runtime import broker, installation, schema, up
 from soulkeep.runtime.home import is_locked
 from workers import heartbeat

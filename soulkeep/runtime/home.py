@@ -13,7 +13,7 @@ from typing import IO
 
 from psycopg.conninfo import make_conninfo
 
-from common.errors import Unavailable
+from soulkeep.lib.errors import Unavailable
 
 DATABASE = "soulkeep"
 SERVER_ROLE = "soulkeep"

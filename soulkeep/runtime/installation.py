@@ -6,15 +6,15 @@ from contextlib import contextmanager, nullcontext, suppress
 from django.conf import settings
 from django.db import DatabaseError, OperationalError, connection, connections
 
-from common.crypto import master_key
-from common.errors import Unavailable
-from common.terminal import note
 from memory.rescoring import current_rescorer
 from orgs import erasure_list
 from orgs.models import Journal, Org, SigningKey
 from orgs.selectors.records import SEEDS, seed_of
 from orgs.tenancy import check_role, org_transaction
 from soulkeep.backups.unfinished import require_no_unfinished_restore
+from soulkeep.lib.crypto import master_key
+from soulkeep.lib.errors import Unavailable
+from soulkeep.lib.terminal import note
 from soulkeep.runtime import postgres, schema
 from soulkeep.runtime.home import Home, locked
 

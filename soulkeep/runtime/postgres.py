@@ -13,8 +13,8 @@ from pathlib import Path
 
 import psutil
 
-from common.errors import Unavailable
-from common.terminal import note
+from soulkeep.lib.errors import Unavailable
+from soulkeep.lib.terminal import note
 from soulkeep.runtime.home import (
     ADMIN_ROLE,
     DATABASE,

@@ -11,7 +11,7 @@ from typing import Self
 
 import psutil
 
-from common.terminal import note
+from soulkeep.lib.terminal import note
 
 # Set in every child, so that the orphans of a killed `up` can be told from all other processes.
 MARK = "SOULKEEP_STARTED_BY_UP"

@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 
 from django.conf import settings
 
-from common.errors import Unavailable
-from common.terminal import note
+from soulkeep.lib.errors import Unavailable
+from soulkeep.lib.terminal import note
 from soulkeep.runtime.home import locked
 
 # A data folder opens only under the major version that made it.

@@ -14,12 +14,12 @@ from allauth.mfa.models import Authenticator
 from django.db import transaction
 from django.db.models import Model
 
-from common.crypto import BrokenSeal, Subkey, master_key, reseal
-from common.progress import counted
-from console.signin.adapters import SECOND_FACTORS
 from orgs.models import Org
 from orgs.tenancy import org_transaction
-from portability.sealed import COLUMNS
+from soulkeep.console.signin.adapters import SECOND_FACTORS
+from soulkeep.lib.crypto import BrokenSeal, Subkey, master_key, reseal
+from soulkeep.lib.progress import counted
+from soulkeep.portability.sealed import COLUMNS
 
 Outcome = Literal["resealed", "current", "unreadable"]
 Transaction = Callable[[], AbstractContextManager[None]]

@@ -9,8 +9,8 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
-from common.crypto import master_key, read_secret
-from common.errors import Conflict, Invalid, Unavailable
+from soulkeep.lib.crypto import master_key, read_secret
+from soulkeep.lib.errors import Conflict, Invalid, Unavailable
 from soulkeep.runtime import installation, up
 from soulkeep.runtime.home import Home, locked, write_secret
 from soulkeep.runtime.resealing import reseal_everything

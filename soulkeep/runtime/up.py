@@ -16,8 +16,6 @@ from http.client import HTTPConnection, HTTPException
 from django.conf import settings
 from django.db import connections
 
-from common.errors import Conflict, Unavailable
-from common.terminal import note, say
 from governance.services import demo
 from governance.services.founding import Founded
 from memory.embedders import EmbedderUnavailable, current_embedder
@@ -25,6 +23,8 @@ from memory.rescoring import current_rescorer
 from orgs.access import Access
 from orgs.selectors.orgs import all_orgs
 from orgs.services.accounts import operators_link
+from soulkeep.lib.errors import Conflict, Unavailable
+from soulkeep.lib.terminal import note, say
 from soulkeep.runtime import broker, installation, parts, postgres
 from soulkeep.runtime.home import Home, locked
 from soulkeep.runtime.processes import Supervisor

@@ -5,7 +5,7 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
-import common.crypto
+import soulkeep.lib as common
 import orgs.constraints
 import souls.models
 

@@ -3,8 +3,8 @@ from itertools import pairwise
 
 from django.db.models import QuerySet
 
-from common.prepared import fetch
 from orgs.access import Access, in_org
+from soulkeep.lib.prepared import fetch
 from souls.models import ChainEntry, Soul, TrustChain
 from souls.selectors.souls import access_soul
 

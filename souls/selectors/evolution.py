@@ -3,10 +3,10 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from common.errors import NotFound
 from orgs.access import Access, in_org
 from orgs.models import Person
 from orgs.selectors.access import on_behalf_of
+from soulkeep.lib.errors import NotFound
 from souls.models import Mutation, Relationship, Soul, SoulVersion
 from souls.schemas import Comparison, Diff, Difference
 from souls.selectors.souls import access_soul, soul_versions, visible_souls

@@ -1,11 +1,11 @@
 from django.db.models import Q, QuerySet
 
-from common.errors import Conflict, Forbidden, NotFound
-from common.prepared import Prepared
-from common.schemas import as_uuid
 from orgs.access import Access, in_org
 from orgs.scopes import WHOLE_ORG
 from orgs.selectors.access import on_behalf_of
+from soulkeep.lib.errors import Conflict, Forbidden, NotFound
+from soulkeep.lib.prepared import Prepared
+from soulkeep.lib.schemas import as_uuid
 from souls.models import ROOT_ROLE, Relationship, Soul, SoulVersion
 from souls.schemas import BondOut, CoreMemory, RapportOut, SoulOut
 from souls.selectors.state import bond_of, rapport_of, state_of, temper_of

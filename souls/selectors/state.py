@@ -3,9 +3,9 @@
 from django.db.models import Q
 from django.utils import timezone
 
-from common.prepared import Prepared
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
+from soulkeep.lib.prepared import Prepared
 from souls import moods
 from souls.dna import Biorhythms
 from souls.models import Relationship, Soul, Temper

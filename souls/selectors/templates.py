@@ -7,9 +7,9 @@ from typing import Literal
 from django.conf import settings
 from django.utils.text import slugify
 
-from common.documents import load_yaml, read_text
-from common.errors import NotFound
 from orgs.access import Access, in_org
+from soulkeep.lib.documents import load_yaml, read_text
+from soulkeep.lib.errors import NotFound
 from souls.models import OrgTemplate
 from souls.schemas import Blueprint, TemplateOut, merge
 

@@ -3,9 +3,9 @@ from functools import partial
 
 from django.db.models import Q
 
-from common.errors import Conflict
 from orgs.access import Access, in_org
 from orgs.services.records import append, journal, lock_head, rotate
+from soulkeep.lib.errors import Conflict
 from souls.models import ChainEntry, Soul, TrustChain
 from souls.selectors.souls import access_soul
 

@@ -1,5 +1,6 @@
 """A soul's birth, changes to who it is, and its retirement."""
 
+from governance.services.mutations import propose
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
 from orgs.scopes import WHOLE_ORG, Level, placed_in
@@ -16,7 +17,6 @@ from souls.selectors.evolution import current_value
 from souls.selectors.souls import access_soul, core_memory
 from souls.selectors.usage import count_souls
 from souls.services.chain import sign_on_chain
-from souls.services.evolution import propose
 from souls.services.versions import clear_change, locked_to_change, save_human, save_version
 from souls.traits import HUMAN
 

@@ -4,12 +4,12 @@ from datetime import datetime
 
 from django.db.models import Q
 
-from common.crypto import salted_digest
-from common.errors import Conflict, Forbidden, Invalid
-from common.prepared import Prepared, insert
 from orgs.access import Access, in_org
 from orgs.selectors.access import on_behalf_of, serving
 from orgs.services.people import PAUSED, meet
+from soulkeep.lib.crypto import salted_digest
+from soulkeep.lib.errors import Conflict, Forbidden, Invalid
+from soulkeep.lib.prepared import Prepared, insert
 from souls import moods
 from souls.models import NEW_BOND, Relationship, Soul, Temper
 from souls.rapport import Rapport

@@ -1,6 +1,6 @@
-from common.errors import Forbidden, Invalid
 from orgs.access import Access, in_org
 from orgs.services.records import journal
+from soulkeep.lib.errors import Forbidden, Invalid
 from souls.models import OrgTemplate
 from souls.schemas import NewTemplate
 from souls.selectors.templates import Template, pick_template, visible_templates

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from common.crypto import salted_digest
 from orgs.access import Access
 from orgs.models import Person
 from orgs.services.reviews import Status, settle
+from soulkeep.lib.crypto import salted_digest
 from souls.models import Mutation, Relationship, Soul, SoulVersion
 from souls.selectors.evolution import current_value
 from souls.selectors.souls import require_changeable

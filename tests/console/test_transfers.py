@@ -42,8 +42,8 @@ def test_an_admin_imports_reviews_exports_archives_and_deletes_a_soul(acme):
 
 
 def test_a_large_one_is_a_job_with_a_page(acme, soul, monkeypatch):
-    monkeypatch.setattr("console.pages.transfers.DIRECT_BYTES", 0)
-    monkeypatch.setattr("console.pages.transfers.DIRECT_MEMORIES", 0)
+    monkeypatch.setattr("soulkeep.console.pages.transfers.DIRECT_BYTES", 0)
+    monkeypatch.setattr("soulkeep.console.pages.transfers.DIRECT_MEMORIES", 0)
     ana = Visitor(member := acme.member("ana"), acme)
 
     def finished(kind):

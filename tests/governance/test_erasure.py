@@ -7,10 +7,10 @@ import pytest
 from django.contrib.sessions.models import Session
 from nacl.signing import VerifyKey
 
-from common.redis import redis_client
 from memory.embedders import current_embedder
 from memory.services.reads import store_reads
 from orgs.models import Account
+from soulkeep.lib.redis import redis_client
 from tests.cast import PASSWORD, all_rows, at_once, read, run_due_jobs
 from tests.console.visitor import Visitor
 
@@ -187,7 +187,7 @@ def test_a_legal_hold_blocks_erasure_and_says_so(acme, soul, held):
 
 
 def test_a_person_is_erased_from_all_souls_and_mentions_are_reported(acme, soul, monkeypatch):
-    monkeypatch.setattr("governance.services.erasure.SLICE", 2)
+    monkeypatch.setattr("governance.erasure.people.SLICE", 2)
     agent, other = acme.service("org:*"), acme.soul("Other")
     for each in (soul, other):
         agent.load(each, ["a", "b"], user_id="kim-7")

@@ -4,14 +4,14 @@ import pytest
 from django.utils import timezone
 from redis import RedisError
 
-from common.crypto import sha256_hex
 from memory.services.reads import store_reads
 from orgs.models import JournalEntry
 from orgs.signing import message_of
 from orgs.tenancy import org_transaction
+from soulkeep.lib.crypto import sha256_hex
+from soulkeep.tasks import tidy
 from souls.models import ChainEntry
 from tests.cast import all_rows, at_once, run_due_jobs
-from workers.tasks import tidy
 
 
 @pytest.mark.parametrize(

@@ -10,14 +10,14 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from common.errors import Forbidden
 from orgs.services.keys import authenticate
 from orgs.services.quotas import set_quota
+from soulkeep.lib.errors import Forbidden
+from soulkeep.tasks import tidy
 from tests.cast import ANONYMOUS, PASSWORD, at_once, run_due_jobs
 from tests.console.visitor import Visitor
 from tests.portability.files import bring, soul_file
 from tests.portability.test_orgs import SURE, tarball, untarred
-from workers.tasks import tidy
 
 
 def limit(company, **quota):

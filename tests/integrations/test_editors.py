@@ -18,7 +18,7 @@ from django.utils import timezone
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from integrations.editors.block import END, START
+from soulkeep.editors.block import END, START
 
 MANAGE = Path(__file__).parents[2] / "manage.py"
 RULES = {

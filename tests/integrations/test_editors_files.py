@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from common.errors import Conflict
-from integrations.editors import jsonc
-from integrations.editors.configs import CONFIGS, Editor
-from integrations.editors.connecting import connect, roll_back
-from integrations.editors.receipts import Record
+from soulkeep.editors import jsonc
+from soulkeep.editors.configs import CONFIGS, Editor
+from soulkeep.editors.connecting import connect, roll_back
+from soulkeep.editors.receipts import Record
+from soulkeep.lib.errors import Conflict
 
 ADDRESS = "http://127.0.0.1/mcp?soul=Aria"
 COMMENTED = """\

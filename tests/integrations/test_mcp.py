@@ -15,7 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import LATEST_HANDSHAKE_VERSION, LATEST_MODERN_VERSION
 
-from integrations.mcp.tools import EVERYDAY, TOOLS
+from soulkeep.mcp.tools import EVERYDAY, TOOLS
 from tests.servers import SOULKEEP, free_port
 
 MANUAL = Path(__file__).parents[2] / "docs" / "mcp.md"
@@ -292,7 +292,7 @@ def test_a_fault_quotes_no_memory(agent, acme, soul, monkeypatch, caplog):
     def fail(access, soul, query):
         raise ValueError(query.query)
 
-    monkeypatch.setattr("integrations.mcp.tools.memory.recall", fail)
+    monkeypatch.setattr("soulkeep.mcp.tools.memory.recall", fail)
 
     told = agent.refused("recall", query="quokka")
 

@@ -12,10 +12,10 @@ from django.utils import timezone
 from memory.embedders.local import DEFAULT_MODEL, LocalEmbedder
 from memory.models import Embedding
 from orgs.tenancy import org_transaction
+from soulkeep.tasks import tidy
 from tests.cast import backlog, run_due_jobs
 from tests.memory import office
 from workers import leases, runner
-from workers.tasks import tidy
 
 QUERY, ANSWER = "do we have a pet?", "Our office dog is a spaniel called Biscuit."
 

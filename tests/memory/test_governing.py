@@ -4,9 +4,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from common.credentials import findings_in
+from soulkeep.lib.credentials import findings_in
+from soulkeep.tasks import tidy
 from tests.cast import all_rows, at_once, manage, read, run_due_jobs
-from workers.tasks import tidy
 
 CARD = "4111 1111 1111 1111"
 # In parts, so that no scanner takes this file for a leak.

@@ -23,8 +23,9 @@ from soulkeep.runtime.processes import is_alive
 from soulkeep.runtime.programs import program
 from tests.commands import Outcome
 from tests.servers import PATIENCE_SECONDS, SOULKEEP, conda_program, eventually, free_port
+from tests.shared import CHECKOUT
 
-DEPLOY = settings.TEMPLATES_DIR.parent / "deploy"
+DEPLOY = CHECKOUT / "deploy"
 NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
 PARTS = ("web", "worker", "scheduler")
 

@@ -9,13 +9,13 @@ import psycopg
 import pytest
 from django.conf import settings as real_settings
 
-from common.crypto import master_key
-from common.progress import watched_by
-from memory.services.forgetting import forget_own
+from governance.erasure.forgetting import forget_own
 from orgs import erasure_list
 from orgs.erasure_list import Entry
 from orgs.services.keys import authenticate
 from soulkeep.backups import dumping, restoring
+from soulkeep.lib.crypto import master_key
+from soulkeep.lib.progress import watched_by
 from soulkeep.runtime.home import Home
 from tests.cast import Company, all_rows, at_once, run_due_jobs
 from tests.clusters import furnish

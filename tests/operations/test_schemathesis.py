@@ -18,9 +18,9 @@ from django.conf import settings
 from schemathesis.engine import events, from_schema
 from schemathesis.hooks import GLOBAL_HOOK_DISPATCHER
 
-from common.terminal import say
 from orgs.schemas import MemberChange
 from orgs.services.members import change_member
+from soulkeep.lib.terminal import say
 from tests.portability.files import soul_file
 
 pytestmark = pytest.mark.operations
@@ -125,7 +125,7 @@ def strays(live, model, monkeypatch):
         check(host, port)
         return look_up(host, port, *args, **kwargs)
 
-    monkeypatch.setattr("common.outbound.resolve", resolve)
+    monkeypatch.setattr("soulkeep.lib.outbound.resolve", resolve)
     monkeypatch.setattr(socket.socket, "connect", connect_if_ours)
     monkeypatch.setattr(socket, "getaddrinfo", look_up_if_ours)
     monkeypatch.setenv("no_proxy", "*")

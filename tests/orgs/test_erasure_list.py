@@ -2,12 +2,12 @@
 
 import pytest
 
-from common.errors import Conflict, Unavailable
 from orgs import erasure_list
 from orgs.erasure_list import Entry
 from orgs.services.erasure_list import list_erasure
 from orgs.services.quotas import set_quota
 from orgs.tenancy import org_transaction
+from soulkeep.lib.errors import Conflict, Unavailable
 from soulkeep.runtime.installation import check_fit_to_serve
 from tests.cast import all_rows
 

@@ -2,8 +2,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from soulkeep.tasks import tidy
 from tests.cast import all_rows, at_once
-from workers.tasks import tidy
 
 EPISODE = {"content": "We met", "layer": "episodic"}
 

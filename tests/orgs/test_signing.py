@@ -5,9 +5,9 @@ from datetime import datetime
 import pytest
 from nacl.signing import VerifyKey
 
-from common.crypto import sha256_hex
 from governance.selectors.verification import verify_org
 from orgs import signing
+from soulkeep.lib.crypto import sha256_hex
 from souls.models import ChainEntry
 from tests.shared import shared_file
 

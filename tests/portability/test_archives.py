@@ -9,11 +9,11 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from cognition.services.schedules import start_due_runs
-from portability.stores import store_for
+from soulkeep.portability.stores import store_for
 from tests.cast import run_due_jobs
 from tests.portability import stores
 from tests.portability.files import download, entries, parsed, path_of
+from workers.schedules import start_due_runs
 
 needs_stores = pytest.mark.stores
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 import time_machine
 from django.utils import timezone
 
-from portability.services import exporting, importing, transfers
+from soulkeep.portability.services import exporting, importing, transfers
 from tests.cast import all_rows, at_once, run_due_jobs
 from tests.portability.files import download, entries, parsed, path_of, soul_file
 from tests.servers import eventually

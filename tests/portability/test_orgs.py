@@ -11,11 +11,11 @@ from io import BytesIO
 
 import pytest
 
-from common.crypto import master_key
 from orgs.models import Org
-from portability import tenant
-from portability.schemas import Destruction
-from portability.services import org_export
+from soulkeep.lib.crypto import master_key
+from soulkeep.portability import tenant
+from soulkeep.portability.schemas import Destruction
+from soulkeep.portability.services import org_export
 from tests.cast import Caller, all_rows, at_once, run_due_jobs
 from tests.portability.files import download, fixture
 

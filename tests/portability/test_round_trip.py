@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from portability.formats.schemas import json_schemas
+from soulkeep.portability.formats.schemas import json_schemas
 from tests.cast import Company, run_due_jobs
 from tests.governance.test_erasure import spread
 from tests.portability.files import (

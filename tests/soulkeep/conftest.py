@@ -1,6 +1,6 @@
 import pytest
 
-from common.crypto import master_key
+from soulkeep.lib.crypto import master_key
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 import typer
 
 from soulkeep import __version__
-from soulkeep.cli import app
+from soulkeep.cli.tree import app
 from tests.cast import Caller
 from tests.shared import shared_file
 

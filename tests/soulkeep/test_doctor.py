@@ -5,7 +5,7 @@ import pytest
 from django.conf import settings
 from psycopg.conninfo import make_conninfo
 
-from common.crypto import master_key
+from soulkeep.lib.crypto import master_key
 from soulkeep.runtime.installation import current_home
 from tests.servers import Installation
 

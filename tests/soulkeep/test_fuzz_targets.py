@@ -3,13 +3,13 @@
 import pytest
 
 from benchmarks.fuzz_targets import NOW, TARGETS
-from cognition.language.clauses import clauses_of
-from cognition.language.words import sentences_of
-from continuity.stance import Stance
-from integrations.editors import jsonc
+from memory.inner_life.stance import Stance
+from memory.learning.language.clauses import clauses_of
+from memory.learning.language.words import sentences_of
 from memory.question import Wording
-from portability.formats.markdown import title_of
-from portability.formats.text import number_in
+from soulkeep.editors import jsonc
+from soulkeep.portability.formats.markdown import title_of
+from soulkeep.portability.formats.text import number_in
 
 
 # No example of a cursor can be valid: each is sealed under the server's own key.

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import pytest
 
-from common.schemas import as_uuid
+from soulkeep.lib.schemas import as_uuid
 from tests.cast import ANONYMOUS
 from tests.marks import OFFERED, PERSONAL, readable, rows_holding
 from tests.routes import operations

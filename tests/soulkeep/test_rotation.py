@@ -10,14 +10,15 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
-from common.crypto import derive_key, master_key, read_secret, seal, unseal
 from orgs.models import IdempotencyRecord
+from soulkeep.lib.crypto import derive_key, master_key, read_secret, seal, unseal
 from soulkeep.runtime import resealing, rotation, up
 from soulkeep.runtime.home import locked, write_secret
 from soulkeep.runtime.installation import current_home
 from tests.cast import ANONYMOUS, PASSWORD, run_due_jobs
 from tests.console.test_signin import add_second_factor, code_for
 from tests.console.visitor import Visitor
+from tests.shared import CHECKOUT
 
 NEW = "the new master key, which is long enough"
 COLUMNS = [*resealing.OF_EACH_ORG, *resealing.GLOBAL]
@@ -41,7 +42,7 @@ def test_every_sealed_field_is_resealed():
 
 
 def test_nothing_new_is_sealed_without_a_thought_for_rotation():
-    root = settings.TEMPLATES_DIR.parent
+    root = CHECKOUT
     packages = [app.label for app in apps.get_app_configs() if (root / app.label).is_dir()]
     sealers = {
         str(path.relative_to(root))

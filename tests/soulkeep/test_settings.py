@@ -5,8 +5,8 @@ import pytest
 from django.core.cache import cache
 from django.core.exceptions import ImproperlyConfigured
 
-from common.redis import redis_client
 from soulkeep.environment import Options, Servers, content_security_policy, read
+from soulkeep.lib.redis import redis_client
 from soulkeep.runtime import parts
 
 LONG = "s" * 32

@@ -9,9 +9,9 @@ from django.db import OperationalError, connection
 from django.test import Client
 from redis import RedisError
 
-from common.turns import lane
 from orgs.models import Person
 from orgs.tenancy import org_transaction
+from soulkeep.lib.turns import lane
 from soulkeep.threads import HELD_BYTES, choose_lane
 
 

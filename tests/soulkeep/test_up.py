@@ -14,7 +14,7 @@ from django.conf import settings
 from soulkeep.runtime.processes import is_alive
 from tests.cast import at_once
 from tests.servers import Installation, eventually, free_port
-from tests.shared import shared_file
+from tests.shared import CHECKOUT, shared_file
 
 pytestmark = pytest.mark.usefixtures("runtime")  # It has fetched the programs and the model.
 
@@ -137,7 +137,7 @@ class TestARunningServer:
         report = subprocess.check_output(
             [sys.executable, "-m", "benchmarks.locomo", *options],
             text=True,
-            cwd=settings.TEMPLATES_DIR.parent,
+            cwd=CHECKOUT,
         )
 
         name, questions, at_5, at_10, *_ = report.splitlines()[-1].split()

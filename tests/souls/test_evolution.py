@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from soulkeep.tasks import tidy
 from tests.cast import at_once, manage, read, run_due_jobs
-from workers.tasks import tidy
 
 
 def propose(caller, soul, value="high", status=201, trait="communication.warmth", **fields):

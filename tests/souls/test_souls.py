@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from common.crypto import canonical_json, sha256_hex
 from memory.services import remember
 from orgs import signing
 from orgs.tenancy import org_transaction
+from soulkeep.lib.crypto import canonical_json, sha256_hex
 from souls.models import ChainEntry
 from tests.cast import at_once
 

@@ -17,12 +17,13 @@ from django.db import OperationalError, connections
 from django.utils import timezone
 from redis import RedisError
 
-from common import redis
-from common.redis import redis_client
 from orgs.services.jobs import enqueue
 from orgs.tenancy import org_transaction
+from soulkeep import tasks
+from soulkeep.lib import redis
+from soulkeep.lib.redis import redis_client
 from tests.cast import at_once, backlog, run_due_jobs
-from workers import dispatching, runner, tasks, turns
+from workers import dispatching, runner, turns
 
 PATIENCE = 30
 

@@ -6,15 +6,15 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from common.redis import redis_client
 from memory.embedders.local import LocalEmbedder
 from memory.models import Embedding, Memory
 from orgs.models import Job
 from orgs.services.jobs import enqueue, retry_failed_jobs
 from orgs.tenancy import org_transaction
+from soulkeep.lib.redis import redis_client
+from soulkeep.tasks import sweep
 from tests.cast import at_once, run_due_jobs
 from workers import leases, runner
-from workers.tasks import sweep
 
 
 def the_job(company):

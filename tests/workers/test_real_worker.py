@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from common.redis import redis_client
+from soulkeep.lib.redis import redis_client
 from soulkeep.runtime import broker, installation
 from tests.servers import eventually
 from workers.celery import app

@@ -1,1 +1,0 @@
-"""What every REST route has in common: problem documents, parsing and paging."""

@@ -1,0 +1,141 @@
+"""Pinning a gate, and holding changes of a soul, or of the embedder, to it."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from governance.continuity import assertions
+from governance.continuity.schemas import Assertion, GateOut, GateReport, NewGate
+from governance.continuity.selectors import (
+    Probe,
+    Trial,
+    access_gate,
+    described,
+    digests_of,
+    gates,
+    pin_of,
+)
+from memory.inner_life.models import Gate, PinnedAssertion
+from memory.models import IndexState, Memory
+from memory.services.rebuilding import reembed_slice
+from memory.services.vectors import embed_on_trial
+from orgs.access import Access, in_org
+from orgs.policy import policy_of
+from orgs.services.jobs import Postponed
+from orgs.services.orgs import lock_org
+from orgs.services.records import journal
+from orgs.tenancy import org_transaction
+from soulkeep.lib.errors import Conflict, Invalid
+from soulkeep.lib.prepared import insert
+from souls import traits
+from souls.models import Soul
+from souls.selectors.souls import access_soul
+from souls.services.versions import locked, locked_to_change
+
+RECALLED_BY_DEFAULT = 3
+EMBEDDER_RETRY = timedelta(minutes=10)
+
+
+@in_org
+def pin_gate(access: Access, reference: str, new: NewGate) -> GateOut:
+    """Take the soul as it is now for the baseline, in place of any earlier gate."""
+    soul = access_soul(access, reference)
+    access.require_admin("manage a continuity gate")
+    lock_org(access)  # As erasure does, which must find the memories that this names.
+    soul = locked_to_change(soul)
+    gate = Gate(org=access.org, soul=soul, version=soul.version)
+    stated = policy_of(access.org).screened(new.model_dump(mode="json"), "assertions")
+    probe = Probe(access, soul, gate.salt)
+    rows = [
+        PinnedAssertion(
+            org=access.org,
+            gate=gate,
+            position=place,
+            stated=assertion.model_dump(mode="json"),
+            baseline=_baseline(probe, assertion, soul, f"assertions[{place}]"),
+        )
+        for place, assertion in enumerate(NewGate.parse(stated).assertions)
+    ]
+    gate.pins = [pin_of(gate, row) for row in rows]
+    Gate.objects.filter(soul=soul).delete()
+    gate.save()
+    insert(rows)
+    gate = gates().get(id=gate.id)
+    journal(access, "gate.pinned", {"soul": str(soul.id), **digests_of(gate)}, scope=soul.scopes)
+    return described(gate)
+
+
+def _baseline(probe: Probe, assertion: Assertion, soul: Soul, field: str) -> list[str]:
+    """An assertion that fails from the start, or that nothing could fail, is a mistake."""
+    now = expected = probe.value(assertion, soul.snapshot)
+    if assertion.memory_ids:
+        expected = sorted(set(map(str, assertion.memory_ids)))
+    elif assertion.question and assertion.test == "contains_all":
+        expected = sorted(probe.recalled(assertion)[:RECALLED_BY_DEFAULT])
+    if len(now) < len(assertion.phrases) or not assertions.holds(assertion.test, expected, now):
+        raise Invalid.field(field, f"“{assertion.name}” does not hold today.")
+    if assertion.test == "contains_all" and not expected:
+        raise Invalid.field(field, f"“{assertion.name}” finds nothing to hold the soul to.")
+    return expected
+
+
+@in_org
+def remove_gate(access: Access, reference: str) -> None:
+    soul = locked(access_gate(access, reference).soul)
+    Gate.objects.filter(soul=soul).delete()
+    journal(access, "gate.removed", {"soul": str(soul.id)}, scope=soul.scopes)
+
+
+def guard(
+    *, access: Access, soul: Soul, candidate: traits.Snapshot, **signal_details: object
+) -> dict[str, object]:
+    """Refuse a change that the gate blocks. The chain binds a pass to all three digests."""
+    gate = gates().filter(soul=soul).first()
+    if gate is None:
+        return {}
+    report = Trial(access, gate).of(candidate)
+    if report.status != "pass":
+        why = f" {_why(report)}" if access.may_review(soul.scopes) else ""
+        raise Conflict(f"The continuity gate blocks this change.{why}")
+    return {
+        "gate": report.model_dump(include={"policy_sha256", "baseline_sha256", "candidate_sha256"})
+    }
+
+
+def _why(report: GateReport) -> str:
+    cause = report.problem or f"It fails: {', '.join(report.blocking)}."
+    return f"{cause} If that is as it should be, an admin can change the gate or pin it again."
+
+
+def reembed_past_gates(access: Access, org_id: UUID) -> bool:
+    """A new embedder replaces no vector until every gate's questions are answered with it."""
+    with org_transaction(access.org.id):
+        unbegun = IndexState.objects.filter(index=IndexState.Index.VECTORS, rebuilt_up_to=0)
+        working = gates().exclude(soul__lifecycle=Soul.Lifecycle.RETIRED)
+        asking = list(filter(_asks_questions, working)) if unbegun.exists() else []
+    for gate in asking:
+        if try_embedder(access, gate):
+            return True
+    for gate in asking:
+        with org_transaction(access.org.id):
+            is_blocked = Trial(access, gate).blocks_embedder()
+        if is_blocked:
+            reason = f"The continuity gate of soul {gate.soul_id} blocks the new embedder."
+            raise Postponed(reason, EMBEDDER_RETRY)
+    return reembed_slice(access, org_id)
+
+
+def try_embedder(access: Access, gate: Gate) -> int:
+    """Embed a slice of what the gate's questions search, beside its present vectors."""
+    return embed_on_trial(access, _searched(gate)) if _asks_questions(gate) else 0
+
+
+def _asks_questions(gate: Gate) -> bool:
+    return any(row.stated.get("question") for row in gate.assertions.all())
+
+
+def _searched(gate: Gate) -> QuerySet[Memory]:
+    return Memory.objects.filter(
+        space__soul=gate.soul_id, space__owner=None, state=Memory.State.ACTIVE
+    )

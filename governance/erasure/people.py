@@ -1,0 +1,157 @@
+"""Erasing a whole person, across all souls, by a job that can stop and start again."""
+
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth import SESSION_KEY
+from django.contrib.sessions.models import Session
+from django.db import IntegrityError, connection, transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from governance.erasure.erasing import Erasure, on_hold
+from governance.services.policy import ON_HOLD, require_no_hold
+from memory.models import Attachment, Item, Memory, Review, Space, Trace
+from memory.selectors.forgetting import holding
+from memory.wording import Phrase
+from orgs.access import Access, in_org
+from orgs.models import Account, AccountOrg, Invite, Job, Person
+from orgs.selectors.people import access_person
+from orgs.selectors.records import receipt_of
+from orgs.services.erasure_list import list_erasure
+from orgs.services.idempotency import erase_answers
+from orgs.services.jobs import Postponed, enqueue, open_job
+from orgs.services.members import ERASE_JOB, offboard_member
+from orgs.services.orgs import lock_org
+from orgs.services.records import journal
+from orgs.tenancy import org_transaction
+from soulkeep.lib.chunks import chunks
+from soulkeep.lib.errors import Conflict
+
+SLICE = 1000
+HOLD_RETRY = timedelta(hours=1)
+MOST_MENTIONS_LISTED = 1000
+# A shorter name, such as `7`, would be found everywhere.
+SHORTEST_NAME = 2
+
+
+@in_org
+def erase_person(access: Access, user_id: str) -> Job:
+    """Close the person's memory and logins at once, and queue the rest."""
+    access.require_admin("erase a person")
+    lock_org(access)
+    person = access_person(access, user_id)
+    require_no_hold(access, person)
+    if _memories_of(person).filter(on_hold()).exists():
+        raise Conflict(ON_HOLD)
+    enqueue(access, ERASE_JOB, person.id)
+    if person.is_member:
+        offboard_member(access, user_id)
+    close_person(access, person)
+    return open_job(ERASE_JOB, person.id).get()
+
+
+@in_org
+def close_person(access: Access, person: Person) -> None:
+    Person.objects.filter(id=person.id, offboarded_at=None).update(offboarded_at=timezone.now())
+    journal(access, "user.erasure_requested", {"person": str(person.id)})
+    list_erasure(access, closed_person=person.id)
+
+
+def erase_slice(access: Access, person_id: UUID) -> bool:
+    try:
+        with org_transaction(access.org.id):
+            return _erase_slice(access, person_id)
+    except Conflict as hold:
+        raise Postponed(hold.detail, HOLD_RETRY) from None
+
+
+def _erase_slice(access: Access, person_id: UUID) -> bool:
+    erasure = Erasure(access)
+    # Under this lock nothing new can refer to them, so the last slice really is the last.
+    person = Person.objects.select_for_update().filter(id=person_id).first()
+    if person is None:
+        return False
+    require_no_hold(access, person)
+    job = open_job(ERASE_JOB, person_id).select_for_update().get()
+    job.result = erase_some_of(access, erasure, person, (job.result or {}).get("memories", 0))
+    job.save(update_fields=["result"])
+    return "receipt" not in job.result
+
+
+def erase_some_of(
+    access: Access, erasure: Erasure, person: Person, erased_so_far: int
+) -> dict[str, Any]:
+    """One slice. The counts that it returns have a `receipt` once the person is gone."""
+    erasure.memories(_memories_of(person).values_list("id", flat=True)[:SLICE])
+    is_last = not erasure.layers
+    if is_last:
+        theirs = Q(space__owner=person) | Q(subject=person) | Q(corrector=person)
+        erasure.traces(Trace.objects.filter(id__in=Trace.objects.filter(theirs).values("id")))
+        erasure.attachments_of(person.id)
+        for phrase in _phrases(access, person):
+            erasure.attachment_words(Attachment.objects.filter(soul=None), phrase)
+            # A kept file, such as a seed, can be about them without ever giving their `user_id`.
+            erasure.attachment_words(Attachment.objects.all(), phrase, kind=Item.Kind.FILE)
+    counts = {"memories": erased_so_far + erasure.layers.total()}
+    erasure.sign()
+    return _finish(access, person, counts) if is_last else counts
+
+
+def _memories_of(person: Person) -> QuerySet[Memory]:
+    unadmitted = Review.objects.filter(person=person).exclude(status=Review.Status.APPROVED)
+    spaces = list(Space.objects.filter(owner=person))
+    proposed = list(unadmitted.values_list("memory", flat=True)[:SLICE])
+    return Memory.objects.filter(Q(space__in=spaces) | Q(subject=person) | Q(id__in=proposed))
+
+
+def _finish(access: Access, person: Person, counts: dict[str, Any]) -> dict[str, Any]:
+    names = list(person.aliases.values_list("name", flat=True))
+    named, account = {"person": str(person.id)}, person.account
+    shared, personal = _mentions(_phrases(access, person))
+    Invite.objects.filter(email__in=[*names, account.email] if account else names).delete()
+    erase_answers(access, None)
+    person.delete()
+    if account:
+        _delete_if_unused(account)
+    found = {"in_shared_memories": len(shared), "in_personal_memories": personal}
+    search = journal(access, "user.mentions_searched", named | found)
+    receipt = receipt_of(access, journal(access, "user.erased", named | counts, cause=search))
+    list_erasure(access, erased_person=named["person"])
+    mentions = {**found, "shared": shared[:MOST_MENTIONS_LISTED]}
+    return {**counts, "mentions": mentions, "receipt": receipt.model_dump(mode="json")}
+
+
+def _phrases(access: Access, person: Person) -> list[Phrase]:
+    names = {*person.aliases.values_list("name", flat=True), person.name}
+    phrases = [Phrase(name, access.org.language) for name in names if len(name) >= SHORTEST_NAME]
+    return [phrase for phrase in phrases if phrase.is_indexed]
+
+
+def _mentions(phrases: list[Phrase]) -> tuple[list[dict[str, str]], int]:
+    """Other people's words are not erased unasked, and personal ones are only counted."""
+    spaces = list(Space.objects.values_list("id", flat=True))
+    ids = {i for p in phrases for i in holding(p, spaces, Memory.objects.all())}
+    shared = [
+        {"soul": str(soul_id), "id": str(memory_id)}
+        for chunk in chunks(sorted(ids))
+        for soul_id, memory_id in Memory.objects.filter(
+            id__in=chunk, space__owner=None
+        ).values_list("space__soul", "public_id")
+    ]
+    return shared, len(ids) - len(shared)
+
+
+def _delete_if_unused(account: Account) -> None:
+    if AccountOrg.objects.filter(account=account).exists():
+        return
+    account_id = str(account.id)
+    # An org that they have left still refers to it, and only the key's own check can see that.
+    with suppress(IntegrityError), transaction.atomic():
+        account.delete()
+        connection.check_constraints()
+    for session in Session.objects.iterator():
+        if session.get_decoded().get(SESSION_KEY) == account_id:
+            session.delete()

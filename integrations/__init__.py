@@ -1,1 +1,0 @@
-"""How agents plug in: MCP, the OpenAI-compatible gateway, and editors."""

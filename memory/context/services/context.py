@@ -1,0 +1,109 @@
+"""Assembling a context: the persona, and what this reader may recall, within a budget."""
+
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db.models import Q
+
+from memory.context import blocks, modes, prompting
+from memory.context.assembly import Dialogue, Note
+from memory.context.budget import PINNED
+from memory.context.messages import Message, cost_of
+from memory.context.schemas.context import Context, ContextRequest, Omitted, Receipt
+from memory.context.selectors.conversations import TRANSCRIPT
+from memory.learning.language.words import as_episode
+from memory.learning.selectors.growth import self_model_in
+from memory.models import EPISODIC, PROCEDURAL
+from memory.schemas import MemoryOut, RecallQuery
+from memory.selectors.memories import find_in
+from memory.selectors.recall import search_in
+from memory.selectors.spaces import View, open_view
+from memory.services.reads import note_ids_read
+from orgs.access import Access
+from orgs.tenancy import org_transaction
+from soulkeep.lib.schemas import clipped
+from souls.models import Relationship
+from souls.schemas import CoreMemory, SoulOut
+from souls.selectors.state import rapport_of, state_of, temper_of
+
+RECALLED = 20
+BUCKETS = {
+    EPISODIC: "episodic",
+    TRANSCRIPT: "episodic",
+    PROCEDURAL: "skills",
+    "reflection": "summary",
+}
+
+
+class Assembly(NamedTuple):
+    context: Context
+    view: View
+    dialogue: Dialogue
+
+
+def assemble_context(access: Access, reference: str, asked: ContextRequest) -> Assembly:
+    dialogue = Dialogue(asked.messages)
+    mode = asked.mode or modes.mode_of(dialogue.said)
+    with org_transaction(access.org.id):
+        view = open_view(access, reference, asked.user_id, asked.audience)
+        persona, manner, notes = _standing(view, mode)
+        pinned = find_in(view.spaces, Q(space__in=view.spaces, is_pinned=True) & view.servable)
+        found = [
+            MemoryOut.of_memory(m) for m in sorted(pinned, key=lambda m: (-m.importance, m.id))
+        ]
+    if query := clipped(dialogue.request, settings.LIMITS.query_bytes).strip():
+        recalled = search_in(access, lambda: view, RecallQuery.of(query=query, limit=RECALLED))
+        found += [memory for memory in recalled if not memory.pinned]
+
+    # An episode that the messages hold is not repeated, unless its turn is cut for want of room.
+    places = {as_episode(said, reply): place for place, said, reply in dialogue.exchanges}
+    for _ in range(2):
+        fresh = [_note(view, memory) for memory in found if memory.content not in places]
+        repeats = [memory for memory in found if memory.content in places]
+        messages, included, omitted = dialogue.assemble(
+            persona, manner, notes + fresh, asked.max_tokens
+        )
+        cut = {part.message for part in omitted}
+        if not any(places[memory.content] in cut for memory in repeats):
+            break
+        places = {content: place for content, place in places.items() if place not in cut}
+    note_ids_read(view.access, [part.memory_id for part in included if part.memory_id], is_use=True)
+    receipt = Receipt(
+        evidence="reconstructed",
+        mode=mode,
+        is_personal=view.access.person is not None,
+        max_tokens=asked.max_tokens,
+        tokens=sum(map(cost_of, messages)),
+        included=included,
+        omitted=omitted + [Omitted.of(_note(view, m).part, reason="in_dialogue") for m in repeats],
+    )
+    return Assembly(Context(messages=messages, receipt=receipt), view, dialogue)
+
+
+def _standing(view: View, mode: modes.Mode) -> tuple[Message, list[str], list[Note]]:
+    """The persona, how to speak now, and the notes that no query decides."""
+    access, soul = view.access, view.one_soul
+    temper = temper_of(access, soul)
+    human = (isinstance(temper, Relationship) and temper.human) or soul.human
+    described = SoulOut.of_soul(
+        soul, state_of(access, soul, temper), CoreMemory(persona=soul.persona, human=human)
+    )
+    manner = [modes.MANNERS[mode]]
+    if mode != "crisis":
+        manner += filter(
+            None, [prompting.state_line(described.state), rapport_of(access, temper).tone]
+        )
+    texts = [human, *prompting.self_notes(self_model_in(view))]
+    notes = [Note("person", blocks.note(text)) for text in texts if text.strip()]
+    return blocks.persona_message(prompting.identity_sections(described)), manner, notes
+
+
+def _note(view: View, memory: MemoryOut) -> Note:
+    bucket = PINNED if memory.pinned else BUCKETS.get(memory.layer, "semantic")
+    labels = [str(memory.source or memory.occurred_at.astimezone(view.access.org.zone).date())]
+    # A shared fact says "User", and the reader may be someone else.
+    if memory.scope and memory.user_id:
+        is_reader = view.access.person and view.access.person.user_id == memory.user_id
+        labels.append("about this person" if is_reader else "about one person, perhaps another")
+    labels += [f"said by {memory.speaker}"] * bool(memory.speaker)
+    return Note(bucket, blocks.note(memory.content, f"({', '.join(labels)})"), memory.id)

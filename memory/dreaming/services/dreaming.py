@@ -1,0 +1,203 @@
+"""The stages of a dream: gather and find patterns, synthesize, consolidate, archive."""
+
+from collections import Counter, defaultdict
+from datetime import timedelta
+
+from django.db.models import Count, Max
+from django.utils import timezone
+
+from governance.services.memories import overtake_corrections
+from memory.dreaming import patterns
+from memory.dreaming.selectors.material import (
+    PLAIN,
+    count_plain,
+    due_for_archive,
+    opening_of,
+    repeats_in,
+    withdrawn_memories,
+)
+from memory.dreaming.services.stages import Reading, Stage
+from memory.learning.language.entities import chart_of
+from memory.learning.models import Edge, Mention
+from memory.learning.selectors.graph import USER
+from memory.learning.services import graph
+from memory.models import PROCEDURAL, SEMANTIC, Memory
+from memory.services.remember import Writing
+from memory.services.sources import cite, drawn_from, store_links
+from souls.services.chain import sign_on_chain
+
+PROCEDURE_PREFIX = "[dream] A reply that keeps being given: "
+TOPICS_KEPT = 30
+MOST_SUPPORTING = 20
+CHANGED_AT_ONCE = 2000
+MOST_GRAPH_FINDINGS = 20
+
+
+class Charting(Reading):
+    def think(self) -> None:
+        self._charts = [
+            (memory, graph.with_given_entities(chart_of(opening_of(memory)), memory.entities))
+            for memory in self.memories
+            if not self.run.is_dry
+        ]
+
+    def write(self) -> None:
+        graph.store_charts(self._charts)
+
+
+class Recharting(Charting):
+    @property
+    def _is_incremental(self) -> bool:
+        return False
+
+
+class Reviewing(Charting):
+    def think(self) -> None:
+        super().think()
+        self.tallies["memories"] += len(self.memories)
+        self._procedures: list[patterns.Pattern] = []
+        if not self.new:
+            return
+        episodes = self.episodes()
+        topics = self.with_news(patterns.topics(episodes))
+        self._procedures = self.with_news(patterns.procedures(episodes, self.access.org.language))
+        for kind, found in [("topic", topics[:TOPICS_KEPT]), ("procedure", self._procedures)]:
+            for pattern in found:
+                self.find_pattern(kind, pattern)
+        for trend in patterns.trends(episodes):
+            self.find("trend", trend.episodes[0].id, label=trend.label)
+        times = [memory.occurred_at for memory in self.new]
+        self.tallies.update(
+            topics=len(topics),
+            planning=sum(patterns.is_planning(opening_of(memory)) for memory in self.new),
+            hours=round((max(times) - min(times)) / timedelta(hours=1)),
+        )
+
+    def commit(self) -> bool:
+        self._procedures = self._unknown(self._procedures) if self.run.synthesizes else []
+        self.tallies["procedures"] += len(self._procedures)
+        return super().commit()
+
+    def write(self) -> None:
+        super().write()
+        writing = Writing(self.access, self.run.soul)
+        for pattern in self._procedures:
+            worded, *others = self.members(pattern)
+            confidence = patterns.procedure_confidence(len(pattern.episodes))
+            procedure = drawn_from(
+                worded,
+                content=PROCEDURE_PREFIX + pattern.label,
+                layer=PROCEDURAL,
+                importance=min(max(int(8 * confidence), 4), 8),
+                confidence=confidence,
+            )
+            links = cite(procedure, needed=[worded], supporting=others[:MOST_SUPPORTING])
+            writing.add([procedure])
+            store_links(links)
+        if writing.memories:
+            writing.sign(run=str(self.run.id))
+
+    def _unknown(self, found: list[patterns.Pattern]) -> list[patterns.Pattern]:
+        """In any state, so that one which was retired or rejected does not come back."""
+        if not found:
+            return []
+        language = self.access.org.language
+        dreamt = Memory.objects.filter(
+            space=self.space, layer=PROCEDURAL, content__startswith=PROCEDURE_PREFIX
+        )
+        known = {
+            patterns.signature_of(text.removeprefix(PROCEDURE_PREFIX), language)
+            for text in dreamt.values_list("content", flat=True)
+        }
+        return [p for p in found if patterns.signature_of(p.label, language) not in known]
+
+
+class Deduplicating(Stage):
+    def read(self) -> None:
+        tallies = Counter(self.part.tallies)
+        facts = Memory.objects.filter(space=self.space, layer=SEMANTIC)
+        self._repeats = repeats_in(facts) if tallies["memories"] > tallies["episodes"] else {}
+
+    def commit(self) -> bool:
+        if self.run.is_dry or not self._repeats:
+            self.tallies["deduplicated"] += len(self._repeats)
+            return False
+        pairs = list(self._repeats.items())[:CHANGED_AT_ONCE]
+        standing = (
+            Memory.objects.filter(PLAIN)
+            .defer("content")
+            .in_bulk({i for pair in pairs for i in pair})
+        )
+        ended, links = [], []
+        for repeat, kept in (
+            (standing[a], standing[b]) for a, b in pairs if {a, b} <= standing.keys()
+        ):
+            repeat.state, repeat.ended_at = Memory.State.SUPERSEDED, timezone.now()
+            links += cite(repeat, needed=[kept])  # Erasing the one that is served takes its twin.
+            ended.append(repeat)
+        Memory.objects.bulk_update(ended, ["state", "ended_at", "sources"], batch_size=200)
+        store_links(links)
+        overtake_corrections(self.access, [memory.id for memory in ended])
+        self.tallies["deduplicated"] += len(ended)
+        superseded = [str(memory.public_id) for memory in ended]
+        sign_on_chain(self.access, self.run.soul, "memory.deduplicate", {"superseded": superseded})
+        return len(self._repeats) > len(pairs)
+
+
+class TidyingGraph(Stage):
+    def commit(self) -> bool:
+        withdrawn = withdrawn_memories([self.space])
+        if self.run.is_dry:
+            self.tallies["pruned"] += Edge.objects.filter(memory__in=withdrawn).count()
+        else:
+            self.tallies["pruned"] += graph.unchart(withdrawn)
+        if self.part.tallies.get("memories"):
+            self._merge_spellings()
+            self._note_repeated_edges()
+        return False
+
+    def _merge_spellings(self) -> None:
+        """Names that differ in case or accents are one node already; this settles its spelling."""
+        mentions = Mention.objects.filter(space_id=self.space.id)
+        varied = mentions.values("key").annotate(n=Count("name", distinct=True)).filter(n__gt=1)
+        spellings = defaultdict(list)
+        counted = mentions.filter(key__in=varied.values("key")[:MOST_GRAPH_FINDINGS]).values_list(
+            "key", "name"
+        )
+        for key, name, count, memory_id in counted.annotate(Count("key"), Max("memory")):
+            spellings[key].append((count, not name.islower(), name, memory_id))
+        for key, found in spellings.items():
+            (*_, best, _), *others = sorted(found, reverse=True)
+            for *_, name, memory_id in others:
+                self.find("merge", memory_id, names=[name, best])
+            if not self.run.is_dry:
+                mentions.filter(key=key).exclude(name=best).update(name=best)
+
+    def _note_repeated_edges(self) -> None:
+        plain = Memory.objects.filter(PLAIN, space=self.space)
+        edges = Edge.objects.filter(space_id=self.space.id, memory__in=plain)
+        grouped = edges.values_list("source", "relation", "target").annotate(
+            n=Count("source"), last=Max("memory")
+        )
+        for source, relation, target, count, memory_id in grouped.filter(n__gt=1).order_by("-last")[
+            :MOST_GRAPH_FINDINGS
+        ]:
+            spelt = dict(Mention.objects.filter(memory=memory_id).values_list("key", "name"))
+            ends = [spelt.get(key, USER) for key in (source, target)]
+            self.find("strengthened", memory_id, names=[*ends, f"{relation}, in {count} memories"])
+
+
+class Archiving(Stage):
+    """An archived episode is still found by a query that matches it, but loses a near-tie."""
+
+    def commit(self) -> bool:
+        due = due_for_archive().filter(space=self.space)
+        if self.run.is_dry or not self.run.archives:
+            self.tallies["archived"] += due.filter(PLAIN).count() * self.run.archives
+            return False
+        ids = list(due.values_list("id", flat=True)[:CHANGED_AT_ONCE])
+        if ids:
+            Memory.objects.filter(id__in=ids).update(is_archived=True)
+            self.tallies["archived"] += count_plain(ids)
+            sign_on_chain(self.access, self.run.soul, "memory.archive", {"count": len(ids)})
+        return len(ids) == CHANGED_AT_ONCE

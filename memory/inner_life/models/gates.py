@@ -1,0 +1,26 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+
+from orgs.models import Entity, OrgForeignKey
+from soulkeep.lib.crypto import new_salt
+from souls.models import Soul
+
+
+class Gate(Entity):
+    """What must stay true of a soul."""
+
+    soul = OrgForeignKey(Soul, related_name="+", db_index=False)
+    version = models.PositiveIntegerField(help_text="The soul's, when the baseline was taken.")
+    salt = models.BinaryField(default=new_salt)
+    # One for each assertion, so that erasing one leaves the others pinned.
+    pins = ArrayField(models.TextField())
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["org", "soul"], name="one_gate")]
+
+
+class PinnedAssertion(Entity):
+    gate = OrgForeignKey(Gate, related_name="assertions")
+    position = models.PositiveSmallIntegerField()
+    stated = models.JSONField(help_text="As `schemas.gates.Assertion`.")
+    baseline = ArrayField(models.TextField(), help_text="Memories' ids, or salted digests.")

@@ -1,0 +1,115 @@
+"""Exchanges, and what a soul learns from them."""
+
+from datetime import datetime
+from typing import Self
+from uuid import UUID
+
+from pydantic import ConfigDict, Field, model_validator
+
+from memory.schemas import Scopes
+from orgs.schemas import Naming
+from soulkeep.lib.pages import PageQuery
+from soulkeep.lib.schemas import Label, LocalMoment, Output, Prose
+from souls.models import Soul
+
+
+class Sides(Naming):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"user_input": "I use Vim.", "agent_output": "Noted."}]}
+    )
+
+    user_input: Prose
+    agent_output: Prose
+    scope: Scopes = Field([], description="Share it with this scope, as being about the person.")
+    domain: Label | None = None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not (self.user_input.strip() or self.agent_output.strip()):
+            raise ValueError("`user_input` and `agent_output` must not both be blank")
+        return self
+
+
+class Exchange(Sides):
+    channel: Label | None = None
+    occurred_at: LocalMoment | None = Field(
+        None, description='By default, now. "Yesterday" is reckoned from it, at its own offset.'
+    )
+    conversation: Label | None = None
+
+
+class Observed(Output):
+    mood: Soul.Mood
+    energy: float
+    memory_ids: list[UUID] = Field(description="The episode, if there is one, then any new facts.")
+    focus: str
+    emotion: str | None
+    significance: float | None
+
+
+class Criterion(Output):
+    name: str
+    score: float
+    passed: bool
+
+
+class Evaluated(Output):
+    rubric: str
+    overall_score: float
+    criteria: list[Criterion]
+    learning: str
+    eval_history_size: int
+
+
+class Lesson(Output):
+    id: UUID = Field(description="Of the procedural memory that holds it.")
+    lesson: str
+    domain: str
+    score: float
+    confidence: float
+    skill_id: str
+
+
+class Learned(Output):
+    learning_event: Lesson | None
+    reason: str | None = Field(description="Why there is none.")
+
+
+class SkillOut(Output):
+    id: str
+    name: str
+    level: int
+    xp: int
+    xp_to_next: int
+
+
+class Skills(Output):
+    total: int
+    skills: list[SkillOut]
+
+
+class SelfImageOut(Output):
+    domain: str
+    confidence: float
+    evidence_count: int
+
+
+class SelfModel(Output):
+    self_images: list[SelfImageOut]
+    self_insight: str | None
+
+
+class EventQuery(Naming, PageQuery):
+    pass
+
+
+class EventOut(Output):
+    id: UUID
+    theme: str
+    episode_count: int
+    started_at: datetime
+    last_updated: datetime
+
+
+class Prompt(Output):
+    prompt: str

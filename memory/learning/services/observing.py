@@ -1,0 +1,215 @@
+"""Observing an exchange. It takes one transaction, and asks no model."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from django.db.models import Q
+from django.db.models.functions import Left
+from django.utils import timezone
+
+from memory.learning import rubrics, significance
+from memory.learning.language import names
+from memory.learning.language.entities import Chart, chart_of
+from memory.learning.language.facts import statements_in
+from memory.learning.language.regard import regard_in
+from memory.learning.language.sentiment import marker_of
+from memory.learning.language.words import as_episode, has_content, sentences_of
+from memory.learning.models import Engine, Routine
+from memory.learning.schemas.learning import Exchange, Observed, Sides
+from memory.learning.selectors.echoes import without_echoes
+from memory.learning.services import growth
+from memory.learning.services.drift import note_streak
+from memory.learning.services.facts import Facts
+from memory.learning.services.graph import store_charts
+from memory.learning.signals import heard_from
+from memory.models import DEFAULT_DOMAIN, EPISODIC, Memory, Space
+from memory.periods import MOST_DATES, relative_dates
+from memory.schemas import NewMemory
+from memory.selectors.spaces import open_view
+from memory.services.remember import Writing, writable_soul
+from memory.services.spaces import place
+from memory.terms import terms_of
+from orgs.access import Access, in_org
+from orgs.models import Person
+from orgs.policy import policy_of
+from orgs.selectors.access import serving
+from orgs.services.jobs import enqueue
+from soulkeep.lib.prepared import Prepared, fetch
+from soulkeep.lib.schemas import in_zone
+from souls.models import Relationship, Soul
+from souls.moods import Marker
+from souls.selectors.state import state_of
+from souls.services.chain import sign_on_chain
+from souls.services.state import locked_temper, note_exchange, note_regard
+
+EXTRACT_JOB = "extract_with_model"
+EPISODES_COMPARED = 10
+SENTENCES_DATED = 50
+
+_ENGINES = Prepared(Engine.objects.all())
+_COUNT_EXCHANGE = """
+INSERT INTO cognition_backlog AS backlog
+    (org_id, space_id, routine, reached, exchanges, last_exchange_at)
+SELECT %s, %s, routine, 0, 1, %s FROM unnest(%s::text[]) AS routine
+ON CONFLICT (org_id, space_id, routine)
+DO UPDATE SET exchanges = backlog.exchanges + 1, last_exchange_at = excluded.last_exchange_at
+RETURNING exchanges
+"""
+
+
+class Setting(NamedTuple):
+    """Where an exchange belongs, with its space locked, and its text as it may be stored."""
+
+    access: Access
+    soul: Soul
+    space: Space
+    subject: Person | None
+    said: str
+    reply: str
+
+    def memory(self, **fields: object) -> Memory:
+        now = timezone.now()
+        placed = {"org": self.access.org, "space": self.space, "subject": self.subject}
+        return Memory(**placed | {"occurred_at": now, "recorded_at": now, "confidence": 1} | fields)
+
+
+def setting_of(access: Access, reference: str, sides: Sides) -> Setting:
+    soul, policy = writable_soul(access, reference), policy_of(access.org)
+    said = policy.screened(sides.user_input, "user_input")
+    reply = policy.screened(sides.agent_output, "agent_output")
+    speaker = sides.user_id or (access.member.user_id if access.member and sides.scope else None)
+    where = NewMemory.of(content="-", user_id=speaker, scope=sides.scope)
+    [(space, subject)] = place(access, soul, [where])
+    if speaker:
+        access = serving(access, space.owner or subject)
+    return Setting(access, soul, space, subject, said, reply)
+
+
+@in_org
+def observe(access: Access, reference: str, exchange: Exchange) -> Observed:
+    setting = setting_of(access, reference, exchange)
+    access, soul, now = setting.access, setting.soul, timezone.now()
+    local = in_zone(exchange.occurred_at or now.astimezone(access.org.zone), access.org.zone)
+    marker = marker_of(setting.said) if policy_of(access.org).infer_emotion else None
+    # A service key that names nobody may speak for a crowd, who have no one mood or home.
+    is_one_person = bool(access.person or access.is_operator)
+    temper = locked_temper(access, soul) if is_one_person else soul
+    signed = {}
+    if is_one_person:
+        signed = note_exchange(soul, temper, marker, min(local.astimezone(UTC), now))
+    if marker and isinstance(temper, Relationship) and (regard := regard_in(setting.said, marker)):
+        note_regard(temper, *regard, min(local.astimezone(UTC), now))
+
+    if setting.space.owner_id and Soul.Feature.FOLLOW_UPS in soul.features:
+        heard_from.send(Soul, access=access, soul=soul, space=setting.space)
+
+    writing, episode = Writing(access, soul), None
+    if has_content(setting.said) or has_content(setting.reply):
+        episode = _episode(setting, exchange, marker, local)
+        writing.add([episode])
+        if episode.state == Memory.State.ACTIVE:  # Nothing is drawn from what awaits review.
+            if is_one_person:
+                signed |= _learn_facts(setting, writing, episode, local)
+            _grow(setting, episode)
+        writing.sign(**signed)
+    elif is_one_person:
+        sign_on_chain(access, soul, "bond.strengthen", signed)
+    return Observed.of(
+        state_of(access, soul, temper),
+        memory_ids=[memory.public_id for memory in writing.memories],
+        emotion=marker and marker.label,
+        significance=episode and episode.significance,
+    )
+
+
+def _episode(
+    setting: Setting, exchange: Exchange, marker: Marker | None, local: datetime
+) -> Memory:
+    earlier = Memory.objects.filter(space=setting.space, layer=EPISODIC, state=Memory.State.ACTIVE)
+    opening = Left("content", significance.JUDGED_CHARACTERS)
+    # The newest of any layer bound the search, in a space that has few episodes.
+    newest = Memory.objects.filter(space=setting.space).order_by("-id")[: 5 * EPISODES_COMPARED]
+    recent = earlier.filter(id__in=newest.values("id"), sensitivity="normal", visibility="public")
+    weighed = significance.weigh(
+        f"{setting.said}\n{setting.reply}",
+        marker or Marker(),
+        list(recent.order_by("-id").values_list(opening, flat=True)[:EPISODES_COMPARED]),
+        setting.soul.core_values,
+        setting.access.org.language,
+    )
+    is_significant = weighed.significance >= significance.GATE
+    dates = _dates([setting.said, setting.reply], local)
+    metadata = {"channel": exchange.channel, "dates": dates, "local_date": str(local.date())}
+    felt = (
+        {"valence": marker.valence, "arousal": marker.arousal, "emotion": marker.label}
+        if marker
+        else {}
+    )
+    return setting.memory(
+        content=as_episode(setting.said, setting.reply),
+        layer=EPISODIC,
+        domain=exchange.domain or DEFAULT_DOMAIN,
+        importance=significance.importance_of(marker or Marker())
+        if is_significant
+        else significance.SLIGHT,
+        conversation=exchange.conversation or "",
+        occurred_at=local.astimezone(UTC),
+        metadata={name: value for name, value in metadata.items() if value},
+        **weighed._asdict() | felt,
+    )
+
+
+def _dates(texts: Sequence[str], local: datetime) -> list[dict[str, str]]:
+    sentences = [s[:1000] for text in texts for s in sentences_of(text)[:SENTENCES_DATED]]
+    found = dict.fromkeys(
+        d for sentence in sentences for d in relative_dates(sentence, local.date())
+    )
+    return [
+        {"words": dated.words, "first": str(dated.first), "last": str(dated.last)}
+        for dated in found
+    ][:MOST_DATES]
+
+
+def _learn_facts(
+    setting: Setting, writing: Writing, episode: Memory, local: datetime
+) -> dict[str, object]:
+    access, facts = setting.access, Facts(writing, episode)
+    if statements := statements_in(setting.said, local.date()):
+        view = open_view(access, str(setting.soul.id), None)
+        for statement in without_echoes(view, setting.soul, statements, episode):
+            facts.learn(statement)
+    if len(writing.memories) > 1 and episode.importance == significance.SLIGHT:
+        episode.importance = significance.importance_of(Marker(0, episode.arousal or 0))
+        episode.save(update_fields=["importance"])
+    if has_content(setting.said) and _ENGINES.first(Q()):
+        enqueue(access, EXTRACT_JOB, episode.public_id)
+    return {"superseded": [str(memory.public_id) for memory in facts.ended]} if facts.ended else {}
+
+
+def _grow(setting: Setting, episode: Memory) -> None:
+    """Only what passed the gate, or stated a fact, shapes the graph, self-image and skills now."""
+    soul, space, language = setting.soul, setting.space, setting.access.org.language
+    domain = rubrics.domain_of(episode.content, soul.seed_domains)
+    if episode.importance > significance.SLIGHT:
+        chart = chart_of(episode.content)
+        store_charts([(episode, chart)])
+        if domain:
+            growth.add_evidence(space, *domain)
+        if skills := _skills(setting, episode, chart):
+            growth.grant_xp(space, skills, max(5, int(30 * (episode.significance or 0))))
+    if setting.said.strip() and setting.reply.strip():
+        scores = rubrics.score(setting.said, setting.reply, domain and domain[0], language)
+        note_streak(setting.access, soul, growth.keep_scores(space, scores))
+    routines = [Routine.REFLECT, Routine.DREAM, Routine.ARCHIVE]
+    routines += [Routine.CONSOLIDATE] * (Soul.Feature.HEARTBEAT in soul.features)
+    fetch(_COUNT_EXCHANGE, [space.org_id, space.id, timezone.now(), list(map(str, routines))])
+
+
+def _skills(setting: Setting, episode: Memory, chart: Chart) -> dict[str, Memory | None]:
+    """Tools that it names, and the soul's own skills that it calls on. Never a person's name."""
+    language = setting.access.org.language
+    terms = set(terms_of(episode.content, language)) if setting.soul.skills else set()
+    tools = {e.name: episode for e in chart.entities.values() if e.kind == names.TECHNOLOGY}
+    own = [name for name in setting.soul.skills if terms >= set(terms_of(name, language) or [""])]
+    return {**tools, **dict.fromkeys(own)}

@@ -1,0 +1,47 @@
+from datetime import datetime
+from typing import Annotated, Self
+
+from pydantic import ConfigDict, Field, StrictInt, model_validator
+
+from memory.learning.models import Engine
+from soulkeep.lib.schemas import Input, Label, Output, Text
+
+
+class NewEngine(Input):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"provider": "anthropic", "model": "claude-haiku-4-5"}]}
+    )
+
+    provider: Engine.Provider
+    model: Label | None = None
+    work_model: Label | None = Field(None, description="For gateway requests routed to `work`.")
+    url: Annotated[Text, Field(max_length=2000)] | None = Field(
+        None, description="Its base address; by default, the provider's own."
+    )
+    api_key: Annotated[Text, Field(max_length=2000, pattern=r"^[!-~]+$")] | None = Field(
+        None, description="The stored one is kept only while provider and address stay the same."
+    )
+    daily_tokens: Annotated[StrictInt, Field(ge=0, le=10**12)] = 1_000_000
+
+    @model_validator(mode="after")
+    def _names_a_model(self) -> Self:
+        if self.provider != Engine.Provider.HOOK and not self.model:
+            raise ValueError("Give `model`, by the provider's name for it")
+        return self
+
+
+class EngineOut(Output):
+    provider: Engine.Provider
+    model: str
+    work_model: str
+    url: str
+    has_key: bool
+    daily_tokens: int
+    tokens_today: int
+    last_error: str
+    last_error_at: datetime | None
+    last_success_at: datetime | None
+
+
+class EngineInUse(Output):
+    engine: EngineOut | None

@@ -1,0 +1,179 @@
+"""An org's language model: choosing it, and asking it within the day's budget."""
+
+import math
+from collections.abc import Callable
+from datetime import datetime, time, timedelta
+from threading import BoundedSemaphore
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import F, Q
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from memory.learning.models import Engine, TokenUse
+from memory.llm.endpoints import OWN_URLS, Endpoint
+from memory.llm.schemas import EngineInUse, NewEngine
+from memory.llm.selectors import describe_engine, today
+from orgs.access import Access, in_org
+from orgs.services.jobs import Postponed, Setback
+from orgs.services.orgs import lock_org
+from orgs.services.records import journal
+from orgs.tenancy import org_transaction
+from soulkeep.lib import outbound
+from soulkeep.lib.crypto import master_key, seal, unseal
+from soulkeep.lib.errors import Invalid, Throttled
+from soulkeep.lib.prepared import Prepared
+
+KEYS = "model keys"
+ANSWER_TOKENS = 2000
+BYTES_IN_A_TOKEN = 3
+
+Result = TypeVar("Result")
+
+# Slow models may hold only this many of a worker's threads, so other jobs keep moving.
+_THREADS = BoundedSemaphore(2)
+_ENGINES, _USES = Prepared(Engine.objects.all()), Prepared(TokenUse.objects.all())
+
+
+def set_engine(access: Access, new: NewEngine) -> EngineInUse:
+    access.require_admin("manage the language model")
+    url = ""
+    if new.provider != Engine.Provider.HOOK:
+        url = (new.url or OWN_URLS[new.provider]).strip().rstrip("/")
+        if new.url:
+            outbound.checked_address(url)
+    elif not settings.THINK_HOOK:
+        raise Invalid.field(
+            "provider", "The operator has named no function in SOULKEEP_THINK_HOOK."
+        )
+    with org_transaction(access.org.id):
+        lock_org(access)
+        engine = Engine.objects.first() or Engine(org=access.org)
+        # Or an admin could have the stored key sent to an address of their own.
+        if (engine.provider, engine.url) != (new.provider, url):
+            engine.sealed_key = None
+        if new.api_key:
+            engine.sealed_key = seal(new.api_key.encode(), master_key(KEYS))
+        engine.provider, engine.model, engine.url = new.provider, new.model or "", url
+        engine.daily_tokens, engine.last_error, engine.last_error_at = new.daily_tokens, "", None
+        engine.work_model = new.work_model or ""
+        engine.save()
+        chosen = {
+            "provider": new.provider,
+            "host": urlsplit(url).hostname,
+            "daily_tokens": new.daily_tokens,
+        }
+        journal(access, "engine.set", chosen)
+        return describe_engine(access)
+
+
+@in_org
+def remove_engine(access: Access) -> None:
+    access.require_admin("manage the language model")
+    if Engine.objects.all().delete()[0]:
+        journal(access, "engine.removed", {})
+
+
+def think(access: Access, prompt: str, judge: Callable[[str], Result]) -> Result | None:
+    """What `judge` makes of the model's answer; or None, if the org has no model any more."""
+    if connection.in_atomic_block:
+        raise RuntimeError("A model must not be asked inside a transaction.")
+    with org_transaction(access.org.id):
+        engine = Engine.objects.first()
+    if engine is None:
+        return None
+    if not _THREADS.acquire(blocking=False):
+        raise Postponed("Waiting for its turn at the model.", timedelta(seconds=1))
+    try:
+        result = judge(_ask_within_budget(access, engine, prompt))
+    except Setback as setback:
+        _note(access, last_error=str(setback), last_error_at=timezone.now())
+        raise
+    finally:
+        _THREADS.release()
+    _note(access, last_success_at=timezone.now())
+    return result
+
+
+def think_if_able(access: Access, prompt: str, judge: Callable[[str], Result]) -> Result | None:
+    """For work that rules can do too, and that is better done by them than put off."""
+    try:
+        return think(access, prompt, judge)
+    except (Postponed, Setback):
+        return None
+
+
+def _ask_within_budget(access: Access, engine: Engine, prompt: str) -> str:
+    """The most that the call can cost is set aside first, so that two at once cannot overspend."""
+    day, spent = today(access), _estimate(prompt)
+    reserved, use = spent + ANSWER_TOKENS, TokenUse.objects.filter(day=day)
+    with org_transaction(access.org.id):
+        TokenUse.objects.get_or_create(org=access.org, day=day)
+        is_granted = use.filter(tokens__lte=engine.daily_tokens - reserved).update(
+            tokens=F("tokens") + reserved
+        )
+    if not is_granted:
+        raise Postponed("The day's token budget is spent.", _until_renewal(access))
+    try:
+        text, counted = _ask(engine, prompt)
+        spent = counted if counted > 0 else spent + _estimate(text)
+        return text
+    finally:
+        with org_transaction(access.org.id):
+            use.update(tokens=F("tokens") + min(spent, 10**9) - reserved)
+
+
+def _ask(engine: Engine, prompt: str) -> tuple[str, int]:
+    if engine.provider == Engine.Provider.HOOK:
+        try:
+            answer = import_string(settings.THINK_HOOK or "")(prompt)
+        except Exception as error:  # noqa: BLE001 - its message may quote the prompt.
+            raise Setback(f"SOULKEEP_THINK_HOOK failed ({type(error).__name__}).") from None
+        if not isinstance(answer, str):
+            raise Setback("SOULKEEP_THINK_HOOK returned something other than text.")
+        return answer, 0
+    from memory.llm import providers
+
+    return providers.ask(
+        endpoint_of(engine), prompt, max_tokens=ANSWER_TOKENS, seconds=settings.MODEL_SECONDS
+    )
+
+
+def endpoint_of(engine: Engine) -> Endpoint:
+    key = unseal(bytes(engine.sealed_key), master_key(KEYS)).decode() if engine.sealed_key else ""
+    return Endpoint(engine.provider, engine.model, engine.url, key)
+
+
+@in_org
+def engine_with_budget(access: Access) -> Engine | None:
+    """For a caller who is waiting. Calls that are under way may take the day a little over."""
+    engine, use = _ENGINES.first(Q()), _USES.first(Q(day=today(access)))
+    if engine and (use.tokens if use else 0) >= engine.daily_tokens:
+        raise Throttled(
+            "The org's daily token budget is spent.",
+            retry_after=int(_until_renewal(access).total_seconds()) + 1,
+        )
+    return engine
+
+
+@in_org
+def spend(access: Access, tokens: int) -> None:
+    use, _ = TokenUse.objects.get_or_create(org=access.org, day=today(access))
+    TokenUse.objects.filter(id=use.id).update(tokens=F("tokens") + min(tokens, 10**9))
+
+
+def _until_renewal(access: Access) -> timedelta:
+    midnight = datetime.combine(today(access) + timedelta(1), time(), access.org.zone)
+    return min(midnight - timezone.now(), timedelta(hours=1))  # An admin may raise it sooner.
+
+
+def _estimate(text: str) -> int:
+    return math.ceil(len(text.encode(errors="replace")) / BYTES_IN_A_TOKEN)
+
+
+@in_org
+def _note(access: Access, /, **outcome: object) -> None:
+    Engine.objects.update(**outcome)

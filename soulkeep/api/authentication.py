@@ -1,0 +1,47 @@
+"""Who is calling, and whether they are calling too often."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.request import Request
+
+from orgs.access import Access
+from orgs.rates import rate_of_key, rate_of_org
+from orgs.services.keys import authenticate
+from soulkeep.lib.errors import Unauthenticated
+from soulkeep.lib.throttle import throttle_all
+
+
+class WithHeaders(Protocol):
+    @property
+    def headers(self) -> Mapping[str, str]: ...
+
+
+def bearer_token(request: WithHeaders) -> str:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        raise Unauthenticated("Send an API key as `Authorization: Bearer KEY`.")
+    return token.strip()
+
+
+def admit(token: str) -> Access:
+    """The way in for every request that bears a key: REST, MCP and the gateway."""
+    access = authenticate(token)
+    if access.key:
+        throttle_all(rate_of_key(access.key), rate_of_org(access.org))
+    return access
+
+
+class KeyAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[None, Access]:
+        return None, admit(bearer_token(request))
+
+
+class KeyScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = KeyAuthentication
+    name = "apiKey"
+
+    def get_security_definition(self, auto_schema: object) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}

@@ -1,0 +1,145 @@
+"""The base of every REST route."""
+
+from collections.abc import Callable, Mapping
+from functools import partial, wraps
+from typing import Any, TypeVar, cast, get_type_hints
+
+from django.db.models import QuerySet
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from pydantic import BaseModel
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from orgs.access import Access
+from orgs.tenancy import org_transaction
+from soulkeep.api import idempotency, problems
+from soulkeep.api.authentication import KeyAuthentication
+from soulkeep.api.wire import is_multipart, read_json, read_multipart, read_query
+from soulkeep.lib.errors import NotFound
+from soulkeep.lib.files import digest_of
+from soulkeep.lib.pages import PageQuery, Row, paginate
+from soulkeep.lib.schemas import Input, Output, is_storable
+
+Handler = TypeVar("Handler", bound=Callable[..., Response])
+
+_PROBLEMS = {(statuses, problems.MEDIA_TYPE): problems.Problem for statuses in ("4XX", "5XX")}
+
+
+class OrgView(APIView):
+    """A route that needs an API key, which decides the org."""
+
+    authentication_classes = [KeyAuthentication]
+
+    @property
+    def access(self) -> Access:
+        return cast(Access, self.request.auth)
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        """A route that answers with a file must not refuse a client that asks for one."""
+        return super().perform_content_negotiation(request, force=True)
+
+    def page(
+        self, rows: QuerySet[Row], query: PageQuery, shape: Callable[[Row], Output]
+    ) -> Response:
+        with org_transaction(self.access.org.id):
+            page, next_page = paginate(self.request, rows, query)
+        return Response({"results": [shape(row) for row in page], "next": next_page})
+
+
+def operation(
+    name: str,
+    answers: Mapping[int, type[BaseModel] | type[bytes] | None],
+    *,
+    repeatable: bool = False,
+) -> Callable[[Handler], Handler]:
+    """Declare a handler: parse its `body` and `query` by their annotations, and document it.
+
+    One with an `upload` parameter also takes its body as a multipart form, with a `file`.
+    With `incoming` in its place, the file may be as large as an archive, and is left on disk.
+    Anything but GET honours `Idempotency-Key`, unless it is `repeatable` by nature.
+    """
+
+    def decorate(handler: Handler) -> Handler:
+        hints = get_type_hints(handler)
+        body_shape: type[Input] | None = hints.get("body")
+        query_shape: type[Input] = hints.get("query", Input)
+        takes_upload = "upload" in hints or "incoming" in hints
+        is_write = handler.__name__ != "get" and not repeatable
+
+        @wraps(handler)
+        def handle(view: OrgView, request: Request, **arguments: Any) -> Response:
+            if not is_storable(request.path):
+                raise NotFound("No such route.")
+            query = query_shape.parse(read_query(request))
+            if "query" in hints:
+                arguments["query"] = query
+            sent: object = None
+            if body_shape and takes_upload and is_multipart(request):
+                sent, parts = _read_form(request, body_shape, is_large="incoming" in hints)
+                arguments |= parts
+            elif body_shape:
+                sent = read_json(request)
+                arguments["body"] = body_shape.parse(sent)
+            run = partial(handler, view, request, **arguments)
+            if is_write and idempotency.HEADER in request.headers:
+                return idempotency.answer_once(view.access, request, sent, run)
+            return run()
+
+        document = extend_schema(
+            operation_id=name,
+            summary=name.replace("_", " ").capitalize(),
+            request=_with_upload(body_shape) if body_shape and takes_upload else body_shape,
+            parameters=_parameters(query_shape, is_write=is_write),
+            responses=_documented(answers) | _PROBLEMS,
+        )
+        handle.answers = answers  # type: ignore[attr-defined]
+        return cast(Handler, document(handle))
+
+    return decorate
+
+
+def _read_form(
+    request: Request, body: type[Input], *, is_large: bool
+) -> tuple[object, dict[str, object]]:
+    """What identifies the request, and the handler's arguments."""
+    fields, file = read_multipart(request, "archive_bytes" if is_large else "upload_bytes")
+    sent = [fields, file and [file.name, digest_of(file.stream)]]
+    given = {"incoming": file} if is_large else {"upload": file and file.read_whole()}
+    return sent, {"body": body.parse(fields), **given}
+
+
+def _documented(answers: Mapping[int, object]) -> dict[Any, Any]:
+    """`bytes` stands for a file, which in some formats is served as JSON."""
+    kinds = {"*/*": OpenApiTypes.BINARY, "application/json": OpenApiTypes.ANY}
+    files = {
+        (status, media_type): kind
+        for status, shape in answers.items()
+        if shape is bytes
+        for media_type, kind in kinds.items()
+    }
+    return {status: shape for status, shape in answers.items() if shape is not bytes} | files
+
+
+def _with_upload(body: type[Input]) -> dict[str, Any]:
+    fields: dict[str, object] = {"file": {"type": "string", "format": "binary"}}
+    fields |= {
+        name: {"type": "string"}
+        for name in body.model_json_schema()["properties"]
+        if name != "text"
+    }
+    return {"application/json": body, "multipart/form-data": {"properties": fields}}
+
+
+def _parameters(query: type[Input], *, is_write: bool) -> list[OpenApiParameter]:
+    parameters = [
+        OpenApiParameter(name, schema, description=schema.get("description", ""))
+        for name, schema in query.model_json_schema()["properties"].items()
+    ]
+    if is_write:
+        description = "Repeating a request under the same key, within 24 hours, writes nothing."
+        parameters.append(
+            OpenApiParameter(idempotency.HEADER, str, "header", description=description)
+        )
+    return parameters

@@ -1,0 +1,94 @@
+"""Talking to a soul through the gateway, and the receipts of its calls."""
+
+import json
+from uuid import UUID
+
+from django import forms
+from django.conf import settings
+from django.http import HttpResponse
+
+from memory.context.schemas.context import ContextRequest, Receipt
+from memory.context.selectors.calls import may_open, open_call, texts_in, visible_calls
+from memory.context.services.context import assemble_context
+from orgs.tenancy import org_transaction
+from soulkeep.console.base import Action, Context, FormPage, Page
+from soulkeep.console.forms import Form, text_area
+from soulkeep.console.pages.learning import AboutLearning
+from soulkeep.gateway.calls import NoModel
+from soulkeep.gateway.trial import try_chat
+from soulkeep.lib.documents import load_json
+from soulkeep.lib.errors import Invalid
+from souls.selectors.souls import describe_rapport
+from souls.services.state import reset_rapport
+
+MESSAGES_KEPT = 40
+
+
+def shown(receipt: Receipt, texts: dict[UUID, str]) -> Context:
+    parts = [part.model_dump() for part in [*receipt.included, *receipt.omitted]]
+    return {"receipt": receipt, "parts": [p | {"text": texts.get(p["memory_id"])} for p in parts]}
+
+
+class ChatForm(Form):
+    earlier = forms.CharField(required=False, widget=forms.HiddenInput)
+    message = text_area(3, label="You say")
+
+
+class Chat(AboutLearning, FormPage[ChatForm]):
+    title, button = "Chat", "Send"
+    template, form_class = "console/chat.html", ChatForm
+    lead = "It goes through the gateway, and is remembered for you alone."
+
+    def context(self) -> Context:
+        return {"soul": self.soul, "rapport": describe_rapport(self.access, self.reference, None)}
+
+    def submit(self, form: ChatForm) -> HttpResponse:
+        earlier = load_json(form.cleaned_data["earlier"] or "[]")
+        if not isinstance(earlier, list):
+            raise Invalid("The earlier messages cannot be read; reload the page.")
+        said = [
+            *earlier[-MESSAGES_KEPT:],
+            {"role": "user", "content": form.cleaned_data["message"]},
+        ]
+        try:
+            reply, call_id = try_chat(self.access, {"model": self.reference, "messages": said})
+        except NoModel:
+            return self._preview(form, ContextRequest.of(messages=said))
+        said.append({"role": "assistant", "content": reply})
+        opened = open_call(self.access, call_id)
+        form = ChatForm(self.access, initial={"earlier": json.dumps(said)})
+        return self.show(
+            form=form, button=self.button, said=said, **shown(opened.receipt, opened.memories)
+        )
+
+    def _preview(self, form: ChatForm, asked: ContextRequest) -> HttpResponse:
+        context, view, _ = assemble_context(self.access, self.reference, asked)
+        with org_transaction(self.access.org.id):
+            receipt = shown(context.receipt, texts_in(view, context.receipt))
+        warning = "This org has no language model, so here is what would have been sent to one."
+        return self.show(
+            form=form, button=self.button, said=context.messages, warnings=[warning], **receipt
+        )
+
+
+class ResetRapport(AboutLearning, Action):
+    def perform(self) -> HttpResponse:
+        reset_rapport(self.access, self.reference, None)
+        return self.done("Its tone with you is neutral again.", "chat", self.soul.id)
+
+
+class Calls(Page):
+    section, title, template = "calls", "Gateway", "console/calls.html"
+
+    def context(self) -> Context:
+        listed = self.listed(visible_calls(self.access))
+        rows = [(call, may_open(self.access, call)) for call in listed["rows"]]
+        return listed | {"rows": rows, "address": settings.PUBLIC_URL}
+
+
+class CallPage(Page):
+    section, title, template = "calls", "A receipt", "console/call.html"
+
+    def context(self) -> Context:
+        call = open_call(self.access, self.kwargs["call_id"])
+        return {"call": call, **shown(call.receipt, call.memories)}

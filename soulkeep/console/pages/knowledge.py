@@ -1,0 +1,102 @@
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.template.defaultfilters import pluralize
+
+from governance.services.documents import delete_document, save_document
+from memory.schemas import NewDocument
+from memory.selectors.documents import count_waiting_passages, visible_documents
+from orgs.access import Access
+from orgs.schemas import ScopeGrant
+from orgs.scopes import Level, node_of
+from orgs.selectors.audience import audience_of
+from soulkeep.console.base import Action, Context, FormPage, Page
+from soulkeep.console.forms import Form, scope_choices, text_area
+from soulkeep.console.pages.choosing import WithSoul
+from soulkeep.lib.errors import Forbidden
+
+
+class Knowledge(WithSoul, Page):
+    section, title, template = "knowledge", "Knowledge", "console/knowledge.html"
+
+    def context(self) -> Context:
+        access = self.access
+        listed = self.listed(visible_documents(access, self.reference))
+        waiting = count_waiting_passages(access, listed["rows"])
+        listed["rows"] = [
+            (row, waiting.get(row.id, 0), access.reach.covers(row.space.scopes[0], Level.WRITE))
+            for row in listed["rows"]
+        ]
+        return super().context() | listed | {"may_add": bool(scope_choices(access, Level.WRITE))}
+
+
+class DocumentForm(Form):
+    file = forms.FileField(
+        label="A PDF, DOCX, Markdown or text file",
+        required=False,
+        widget=forms.FileInput({"accept": ".pdf,.docx,.md,.markdown,.txt"}),
+    )
+    text = text_area(6, label="Or paste text", required=False)
+    title = forms.CharField(
+        required=False,
+        help_text="By default, the file's name. The same title and scope replaces the old version.",
+    )
+    scope = forms.ChoiceField(label="Share with")
+
+    def prepare(self, access: Access) -> None:
+        self.scopes = scope_choices(access, Level.WRITE)
+        if not self.scopes:
+            raise Forbidden("Adding knowledge needs a write grant; ask an admin for one.")
+        self.offer("scope", self.scopes)
+
+
+class AddDocument(WithSoul, FormPage[DocumentForm]):
+    section, title, button = "knowledge", "Add knowledge", "Add"
+    template, form_class = "console/new_document.html", DocumentForm
+
+    def initial(self) -> dict[str, Any]:
+        """The soul's subtree if the caller may write there; else their own, inside it if can be."""
+        writable = [scope for scope, _ in DocumentForm(self.access).scopes]
+        node = node_of(self.soul.scope)
+        inside = [scope for scope in writable if f"{scope}:".startswith(f"{node}:")]
+        asked = self.request.GET.get("scope")
+        scope = asked if asked in writable else [*inside, *writable][0]
+        return {"scope": scope, "title": self.request.GET.get("title", "").replace("\0", "")}
+
+    def show_form(self, form: DocumentForm, status: int = 200) -> HttpResponse:
+        scope = form["scope"].value()
+        if scope not in dict(form.scopes):
+            scope = form.scopes[0][0]
+        audience = audience_of(self.access, scope, soul_id=self.soul.id)
+        return self.show(status, form=form, button=self.button, audience=audience)
+
+    def submit(self, form: DocumentForm) -> HttpResponse:
+        new = NewDocument.parse(form.given("title", "text", "scope"))
+        stored = save_document(self.access, self.reference, new, form.upload())
+        for warning in stored.warnings:
+            messages.warning(self.request, warning)
+        done, count = "Added" if stored.version == 1 else "Replaced", stored.passage_count
+        message = f"{done} {stored.title}: {count:,} passage{pluralize(count)}."
+        return self.done(message, "knowledge", query=self.query)
+
+
+class DocumentAudience(WithSoul, Page):
+    """The part of the form that changes with its scope."""
+
+    title, template = "Who will see it", "console/parts/audience.html"
+
+    def context(self) -> Context:
+        scope = ScopeGrant.of(scope=self.request.GET.get("scope")).scope
+        return {"audience": audience_of(self.access, scope, soul_id=self.soul.id)}
+
+
+class DeleteDocument(Action):
+    section = "knowledge"
+
+    def perform(self) -> HttpResponse:
+        soul_id, document_id = self.kwargs["soul_id"], self.kwargs["document_id"]
+        document = delete_document(self.access, str(soul_id), document_id)
+        message = f"Deleted {document.title} and its passages."
+        return self.done(message, "knowledge", query=f"?soul={soul_id}")

@@ -1,0 +1,154 @@
+from typing import Any
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.http import HttpResponse
+
+from memory.models import BUILT_IN_LAYERS, SEMANTIC, Memory
+from memory.schemas import Filters, MemoryOut, NewMemory, RecallQuery
+from memory.selectors.memories import filters_of, inspectable_in, newest_in
+from memory.selectors.recall import search_in
+from memory.selectors.spaces import View, open_view
+from memory.services.reads import note_read
+from memory.services.recall import recall
+from memory.services.remember import remember
+from orgs.access import Access
+from orgs.scopes import Level
+from soulkeep.console.base import Context, FormPage, Page
+from soulkeep.console.forms import Filter, Form, scope_choices, search_field, text_area
+from soulkeep.console.pages.choosing import WithSoul
+from soulkeep.lib.errors import Invalid
+from soulkeep.lib.schemas import as_uuid
+
+MOST_FOUND = 50
+PERSONAL = "personal"
+
+
+class MemoryFilter(Filter):
+    q = search_field("Search")
+    place = forms.ChoiceField(label="Whose", required=False)
+    layer = forms.CharField(
+        required=False, widget=forms.TextInput({"placeholder": "Layer", "list": "layers"})
+    )
+    domain = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Domain"}))
+    min_importance = forms.TypedChoiceField(
+        label="Importance",
+        required=False,
+        coerce=int,
+        choices=[("", "Any importance"), *((n, f"{n} or more") for n in (5, 7, 9))],
+    )
+
+    state = forms.ChoiceField(
+        required=False,
+        choices=[("", "Recalled"), ("pinned", "Pinned"), *Memory.State.choices],
+    )
+
+    def filters(self) -> dict[str, Any]:
+        self.is_valid()
+        return self.given("layer", "domain", "min_importance")
+
+
+class Memories(WithSoul, Page):
+    section, title, template = "memories", "Memories", "console/memories.html"
+
+    def context(self) -> Context:
+        view = open_view(self.access, self.reference, None)
+        form = MemoryFilter(self.access, self.request.GET)
+        scopes = sorted({scope for space in view.spaces for scope in space.scopes})
+        form.offer(
+            "place", [("", "Shared and mine"), (PERSONAL, "Only mine"), *((s, s) for s in scopes)]
+        )
+        if place := form.value("place"):
+            view = view._replace(
+                spaces=[s for s in view.spaces if place in (s.scopes or [PERSONAL])]
+            )
+        if document_id := as_uuid(self.request.GET.get("document", "")):
+            view = view._replace(only=Q(document=document_id))
+        context = super().context() | {"filter": form, "layers": BUILT_IN_LAYERS}
+        return context | found_in(self, view, form, form.filters())
+
+
+def found_in(page: Page, view: View, form: Filter, filters: dict[str, Any]) -> Context:
+    """The best matches if there is a search; else a page of the newest."""
+    state = form.value("state")
+    try:
+        if form.value("q") and not state:
+            query = RecallQuery.of(query=form.value("q"), limit=MOST_FOUND, **filters)
+            found: Context = {
+                "rows": search_in(page.access, lambda: view, query),
+                "is_search": True,
+            }
+        else:
+            found = page.listed(_listed(view, Filters.parse(filters), state, form.value("q")))
+            found["rows"] = list(map(MemoryOut.of_memory, found["rows"]))
+    except Invalid as refusal:
+        form.add_refusal(refusal)
+        return {"rows": [], "is_search": True}
+    note_read(page.access, found["rows"])
+    return found
+
+
+def _listed(view: View, filters: Filters, state: str, text: str) -> QuerySet[Memory]:
+    if not state:
+        return newest_in(view, filters)
+    chosen = Q(is_pinned=True) if state == "pinned" else Q(state=state)
+    return inspectable_in(view).filter(chosen, filters_of(view, filters), content__icontains=text)
+
+
+class MemoryForm(Form):
+    content = text_area(5, label="What to remember")
+    scope = forms.ChoiceField(label="Who may recall it", required=False)
+    layer = forms.ChoiceField(
+        initial=SEMANTIC,
+        choices=[
+            (layer, f"{layer.capitalize()}: {meaning}")
+            for layer, meaning in zip(
+                BUILT_IN_LAYERS,
+                ["something that happened", "a fact", "how to do something", "a relationship"],
+                strict=True,
+            )
+        ],
+    )
+    domain = forms.CharField(required=False, help_text="A label to filter by, such as finance.")
+    importance = forms.IntegerField(initial=5, min_value=1, max_value=10, help_text="From 1 to 10.")
+
+    def prepare(self, access: Access) -> None:
+        self.offer("scope", [("", "Only me"), *scope_choices(access, Level.WRITE)])
+
+
+class AddMemory(WithSoul, FormPage[MemoryForm]):
+    section, title, button, form_class = "memories", "Add a memory", "Remember", MemoryForm
+
+    def submit(self, form: MemoryForm) -> HttpResponse:
+        new = NewMemory.parse(form.given(*form.fields))
+        [(memory, is_new)] = remember(self.access, self.reference, [new])
+        message = "Remembered." if is_new else f"{self.soul.name} already knew that."
+        if memory.state != Memory.State.ACTIVE:
+            message = "It now waits for review, and is not recalled until then."
+        return self.done(message, "memories", query=self.query)
+
+
+class PlaygroundFilter(Filter):
+    q = search_field("Ask as an agent would")
+    as_of = forms.DateField(
+        label="As known on", required=False, widget=forms.DateInput({"type": "date"})
+    )
+
+
+class Playground(WithSoul, Page):
+    section, title, template = "playground", "Recall playground", "console/playground.html"
+
+    def context(self) -> Context:
+        form = PlaygroundFilter(self.access, self.request.GET)
+        context = super().context() | {"filter": form, "asked": form.value("q")}
+        if form.value("q"):
+            day = form.value("as_of")
+            try:
+                query = RecallQuery.of(
+                    query=form.value("q"), as_of=f"{day}T23:59:59" if day else None, explain=True
+                )
+            except Invalid as refusal:
+                form.add_refusal(refusal)
+            else:
+                context["rows"] = recall(self.access, self.reference, query, is_trial=True)
+        return context

@@ -1,0 +1,127 @@
+"""One memory: its history, and all that can be done to it. And forgetting many."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from governance.erasure.forgetting import forget
+from governance.services import memories as lifecycle
+from memory.governing_schemas import Correction, Forgetting, MemoryChange, Sharing
+from memory.models import Memory
+from memory.selectors.memories import inspect_memory
+from memory.selectors.spaces import open_view
+from memory.services.recall import read_history
+from orgs.scopes import SUBTREE
+from orgs.selectors.scopes import visible_scopes
+from orgs.tenancy import org_transaction
+from soulkeep.console.base import Action, Context, FormPage
+from soulkeep.console.forms import Form, describe_scope, text_area
+from soulkeep.console.pages.choosing import WithSoul
+from soulkeep.console.pages.souls import AboutSoul
+
+
+class AboutMemory(AboutSoul):
+    section = "memories"
+
+    def prepare(self, **path: Any) -> None:
+        super().prepare(**path)
+        self.memory_id = path["memory_id"]
+        with org_transaction(self.access.org.id):
+            self.view = open_view(self.access, self.reference, None)
+            self.memory = inspect_memory(self.view, self.memory_id)
+
+    def back(self) -> HttpResponse:
+        return redirect("admin:memory", self.soul.id, self.memory_id)
+
+
+class CorrectionForm(Form):
+    content = text_area(4, label="Correct it")
+    reason = forms.CharField(label="Why", required=False)
+
+
+class MemoryPage(AboutMemory, FormPage[CorrectionForm]):
+    title, button = "A memory", "Save correction"
+    template, form_class = "console/memory.html", CorrectionForm
+
+    def initial(self) -> dict[str, Any]:
+        return {"content": self.memory.content}
+
+    def context(self) -> Context:
+        access, space = self.access, self.memory.space
+        versions = read_history(access, self.reference, self.memory_id, None).versions
+        scopes = [node.name + SUBTREE for node in visible_scopes(access)] if space.owner_id else []
+        return {
+            "title": f"A memory of {self.soul.name}",
+            "soul": self.soul,
+            "memory": next(version for version in versions if version.id == self.memory_id),
+            "versions": versions[::-1],
+            "is_active": self.memory.state == Memory.State.ACTIVE,
+            "writes": self.view.writes(space),
+            "governs": self.view.governs(space),
+            "share_scopes": [(s, describe_scope(s)) for s in scopes if access.shared.reads(s)],
+            "sensitivities": Memory.Sensitivity.choices,
+        }
+
+    def submit(self, form: CorrectionForm) -> HttpResponse:
+        correction = Correction.parse(form.cleaned_data)
+        new = lifecycle.supersede(self.access, self.reference, self.memory_id, correction)
+        message = "Corrected." if new.state == Memory.State.ACTIVE else "It now waits for review."
+        return self.done(message, "memory", self.soul.id, new.public_id)
+
+
+class ChangeMemory(AboutMemory, Action):
+    def perform(self) -> HttpResponse:
+        value = self.request.POST.get("value", "")
+        asked: dict[str, object] = {"state": value}
+        if value in {"pin", "unpin"}:
+            asked = {"pinned": value == "pin"}
+        elif value in Memory.Sensitivity.values:
+            asked = {"sensitivity": value}
+        lifecycle.change_memory(
+            self.access, self.reference, self.memory_id, MemoryChange.parse(asked)
+        )
+        return self.done("Saved.", "memory", self.soul.id, self.memory_id)
+
+
+class ShareMemory(AboutMemory, Action):
+    def perform(self) -> HttpResponse:
+        sharing = Sharing.parse(self.posted("scope", "reason"))
+        lifecycle.share(self.access, self.reference, self.memory_id, sharing)
+        message = f"A copy is offered to {sharing.scope}, and waits for review."
+        return self.done(message, "memory", self.soul.id, self.memory_id)
+
+
+class EraseMemory(AboutMemory, Action):
+    def perform(self) -> HttpResponse:
+        result = forget(self.access, self.reference, Forgetting.of(id=self.memory_id, apply=True))
+        return self.receipt(result)
+
+
+class ForgetForm(Form):
+    by = forms.ChoiceField(
+        label="Memories that",
+        choices=[
+            ("query", "Hold every one of these words"),
+            ("entity", "Name this person or thing"),
+            ("before", "Happened before this date (2026-01-31)"),
+        ],
+    )
+    value = forms.CharField(label="Words, name or date")
+
+
+class Forget(WithSoul, FormPage[ForgetForm]):
+    section, title, button = "memories", "Forget", "Preview"
+    template, form_class = "console/forget.html", ForgetForm
+    lead = "Among your own memories, and the shared ones that you may write to."
+
+    def submit(self, form: ForgetForm) -> HttpResponse:
+        by, value = form.cleaned_data["by"], form.cleaned_data["value"]
+        asked = Forgetting.parse({by: value, "apply": "apply" in self.request.POST})
+        result = forget(self.access, self.reference, asked)
+        if result.applied:
+            return self.receipt(result)
+        return self.show(
+            form=form, lead=self.lead, button=self.button, result=result, by=by, value=value
+        )

@@ -1,0 +1,128 @@
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import redirect
+
+from governance.selectors.reach import reach_of
+from orgs.access import Access
+from orgs.models import Role
+from orgs.schemas import MemberChange, ScopeGrant, write_grants
+from orgs.scopes import Level
+from orgs.selectors.keys import is_usable, visible_keys
+from orgs.selectors.people import access_person_by_id, search_people
+from orgs.selectors.streams import every_row
+from orgs.services import members
+from soulkeep.console.base import Action, ConsoleView, Context, Page
+from soulkeep.console.downloads import csv_download
+from soulkeep.console.forms import LEVELS, Filter, Form, role_choices, scope_choices, search_field
+
+
+class PeopleFilter(Filter):
+    q = search_field("Search names, addresses and aliases")
+    kind = forms.ChoiceField(
+        required=False,
+        choices=[
+            ("", "Everyone"),
+            ("member", "Members"),
+            ("ungranted", "Members with no scope"),
+            ("external", "External people"),
+            ("offboarded", "Offboarded"),
+        ],
+    )
+    role = forms.ChoiceField(required=False, choices=[("", "Any role"), *Role.choices])
+
+
+class People(Page):
+    section, title, template = "people", "People", "console/people.html"
+
+    def prepare(self, **path: Any) -> None:
+        self.access.require_admin("list people")
+        self.filter = form = PeopleFilter(self.access, self.request.GET)
+        self.people = search_people(
+            self.access, text=form.value("q"), kind=form.value("kind"), role=form.value("role")
+        )
+
+    def context(self) -> Context:
+        return {"filter": self.filter} | self.listed(self.people)
+
+
+class PeopleExport(People):
+    def get(self, request: HttpRequest) -> StreamingHttpResponse:  # type: ignore[override]
+        rows = (
+            (p.user_id, p.name, p.kind, p.role, write_grants(p.grants.all()))
+            for p in every_row(self.access, self.people)
+        )
+        return csv_download("people", ["Email", "Name", "Kind", "Role", "Scopes"], rows)
+
+
+class RoleForm(Form):
+    role = forms.ChoiceField()
+
+    def prepare(self, access: Access) -> None:
+        self.offer("role", role_choices(access))
+
+
+class GrantForm(Form):
+    scope = forms.ChoiceField()
+    level = forms.ChoiceField(choices=LEVELS, initial=Level.WRITE)
+
+    def prepare(self, access: Access) -> None:
+        self.offer("scope", [("", "Choose a scope"), *scope_choices(access, Level.MANAGE)])
+
+
+class AboutPerson(ConsoleView):
+    section = "people"
+
+    def prepare(self, **path: Any) -> None:
+        self.person = access_person_by_id(self.access, path["person_id"])
+
+    def back(self) -> HttpResponse:
+        return redirect("admin:person", self.person.id)
+
+
+class PersonPage(AboutPerson, Page):
+    title, template = "People", "console/person.html"
+
+    def context(self) -> Context:
+        access, person = self.access, self.person
+        context: Context = {"title": person.label, "person": person}
+        if person.is_member:
+            context |= {
+                "reached": reach_of(access, person),
+                "keys": visible_keys(access).filter(is_usable(), member=person),
+            }
+        if person.is_member and access.is_admin and person.role in dict(role_choices(access)):
+            context["role_form"] = RoleForm(access, initial={"role": person.role})
+            context["grant_form"] = GrantForm(access)
+        return context
+
+
+class SetRole(AboutPerson, Action):
+    def perform(self) -> HttpResponse:
+        change = MemberChange.of(role=self.request.POST.get("role", ""))
+        members.change_member(self.access, self.person.user_id, change)
+        return self.done(
+            f"{self.person.label}'s role is now {change.role}.", "person", self.person.id
+        )
+
+
+class AddGrant(AboutPerson, Action):
+    def perform(self) -> HttpResponse:
+        grant = ScopeGrant.parse({name: self.request.POST.get(name) for name in ("scope", "level")})
+        members.grant_scope(self.access, self.person.user_id, grant)
+        return self.done(f"Granted {grant.level} on {grant.scope}.", "person", self.person.id)
+
+
+class RemoveGrant(AboutPerson, Action):
+    def perform(self) -> HttpResponse:
+        scope = ScopeGrant.of(scope=self.request.POST.get("value")).scope
+        members.revoke_scope(self.access, self.person.user_id, scope)
+        return self.done(f"Removed the grant on {scope}.", "person", self.person.id)
+
+
+class Offboard(AboutPerson, Action):
+    def perform(self) -> HttpResponse:
+        members.offboard_member(self.access, self.person.user_id)
+        message = f"{self.person.label} is offboarded; their logins and keys have ended."
+        return self.done(message, "index" if self.person == self.access.member else "people")

@@ -1,0 +1,99 @@
+"""Checkpoints, verification and the read log."""
+
+from django import forms
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+
+from governance.schemas import CheckpointOut, SignedCheckpoint
+from governance.selectors.names import names_of
+from governance.selectors.verification import verify_org, visible_checkpoints
+from governance.services.checkpoints import make_checkpoint
+from memory.governing_schemas import ReadQuery
+from memory.selectors.oversight import search_reads
+from orgs.services.records import rotate_journal_key
+from orgs.tenancy import org_transaction
+from soulkeep.console.base import Action, ConsoleView, Context, FormPage, Page
+from soulkeep.console.downloads import json_download
+from soulkeep.console.forms import Filter, Form, search_field
+from soulkeep.lib.documents import load_json
+from soulkeep.lib.errors import NotFound, Refusal
+
+
+class VerifyForm(Form):
+    file = forms.FileField(
+        label="A checkpoint that you kept",
+        required=False,
+        help_text="With one, this also shows whether the latest records have been cut off.",
+    )
+
+
+class Proof(FormPage[VerifyForm]):
+    section, title, button = "proof", "Proof", "Verify"
+    template, form_class = "console/proof.html", VerifyForm
+    lead = "Check the journal, and that scopes, members and souls are as it says."
+
+    def context(self) -> Context:
+        return self.listed(visible_checkpoints(self.access).defer("statement"))
+
+    def submit(self, form: VerifyForm) -> HttpResponse:
+        upload = form.upload()
+        checkpoint = SignedCheckpoint.parse(load_json(upload.content)) if upload else None
+        verdict = verify_org(self.access, checkpoint)
+        if verdict.valid:
+            return self.done(
+                f"All {verdict.length:,} events are intact, and the tables match.", "proof"
+            )
+        return self.show(form=form, lead=self.lead, button=self.button, warnings=verdict.faults)
+
+
+class MakeCheckpoint(Action):
+    section = "proof"
+
+    def perform(self) -> HttpResponse:
+        make_checkpoint(self.access)
+        return self.done("Download the new checkpoint, and keep it off this server.", "proof")
+
+
+class DownloadCheckpoint(ConsoleView):
+    section = "proof"
+
+    def get(self, request: HttpRequest) -> StreamingHttpResponse:
+        with org_transaction(self.access.org.id):
+            found = visible_checkpoints(self.access).filter(id=self.kwargs["checkpoint_id"]).first()
+        if found is None:
+            raise NotFound("No such checkpoint.")
+        saved = CheckpointOut.of(found).model_dump_json(indent=2)
+        return json_download(f"checkpoint-{found.created_at:%Y-%m-%d}", [saved])
+
+
+class RotateJournalKey(Action):
+    section = "proof"
+
+    def perform(self) -> HttpResponse:
+        rotate_journal_key(self.access)
+        return self.done("The journal has a new signing key.", "proof")
+
+
+class ReadFilter(Filter):
+    user_id = search_field("For a person (address or id)")
+    memory_id = search_field("Of a memory (its id)")
+
+
+class Reads(Page):
+    section, title, template = "reads", "Read log", "console/reads.html"
+
+    def context(self) -> Context:
+        self.access.require_auditor("read the read log")
+        form = ReadFilter(self.access, self.request.GET)
+        try:
+            query = ReadQuery.parse({name: form.value(name) or None for name in form.fields})
+            listed = self.listed(search_reads(self.access, query))
+        except Refusal as refusal:
+            form.add_refusal(refusal)
+            return {"filter": form}
+        ids = [(read.actor.partition(":")[2], str(read.person_id or "")) for read in listed["rows"]]
+        names = names_of(self.access, [each for pair in ids for each in pair])
+        rows = [
+            (read, names.get(by, read.actor[:15]), names.get(served, served[:8]))
+            for read, (by, served) in zip(listed["rows"], ids, strict=True)
+        ]
+        return listed | {"filter": form, "rows": rows}

@@ -1,0 +1,84 @@
+"""Where allauth asks for Soulkeep's rules."""
+
+from base64 import b64decode, b64encode
+from typing import Any
+
+from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.signals import password_reset
+from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.mfa.adapter import DefaultMFAAdapter
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from django.dispatch import receiver
+from django.http import HttpRequest, HttpResponse
+
+from orgs.models import Account
+from orgs.schemas import NewMember
+from orgs.selectors.orgs import orgs_of
+from orgs.services import accounts, mail
+from soulkeep.console.errors import refusal_page
+from soulkeep.console.signin.views import inviting_org
+from soulkeep.lib.crypto import master_key, seal, unseal
+from soulkeep.lib.errors import Forbidden, Refusal
+
+SECOND_FACTORS = "second factors"
+
+
+class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return False
+
+    def pre_login(self, request: HttpRequest, user: Account, **details: Any) -> HttpResponse | None:
+        if orgs_of(user) or inviting_org(request, user.email):
+            return None
+        refusal = Forbidden("Your account belongs to no org. Ask an admin for an invite.")
+        return refusal_page(request, refusal)
+
+    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: str) -> str:
+        """allauth's has the request's host and port in it, which a guesser can vary."""
+        return credentials.get("email", "").lower()
+
+    def send_password_reset_mail(self, user: Account, email: str, context: object) -> None:
+        mail.queue_reset(user, invited_to=inviting_org(self.request, user.email))
+
+    def add_message(
+        self,
+        request: HttpRequest,
+        level: int,
+        message_template: str = "",
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        if "logged_" not in message_template:  # The page itself shows that.
+            super().add_message(request, level, message_template, *args, **kwargs)
+
+
+class ProviderAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
+    def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> None:
+        """The provider's word on an address decides the account, never who is signed in here."""
+        if sociallogin.is_existing:
+            return
+        verified = [found.email.lower() for found in sociallogin.email_addresses if found.verified]
+        try:
+            if not verified or sociallogin.state.get("process", "login") != "login":
+                raise Forbidden("The sign-in provider has not verified your email address.")
+            email, claims = verified[0], sociallogin.account.extra_data.get("userinfo", {})
+            name = NewMember.of(email=email, name=claims.get("name") or None).name or ""
+            account = accounts.account_vouched_by_provider(
+                email, name, is_invited=bool(inviting_org(request, email))
+            )
+        except Refusal as refusal:
+            raise ImmediateHttpResponse(refusal_page(request, refusal)) from None
+        sociallogin.connect(request, account)
+
+
+class MfaAdapter(DefaultMFAAdapter):  # type: ignore[misc]
+    def encrypt(self, text: str) -> str:
+        return b64encode(seal(text.encode(), master_key(SECOND_FACTORS))).decode()
+
+    def decrypt(self, encrypted_text: str) -> str:
+        return unseal(b64decode(encrypted_text), master_key(SECOND_FACTORS)).decode()
+
+
+@receiver(password_reset)
+def _reset_proves_the_address(user: Account, **details: object) -> None:
+    accounts.hand_to_owner(user, has_new_password=True)

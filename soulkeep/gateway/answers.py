@@ -1,0 +1,63 @@
+"""Reading a model's answer as it passes by, whole or as server-sent events. No database."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from soulkeep.lib.documents import strings_in
+
+EVENT_END = re.compile(rb"\r?\n\r?\n")
+
+
+class Answer:
+    """Its first choice. Whatever cannot be read is passed on all the same, and not learnt from."""
+
+    def __init__(self) -> None:
+        self._pieces: list[str] = []
+        self._unended = bytearray()
+        # Of all that the model wrote: tool calls, reasoning and other choices too.
+        self.written_bytes = 0
+        self.tokens: int | None = None
+        self.is_finished = self.calls_tools = self.is_failed = self.is_over = False
+
+    @property
+    def text(self) -> str:
+        return "".join(self._pieces)
+
+    @property
+    def held_bytes(self) -> int:
+        return len(self._unended)
+
+    def read_whole(self, body: bytes) -> None:
+        self._read(body, "message")
+
+    def read_events(self, block: bytes) -> None:
+        searched = max(len(self._unended) - 3, 0)
+        self._unended += block
+        if not EVENT_END.search(self._unended, searched):
+            return
+        *events, rest = EVENT_END.split(bytes(self._unended))
+        self._unended = bytearray(rest)
+        for event in events:
+            lines = [line[5:].strip() for line in event.splitlines() if line.startswith(b"data:")]
+            if lines == [b"[DONE]"]:
+                self.is_over = True
+            elif lines:
+                self._read(b"\n".join(lines), "delta")
+
+    def _read(self, data: bytes, part: str) -> None:
+        with suppress(AttributeError, RecursionError, TypeError, ValueError):
+            found: Any = json.loads(data)
+            self.is_failed |= bool(found.get("error"))
+            if isinstance(total := (found.get("usage") or {}).get("total_tokens"), int):
+                self.tokens = max(total, 0)
+            for choice in found.get("choices") or []:
+                said = choice.get(part) or {}
+                self.written_bytes += sum(len(t.encode(errors="replace")) for t in strings_in(said))
+                if not choice.get("index"):
+                    self._pieces += (
+                        [said["content"]] if isinstance(said.get("content"), str) else []
+                    )
+                    self.calls_tools |= bool(said.get("tool_calls") or said.get("function_call"))
+                    self.is_finished |= part == "message" or bool(choice.get("finish_reason"))

@@ -1,0 +1,185 @@
+"""What a call needs of the database: before the model is asked, and after it has answered."""
+
+import json
+import math
+import time
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from memory.context.assembly import Dialogue
+from memory.context.blocks import without_ours
+from memory.context.messages import BYTES_IN_A_TOKEN, tokens_in
+from memory.context.models import Call
+from memory.context.schemas.context import Receipt
+from memory.context.services.context import assemble_context
+from memory.learning.models import Engine
+from memory.learning.schemas.learning import Exchange
+from memory.learning.services.observing import observe
+from memory.llm.endpoints import Endpoint
+from memory.llm.services import endpoint_of, engine_with_budget, spend
+from orgs.access import Access, in_org
+from orgs.selectors.access import on_behalf_of
+from orgs.selectors.oversight import expired_log_rows
+from orgs.tenancy import org_transaction
+from soulkeep.gateway.answers import Answer
+from soulkeep.gateway.requests import ChatRequest, Route, route_of, with_one_system_message
+from soulkeep.lib.crypto import master_key, salted_digest
+from soulkeep.lib.errors import BadGateway, Conflict, Invalid, OverQuota, Refusal
+from soulkeep.lib.outbound import checked_address
+from soulkeep.lib.prepared import fetch
+from soulkeep.lib.schemas import clipped
+from souls.models import Soul
+from souls.selectors.souls import require_changeable
+
+NO_MODEL = (
+    "This org has no language model to send it to; an admin sets one with `PUT /api/v1/engine`."
+)
+OBSERVED = "observed"
+CLIENT_LEFT = 499
+# A client that sends the same request again within this time is retrying it.
+RETRY_WINDOW = timedelta(minutes=10)
+
+
+class NoModel(Conflict):
+    pass
+
+
+@dataclass
+class Prepared:
+    access: Access
+    request: ChatRequest
+    soul_id: UUID
+    dialogue: Dialogue
+    receipt: Receipt
+    route: Route
+    endpoint: Endpoint
+    address: str
+    body: bytes
+    is_checked: bool = False
+    # What an answer cost that was thrown away as hollow.
+    wasted_tokens: int = 0
+    id: UUID = field(default_factory=uuid4)
+    started: float = field(default_factory=time.monotonic)
+
+
+def prepare(access: Access, body: object) -> Prepared:
+    request = ChatRequest.parse(body)
+    context, view, dialogue = assemble_context(access, request.soul, request.asked)
+    require_changeable(view.one_soul)
+    engine = engine_with_budget(access)
+    if engine is None or engine.provider == Engine.Provider.HOOK:
+        raise NoModel(NO_MODEL)
+    route, endpoint = (
+        route_of(request.route_bucket, engine.model, engine.work_model),
+        endpoint_of(engine),
+    )
+    sent = request.passed_on | {
+        "model": route.model,
+        "messages": with_one_system_message(context.messages),
+    }
+    if user_id := request.asked.user_id:  # The provider needs to tell people apart, not name them.
+        sent["user"] = _digest(access, user_id)
+    try:
+        address = checked_address(endpoint.url)
+    except Invalid as refusal:
+        raise BadGateway(f"The model's address is refused. {refusal.errors[0].message}") from None
+    encoded = json.dumps(sent).encode()
+    return Prepared(
+        access,
+        request,
+        view.one_soul.id,
+        dialogue,
+        context.receipt,
+        route,
+        endpoint,
+        address,
+        encoded,
+        Soul.Feature.REPLY_CHECKS in view.one_soul.features
+        if request.check is None
+        else request.check,
+    )
+
+
+def conclude(call: Prepared, answer: Answer, *, status: int, error: str, was_sent: bool) -> None:
+    """Observe the exchange if it was whole, and record the call either way."""
+    access, asked = call.access, call.request.asked
+    milliseconds = round(1000 * (time.monotonic() - call.started))
+    digest = _digest(access, [access.actor, str(call.soul_id), asked.user_id, call.dialogue.so_far])
+    # A client may hang up as soon as it has the last word.
+    is_whole = status in {200, CLIENT_LEFT} and answer.is_finished and not answer.is_failed
+    was_refused = not was_sent or (status >= 400 and not error)
+    tokens = call.wasted_tokens + (
+        0 if was_refused and not answer.tokens else cost_of(call, answer)
+    )
+    spend(access, tokens)
+    with org_transaction(access.org.id):
+        # So that of two twins, the second sees that the first was observed.
+        fetch("SELECT pg_advisory_xact_lock(%s)", [int(digest[:15], 16)])
+        observation = _observe(call, answer, digest) if is_whole else "incomplete"
+        evidence = "captured" if was_sent else "reconstructed"
+        Call.objects.create(
+            id=call.id,
+            org=access.org,
+            soul_id=call.soul_id,
+            person=on_behalf_of(access, asked.user_id).person,
+            actor=access.actor,
+            request_digest=digest,
+            model=call.route.model,
+            route=call.route.name,
+            route_reason=call.route.reason,
+            status=status,
+            error=error or "upstream_error" * (answer.is_failed or status >= 400),
+            milliseconds=milliseconds,
+            tokens=min(tokens, 10**9),
+            observation=observation,
+            receipt=call.receipt.model_dump(mode="json") | {"evidence": evidence},
+        )
+
+
+def cost_of(call: Prepared, answer: Answer) -> int:
+    """As the model counted it, or else by its bytes."""
+    estimate = call.receipt.tokens + tokens_in(json.dumps(call.request.passed_on))
+    return answer.tokens or estimate + math.ceil(answer.written_bytes / BYTES_IN_A_TOKEN)
+
+
+@in_org
+def forget_old_calls(access: Access) -> None:
+    Call.objects.filter(expired_log_rows(access)).delete()
+
+
+def _observe(call: Prepared, answer: Answer, digest: str) -> str:
+    user_id, most = call.request.asked.user_id, settings.LIMITS.text_bytes
+    if answer.calls_tools:
+        return "tool_call"
+    if not (user_id or call.access.person):
+        return "no_person"
+    lately = Call.objects.filter(
+        request_digest=digest, created_at__gt=timezone.now() - RETRY_WINDOW
+    )
+    if lately.filter(observation=OBSERVED).exists():
+        return "repeat"
+    try:
+        with transaction.atomic():
+            exchange = Exchange.of(
+                user_input=clipped(without_ours("".join(call.dialogue.said[-1:])), most),
+                agent_output=clipped(without_ours(answer.text), most),
+                user_id=user_id,
+                channel="gateway",
+                conversation=call.request.conversation,
+            )
+            observe(call.access, str(call.soul_id), exchange)
+    except OverQuota:
+        return "over_quota"
+    except Refusal:  # A pause or a secret, say. The person still gets their answer.
+        return "refused"
+    return OBSERVED
+
+
+def _digest(access: Access, value: Any) -> str:
+    return salted_digest(master_key("gateway"), [str(access.org.id), value])

@@ -1,0 +1,187 @@
+"""Sending a prepared call to the model. While it thinks, no thread or transaction is held."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import cache
+from ssl import SSLContext
+from typing import Protocol
+
+import httpx
+from django.conf import settings
+
+from soulkeep.gateway import checking
+from soulkeep.gateway.answers import EVENT_END, Answer
+from soulkeep.gateway.calls import CLIENT_LEFT, Prepared, conclude, cost_of
+from soulkeep.lib.bridge import in_thread
+from soulkeep.lib.errors import BadGateway, GatewayTimeout
+
+logger = logging.getLogger(__name__)
+
+CONNECT_SECONDS = 10
+PASSED_HEADERS = ("content-type", "retry-after", "retry-after-ms", "x-request-id", "x-should-retry")
+RECEIPT_HEADER = "soulkeep-receipt"
+
+
+class Listener(Protocol):
+    async def start(self, status: int, headers: dict[str, str]) -> None: ...
+
+    async def write(self, content: bytes) -> None: ...
+
+
+class Connections:
+    """Kept for each host, and of one event loop. A bare transport has no cookies to mix up."""
+
+    def __init__(self) -> None:
+        self._pools: dict[str, httpx.AsyncHTTPTransport] = {}
+
+    @asynccontextmanager
+    async def posting(self, call: Prepared) -> AsyncIterator[httpx.Response]:
+        """To the address that was checked, with the org's key alone, and following no redirect."""
+        named, key = httpx.URL(call.endpoint.chat_url), call.endpoint.key
+        if named.host not in self._pools:
+            limits = httpx.Limits(max_connections=None, max_keepalive_connections=20)
+            self._pools[named.host] = httpx.AsyncHTTPTransport(verify=_trust(), limits=limits)
+        headers = {"Host": named.netloc.decode(), "Content-Type": "application/json"}
+        request = httpx.Request(
+            "POST",
+            named.copy_with(host=call.address),
+            content=call.body,
+            headers=headers | ({"Authorization": f"Bearer {key}"} if key else {}),
+            extensions={
+                "sni_hostname": named.raw_host.decode(),
+                "timeout": httpx.Timeout(settings.MODEL_SECONDS, connect=CONNECT_SECONDS).as_dict(),
+            },
+        )
+        response = await self._pools[named.host].handle_async_request(request)
+        try:
+            yield response
+        finally:
+            await response.aclose()
+
+    async def close(self) -> None:
+        for pool in self._pools.values():
+            await pool.aclose()
+
+
+class Relay:
+    def __init__(self, call: Prepared, listener: Listener) -> None:
+        self._call, self._listener, self.answer = call, listener, Answer()
+        self._is_concluded = False
+
+    async def run(self, connections: Connections) -> None:
+        """Cancelling it closes the connection to the model."""
+        try:
+            async with connections.posting(self._call) as response:
+                await self._pass_on(response, connections)
+        except asyncio.CancelledError:
+            await self._conclude(CLIENT_LEFT, "client_disconnected")
+            raise
+        except (httpx.HTTPError, httpx.StreamError) as error:
+            is_unreached = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            is_slow = isinstance(error, httpx.TimeoutException) and not is_unreached
+            kind, name = GatewayTimeout if is_slow else BadGateway, type(error).__name__
+            await self._conclude(kind.status, name, was_sent=not is_unreached)
+            raise kind(f"The model's server gave no whole answer ({name}).") from None
+
+    async def _pass_on(self, response: httpx.Response, connections: Connections) -> None:
+        status = response.status_code
+        if response.is_redirect:
+            raise httpx.TooManyRedirects("None is followed.")
+        headers = {
+            name: response.headers[name] for name in PASSED_HEADERS if name in response.headers
+        }
+        headers[RECEIPT_HEADER] = str(self._call.id)
+        if status == 200 and "text/event-stream" in headers.get("content-type", ""):
+            await self._listener.start(
+                status, headers | {"cache-control": "no-cache", "x-accel-buffering": "no"}
+            )
+            await self._stream(
+                _in_whole_events(response) if self._call.is_checked else response.aiter_raw()
+            )
+            return
+        self.answer.read_whole(content := await _whole(response))
+        if status == 200 and self._call.is_checked:
+            content = await self._checked(content, connections)
+        if response.is_error and (key := self._call.endpoint.key):
+            content = content.replace(key.encode(), b"[the org's key]")
+        await self._conclude(status)
+        await self._listener.start(status, headers)
+        await self._listener.write(content)
+
+    async def _checked(self, content: bytes, connections: Connections) -> bytes:
+        """A hollow answer is asked for once more; if that fails, the first stands."""
+        call, checked = self._call, await in_thread(checking.check, self._call, self.answer)
+        if checked and checked.hint:
+            second = Answer()
+            with suppress(httpx.HTTPError, httpx.StreamError):
+                async with connections.posting(checking.with_hint(call, checked.hint)) as response:
+                    second.read_whole(again := await _whole(response))
+            if second.is_finished and (rechecked := await in_thread(checking.check, call, second)):
+                call.wasted_tokens = cost_of(call, self.answer)
+                self.answer, content, checked = second, again, rechecked
+        return checking.marked(call, content, checked) if checked else content
+
+    async def _stream(self, blocks: AsyncIterator[bytes]) -> None:
+        async for block in blocks:
+            was_finished = self.answer.is_finished
+            self.answer.read_events(block)
+            _check_size(self.answer.held_bytes)
+            if self._call.is_checked and self.answer.is_finished and not was_finished:
+                checked = await in_thread(checking.check, self._call, self.answer)
+                block = checking.marked_event(self._call, block, checked) if checked else block
+            if self.answer.is_over:
+                # A client hangs up on reading the end, and may then recall what it just said.
+                events, mark, rest = block.rpartition(b"data:")
+                await self._listener.write(events)
+                await self._conclude(200)
+                block = mark + rest
+            await self._listener.write(block)
+        await self._conclude(200)
+
+    async def _conclude(self, status: int, error: str = "", *, was_sent: bool = True) -> None:
+        if self._is_concluded:
+            return
+        self._is_concluded = True
+        try:
+            await asyncio.shield(
+                in_thread(
+                    conclude, self._call, self.answer, status=status, error=error, was_sent=was_sent
+                )
+            )
+        except Exception as fault:  # noqa: BLE001 - the answer is paid for, and is still sent.
+            logger.error("Call %s was not recorded: %s", self._call.id, type(fault).__name__)
+
+
+async def _whole(response: httpx.Response) -> bytes:
+    body = bytearray()
+    async for block in response.aiter_raw():
+        body += block
+        _check_size(len(body))
+    return bytes(body)
+
+
+async def _in_whole_events(response: httpx.Response) -> AsyncIterator[bytes]:
+    """One at a time, so that the last can be added to."""
+    held = bytearray()
+    async for block in response.aiter_raw():
+        searched = max(len(held) - 3, 0)
+        held += block
+        _check_size(len(held))
+        while end := EVENT_END.search(held, searched):
+            yield bytes(held[: end.end()])
+            del held[: end.end()]
+            searched = 0
+    if held:
+        yield bytes(held)
+
+
+@cache
+def _trust() -> SSLContext:
+    return httpx.create_ssl_context()
+
+
+def _check_size(size: int) -> None:
+    if size > settings.LIMITS.body_bytes:
+        raise httpx.ReadError("The answer is too long.")

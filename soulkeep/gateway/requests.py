@@ -1,0 +1,106 @@
+"""What of a chat request is meant for us, and what goes on to the model. No database."""
+
+import re
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from memory.context.messages import Message
+from memory.context.schemas.context import ContextRequest
+from soulkeep.lib.errors import Invalid
+from soulkeep.lib.schemas import Input, Label
+from soulkeep.lib.terminal import comma_list
+
+WORK_BUCKETS = ("task", "work", "technical")
+OWN_PREFIX = "soulkeep_"
+_ROUTING = ("route_bucket", "switch_allowed", "switch_reason")
+
+
+class _Named(Input):
+    model: Label
+    conversation: Label | None = None
+    check: bool | None = None
+
+
+class ChatRequest(NamedTuple):
+    soul: str
+    asked: ContextRequest
+    conversation: str | None
+    route_bucket: object
+    # All else, known to us or not.
+    passed_on: dict[str, Any]
+    # Whether to check the reply. By default, as the soul is set to.
+    check: bool | None = None
+
+    @classmethod
+    def parse(cls, body: object) -> "ChatRequest":
+        if not isinstance(body, dict):
+            raise Invalid("The body must be a JSON object.")
+        fields = dict(body)
+        metadata = fields.pop("metadata", None) or {}
+        if not isinstance(metadata, dict):
+            raise Invalid.field("metadata", "Must be an object with named fields.")
+        own = {
+            k.removeprefix(OWN_PREFIX): v for k, v in metadata.items() if k.startswith(OWN_PREFIX)
+        }
+        if others := {
+            k: v for k, v in metadata.items() if not k.startswith(OWN_PREFIX) and k not in _ROUTING
+        }:
+            fields["metadata"] = others
+        named = _Named.of(
+            model=fields.pop("model", None),
+            conversation=own.pop("conversation", None),
+            check=own.pop("check", None),
+        )
+        # OpenAI's metadata holds only text.
+        if isinstance(own.get("audience"), str):
+            own["audience"] = comma_list(own["audience"])
+        if isinstance(own.get("max_tokens"), str) and re.fullmatch(
+            "[0-9]{1,10}", own["max_tokens"]
+        ):
+            own["max_tokens"] = int(own["max_tokens"])
+        if "audience" in fields:
+            if own.get("audience"):
+                raise Invalid.field("audience", "Give it here or in `metadata`, not in both.")
+            own["audience"] = fields.pop("audience")
+        given = {"messages": fields.pop("messages", None), "user_id": fields.pop("user", None)}
+        asked = ContextRequest.parse(own | given)
+        return cls(
+            named.model,
+            asked,
+            named.conversation,
+            metadata.get("route_bucket"),
+            fields,
+            named.check,
+        )
+
+
+class Route(NamedTuple):
+    model: str
+    name: str
+    reason: str
+
+
+def route_of(bucket: object, model: str, work_model: str) -> Route:
+    """By what the caller says, and never by guessing from the text."""
+    if bucket not in WORK_BUCKETS:
+        reason = (
+            "no_bucket" if bucket is None else "bucket" if bucket == "daily" else "unknown_bucket"
+        )
+        return Route(model, "default", reason)
+    return (
+        Route(work_model, "work", "bucket")
+        if work_model
+        else Route(model, "default", "no_work_model")
+    )
+
+
+def with_one_system_message(messages: list[Message]) -> list[Message]:
+    """Many models' chat templates refuse a second. What can be cached still comes first."""
+
+    def is_plain(message: Message) -> bool:
+        is_text = message.keys() == {"role", "content"} and isinstance(message["content"], str)
+        return is_text and message["role"] == "system"
+
+    leading = [message["content"] for message in takewhile(is_plain, messages)]
+    joined = [{"role": "system", "content": "\n\n".join(leading)}] if leading else []
+    return [*joined, *messages[len(leading) :]]

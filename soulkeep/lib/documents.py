@@ -1,0 +1,67 @@
+"""Reading the YAML and JSON that people send and save."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from django.conf import settings
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError
+
+from soulkeep.lib.errors import Invalid
+
+
+def read_text(path: Path, *, limit: str = "text_bytes") -> str:
+    """A file's text, if its size is within the named one of `settings.LIMITS`."""
+    most = getattr(settings.LIMITS, limit)
+    try:
+        with path.open("rb") as file:
+            content = file.read(most + 1)
+        if len(content) > most:
+            raise Invalid(f"{path} is over {most:,} bytes (SOULKEEP_LIMIT_{limit.upper()}).")
+        return content.decode("utf-8-sig")
+    except OSError as error:
+        raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise Invalid(f"{path} is not UTF-8 text; save it as UTF-8.") from None
+
+
+def load_json(text: str | bytes) -> object:
+    try:
+        return json.loads(text)
+    except UnicodeDecodeError:
+        raise Invalid("The JSON is not valid UTF-8.") from None
+    except RecursionError:
+        raise Invalid("The JSON is nested too deeply.") from None
+    except ValueError as error:
+        raise Invalid(f"Not valid JSON: {error}.") from None
+
+
+def load_yaml(text: str, constructor: type[SafeConstructor] = SafeConstructor) -> object:
+    """Parse YAML 1.2, which keeps `no` a word and refuses a repeated key."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = constructor
+    try:
+        return yaml.load(text)
+    except MarkedYAMLError as error:
+        line = error.problem_mark.line + 1
+        hint = " (the text has a no-break space)" if "\N{NO-BREAK SPACE}" in text else ""
+        raise Invalid(f"Not valid YAML at line {line}: {error.problem}{hint}.") from None
+    except Exception as error:  # noqa: BLE001 - a bad tag or escape raises all manner of things.
+        cause = str(error).partition("\n")[0] or type(error).__name__
+        raise Invalid(f"Not valid YAML: {cause}.") from None
+
+
+def load_file(path: Path) -> object:
+    text = read_text(path)
+    return load_json(text) if path.suffix.lower() == ".json" else load_yaml(text)
+
+
+def strings_in(value: object) -> Iterator[str]:
+    """The text values of some JSON, at any depth."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(part)

@@ -1,0 +1,117 @@
+"""Tools that store, find and erase memories."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, StrictBool, StrictInt
+
+from governance.erasure.forgetting import forget
+from governance.services.upkeep import clean_up
+from memory.dreaming.schemas.upkeep import Cleanup
+from memory.dreaming.selectors.health import check_health
+from memory.governing_schemas import Forgetting
+from memory.learning.schemas.learning import Exchange
+from memory.learning.services.observing import observe
+from memory.models import BUILT_IN_LAYERS, DEFAULT_DOMAIN, SEMANTIC
+from memory.schemas import MOST_RECALLED, Layer, NewMemory, RecallQuery, Scopes, Selection
+from memory.services.recall import recall
+from memory.services.remember import remember
+from orgs.access import Access
+from orgs.schemas import Listeners
+from soulkeep.lib.schemas import Label, Prose, Text
+from soulkeep.mcp.tools.base import Answer, ForPerson, OfSoul, Tools, given
+
+tools = Tools()
+
+# The rest of a memory would cost the agent more tokens than it is worth.
+_RECALLED = {
+    *("id", "layer", "domain", "content", "importance", "emotion", "user_id"),
+    *("scope", "occurred_at", "source"),
+}
+
+
+class Observe(Exchange, OfSoul):
+    channel: Label | None = "mcp"
+
+
+class Remember(ForPerson):
+    content: Prose
+    importance: Annotated[StrictInt, AfterValidator(lambda n: min(max(n, 1), 10))] = Field(
+        5, description="From 1 to 10."
+    )
+    memory_type: Layer = Field(SEMANTIC, description="semantic, episodic, procedural or social.")
+    emotion: Label | None = None
+    domain: Label = DEFAULT_DOMAIN
+    scope: Scopes = Field([], description="Share it with this scope. Otherwise it is personal.")
+
+
+class Recall(Selection, OfSoul):
+    query: Text
+    limit: Annotated[StrictInt, Field(ge=1, le=MOST_RECALLED)] = 5
+    audience: Listeners = []
+
+
+class Forget(ForPerson):
+    query: Text = Field(description="Memories that hold every one of these words.")
+    confirm: StrictBool = Field(False, description="Without it, this only counts them.")
+
+
+class Clean(ForPerson):
+    dry_run: StrictBool = True
+    shared: StrictBool = Field(False, description="Shared memory, and not the person's.")
+
+
+@tools.of_soul("writes")
+def soul_observe(access: Access, soul: str, asked: Observe) -> Answer:
+    """Learn from one exchange. Call it after each reply that you give."""
+    observed = observe(access, soul, Exchange.parse(given(asked)))
+    return {"status": "observed", "user_id": asked.user_id, **dict(observed)}
+
+
+@tools.of_soul("writes")
+def soul_remember(access: Access, soul: str, asked: Remember) -> Answer:
+    """Store something that is worth knowing later."""
+    new = NewMemory.of(layer=asked.memory_type, **given(asked, "memory_type"))
+    [(memory, _)] = remember(access, soul, [new])
+    return {
+        "memory_id": memory.public_id,
+        "type": _type_of(memory.layer),
+        "domain": memory.domain,
+        "importance": memory.importance,
+        "state": memory.state,
+    }
+
+
+@tools.of_soul("reads")
+def soul_recall(access: Access, soul: str, asked: Recall) -> Answer:
+    """Find the memories that best answer a question, best first."""
+    found = recall(access, soul, RecallQuery.parse(given(asked)))
+    memories = [m.model_dump(include=_RECALLED) | {"type": _type_of(m.layer)} for m in found]
+    return {"count": len(memories), "memories": memories}
+
+
+@tools.of_soul("erases")
+def soul_forget(access: Access, soul: str, asked: Forget) -> Answer:
+    """Count the memories that match; with `confirm`, erase them for good."""
+    result = forget(access, soul, Forgetting.of(apply=asked.confirm, **given(asked, "confirm")))
+    shared = {"query": asked.query, "tiers": result.layers, "also": result.also}
+    if result.applied:
+        erased = {"total_deleted": result.count, "receipt": result.receipt}
+        return {"status": "deleted", **shared, **erased}
+    hint = "A legal hold stops this." if result.is_held else "Set `confirm` to erase them for good."
+    return {"status": "preview", **shared, "matching_count": result.count, "hint": hint}
+
+
+@tools.of_soul("reads")
+def soul_health(access: Access, soul: str, asked: ForPerson) -> Answer:
+    """Count memories, repeats and leftovers, and list what needs attention."""
+    return check_health(access, soul, asked.user_id)
+
+
+@tools.of_soul("erases")
+def soul_cleanup(access: Access, soul: str, asked: Clean) -> Answer:
+    """Find repeats, stale evaluations and orphan names; with `dry_run` false, erase them."""
+    return clean_up(access, soul, Cleanup.of(apply=not asked.dry_run, **given(asked, "dry_run")))
+
+
+def _type_of(layer: str) -> str:
+    return layer if layer in BUILT_IN_LAYERS else SEMANTIC

@@ -1,0 +1,73 @@
+"""An Agent2Agent card, with Soul Protocol's extension."""
+
+from typing import Any
+
+from soulkeep.portability.formats.differences import Json
+from soulkeep.portability.formats.parts import Part
+from soulkeep.portability.formats.sketch import Sketch
+from soulkeep.portability.formats.soul import FORMAT_VERSION
+
+TELLTALES = {"url", "capabilities", "provider", "extensions", "protocolVersion"}
+MOST_DECLARED_SKILLS = 50
+
+
+class AgentSkill(Part):
+    id: str
+    name: str
+    description: str = ""
+    tags: list[str] = []
+
+
+class SoulExtension(Part):
+    did: str = ""
+    personality: dict[str, Any] = {}
+
+
+class Extensions(Part):
+    soul: SoulExtension = SoulExtension()
+
+
+class AgentCard(Part):
+    name: str
+    description: str = ""
+    url: str = ""
+    skills: list[AgentSkill] = []
+    extensions: Extensions = Extensions()
+
+
+def read_agent_card(tree: object) -> Sketch:
+    card = AgentCard.read(tree, "The card")
+    return Sketch(
+        name=card.name,
+        did=card.extensions.soul.did,
+        archetype=card.description,
+        persona=f"I am {card.name}. {card.description}".strip(),
+        dna={"personality": card.extensions.soul.personality},
+        skills=[{"id": skill.id, "name": skill.name} for skill in card.skills],
+        mark={"skills": [skill.name for skill in card.skills[:MOST_DECLARED_SKILLS]]},
+    )
+
+
+def write_agent_card(sketch: Sketch, url: str) -> Json:
+    skills = [
+        AgentSkill(
+            id=s["id"], name=s["name"], description=f"Level {s['level']} skill ({s['xp']} XP)"
+        )
+        for s in sketch.skills
+    ]
+    extension = {
+        "did": sketch.did,
+        "personality": sketch.dna["personality"],
+        "soul_version": FORMAT_VERSION,
+        "protocol": "dsp/1.0",
+    }
+    return {
+        "name": sketch.name,
+        "description": sketch.archetype or f"Soul: {sketch.name}",
+        "url": url,
+        "version": FORMAT_VERSION,
+        "provider": {"organization": "Soul Protocol"},
+        "capabilities": {"streaming": False, "pushNotifications": False},
+        "skills": [skill.model_dump() for skill in skills],
+        "extensions": {"soul": extension},
+    }

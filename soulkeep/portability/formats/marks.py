@@ -1,0 +1,96 @@
+"""What Soulkeep adds to a `.soul` file, under the key `soulkeep`. Other readers ignore it."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from memory.models import Memory
+from memory.schemas import Scopes
+from orgs.models import Reviewable
+from orgs.schemas import ScopeName, TimeZone, UserId, Values
+from soulkeep.lib.schemas import Label, Metadata, storable_json
+from soulkeep.portability.formats.parts import Count, Name, Percent, String, UtcTime
+from souls.axioms import Axioms
+from souls.models import Temper
+from souls.rapport import Rapport
+
+VERSION = 1
+Valence = Annotated[float, Field(ge=-1, le=1)]
+Number = Annotated[Count, Field(description="A memory's place in the file, oldest first.")]
+
+
+def _rapport(stored: dict[str, Any]) -> dict[str, Any]:
+    return Rapport.model_validate(stored).model_dump(mode="json", exclude_unset=True)
+
+
+class Mark(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, use_enum_values=True)
+
+
+class EntryMark(Mark):
+    number: Number
+    is_shared: bool = Field(False, description="`user_id` is then its subject, not its owner.")
+    speaker: Name = ""
+    conversation: Name = ""
+    metadata: Metadata = {}
+    visibility: Memory.Visibility | None = None
+    sensitivity: Memory.Sensitivity = Memory.Sensitivity.NORMAL
+    is_pinned: bool = False
+    significance: float | None = None
+    salience: float | None = None
+    correction_reason: String = ""
+    occurred_at: UtcTime | None = Field(None, description="Given where clocks went back.")
+    recorded_at: UtcTime | None = None
+    ended_at: UtcTime | None = None
+    origin: Number | None = None
+    replaces: Number | None = None
+    overtaken_by: Number | None = None
+    line: Number | None = None
+    sources: list[Number] = []
+    document: Count | None = None
+
+
+class TemperMark(Mark):
+    mood: Temper.Mood = Temper.Mood.NEUTRAL
+    valence: Valence = 0
+    energy: Percent = 100
+    social_battery: Percent = 100
+    focus: Name = "medium"
+    focus_override: Name = ""
+    recent_interactions: list[UtcTime] = []
+    human: String = ""
+    rapport: Annotated[dict[str, Any], AfterValidator(_rapport)] = {}
+
+
+class MutationMark(Mark):
+    status: Reviewable.Status
+    user_id: UserId | None = None
+    old_value: Annotated[Any, AfterValidator(storable_json)]
+    new_value: Annotated[Any, AfterValidator(storable_json)]
+    decision_reason: String = ""
+    decided_at: UtcTime | None = None
+    evidence: list[Number] = []
+
+
+class SpaceMark(Mark):
+    user_id: UserId | None = None
+    scopes: Scopes = []
+
+
+class AttachmentMark(Mark):
+    is_held: bool
+    people: list[UserId]
+
+
+class SoulMark(Mark):
+    version: Annotated[int, Field(ge=1, le=VERSION)] = VERSION
+    time_zone: TimeZone | None = Field(None, description="Of the times that have no offset.")
+    scope: ScopeName | None = None
+    template: Name = ""
+    skills: Values = []
+    axioms: Axioms = []
+    seed_domains: dict[Label, Values] = {}
+    valence: Valence = 0
+    human: String | None = Field(None, description="The soul's own, if the file has a person's.")
+    spaces: list[SpaceMark] = Field([], description="Numbered by their order here.")
+    attachment: AttachmentMark | None = None

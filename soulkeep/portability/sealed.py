@@ -1,0 +1,37 @@
+"""The columns of an org that are sealed under the master key, and the subkey of each."""
+
+from typing import Any, NamedTuple
+
+from django.db.models import Field, Model
+
+from governance.copies.models import Archive, Chunk, Transfer
+from governance.copies.staging import PURPOSE as TRANSFERS
+from memory.learning.models import Engine
+from memory.llm.services import KEYS
+from orgs.models import SigningKey, Webhook
+from orgs.selectors.records import SEEDS
+from orgs.services.webhooks import SECRETS
+
+ARCHIVE_KEYS = "archive keys"
+
+
+class Sealed(NamedTuple):
+    model: type[Model]
+    name: str
+    purpose: str
+
+
+COLUMNS = [
+    Sealed(SigningKey, "sealed_seed", SEEDS),
+    Sealed(Webhook, "sealed_secret", SECRETS),
+    Sealed(Engine, "sealed_key", KEYS),
+    Sealed(Archive, "sealed_key", ARCHIVE_KEYS),
+    Sealed(Transfer, "sealed_request", TRANSFERS),
+    Sealed(Chunk, "sealed", TRANSFERS),
+]
+_PURPOSES = {(column.model, column.name): column.purpose for column in COLUMNS}
+
+
+def purpose_of(field: "Field[Any, Any]") -> str | None:
+    """An export unseals these, since the other server has another master key."""
+    return _PURPOSES.get((field.model, field.name))

@@ -1,0 +1,36 @@
+"""A soul for the formats that get passed around, and so with nothing personal in it."""
+
+from dataclasses import replace
+
+from django.conf import settings
+
+from memory.learning.selectors.growth import skills_in
+from memory.models import Memory
+from memory.selectors.spaces import View
+from orgs.models import Role
+from soulkeep.portability.formats.sketch import Sketch
+from soulkeep.portability.formats.tavern import SLOTS
+from souls.models import Soul
+
+
+def sketch_of(soul: Soul) -> Sketch:
+    same = ("name", "did", "archetype", "origin_story", "prime_directive", "persona", "dna")
+    fields = {name: getattr(soul, name) for name in same}
+    return Sketch(**fields, values=soul.core_values, mark={"axioms": soul.axioms})
+
+
+def public_sketch(view: View, soul: Soul) -> Sketch:
+    """With the skills and greetings that everyone who can use the soul may see."""
+    spaces = [space for space in view.spaces if space.scopes == soul.scopes]
+    anyone = replace(view.access, role=Role.MEMBER, person=None)
+    view, sketch = View(anyone, spaces, is_bonded=False, soul=soul), sketch_of(soul)
+    sketch.skills = [skill.model_dump() for skill in skills_in(view, soul).skills]
+    plain = Memory.objects.filter(view.servable, space__in=spaces, subject=None)
+    for slot in SLOTS.values():
+        filling = plain.filter(layer=slot.layer, content__startswith=slot.prefix)
+        sketch.memories += map(dict, filling.order_by("-id").values("content")[:1])
+    return sketch
+
+
+def address_of(soul: Soul) -> str:
+    return f"{settings.PUBLIC_URL}/api/v1/souls/{soul.id}"

@@ -1,0 +1,198 @@
+"""Importing a soul, from any format: all of it or nothing. A dry run does it, and rolls back."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from django.core.exceptions import ValidationError
+from django.db import DataError, IntegrityError, transaction
+from django.utils import timezone
+
+from memory.models import Memory
+from memory.selectors.usage import count_stored
+from orgs.access import Access, in_org
+from orgs.policy import policy_of
+from orgs.scopes import WHOLE_ORG, Level, placed_in
+from orgs.selectors.scopes import access_scope
+from orgs.services.quotas import require_room, take_room
+from orgs.services.records import journal
+from orgs.services.scopes import journal_nodes
+from orgs.signing import IMPORTED
+from orgs.tenancy import org_transaction
+from soulkeep.lib.errors import Conflict, Invalid
+from soulkeep.lib.uploads import Incoming
+from soulkeep.portability import translating
+from soulkeep.portability.files.containers import Members
+from soulkeep.portability.formats.reading import SoulFile
+from soulkeep.portability.formats.recognising import recognise
+from soulkeep.portability.schemas import ImportedSoul, SoulImport
+from soulkeep.portability.services import attaching, continuing
+from soulkeep.portability.services.addresses import Addresses, People, are_scopes
+from soulkeep.portability.services.loading import Loading
+from souls.models import ROOT_ROLE, Soul, TrustChain
+from souls.selectors.usage import count_souls
+from souls.services.souls import unused_did
+from souls.services.versions import save_version
+
+Source = TypeVar("Source")
+
+TAKEN = "A soul with this DID is already here. To import it as a copy, under a new DID, set `copy`."
+_PROSE = ("persona", "human", "origin_story", "prime_directive", "core_values", "axioms")
+
+
+def import_soul(
+    access: Access, source: Incoming | Members | None, asked: SoulImport, *, as_root: bool = False
+) -> ImportedSoul:
+    access.require_admin("import souls")
+    found = recognise(required(source), asked.password)
+    file = SoulFile(
+        found.members, policy_of(access.org), zone=asked.time_zone, default_zone=access.org.zone
+    )
+    file.warnings += found.warnings
+    continuing.check_chain(file, accept_tampered=asked.accept_tampered)
+    _check_place(access, file, asked)
+    file.read_entries()
+    require_room(access, "memories", len(file.entries), count_stored)
+    with org_transaction(access.org.id), refusing_damage(), transaction.atomic():
+        report = _store(access, file, asked, found.format, as_root=as_root)
+        transaction.set_rollback(asked.dry_run)
+    return (
+        report.model_copy(update={"id": None, "attachment_id": None}) if asked.dry_run else report
+    )
+
+
+def required(source: Source | None) -> Source:
+    if source is None:
+        raise Invalid.field("file", "This field is required; send it as multipart/form-data.")
+    return source
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    """For rows that our own releases wrote, and that only the database checks."""
+    try:
+        yield
+    except (DataError, IntegrityError, ValidationError) as error:
+        # Its message would quote the row.
+        rule = getattr(getattr(error.__cause__, "diag", None), "constraint_name", None)
+        if rule == "soul_did":
+            raise Conflict(TAKEN) from None
+        raise Invalid.field(
+            "file", f"Holds rows that cannot be stored ({rule or 'a bad value'})."
+        ) from None
+
+
+@in_org
+def _check_place(access: Access, file: SoulFile, asked: SoulImport) -> None:
+    if asked.scope:
+        access_scope(access, asked.scope, need=Level.WRITE)
+    if not asked.copy_ and Soul.objects.filter(did=file.document.identity.did).exists():
+        raise Conflict(TAKEN)
+
+
+def _store(
+    access: Access, file: SoulFile, asked: SoulImport, format_name: str, *, as_root: bool
+) -> ImportedSoul:
+    take_room(access, "souls", 0 if as_root else 1, count_souls)
+    soul = _soul(access, file, asked, as_root=as_root)
+    version = save_version(access, soul, "imported")
+    chain, segments = continuing.take_chain(access, soul, file)
+    people = People(access, asked.users)
+    addresses = Addresses(access, soul, people, file.mark.scope)
+    loading = Loading(access, soul, file, people, addresses)
+    loading.load()
+    interactions = soul.interaction_count + attaching.store_bonds(soul, file, people)
+    attaching.store_mutations(access, soul, file, people, loading.public_id)
+    attachment = attaching.attach(access, soul, file, people, interactions=interactions)
+
+    loading.writing.sign(IMPORTED, segments=segments, **version)
+    journal_nodes(access, addresses.added_nodes)
+    named = {"soul": str(soul.id)}
+    told = {"format": format_name, "memories": len(file.entries), "chain_is_valid": chain.valid}
+    cause = journal(access, IMPORTED, named | told, scope=soul.scopes)
+    if not as_root:
+        journal(access, "agent.spawned", named, scope=soul.scopes, cause=cause)
+    if soul.lifecycle == Soul.Lifecycle.RETIRED and not as_root:
+        TrustChain.objects.filter(soul=soul).update(soul_is_retired=True)
+        journal(access, "agent.retired", named, scope=soul.scopes, cause=cause)
+
+    notes = {
+        (
+            "Its core memory's `human` text is shown to all who use it; edit it if it is personal."
+        ): soul.human and not file.is_ours,
+        (
+            f"Its chain does not verify ({chain.first_failure and chain.first_failure.reason}), "
+            "and verifying the soul will always say so."
+        ): not chain.valid,
+        (
+            "Its chain stays as it is, and new entries go into another segment, under a new key."
+        ): chain.valid and chain.length and not chain.is_continued,
+        (
+            "Its graph, self-model, skills and evaluations may name people, so only admins see "
+            "them until one has reviewed them."
+        ): attachment and attachment.is_held,
+        (
+            "Scopes that were created: "
+            f"{', '.join(node.name for node in addresses.added_nodes[:20])}."
+        ): addresses.added_nodes,
+        (
+            f"Memories that wait for review: {loading.states[Memory.State.PENDING_REVIEW]:,}."
+        ): loading.states[Memory.State.PENDING_REVIEW],
+        "Another soul has this name, so each must be named by its id.": Soul.objects.filter(
+            name__iexact=soul.name
+        ).count()
+        > 1,
+    }
+    return ImportedSoul.of(
+        soul,
+        imported=dict(sorted(file.layers.items())),
+        people=len(people.ids),
+        warnings=[
+            *file.warnings,
+            *_placings(file, soul),
+            *people.warnings(),
+            *filter(notes.get, notes),
+        ],
+        dry_run=asked.dry_run,
+        format=format_name,
+        time_zone=str(file.zone),
+        chain=chain,
+        attachment_id=attachment and attachment.id,
+    )
+
+
+def _soul(access: Access, file: SoulFile, asked: SoulImport, *, as_root: bool) -> Soul:
+    soul, mark = translating.soul_of(file.document, file.core, timezone.now()), file.mark
+    soul.org, soul.human = access.org, "" if file.only_owner else soul.human
+    soul.name = asked.name or (
+        f"{soul.name[:193]} (copy)" if asked.copy_ and _is_taken(soul.name) else soul.name
+    )
+    if as_root:
+        soul.role, soul.did = ROOT_ROLE, access.org.root_did
+    elif asked.copy_ or not soul.did:
+        soul.did = unused_did(asked.name or file.document.identity.name)
+    marked = mark.model_dump(
+        include={"template", "skills", "axioms", "seed_domains", "valence", "human"},
+        exclude_none=True,
+    )
+    for name, value in (marked | placed_in([asked.scope or mark.scope or WHOLE_ORG])).items():
+        setattr(soul, name, value)
+    policy = policy_of(access.org)
+    for name in _PROSE:
+        setattr(soul, name, policy.screened(getattr(soul, name), name))
+    return soul
+
+
+def _is_taken(name: str) -> bool:
+    return Soul.objects.filter(name__iexact=name).exists()
+
+
+def _placings(file: SoulFile, soul: Soul) -> Iterator[str]:
+    ownerless = {at: count for at, count in file.addresses.items() if not at.user_id}
+    if count := sum(count for at, count in ownerless.items() if not at.scopes):
+        yield (
+            f"Ownerless entries, now shared with the soul's own scope, {soul.scope}: {count:,}. "
+            "Those marked `bonded` are served to admins, and to people once they have talked to it."
+        )
+    if count := sum(count for at, count in ownerless.items() if not are_scopes(at.scopes)):
+        yield f"Entries whose scope is not valid here, and which only admins can see: {count:,}."

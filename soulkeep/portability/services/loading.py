@@ -1,0 +1,211 @@
+"""Storing a file's entries, their links to each other, and what was learnt from them."""
+
+import json
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from itertools import groupby, pairwise
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple
+from uuid import UUID, uuid4, uuid5
+
+from django.db.models import Field
+from django.utils import timezone
+
+from governance.copies.models import Original
+from memory.learning.models import Event, EventEpisode
+from memory.learning.selectors.graph import node_of
+from memory.models import Document, Memory, Space, Usage
+from memory.services.remember import Writing, fingerprint_of
+from orgs.access import Access
+from soulkeep.lib.chunks import chunks
+from soulkeep.lib.errors import Invalid
+from soulkeep.lib.prepared import insert
+from soulkeep.lib.progress import counted
+from soulkeep.portability import learnt, translating
+from soulkeep.portability.files.jsonstream import pieces
+from soulkeep.portability.formats import soul as shapes
+from soulkeep.portability.formats.differences import between
+from soulkeep.portability.formats.reading import SoulFile
+from soulkeep.portability.rows import load_row
+from soulkeep.portability.services.addresses import Addresses, People, are_scopes
+from souls.models import Soul
+
+AT_ONCE = 1000
+
+
+class _Stored(NamedTuple):
+    pk: int
+    space_id: UUID
+    recorded_at: datetime
+
+
+class Loading:
+    def __init__(
+        self, access: Access, soul: Soul, file: SoulFile, people: People, addresses: Addresses
+    ) -> None:
+        self._access, self._file, self._people, self._now = access, file, people, timezone.now()
+        self.writing = Writing(access, soul)
+        self._places = {
+            address: (addresses.place(*address), are_scopes(address[1]))
+            for address in file.addresses
+        }
+        spaces = [addresses.place(s.user_id, s.scopes, False).space for s in file.mark.spaces]
+        # For each model, from a number in the file to a row here.
+        self._rows: dict[Any, dict[int, Any]] = defaultdict(dict)
+        self._rows[Space] = {number: space.id for number, space in enumerate(spaces, start=1)}
+        self._by_foreign_id: dict[str, _Stored] = {}
+        self._links: dict[int, dict[str, int]] = {}
+        self._successions: list[tuple[_Stored, str]] = []
+        self._namespace = uuid4()
+        self.states: Counter[str] = Counter()
+
+    def public_id(self, number: int) -> UUID:
+        """Known before the memory is stored, so that any other may cite it."""
+        return uuid5(self._namespace, str(number))
+
+    def load(self) -> None:
+        entries = counted(self._file.entries, "Storing memories", len(self._file.entries))
+        for chunk in chunks(map(shapes.Entry.model_validate, entries), AT_ONCE):
+            self._store(chunk)
+        if self._file.is_ours and shapes.LEARNT in self._file.members:
+            self._store_learnt()
+        else:
+            self._gather_events()
+        self._link()
+
+    def _store(self, entries: list[shapes.Entry]) -> None:
+        memories, org_id = list(map(self._memory, entries)), self._access.org.id
+        self.writing.add(memories)
+        usages, originals = [], []
+        for entry, memory in zip(entries, memories, strict=True):
+            self._note(entry, memory)
+            usage = (entry.access_count, entry.last_accessed) if entry.last_accessed else (0, None)
+            if usage[1]:
+                usages.append(
+                    Usage(org_id=org_id, memory=memory, uses=usage[0], last_used_at=usage[1])
+                )
+            ours, theirs = translating.entry_of(memory, usage), entry.model_dump()
+            # An export names each person as this org does, and needs an id and a domain.
+            theirs |= {name: ours[name] for name in ("user_id", "id", "domain")}
+            if entry.scope == [self._file.mark.scope] and not memory.space.owner_id:
+                theirs["scope"] = ours["scope"]  # It has moved with the soul.
+            if differences := list(between(ours, theirs)):
+                originals.append(
+                    Original(org_id=org_id, memory=memory, differences=json.dumps(differences))
+                )
+        insert(usages)
+        insert(originals)
+        self.writing.set_aside()
+
+    def _memory(self, entry: shapes.Entry) -> Memory:
+        memory, mark = translating.memory_of(entry, self._now), entry.soulkeep
+        (memory.space, memory.subject), has_valid_scopes = self._places[entry.address]
+        memory.org_id = self._access.org.id
+        if not (has_valid_scopes or memory.space.owner_id):
+            memory.visibility = Memory.Visibility.PRIVATE
+        if mark:
+            memory.public_id = self.public_id(mark.number)
+            memory.sources = list(map(self.public_id, mark.sources))
+            memory.line = None if mark.line is None else self.public_id(mark.line)
+        if not (mark and mark.document):  # A passage is no duplicate of anything.
+            memory.fingerprint = fingerprint_of(memory)
+        return memory
+
+    def _note(self, entry: shapes.Entry, memory: Memory) -> None:
+        stored, mark = _Stored(memory.id, memory.space_id, memory.recorded_at), entry.soulkeep
+        self.states[memory.state] += 1
+        self._by_foreign_id.setdefault(entry.id, stored)
+        if mark:
+            self._rows[Memory][mark.number] = memory.id
+            if links := mark.model_dump(
+                include={*translating.LINKS, "document"}, exclude_none=True
+            ):
+                self._links[memory.id] = links
+        elif entry.superseded_by:
+            self._successions.append((stored, entry.superseded_by))
+
+    def _link(self) -> None:
+        """Last, since a link may lead to a later memory."""
+        changes: dict[int, dict[str, Any]] = defaultdict(dict)
+        for pk, links in self._links.items():
+            for name, number in links.items():
+                changes[pk][f"{name}_id"] = self._rows[
+                    Document if name == "document" else Memory
+                ].get(number)
+        self._line_up(changes)
+        for pk, fields in counted(changes.items(), "Linking memories", len(changes)):
+            Memory.objects.filter(id=pk).update(**fields)
+
+    def _line_up(self, changes: dict[int, dict[str, Any]]) -> None:
+        """A memory replaces only one other, so several that one retired go on a single line."""
+        lines: dict[int, list[int]] = {}  # The earlier versions of each newest one, oldest first.
+        for old, foreign_id in self._successions:
+            new = self._by_foreign_id.get(foreign_id)
+            # The tool lets one person's fact retire another's, and no link may cross a space.
+            if new and new.space_id == old.space_id and new.pk > old.pk:
+                changes[old.pk]["ended_at"] = new.recorded_at
+                earlier = lines.pop(old.pk, [])
+                earlier.append(old.pk)
+                if lines.setdefault(new.pk, earlier) is not earlier:
+                    lines[new.pk] += earlier
+        for newest, earlier in lines.items():
+            line = changes[min(earlier)]["line"] = uuid4()
+            for replaced, pk in pairwise([*sorted(earlier), newest]):
+                changes[pk] |= {"replaces_id": replaced, "line": line}
+
+    def _gather_events(self) -> None:
+        """One that spans spaces stays in the attachment, as its theme may be anyone's words."""
+        org = self._access.org
+        for brought in self._file.brought.events:
+            episodes = list(filter(None, map(self._by_foreign_id.get, brought.episode_ids)))
+            if len({episode.space_id for episode in episodes}) == 1:
+                first = episodes[0]
+                event = Event.objects.create(
+                    org=org, space_id=first.space_id, anchor_id=first.pk, theme=brought.theme
+                )
+                members = [
+                    EventEpisode(org=org, memory_id=each.pk, event=event) for each in episodes
+                ]
+                insert(members, ignore_conflicts=True)
+
+    def _store_learnt(self) -> None:
+        self._pks = sorted(self._rows[Memory].items())
+        with self._file.members.reading(shapes.LEARNT) as stream:
+            found = counted(pieces(stream, shapes.LEARNT), "Storing what it learnt")
+            for table, rows in groupby(found, attrgetter("key")):
+                if table not in learnt.TABLES:
+                    raise Invalid.field(
+                        "file", f"{shapes.LEARNT} is damaged, or from a newer release."
+                    )
+                for chunk in chunks(self._rows_of(table, rows), AT_ONCE):
+                    # Two people who were mapped to one may each have had the same skill.
+                    insert(chunk, ignore_conflicts=table not in {"documents", "events"})
+
+    def _rows_of(self, table: str, found: Iterator[Any]) -> Iterator[Any]:
+        """An entry may have been taken out of the file by hand, and then its rows go too."""
+        for piece in found:
+            with suppress(_Gone):
+                yield load_row(
+                    learnt.TABLES[table][0], piece.value, self._access.org.id, self._translated
+                )
+
+    def _translated(self, field: "Field[Any, Any]", value: Any) -> Any:
+        if field.attname == "id":
+            return self._rows[field.model].setdefault(value, uuid4())
+        if target := learnt.target_of(field):
+            if value not in self._rows[target]:
+                raise _Gone
+            return self._rows[target][value]
+        if field.name in learnt.CURSORS:
+            place = bisect_right(self._pks, value, key=itemgetter(0))
+            return self._pks[place - 1][1] if place else 0
+        if learnt.is_speaker(field, value):
+            return node_of(self._people.named(value[1:]).id if value[1:] else None)
+        return value
+
+
+class _Gone(Exception):
+    pass

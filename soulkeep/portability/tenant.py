@@ -1,0 +1,40 @@
+"""The tables of a whole org, as they travel in its export."""
+
+from graphlib import TopologicalSorter
+from typing import Any
+
+from django.apps import apps
+from django.db.models import Field, Model
+
+from governance.copies.models import Chunk, Transfer
+from memory.models import Embedding, Memory, Posting, Unembedded
+from orgs.models import IdempotencyRecord, TenantModel
+from soulkeep.portability.learnt import CURSORS
+
+FORMAT, VERSION = "soulkeep-org", 1
+MANIFEST, ACCOUNTS = "manifest.json", "accounts.json"
+# Before a file that has a password.
+ENCRYPTED_MARK = b"SOULKEEP-ENCRYPTED-1\n"
+
+# Indexes are built again, and the others are of use for a day at most.
+_LEFT_OUT = (Posting, Embedding, Unembedded, IdempotencyRecord, Transfer, Chunk)
+
+
+def tables() -> list[type[Model]]:
+    """Each after those that it refers to. A new table is included by itself."""
+    models: list[Any] = [
+        m for m in apps.get_models() if issubclass(m, TenantModel) and m not in _LEFT_OUT
+    ]
+    needs = {
+        model: {*map(_needed_by, model._meta.concrete_fields)} & {*models} - {model}
+        for model in models
+    }
+    return list(TopologicalSorter(needs).static_order())
+
+
+def member_of(model: type[Model]) -> str:
+    return f"tables/{model._meta.db_table}.json"
+
+
+def _needed_by(field: "Field[Any, Any]") -> Any:
+    return Memory if field.name in CURSORS else field.related_model

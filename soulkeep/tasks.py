@@ -1,0 +1,94 @@
+import logging
+import os
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from celery import signals
+from django.contrib.sessions.backends.db import SessionStore
+from django.db import DatabaseError
+
+from governance.erasure.retention import RETENTION_JOB
+from governance.selectors.reviews import count_to_decide
+from governance.services.checkpoints import CHECKPOINT_JOB
+from governance.services.notices import DIGESTS_JOB
+from memory.services.reads import forget_old_reads, store_reads
+from memory.services.rebuilding import follow_embedder
+from orgs.access import Access
+from orgs.policy import policy_of
+from orgs.selectors.orgs import all_orgs
+from orgs.services import mail
+from orgs.services.idempotency import forget_old_attempts
+from orgs.services.jobs import enqueue_if_due, forget_old_jobs
+from orgs.services.quotas import forget_tally
+from orgs.services.webhooks import forget_old_deliveries
+from soulkeep.lib.errors import Refusal
+from soulkeep.portability.services.transfers import forget_old_transfers
+from workers import dispatching, heartbeat
+from workers.celery import app, tidying
+from workers.schedules import start_due_runs
+
+logger = logging.getLogger(__name__)
+
+# A little short, or the hourly round would come too early and leave it for an hour more.
+DAILY, HOURLY = timedelta(hours=23, minutes=30), timedelta(minutes=55)
+
+
+@app.task(name="run_job")
+def run_job(org_id: str, job_id: str) -> None:
+    dispatching.take_turn(UUID(org_id), UUID(job_id))
+
+
+@app.task(name="sweep")
+def sweep() -> None:
+    """Wake a worker for each job that is due: retries, lost messages and lapsed leases."""
+    dispatching.wake_for_all_due()
+    heartbeat.beat()
+    store_reads()
+
+
+@app.task(name="follow_schedules")
+def follow_schedules() -> None:
+    _for_each_org(start_due_runs)
+
+
+@app.task(name="tidy")
+def tidy() -> None:
+    SessionStore.clear_expired()
+    _for_each_org(_tidy_org)
+
+
+def _tidy_org(access: Access) -> None:
+    follow_embedder(access)
+    forget_old_attempts(access)
+    forget_old_jobs(access)
+    forget_old_transfers(access)
+    forget_old_reads(access)
+    forget_old_deliveries(access)
+    forget_tally(access)
+    tidying.send(app, access=access)
+    enqueue_if_due(access, CHECKPOINT_JOB, DAILY)
+    if policy_of(access.org).retention:
+        enqueue_if_due(access, RETENTION_JOB, HOURLY)
+    if mail.is_configured() and count_to_decide(access):
+        enqueue_if_due(access, DIGESTS_JOB, DAILY)
+
+
+def _for_each_org(routine: Callable[[Access], None]) -> None:
+    for org in all_orgs():
+        try:
+            routine(Access.operator(org))
+        except (DatabaseError, Refusal) as error:  # One org's trouble must not stop the others'.
+            kind = type(error).__name__  # Its message may quote memory text.
+            logger.error("%s failed for org %s with %s.", routine.__name__, org.id, kind)
+
+
+@signals.worker_init.connect
+def _count_seats(*, sender: Any, **signal_details: object) -> None:
+    dispatching.seats.threads = sender.concurrency or os.cpu_count() or 1
+
+
+@signals.worker_ready.connect
+def _tidy_on_start(**signal_details: object) -> None:
+    tidy.delay()  # A start is when the embedder can have changed.

@@ -1,1 +1,0 @@
-"""Commands that start a job, and see it through."""

@@ -14,9 +14,9 @@ import typer
 from benchmarks.locomo_data import Conversation, read_conversations
 from benchmarks.server import BenchSoul, FileArgument
 from memory.models import Memory
-from memory.ranking import WEIGHTS, Evidence, Signals, rank
+from memory.recall.ranking import WEIGHTS, Evidence, Signals, rank
+from memory.recall.search import gather_evidence
 from memory.schemas import RecallQuery
-from memory.selectors.recall import gather_evidence
 from memory.selectors.spaces import open_view
 from orgs.access import Access
 from orgs.selectors.orgs import choose_org

@@ -20,8 +20,8 @@ from benchmarks.server import BenchSoul, FileArgument
 from benchmarks.synthetic import Mixer, settle
 from benchmarks.timing import Call, report, timed, timed_in_turns
 from memory.models import Space
+from memory.recall.search import search
 from memory.schemas import RecallQuery
-from memory.selectors.recall import search
 from orgs.access import Access
 from orgs.selectors.orgs import choose_org
 from orgs.tenancy import org_transaction

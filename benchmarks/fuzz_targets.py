@@ -20,7 +20,7 @@ from memory import passages, periods, reading, terms
 from memory.context.grep import Search
 from memory.inner_life import claims, hollowness, stance
 from memory.learning.language import entities, facts, regard, sentiment, words
-from memory.question import Wording
+from memory.recall.question import Wording
 from orgs import roster, tokens
 from orgs.models import Org
 from orgs.policy import Policy

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memory.question import Question
-from memory.ranking import WordMatch
+from memory.recall.question import Question
+from memory.recall.ranking import WordMatch
 
 K1, B = 1.2, 0.3
 

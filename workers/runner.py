@@ -21,7 +21,7 @@ from memory.embedders import EmbedderUnavailable
 from memory.inner_life.services import follow_ups, growth, heartbeat, seed
 from memory.learning.models import Routine
 from memory.learning.services import assisted, drift
-from memory.learning.services.observing import EXTRACT_JOB
+from memory.observe import EXTRACT_JOB
 from memory.services.rebuilding import REEMBED_JOB, REINDEX_JOB, reindex_slice
 from memory.services.vectors import EMBED_JOB, embed_waiting
 from orgs.access import Access

@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from governance.continuity.schemas import Assertion
 from governance.continuity.selectors import Probe
-from governance.erasure.erasing import Erasure
+from governance.erasure.erasure import Erasure
 from governance.erasure.identity import TEXT_ERASED, Matcher, holds_match
 from memory.inner_life.models import Digest, PinnedAssertion
 from orgs.access import Access

@@ -11,8 +11,8 @@ from governance.continuity.schemas import Assertion, GateOut, GateReport, Pins, 
 from memory.context.prompting import identity_sections
 from memory.inner_life.models import Gate, PinnedAssertion
 from memory.models import Memory
+from memory.recall.search import search_in
 from memory.schemas import RecallQuery
-from memory.selectors.recall import search_in
 from memory.selectors.spaces import View, open_view
 from orgs.access import Access, in_org
 from soulkeep.lib.crypto import salted_digest

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Q
 
-from governance.erasure.erasing import Erasure
+from governance.erasure.erasure import Erasure
 from governance.erasure.identity import holds_match
 from governance.services.policy import require_no_hold
 from memory.governing_schemas import Forgetting, Forgotten

@@ -11,7 +11,7 @@ from django.db import IntegrityError, connection, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from governance.erasure.erasing import Erasure, on_hold
+from governance.erasure.erasure import Erasure, on_hold
 from governance.services.policy import ON_HOLD, require_no_hold
 from memory.models import Attachment, Item, Memory, Review, Space, Trace
 from memory.selectors.forgetting import holding

@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from governance.erasure.erasing import Erasure, on_hold
+from governance.erasure.erasure import Erasure, on_hold
 from governance.services.memories import overtake_corrections
 from memory.models import Memory, Source, Space, Trace
 from memory.services.spaces import lock_spaces

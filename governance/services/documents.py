@@ -8,16 +8,16 @@ from uuid import UUID
 from django.conf import settings
 from django.utils import timezone
 
-from governance.erasure.erasing import Erasure
+from governance.erasure.erasure import Erasure
 from memory.models import SEMANTIC, Document, Memory, Space
 from memory.passages import passages_of
 from memory.reading import Section, read_markdown, read_upload
 from memory.schemas import NewDocument, StoredDocument
 from memory.selectors.documents import access_document
 from memory.selectors.usage import count_stored
-from memory.services.remember import store, writable_soul
 from memory.services.spaces import shared_space
 from memory.services.vectors import EMBED_JOB
+from memory.write import store, writable_soul
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
 from orgs.scopes import Level

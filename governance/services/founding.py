@@ -19,7 +19,7 @@ from soulkeep.lib.documents import load_file
 from souls.did import new_did
 from souls.models import Soul
 from souls.schemas import Blueprint
-from souls.services.souls import birth_soul
+from souls.services.birth import birth_soul
 
 
 class Founded(NamedTuple):

@@ -11,7 +11,7 @@ from orgs.policy import policy_of
 from souls import traits
 from souls.axioms import require_full_set
 from souls.schemas import CoreEdit, NewMutation, NewSoul
-from souls.services.souls import edit_core
+from souls.services.birth import edit_core
 
 
 @in_org

@@ -11,9 +11,9 @@ from memory.models import EPISODIC, Memory, Review, Source, Space, Trace
 from memory.selectors.memories import inspect_memory
 from memory.selectors.oversight import access_review
 from memory.selectors.spaces import View, open_view
-from memory.services.remember import fingerprint_of, store, writable_soul
 from memory.services.sources import left_unsupported
 from memory.services.spaces import lock_spaces, reviewed_space
+from memory.write import fingerprint_of, store, writable_soul
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
 from orgs.scopes import node_of

@@ -2,13 +2,13 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from governance.erasure.erasing import on_hold
+from governance.erasure.erasure import on_hold
 from governance.services.policy import ON_HOLD, require_no_hold
 from memory.models import Memory, Space, Trace
 from memory.schemas import NewMemory
-from memory.services.remember import remember
 from memory.services.spaces import lock_spaces
 from memory.signals import erased
+from memory.write import remember
 from orgs.access import Access, in_org
 from orgs.services.erasure_list import list_erasure
 from orgs.services.idempotency import erase_answers
@@ -21,7 +21,7 @@ from souls.models import Soul, TrustChain
 from souls.schemas import Blueprint, NewSoul
 from souls.selectors.souls import access_soul
 from souls.selectors.templates import pick_template, visible_templates
-from souls.services.souls import birth_soul
+from souls.services.birth import birth_soul
 
 CORE_MEMORY_IMPORTANCE = 9
 

@@ -5,7 +5,7 @@ from collections import Counter
 from django.db import transaction
 from django.db.models import QuerySet
 
-from governance.erasure.erasing import Erasure
+from governance.erasure.erasure import Erasure
 from governance.erasure.forgetting import conclude, within_limit
 from memory.dreaming.schemas.upkeep import (
     Cleaned,
@@ -23,8 +23,8 @@ from memory.learning.services.graph import unchart
 from memory.models import EPISODIC, PROCEDURAL, SEMANTIC, Memory, Space
 from memory.selectors.forgetting import erasable_spaces
 from memory.selectors.spaces import View, open_view
-from memory.services.remember import writable_soul
 from memory.services.spaces import lock_spaces
+from memory.write import writable_soul
 from orgs.access import Access, in_org
 from soulkeep.lib.errors import NotFound
 from souls.services.chain import sign_on_chain

@@ -7,7 +7,7 @@ from typing import Any
 from django.utils import timezone
 
 from memory.models import Memory, Source
-from memory.services.remember import fingerprint_of
+from memory.write import fingerprint_of
 from soulkeep.lib.chunks import chunks
 from soulkeep.lib.prepared import insert
 

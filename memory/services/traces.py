@@ -10,8 +10,8 @@ from memory.schemas import NewMemory
 from memory.selectors.memories import require_readable
 from memory.selectors.oversight import access_trace
 from memory.selectors.spaces import open_view
-from memory.services.remember import fingerprint_of, store, writable_soul
 from memory.services.spaces import lock_spaces, place
+from memory.write import fingerprint_of, store, writable_soul
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
 from orgs.services.records import journal

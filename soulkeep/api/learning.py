@@ -21,7 +21,7 @@ from memory.learning.schemas.learning import (
 )
 from memory.learning.selectors import graph, growth
 from memory.learning.services.evaluating import evaluate, learn
-from memory.learning.services.observing import observe
+from memory.observe import observe
 from memory.selectors.spaces import open_view
 from orgs.schemas import Naming
 from soulkeep.api.base import OrgView, operation

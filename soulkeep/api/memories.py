@@ -27,7 +27,7 @@ from memory.selectors.memories import access_memory, count_layers, newest_in
 from memory.selectors.spaces import open_view
 from memory.services.reads import note_read
 from memory.services.recall import recall
-from memory.services.remember import remember
+from memory.write import remember
 from orgs.schemas import Naming
 from orgs.selectors.access import on_behalf_of
 from soulkeep.api.base import OrgView, operation

@@ -6,9 +6,9 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from governance.erasure.download import export_person, open_memories
 from governance.erasure.people import erase_person
 from governance.schemas import Opened, OpenRequest, OpenSearch, PersonalData, Queued
-from governance.services.disclosure import export_person, open_memories
 from orgs.oversight_schemas import Pause
 from orgs.services.people import set_pause
 from soulkeep.api.base import OrgView, operation

@@ -26,7 +26,7 @@ from souls.schemas import (
 from souls.selectors.chain import chain_entries
 from souls.selectors.souls import describe_bond, describe_soul, soul_versions, visible_souls
 from souls.selectors.templates import pick_template, visible_templates
-from souls.services.souls import edit_core, retire_soul
+from souls.services.birth import edit_core, retire_soul
 from souls.services.state import change_bond, feel
 from souls.services.templates import remove_template, save_template
 

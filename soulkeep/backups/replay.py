@@ -11,7 +11,7 @@ from django.apps import apps
 from django.db.models import F, QuerySet
 
 from governance.copies.models import Archive
-from governance.erasure.erasing import Erasure, random_id_of
+from governance.erasure.erasure import Erasure, random_id_of
 from governance.erasure.people import close_person, erase_some_of
 from governance.services.policy import release_hold
 from governance.services.souls import remove_soul

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from governance.erasure.download import export_person, open_memories
 from governance.erasure.people import erase_person, erase_slice
 from governance.schemas import OpenRequest, OpenSearch
-from governance.services.disclosure import export_person, open_memories
 from orgs.oversight_schemas import Pause
 from orgs.selectors.jobs import access_job
 from orgs.selectors.people import access_person

@@ -7,7 +7,7 @@ import typer
 from memory.embedders import EmbedderUnavailable, current_embedder
 from soulkeep.lib.errors import Invalid, Unavailable
 from soulkeep.lib.terminal import JsonFlag, report, say, showing_progress, working
-from soulkeep.runtime import installation, parts, rotation
+from soulkeep.runtime import daemons, installation, rotation
 
 app = typer.Typer()
 
@@ -24,23 +24,23 @@ def web(
     if not (host and port.isdecimal() and 0 < int(port) < 2**16):
         raise Invalid("--bind must look like 127.0.0.1:8000.")
     installation.check_fit_to_serve()
-    parts.web(bind, grace_seconds=GRACE_SECONDS).replace_this_process()
+    daemons.web(bind, grace_seconds=GRACE_SECONDS).replace_this_process()
 
 
 @app.command()
 def worker(
-    threads: Annotated[int, typer.Option(min=1, help="Jobs at a time.")] = parts.WORKER_THREADS,
+    threads: Annotated[int, typer.Option(min=1, help="Jobs at a time.")] = daemons.WORKER_THREADS,
 ) -> None:
     """Run background jobs. Any number of workers may share a database."""
     installation.check_fit_to_serve()
-    parts.worker(threads).replace_this_process()
+    daemons.worker(threads).replace_this_process()
 
 
 @app.command()
 def scheduler() -> None:
     """Wake the workers for what is due. One is enough, and two do no harm."""
     installation.check_fit_to_serve()
-    parts.scheduler().replace_this_process()
+    daemons.scheduler().replace_this_process()
 
 
 @app.command("fetch-model")

@@ -20,9 +20,9 @@ from memory.context.schemas.context import Receipt
 from memory.context.services.context import assemble_context
 from memory.learning.models import Engine
 from memory.learning.schemas.learning import Exchange
-from memory.learning.services.observing import observe
 from memory.llm.endpoints import Endpoint
 from memory.llm.services import endpoint_of, engine_with_budget, spend
+from memory.observe import observe
 from orgs.access import Access, in_org
 from orgs.selectors.access import on_behalf_of
 from orgs.selectors.oversight import expired_log_rows

@@ -8,7 +8,7 @@ from soulkeep.lib.documents import strings_in
 from soulkeep.portability.files.jsonstream import encoded
 from soulkeep.portability.formats import soul
 from soulkeep.portability.formats.differences import Json
-from soulkeep.portability.formats.parts import Part
+from soulkeep.portability.formats.shapes import Part
 
 Kind = Item.Kind
 # Where each kind lies in `soul.Brought`.

@@ -10,7 +10,7 @@ from soulkeep.lib.errors import Invalid
 from soulkeep.portability.formats import soul as shapes
 from soulkeep.portability.formats.differences import Json
 from soulkeep.portability.formats.marks import EntryMark
-from soulkeep.portability.formats.parts import as_text
+from soulkeep.portability.formats.shapes import as_text
 from souls import traits
 from souls.dna import Dna
 from souls.models import ROOT_ROLE, Mutation, Relationship, Soul

@@ -25,7 +25,7 @@ from orgs.selectors.orgs import all_orgs
 from orgs.services.accounts import operators_link
 from soulkeep.lib.errors import Conflict, Unavailable
 from soulkeep.lib.terminal import note, say
-from soulkeep.runtime import broker, installation, parts, postgres
+from soulkeep.runtime import broker, daemons, installation, postgres
 from soulkeep.runtime.home import Home, locked
 from soulkeep.runtime.processes import Supervisor
 
@@ -120,10 +120,10 @@ def _start_broker(supervisor: Supervisor, home: Home) -> None:
 
 def _start_servers(supervisor: Supervisor, port: int) -> None:
     note("Starting the web server, the worker and the scheduler…")
-    supervisor.start("web server", *parts.web(f"{HOST}:{port}", grace_seconds=5))
-    supervisor.start("worker", *parts.worker())
+    supervisor.start("web server", *daemons.web(f"{HOST}:{port}", grace_seconds=5))
+    supervisor.start("worker", *daemons.worker())
     _wait_until(supervisor, partial(_check_web, port))
-    supervisor.start("scheduler", *parts.scheduler())
+    supervisor.start("scheduler", *daemons.scheduler())
 
 
 def _check_web(port: int) -> None:

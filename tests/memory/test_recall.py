@@ -215,7 +215,7 @@ def test_a_large_space_gives_the_exact_results(acme, soul, settings, monkeypatch
     exact = [acme.owner.recall(soul, query, limit=5) for query in queries]
 
     settings.EXACT_SEARCH_UP_TO = 100
-    monkeypatch.setattr("memory.selectors.indexes.SHORTLIST", 1)
+    monkeypatch.setattr("memory.recall.index.SHORTLIST", 1)
 
     with CaptureQueriesContext(connection) as statements:
         assert [acme.owner.recall(soul, query, limit=5) for query in queries] == exact

@@ -6,7 +6,7 @@ from benchmarks.fuzz_targets import NOW, TARGETS
 from memory.inner_life.stance import Stance
 from memory.learning.language.clauses import clauses_of
 from memory.learning.language.words import sentences_of
-from memory.question import Wording
+from memory.recall.question import Wording
 from soulkeep.editors import jsonc
 from soulkeep.portability.formats.markdown import title_of
 from soulkeep.portability.formats.text import number_in

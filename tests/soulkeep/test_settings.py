@@ -7,7 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from soulkeep.environment import Options, Servers, content_security_policy, read
 from soulkeep.lib.redis import redis_client
-from soulkeep.runtime import parts
+from soulkeep.runtime import daemons
 
 LONG = "s" * 32
 
@@ -66,7 +66,11 @@ def test_no_part_is_given_the_admin_role_and_each_can_find_its_files(monkeypatch
     monkeypatch.setenv("DATABASE_ADMIN_URL_FILE", "admin")
     monkeypatch.setenv("SOULKEEP_MASTER_KEY_FILE", "key")
 
-    for part in (parts.web("127.0.0.1:1", grace_seconds=1), parts.worker(), parts.scheduler()):
+    for part in (
+        daemons.web("127.0.0.1:1", grace_seconds=1),
+        daemons.worker(),
+        daemons.scheduler(),
+    ):
         assert not [name for name in part.environment if "ADMIN_URL" in name]
         assert part.environment["SOULKEEP_MASTER_KEY_FILE"] == str(Path.cwd() / "key")
 

@@ -14,9 +14,9 @@ from memory.context.selectors.conversations import TRANSCRIPT
 from memory.learning.language.words import as_episode
 from memory.learning.selectors.growth import self_model_in
 from memory.models import EPISODIC, PROCEDURAL
+from memory.recall.search import search_in
 from memory.schemas import MemoryOut, RecallQuery
 from memory.selectors.memories import find_in
-from memory.selectors.recall import search_in
 from memory.selectors.spaces import View, open_view
 from memory.services.reads import note_ids_read
 from orgs.access import Access

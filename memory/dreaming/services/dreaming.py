@@ -22,8 +22,8 @@ from memory.learning.models import Edge, Mention
 from memory.learning.selectors.graph import USER
 from memory.learning.services import graph
 from memory.models import PROCEDURAL, SEMANTIC, Memory
-from memory.services.remember import Writing
 from memory.services.sources import cite, drawn_from, store_links
+from memory.write import Writing
 from souls.services.chain import sign_on_chain
 
 PROCEDURE_PREFIX = "[dream] A reply that keeps being given: "

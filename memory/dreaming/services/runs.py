@@ -22,8 +22,8 @@ from memory.models import Memory, Space
 from memory.selectors.forgetting import erasable_spaces
 from memory.selectors.spaces import View, open_view
 from memory.services.reads import note_ids_read
-from memory.services.remember import writable_soul
 from memory.services.spaces import lock_spaces
+from memory.write import writable_soul
 from orgs.access import Access, in_org
 from orgs.models import Job
 from orgs.services.jobs import enqueue, open_job

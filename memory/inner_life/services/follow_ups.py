@@ -29,8 +29,8 @@ from memory.llm.services import think_if_able
 from memory.llm.tasks import parsed
 from memory.models import Space
 from memory.services.reads import note_ids_read
-from memory.services.remember import writable_soul
 from memory.services.spaces import lock_spaces
+from memory.write import writable_soul
 from orgs.access import Access, in_org
 from orgs.selectors.access import access_of_member, serving
 from orgs.services.jobs import enqueue

@@ -13,8 +13,8 @@ from memory.llm.judging import screened
 from memory.llm.services import think_if_able
 from memory.llm.tasks import parsed
 from memory.models import PROCEDURAL, Memory, Review
-from memory.services.remember import Writing
 from memory.services.sources import cite, drawn_from, store_links
+from memory.write import Writing
 
 DREAMS_AT_ONCE = 10
 THEMES_COMPARED = 1000

@@ -36,8 +36,8 @@ from memory.llm.tasks import parsed
 from memory.models import EPISODIC, PROCEDURAL, SEMANTIC, Memory
 from memory.schemas import NewMemory
 from memory.selectors.spaces import open_view
-from memory.services.remember import remember, writable_soul
 from memory.services.spaces import lock_spaces
+from memory.write import remember, writable_soul
 from orgs.access import Access, in_org
 from soulkeep.lib.errors import Forbidden, Invalid
 from soulkeep.lib.prepared import insert

@@ -28,9 +28,9 @@ from memory.llm.services import think
 from memory.llm.tasks import Extraction, Reflection, parsed
 from memory.models import DEFAULT_DOMAIN, EPISODIC, Memory, Source, Space
 from memory.selectors.spaces import open_view
-from memory.services.remember import Writing
 from memory.services.sources import cite, drawn_from, store_links
 from memory.services.spaces import lock_spaces
+from memory.write import Writing
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
 from orgs.services.jobs import Setback

@@ -8,9 +8,9 @@ from memory.learning.models import SelfImage
 from memory.learning.schemas.learning import Criterion, Evaluated, Learned, Lesson, Sides
 from memory.learning.services import growth
 from memory.learning.services.drift import note_streak
-from memory.learning.services.observing import Setting, setting_of
 from memory.models import DEFAULT_DOMAIN, PROCEDURAL, Memory
-from memory.services.remember import Writing
+from memory.observe import Setting, setting_of
+from memory.write import Writing
 from orgs.access import Access, in_org
 
 QUOTED_CHARACTERS = 200

@@ -24,9 +24,9 @@ from memory.learning.models import Claim, Edge, Mention
 from memory.learning.selectors.graph import node_of
 from memory.learning.services.graph import store_fact_edge
 from memory.models import SEMANTIC, Memory
-from memory.services.remember import Writing
 from memory.services.sources import cite, confirmed, drawn_from, store_links
 from memory.wording import Phrase
+from memory.write import Writing
 from soulkeep.lib.prepared import Prepared, insert
 
 State = Memory.State

@@ -27,7 +27,8 @@ from souls.selectors.souls import (
     soul_versions,
     visible_souls,
 )
-from souls.services import souls, state
+from souls.services import birth as souls
+from souls.services import state
 
 app = typer.Typer()
 

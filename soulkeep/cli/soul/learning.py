@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
+from memory import observe as observing
 from memory.learning.schemas.graph import Graph, GraphQuery, PathQuery
 from memory.learning.schemas.learning import EventOut, Exchange, Prompt, Sides
 from memory.learning.selectors import graph, growth
-from memory.learning.services import evaluating, observing
+from memory.learning.services import evaluating
 from memory.selectors.spaces import open_view
 from orgs.schemas import Naming
 from soulkeep.cli.base import OrgOption, fetch, operator

@@ -21,7 +21,7 @@ from memory.schemas import (
 from memory.selectors.memories import count_layers, newest_memories
 from memory.services.reads import note_read
 from memory.services.recall import recall
-from memory.services.remember import remember
+from memory.write import remember
 from orgs.access import Access
 from orgs.schemas import Naming
 from orgs.selectors.access import on_behalf_of

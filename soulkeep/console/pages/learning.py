@@ -14,7 +14,7 @@ from memory.learning.schemas.graph import GraphQuery, PathQuery
 from memory.learning.schemas.learning import Exchange, Sides
 from memory.learning.selectors import graph, growth
 from memory.learning.services import evaluating
-from memory.learning.services.observing import observe
+from memory.observe import observe
 from memory.schemas import MemoryOut
 from memory.selectors.memories import inspectable_in
 from memory.selectors.spaces import open_view

@@ -5,13 +5,13 @@ from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 
 from memory.models import BUILT_IN_LAYERS, SEMANTIC, Memory
+from memory.recall.search import search_in
 from memory.schemas import Filters, MemoryOut, NewMemory, RecallQuery
 from memory.selectors.memories import filters_of, inspectable_in, newest_in
-from memory.selectors.recall import search_in
 from memory.selectors.spaces import View, open_view
 from memory.services.reads import note_read
 from memory.services.recall import recall
-from memory.services.remember import remember
+from memory.write import remember
 from orgs.access import Access
 from orgs.scopes import Level
 from soulkeep.console.base import Context, FormPage, Page

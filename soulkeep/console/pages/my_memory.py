@@ -4,9 +4,9 @@ from typing import cast
 from django import forms
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
+from governance.erasure.download import export_person
 from governance.erasure.forgetting import forget_own
 from governance.schemas import OpenRequest
-from governance.services.disclosure import export_person
 from memory.governing_schemas import Forgetting
 from memory.llm.selectors import where_text_goes
 from memory.selectors.memories import count_by_soul, inspectable_in, souls_of

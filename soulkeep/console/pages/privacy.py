@@ -6,9 +6,9 @@ from django import forms
 from django.http import HttpResponse, HttpResponseBase
 
 from governance.copies.staging import EXPORTS
+from governance.erasure.download import export_person, open_memories
 from governance.erasure.people import erase_person
 from governance.schemas import OpenRequest, OpenSearch
-from governance.services.disclosure import export_person, open_memories
 from orgs.selectors.jobs import access_job
 from soulkeep.console.base import Action, Context, FormPage, Page
 from soulkeep.console.downloads import json_data_url, json_download

@@ -23,7 +23,7 @@ from souls.selectors.souls import (
     visible_souls,
 )
 from souls.selectors.templates import visible_templates
-from souls.services.souls import edit_core, retire_soul
+from souls.services.birth import edit_core, retire_soul
 
 LISTED = 8
 

@@ -10,11 +10,11 @@ from memory.dreaming.schemas.upkeep import Cleanup
 from memory.dreaming.selectors.health import check_health
 from memory.governing_schemas import Forgetting
 from memory.learning.schemas.learning import Exchange
-from memory.learning.services.observing import observe
 from memory.models import BUILT_IN_LAYERS, DEFAULT_DOMAIN, SEMANTIC
+from memory.observe import observe
 from memory.schemas import MOST_RECALLED, Layer, NewMemory, RecallQuery, Scopes, Selection
 from memory.services.recall import recall
-from memory.services.remember import remember
+from memory.write import remember
 from orgs.access import Access
 from orgs.schemas import Listeners
 from soulkeep.lib.schemas import Label, Prose, Text

@@ -23,7 +23,7 @@ from soulkeep.mcp.tools.base import Answer, ForPerson, OfSoul, Tools, given
 from souls.schemas import BondChange, ChainEntryOut, Change, CoreEdit, Feeling, NewSoul
 from souls.selectors.chain import chain_entries
 from souls.selectors.souls import access_soul, describe_bond, describe_soul, working_souls
-from souls.services.souls import edit_core
+from souls.services.birth import edit_core
 from souls.services.state import change_bond, feel
 
 tools = Tools()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from soulkeep.portability.formats.differences import Json
-from soulkeep.portability.formats.parts import Part
+from soulkeep.portability.formats.shapes import Part
 from soulkeep.portability.formats.sketch import Sketch
 from soulkeep.portability.formats.soul import FORMAT_VERSION
 

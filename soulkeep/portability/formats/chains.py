@@ -13,7 +13,7 @@ from soulkeep.lib.errors import Invalid
 from soulkeep.lib.progress import counted
 from soulkeep.portability.files.containers import Members
 from soulkeep.portability.files.jsonstream import pieces
-from soulkeep.portability.formats.parts import Count, Part, String, UtcTime
+from soulkeep.portability.formats.shapes import Count, Part, String, UtcTime
 
 PUBLIC_KEY = "keys/public.key"
 KEY_BYTES = 32

@@ -15,7 +15,7 @@ from pydantic import Field
 from soulkeep.lib.errors import Invalid
 from soulkeep.portability.files.containers import Members
 from soulkeep.portability.formats.differences import Json
-from soulkeep.portability.formats.parts import Part, String, parse_json
+from soulkeep.portability.formats.shapes import Part, String, parse_json
 
 JOURNAL = "journal.db"
 SCHEMA_VERSION = 1

@@ -9,7 +9,7 @@ from memory.schemas import Scopes
 from orgs.models import Reviewable
 from orgs.schemas import ScopeName, TimeZone, UserId, Values
 from soulkeep.lib.schemas import Label, Metadata, storable_json
-from soulkeep.portability.formats.parts import Count, Name, Percent, String, UtcTime
+from soulkeep.portability.formats.shapes import Count, Name, Percent, String, UtcTime
 from souls.axioms import Axioms
 from souls.models import Temper
 from souls.rapport import Rapport

@@ -22,7 +22,7 @@ from soulkeep.portability.formats import chains, soul
 from soulkeep.portability.formats.counting import count_within_limit
 from soulkeep.portability.formats.differences import Json
 from soulkeep.portability.formats.marks import SoulMark, SpaceMark
-from soulkeep.portability.formats.parts import Part, parse_json
+from soulkeep.portability.formats.shapes import Part, parse_json
 
 AnyPart = TypeVar("AnyPart", bound=Part)
 

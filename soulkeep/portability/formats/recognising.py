@@ -13,7 +13,7 @@ from soulkeep.portability.files.containers import Members, check_part_size
 from soulkeep.portability.files.jsonstream import encoded
 from soulkeep.portability.formats import a2a, archive, markdown, seed, soul, soulspec, tavern
 from soulkeep.portability.formats.differences import Json
-from soulkeep.portability.formats.parts import parse_json
+from soulkeep.portability.formats.shapes import parse_json
 from soulkeep.portability.formats.sketch import Sketch, Slot, named_skill
 from soulkeep.portability.formats.text import MOST_YAML_CHARACTERS, decoded, read_yaml
 from souls.schemas import Blueprint

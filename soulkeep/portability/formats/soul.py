@@ -13,7 +13,7 @@ from soulkeep.portability.formats.marks import (
     TemperMark,
     Valence,
 )
-from soulkeep.portability.formats.parts import (
+from soulkeep.portability.formats.shapes import (
     Content,
     Count,
     LocalTime,

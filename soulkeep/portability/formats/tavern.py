@@ -13,7 +13,7 @@ from memory.models import PROCEDURAL, SEMANTIC
 from soulkeep.lib.errors import Invalid
 from soulkeep.portability.files.jsonstream import encoded
 from soulkeep.portability.formats.differences import Json
-from soulkeep.portability.formats.parts import Part, as_text, parse_json
+from soulkeep.portability.formats.shapes import Part, as_text, parse_json
 from soulkeep.portability.formats.sketch import Sketch, Slot
 
 PNG_MARK = b"\x89PNG"

@@ -11,7 +11,7 @@ from ruamel.yaml.nodes import Node, SequenceNode
 
 from soulkeep.lib.documents import load_yaml
 from soulkeep.lib.errors import Invalid, TooLarge
-from soulkeep.portability.formats.parts import parse_json
+from soulkeep.portability.formats.shapes import parse_json
 
 # YAML is read at about a megabyte in ten seconds.
 MOST_YAML_CHARACTERS = 1_000_000

@@ -24,8 +24,8 @@ from soulkeep.portability import items
 from soulkeep.portability.files.containers import Members
 from soulkeep.portability.formats import soul as shapes
 from soulkeep.portability.formats.journal import JOURNAL, read_history
-from soulkeep.portability.formats.parts import parse_json
 from soulkeep.portability.formats.recognising import recognise
+from soulkeep.portability.formats.shapes import parse_json
 from soulkeep.portability.schemas import OrgImport, SoulImport
 from soulkeep.portability.services.addresses import are_scopes
 from soulkeep.portability.services.attaching import store_attachment

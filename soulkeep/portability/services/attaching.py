@@ -17,8 +17,8 @@ from soulkeep.lib.prepared import insert
 from soulkeep.portability import items, translating
 from soulkeep.portability.formats import soul as shapes
 from soulkeep.portability.formats.differences import Json, between
-from soulkeep.portability.formats.parts import Part
 from soulkeep.portability.formats.reading import SoulFile
+from soulkeep.portability.formats.shapes import Part
 from soulkeep.portability.services.addresses import People
 from souls.models import Relationship, Soul
 from souls.selectors.evolution import current_value

@@ -31,7 +31,7 @@ from soulkeep.portability.services.addresses import Addresses, People, are_scope
 from soulkeep.portability.services.loading import Loading
 from souls.models import ROOT_ROLE, Soul, TrustChain
 from souls.selectors.usage import count_souls
-from souls.services.souls import unused_did
+from souls.services.birth import unused_did
 from souls.services.versions import save_version
 
 Source = TypeVar("Source")

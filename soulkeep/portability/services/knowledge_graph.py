@@ -13,8 +13,8 @@ from memory.learning.services.graph import store_charts
 from memory.models import SEMANTIC, Memory
 from memory.schemas import NewMemory
 from memory.selectors.memories import find_in
-from memory.services.remember import Writing, draft, screened
 from memory.services.spaces import Placement, place
+from memory.write import Writing, draft, screened
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
 from orgs.services.records import journal

@@ -18,7 +18,7 @@ from governance.copies.models import Original
 from memory.learning.models import Event, EventEpisode
 from memory.learning.selectors.graph import node_of
 from memory.models import Document, Memory, Space, Usage
-from memory.services.remember import Writing, fingerprint_of
+from memory.write import Writing, fingerprint_of
 from orgs.access import Access
 from soulkeep.lib.chunks import chunks
 from soulkeep.lib.errors import Invalid

@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from memory.models import Memory
 from memory.schemas import NewMemory
-from memory.services.remember import Writing, draft, screened, writable_soul
 from memory.services.spaces import place
+from memory.write import Writing, draft, screened, writable_soul
 from orgs.access import Access
 from orgs.policy import policy_of
 from orgs.services.records import journal

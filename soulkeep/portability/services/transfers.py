@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from governance.copies.models import Transfer
 from governance.copies.staging import EXPORTS, PURPOSE, stage, staged
-from memory.services.remember import writable_soul
+from memory.write import writable_soul
 from orgs.access import Access, in_org
 from orgs.models import Job
 from orgs.selectors.access import access_of_key, access_of_member

@@ -11,7 +11,7 @@ from operator import mul
 from typing import NamedTuple
 
 from memory import priors
-from memory.question import Question
+from memory.recall.question import Question
 from memory.terms import speaker_terms, terms_of
 
 

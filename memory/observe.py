@@ -27,9 +27,9 @@ from memory.models import DEFAULT_DOMAIN, EPISODIC, Memory, Space
 from memory.periods import MOST_DATES, relative_dates
 from memory.schemas import NewMemory
 from memory.selectors.spaces import open_view
-from memory.services.remember import Writing, writable_soul
 from memory.services.spaces import place
 from memory.terms import terms_of
+from memory.write import Writing, writable_soul
 from orgs.access import Access, in_org
 from orgs.models import Person
 from orgs.policy import policy_of

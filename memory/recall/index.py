@@ -16,8 +16,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from memory.matching import Ids, Sieve, WordScores, best_of
 from memory.models import UNUSUAL, Memory
-from memory.question import Question
-from memory.ranking import Candidate
+from memory.recall.question import Question
+from memory.recall.ranking import Candidate
 from memory.selectors.signs import signs_in
 from memory.selectors.spaces import View
 from memory.vectors import signs_differing

@@ -9,13 +9,14 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
-from memory import ranking, rescoring
+from memory import rescoring
 from memory.embedders import EmbedderUnavailable, current_embedder
 from memory.passages import passages_of
-from memory.question import Question, Wording
-from memory.ranking import Evidence, Ranked, WordMatch
+from memory.recall import ranking
+from memory.recall.index import Index, Probe
+from memory.recall.question import Question, Wording
+from memory.recall.ranking import Evidence, Ranked, WordMatch
 from memory.schemas import MOST_RECALLED, Explanation, RecalledMemory, RecallQuery
-from memory.selectors.indexes import Index, Probe
 from memory.selectors.memories import as_it_was, filters_of, find_in, served
 from memory.selectors.spaces import View, open_view
 from memory.vectors import signs_of, text_of

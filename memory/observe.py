@@ -41,7 +41,7 @@ from souls.models import Relationship, Soul
 from souls.moods import Marker
 from souls.selectors.state import state_of
 from souls.services.chain import sign_on_chain
-from souls.services.state import locked_temper, note_exchange, note_regard
+from souls.services.state import lock_temper, note_exchange, note_regard
 
 EXTRACT_JOB = "extract_with_model"
 EPISODES_COMPARED = 10
@@ -94,7 +94,7 @@ def observe(access: Access, reference: str, exchange: Exchange) -> Observed:
     marker = marker_of(setting.said) if policy_of(access.org).infer_emotion else None
     # A service key that names nobody may speak for a crowd, who have no one mood or home.
     is_one_person = bool(access.person or access.is_operator)
-    temper = locked_temper(access, soul) if is_one_person else soul
+    temper = lock_temper(access, soul) if is_one_person else soul
     signed = {}
     if is_one_person:
         signed = note_exchange(soul, temper, marker, min(local.astimezone(UTC), now))

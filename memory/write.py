@@ -17,7 +17,7 @@ from memory.services.words import index_words
 from orgs.access import Access, in_org
 from orgs.policy import Policy, policy_of
 from orgs.services.jobs import enqueue
-from orgs.services.quotas import take_room
+from orgs.services.quotas import reserve_quota
 from orgs.services.records import journal
 from orgs.services.reviews import proposed_by
 from soulkeep.lib.prepared import insert
@@ -86,7 +86,7 @@ class Writing:
         self, memories: Sequence[Memory], *, kind: Review.Kind = Review.Kind.WRITE, reason: str = ""
     ) -> None:
         """One that is marked as pending, or that the org's policy holds back, gets a review."""
-        take_room(self.access, "memories", len(memories), count_stored)
+        reserve_quota(self.access, "memories", len(memories), count_stored)
         policy = policy_of(self.access.org)
         for memory in memories:
             if memory.state == Memory.State.ACTIVE and policy.reviews(memory.space.scopes):

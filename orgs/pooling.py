@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 
 
-def suit_pooler(*, connection: Any, **signal_details: object) -> None:
+def configure_for_pooler(*, connection: Any, **signal_details: object) -> None:
     """Unless told otherwise, prepare no statements there: the next transaction may get another
     server connection, on which a statement's name means nothing, or means another statement.
     """

@@ -103,7 +103,7 @@ def before_commit(step: Step) -> Step:
     return cast(Step, _last_steps.get().setdefault(type(step), step))
 
 
-def shut_out_others(org_id: UUID) -> None:
+def lock_org_exclusively(org_id: UUID) -> None:
     """Wait for the org's other transactions to end, and refuse new ones until this one does."""
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_lock_key(org_id)])

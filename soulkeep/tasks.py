@@ -13,18 +13,18 @@ from governance.erasure.retention import RETENTION_JOB
 from governance.selectors.reviews import count_to_decide
 from governance.services.checkpoints import CHECKPOINT_JOB
 from governance.services.notices import DIGESTS_JOB
-from memory.services.reads import forget_old_reads, store_reads
+from memory.services.reads import prune_reads, store_reads
 from memory.services.rebuilding import follow_embedder
 from orgs.access import Access
 from orgs.policy import policy_of
 from orgs.selectors.orgs import all_orgs
 from orgs.services import mail
-from orgs.services.idempotency import forget_old_attempts
-from orgs.services.jobs import enqueue_if_due, forget_old_jobs
-from orgs.services.quotas import forget_tally
-from orgs.services.webhooks import forget_old_deliveries
+from orgs.services.idempotency import prune_idempotency_records
+from orgs.services.jobs import enqueue_if_due, prune_jobs
+from orgs.services.quotas import reset_tally
+from orgs.services.webhooks import prune_deliveries
 from soulkeep.lib.errors import Refusal
-from soulkeep.portability.services.transfers import forget_old_transfers
+from soulkeep.portability.services.transfers import prune_transfers
 from workers import dispatching, heartbeat
 from workers.celery import app, tidying
 from workers.schedules import start_due_runs
@@ -61,12 +61,12 @@ def tidy() -> None:
 
 def _tidy_org(access: Access) -> None:
     follow_embedder(access)
-    forget_old_attempts(access)
-    forget_old_jobs(access)
-    forget_old_transfers(access)
-    forget_old_reads(access)
-    forget_old_deliveries(access)
-    forget_tally(access)
+    prune_idempotency_records(access)
+    prune_jobs(access)
+    prune_transfers(access)
+    prune_reads(access)
+    prune_deliveries(access)
+    reset_tally(access)
     tidying.send(app, access=access)
     enqueue_if_due(access, CHECKPOINT_JOB, DAILY)
     if policy_of(access.org).retention:

@@ -29,7 +29,7 @@ def take_turn(org_id: UUID, job_id: UUID) -> None:
     with seats.taken(org_id, is_slow=is_slow) as has_seat:
         if not has_seat:
             if is_slow:
-                leases.pass_over(job_id)
+                leases.move_to_back(job_id)
             return
         _send_for_next(org_id, besides=job_id)
         if job.kind == EMBED_JOB:

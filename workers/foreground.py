@@ -14,7 +14,7 @@ from workers.runner import run_job
 POLL_SECONDS = 0.2
 
 
-def see_through(access: Access, job_id: UUID) -> Job:
+def run_until_settled(access: Access, job_id: UUID) -> Job:
     """Until it ends or is put off. It takes leases as a worker does, so the two can share it."""
     while True:
         run_job(access.org.id, job_id)
@@ -26,7 +26,7 @@ def see_through(access: Access, job_id: UUID) -> Job:
 
 
 def complete(access: Access, job_id: UUID) -> Job:
-    job = see_through(access, job_id)
+    job = run_until_settled(access, job_id)
     if job.status != Job.Status.DONE:
         raise Unavailable(f"Job {job.id} has not finished: {job.error.removesuffix('.')}.")
     return job

@@ -140,7 +140,7 @@ def if_due(org_id: UUID, job_id: UUID) -> Job | None:
         return _JOBS.first(Q(id=job_id, finished_at=None, due_at__lte=timezone.now()))
 
 
-def pass_over(job_id: UUID) -> None:
+def move_to_back(job_id: UUID) -> None:
     """Put a job that is due behind its org's others, which there may be a thread for."""
     now = timezone.now()
     DueJob.objects.filter(job=job_id, due_at__lte=now).update(due_at=now)

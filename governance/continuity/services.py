@@ -31,7 +31,7 @@ from soulkeep.lib.prepared import insert
 from souls import traits
 from souls.models import Soul
 from souls.selectors.souls import access_soul
-from souls.services.versions import locked, locked_to_change
+from souls.services.versions import lock_changeable_soul, lock_soul
 
 RECALLED_BY_DEFAULT = 3
 EMBEDDER_RETRY = timedelta(minutes=10)
@@ -43,7 +43,7 @@ def pin_gate(access: Access, reference: str, new: NewGate) -> GateOut:
     soul = access_soul(access, reference)
     access.require_admin("manage a continuity gate")
     lock_org(access)  # As erasure does, which must find the memories that this names.
-    soul = locked_to_change(soul)
+    soul = lock_changeable_soul(soul)
     gate = Gate(org=access.org, soul=soul, version=soul.version)
     stated = policy_of(access.org).screened(new.model_dump(mode="json"), "assertions")
     probe = Probe(access, soul, gate.salt)
@@ -82,7 +82,7 @@ def _baseline(probe: Probe, assertion: Assertion, soul: Soul, field: str) -> lis
 
 @in_org
 def remove_gate(access: Access, reference: str) -> None:
-    soul = locked(access_gate(access, reference).soul)
+    soul = lock_soul(access_gate(access, reference).soul)
     Gate.objects.filter(soul=soul).delete()
     journal(access, "gate.removed", {"soul": str(soul.id)}, scope=soul.scopes)
 

@@ -25,7 +25,7 @@ from soulkeep.lib.chunks import chunks
 from soulkeep.lib.errors import Conflict
 from souls.models import Mutation, Relationship, Soul
 from souls.services.chain import sign_on_chain
-from souls.services.versions import locked
+from souls.services.versions import lock_soul
 
 _NEVER_SERVED = [Memory.State.PENDING_REVIEW, Memory.State.REJECTED]
 
@@ -89,7 +89,7 @@ class Erasure:
 
     def of_soul(self, soul_id: UUID) -> SoulErasure:
         if soul_id not in self._souls:
-            self._souls[soul_id] = _NotingSoulErasure(self._access, locked(Soul(id=soul_id)))
+            self._souls[soul_id] = _NotingSoulErasure(self._access, lock_soul(Soul(id=soul_id)))
         return self._souls[soul_id]
 
     def memories(self, ids: Iterable[int], *, with_earlier_versions: bool = True) -> None:

@@ -23,7 +23,7 @@ from orgs.policy import policy_of
 from orgs.scopes import Level
 from orgs.selectors.scopes import access_scope
 from orgs.services.jobs import enqueue
-from orgs.services.quotas import require_room
+from orgs.services.quotas import check_quota
 from soulkeep.lib.errors import Invalid, TooLarge
 from soulkeep.lib.uploads import Upload
 from souls.models import Soul
@@ -98,7 +98,7 @@ def _replace(
     document.save()
     passages = [_memory(document, space, passage) for passage in contents.passages]
     enqueue(access, EMBED_JOB, soul.id)  # Its lock comes before the chain's.
-    require_room(access, "memories", len(passages), count_stored)  # Before an erasure is listed.
+    check_quota(access, "memories", len(passages), count_stored)  # Before an erasure is listed.
     erasure.sign()
     store(access, soul, passages, document=str(document.id))
     return document

@@ -9,14 +9,14 @@ from orgs.access import Access, in_org
 from orgs.services.records import journal
 from souls.models import Soul
 from souls.selectors.souls import access_soul
-from souls.services.versions import locked_to_change
+from souls.services.versions import lock_changeable_soul
 
 
 @in_org
 def change_features(access: Access, reference: str, change: FeatureChange) -> Features:
     soul = access_soul(access, reference)
     access.require_admin("change what a soul does by itself")
-    soul = locked_to_change(soul)
+    soul = lock_changeable_soul(soul)
     asked = change.model_dump(exclude_none=True)
     features = [name for name in Soul.Feature.values if asked.get(name, name in soul.features)]
     if Soul.Feature.HEARTBEAT in features:

@@ -9,7 +9,7 @@ from orgs.access import Access
 from orgs.models import Account, Org, Role
 from orgs.schemas import NewMember, NewOrg
 from orgs.scopes import WHOLE_ORG
-from orgs.services.keys import journal_key, mint_key
+from orgs.services.keys import journal_key, store_key
 from orgs.services.members import enrol, journal_joining, vouched_account
 from orgs.services.orgs import draft_org, establish_org
 from orgs.services.records import journal
@@ -77,6 +77,6 @@ def _seat_founder(access: Access, new: NewOrg, cause: UUID, with_key: bool) -> s
     journal(access, "user.admin_granted", grant, cause=joined)
     if not with_key:
         return None
-    key, token = mint_key(access, name="Founder's key", member=founder)
+    key, token = store_key(access, name="Founder's key", member=founder)
     journal_key(access, key, cause=joined)
     return token

@@ -16,7 +16,13 @@ from souls.schemas import EvolutionChange, NewMutation, Rollback
 from souls.selectors.evolution import access_mutation, current_value, numbered_version
 from souls.selectors.souls import access_soul
 from souls.services.chain import sign_on_chain
-from souls.services.versions import clear_change, locked, locked_to_change, save_human, save_version
+from souls.services.versions import (
+    check_continuity_gate,
+    lock_changeable_soul,
+    lock_soul,
+    save_human,
+    save_version,
+)
 
 MOST_PENDING_EACH = 100
 
@@ -25,7 +31,7 @@ MOST_PENDING_EACH = 100
 def propose(access: Access, soul: Soul, new: NewMutation, *, for_review: bool = False) -> Mutation:
     """The caller has checked that the soul and the evidence are theirs to see."""
     access.require_content()
-    soul, policy = locked_to_change(soul), policy_of(access.org)
+    soul, policy = lock_changeable_soul(soul), policy_of(access.org)
     trait = new.trait.removeprefix("dna.")
     value = traits.checked_value(soul.snapshot, trait, policy.screened(new.value, "value"))
     _require_evolvable(soul, trait)
@@ -48,7 +54,7 @@ def roll_back(access: Access, reference: str, rollback: Rollback) -> Mutation:
     """Make the soul as it once was, as a new version; or propose to, if the org requires that."""
     soul = access_soul(access, reference)
     access.require_admin("roll a soul back")
-    soul = locked_to_change(soul)
+    soul = lock_changeable_soul(soul)
     _restoring(soul, rollback.version)
     mutation = _draft(access, soul, traits.VERSION, rollback.version, rollback.reason)
     return _file(access, soul, mutation, apply=not policy_of(access.org).separate_approver)
@@ -56,7 +62,7 @@ def roll_back(access: Access, reference: str, rollback: Rollback) -> Mutation:
 
 @in_org
 def decide_mutation(access: Access, mutation_id: UUID, *, approve: bool, reason: str) -> Mutation:
-    soul = locked(access_mutation(access, mutation_id).soul)
+    soul = lock_soul(access_mutation(access, mutation_id).soul)
     mutation = access_mutation(access, mutation_id)  # Again, now that no rival can change it.
     require_decidable(access, mutation, soul.scopes, approve=approve)
     if approve and mutation.trait == traits.AXIOMS and not access.is_admin:
@@ -87,7 +93,7 @@ def decide_as_agent(
 def change_evolution(access: Access, reference: str, change: EvolutionChange) -> Soul:
     soul = access_soul(access, reference)
     access.require_admin("set how a soul evolves")
-    soul = locked_to_change(soul)
+    soul = lock_changeable_soul(soul)
     before = soul.snapshot
     soul.evolution_mode = change.mode or soul.evolution_mode
     if change.immutable_traits is not None:
@@ -142,7 +148,7 @@ def _apply(access: Access, soul: Soul, mutation: Mutation, reason: str) -> None:
         settle(access, mutation, Status.APPROVED, reason)
         signed = save_human(access, soul, mutation.person, changes[trait])
     else:
-        signed = clear_change(access, soul, soul.snapshot | changes)
+        signed = check_continuity_gate(access, soul, soul.snapshot | changes)
         settle(access, mutation, Status.APPROVED, reason)
         for field, changed in changes.items():
             setattr(soul, field, changed)

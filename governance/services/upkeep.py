@@ -19,7 +19,7 @@ from memory.dreaming.selectors.health import STALE_EVALUATION, count_orphans, ti
 from memory.dreaming.selectors.material import FIRST_HAND, PLAIN, repeats_in, withdrawn_memories
 from memory.dreaming.services.runs import start_requested
 from memory.learning.models import Evaluation, Routine, Run, Skill
-from memory.learning.services.graph import unchart
+from memory.learning.services.graph import remove_from_graph
 from memory.models import EPISODIC, PROCEDURAL, SEMANTIC, Memory, Space
 from memory.selectors.forgetting import erasable_spaces
 from memory.selectors.spaces import View, open_view
@@ -28,7 +28,7 @@ from memory.write import writable_soul
 from orgs.access import Access, in_org
 from soulkeep.lib.errors import NotFound
 from souls.services.chain import sign_on_chain
-from souls.services.state import locked_temper, require_own_temper, reset
+from souls.services.state import lock_temper, require_own_temper, reset
 
 STALE_UP_TO_IMPORTANCE = 5
 
@@ -61,7 +61,7 @@ def clean_up(access: Access, reference: str, asked: Cleanup) -> Cleaned:
         counts = Counter(doomed.values())
         if asked.orphan_nodes and (orphans := count_orphans(view, spaces)):
             counts["orphan_nodes", "graph"] = orphans
-            unchart(withdrawn_memories(spaces))
+            remove_from_graph(withdrawn_memories(spaces))
         erasure.memories(within_limit(doomed), with_earlier_versions=False)
         erased = conclude(view.access, erasure, asked.apply, soul=str(soul.id))
         transaction.set_rollback(not asked.apply)
@@ -92,10 +92,10 @@ def repair(access: Access, reference: str, asked: Repair) -> Repaired:
     if asked.reset_energy or asked.reset_bond:
         require_own_temper(access)
         signed = reset(
-            access, locked_temper(access, soul), energy=asked.reset_energy, bond=asked.reset_bond
+            access, lock_temper(access, soul), energy=asked.reset_energy, bond=asked.reset_bond
         )
     if asked.rebuild_graph:  # A fact's edge was not read from its text, so it stays.
-        unchart(Memory.objects.filter(PLAIN, FIRST_HAND, space__in=spaces))
+        remove_from_graph(Memory.objects.filter(PLAIN, FIRST_HAND, space__in=spaces))
         chosen = Space.objects.filter(id__in=[space.id for space in spaces])
         job_id = start_requested(access, Run(soul=soul, routine=Routine.CHART), chosen).job_id
     sign_on_chain(access, soul, "soul.repaired", {"repairs": asked.asked, **signed})

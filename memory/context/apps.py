@@ -14,6 +14,6 @@ class ContextConfig(AppConfig):
 
 
 def _tidy(*, access: Any, **signal_details: object) -> None:
-    from soulkeep.gateway.calls import forget_old_calls
+    from soulkeep.gateway.calls import prune_calls
 
-    forget_old_calls(access)
+    prune_calls(access)

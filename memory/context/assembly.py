@@ -18,7 +18,7 @@ from memory.context.messages import (
     turns,
     without_orphans,
 )
-from memory.context.schemas.context import Omitted, Part
+from memory.context.schemas.context import ContextItem, Omitted
 from soulkeep.lib.errors import Invalid
 
 # For the notes, when the caller sets no budget; the messages are then all kept.
@@ -36,14 +36,16 @@ class Note(NamedTuple):
     message: int | None = None
 
     @property
-    def part(self) -> Part:
+    def part(self) -> ContextItem:
         tokens = tokens_in(self.line + "\n")
-        return Part(kind=self.bucket, memory_id=self.memory_id, message=self.message, tokens=tokens)
+        return ContextItem(
+            kind=self.bucket, memory_id=self.memory_id, message=self.message, tokens=tokens
+        )
 
 
 class Assembled(NamedTuple):
     messages: list[Message]
-    included: list[Part]
+    included: list[ContextItem]
     omitted: list[Omitted]
 
 
@@ -88,8 +90,8 @@ class Dialogue:
         fixed = [n for n, kind in kinds.items() if kind != "dialogue" or max_tokens is None]
         history = sorted(kinds.keys() - set(fixed), reverse=True)
         own = [
-            Part(kind="persona", tokens=cost_of(persona)),
-            Part(kind="manner", tokens=cost_of(blocks.present_message(manner, {}))),
+            ContextItem(kind="persona", tokens=cost_of(persona)),
+            ContextItem(kind="manner", tokens=cost_of(blocks.present_message(manner, {}))),
         ]
         needed = sum(part.tokens for part in own) + sum(map(self._cost, fixed))
         if max_tokens is not None and needed > max_tokens:
@@ -171,8 +173,8 @@ def _is_summary(placed: Placed) -> bool:
     return is_plain and placed.text.lstrip().startswith(SUMMARY_MARKS)
 
 
-def _part(kind: str, placed: Placed) -> Part:
-    return Part(kind=kind, message=placed.place, tokens=cost_of(placed.message))
+def _part(kind: str, placed: Placed) -> ContextItem:
+    return ContextItem(kind=kind, message=placed.place, tokens=cost_of(placed.message))
 
 
 def _left_out(kind: str, placed: Placed, reason: str) -> Omitted:

@@ -160,7 +160,7 @@ def engine_with_budget(access: Access) -> Engine | None:
 
 
 @in_org
-def spend(access: Access, tokens: int) -> None:
+def record_tokens(access: Access, tokens: int) -> None:
     use, _ = TokenUse.objects.get_or_create(org=access.org, day=today(access))
     TokenUse.objects.filter(id=use.id).update(tokens=F("tokens") + min(tokens, 10**9))
 

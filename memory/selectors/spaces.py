@@ -7,7 +7,7 @@ from django.db.models import Q
 from memory.models import Memory, Review, Space
 from orgs.access import Access, in_org
 from orgs.scopes import Level
-from orgs.selectors.access import on_behalf_of, overheard
+from orgs.selectors.access import access_for_audience, on_behalf_of
 from soulkeep.lib.errors import Forbidden
 from soulkeep.lib.prepared import Prepared
 from souls.models import Relationship, Soul
@@ -101,7 +101,7 @@ def open_view(
     served = on_behalf_of(access, user_id)
     soul = access_soul(served, reference)
     served.require_content()
-    access = overheard(access, served, audience) or served
+    access = access_for_audience(access, served, audience) or served
     visible = Q(owner=None) & access.shared.readable()
     if access.everyone:
         visible |= Q(owner__isnull=False)

@@ -82,7 +82,7 @@ def store_reads() -> None:
 
 
 @in_org
-def forget_old_reads(access: Access) -> None:
+def prune_reads(access: Access) -> None:
     Read.objects.filter(expired_log_rows(access)).delete()
 
 

@@ -13,7 +13,7 @@ from orgs.models import Person
 from orgs.scopes import Level, placed_in
 from orgs.selectors.access import serving
 from orgs.selectors.scopes import access_scope
-from orgs.services.people import PAUSED, meet
+from orgs.services.people import PAUSED, get_or_create_person
 from soulkeep.lib.errors import Conflict, Invalid, Refusal
 from soulkeep.lib.prepared import Prepared, insert
 from souls.models import Soul
@@ -37,7 +37,10 @@ def place(access: Access, soul: Soul, items: Sequence[NewMemory]) -> list[Placem
 
     People, and then spaces, are taken in one fixed order, so two batches cannot deadlock.
     """
-    people = {name: meet(access, name) for name in sorted({i.user_id for i in items if i.user_id})}
+    people = {
+        name: get_or_create_person(access, name)
+        for name in sorted({i.user_id for i in items if i.user_id})
+    }
     asked = [(people.get(item.user_id or ""), tuple(sorted(set(item.scope)))) for item in items]
     addresses = {}
     for request in dict.fromkeys(asked):

@@ -99,7 +99,7 @@ def serving(access: Access, person: Person | None) -> Access:
 
 
 @in_org
-def overheard(access: Access, served: Access, audience: Sequence[str]) -> Access | None:
+def access_for_audience(access: Access, served: Access, audience: Sequence[str]) -> Access | None:
     """What all of these may hear; or None, if the person served is the only listener."""
     others = {person_named(name) for name in set(audience)} - ({served.person} - {None})
     if not others:

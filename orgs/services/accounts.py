@@ -38,7 +38,7 @@ def require_password(account: Account, password: str) -> None:
 
 
 @transaction.atomic
-def hand_to_owner(account: Account, *, has_new_password: bool = False) -> None:
+def mark_address_verified(account: Account, *, has_new_password: bool = False) -> None:
     """The address's owner has turned up. Whoever made the account from a link may be another."""
     if account.confined_to_id:
         account.confined_to = None
@@ -58,7 +58,7 @@ def account_vouched_by_provider(email: str, name: str, *, is_invited: bool) -> A
         account = Account(email=email, name=name)
         account.set_unusable_password()
         account.save()
-    hand_to_owner(account)
+    mark_address_verified(account)
     return account
 
 

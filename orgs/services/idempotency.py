@@ -63,5 +63,5 @@ def erase_answers(access: Access, about: list[UUID] | None) -> None:
 
 
 @in_org
-def forget_old_attempts(access: Access) -> None:
+def prune_idempotency_records(access: Access) -> None:
     IdempotencyRecord.objects.filter(created_at__lt=timezone.now() - LIFETIME).delete()

@@ -91,7 +91,7 @@ def retry_failed_jobs(access: Access) -> None:
 
 
 @in_org
-def forget_old_jobs(access: Access) -> None:
+def prune_jobs(access: Access) -> None:
     """Drop jobs that were done long ago. Failed ones stay until someone has dealt with them."""
     long_ago = timezone.now() - KEEP_FINISHED
     settled = Q(status=Job.Status.DONE) | Q(is_cancelled=True)

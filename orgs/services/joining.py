@@ -15,7 +15,7 @@ from orgs.schemas import Acceptance, Joined
 from orgs.scopes import Level
 from orgs.selectors.access import access_of_member, person_named
 from orgs.services.accounts import choose_password, require_password
-from orgs.services.keys import journal_key, mint_key
+from orgs.services.keys import journal_key, store_key
 from orgs.services.members import enrol, journal_joining, require_power_over
 from orgs.tenancy import org_transaction
 from soulkeep.lib.crypto import sha256_hex
@@ -51,7 +51,7 @@ def accept_invite(acceptance: Acceptance) -> Joined:
     """Join, and get a first key."""
     with open_invite(acceptance.token):
         joiner = access_of_member(person := join_with_password(acceptance))
-        key, token = mint_key(joiner, name="First key", member=person)
+        key, token = store_key(joiner, name="First key", member=person)
         journal_key(joiner, key)
     return Joined(user_id=person.user_id, api_key=token)
 

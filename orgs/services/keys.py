@@ -55,7 +55,7 @@ def issue_key(access: Access, new: NewKey, *, soul_ids: Sequence[UUID] | None) -
     """Issue a service key, or a member key to the person whose memory the caller has open."""
     member = access.person if new.kind == "member" else None
     _require_issuer(access, new.kind, member)
-    key, token = mint_key(
+    key, token = store_key(
         access,
         name=new.name,
         member=member,
@@ -82,7 +82,7 @@ def rotate_key(access: Access, key_id: UUID, rotation: KeyRotation) -> Issued:
             "The key has been rotated already; rotate its successor, or issue a new one."
         )
     expires_at = _expiry(access, rotation.expires_at) or old.expires_at
-    key, token = mint_key(
+    key, token = store_key(
         access,
         name=old.name,
         member=old.member,
@@ -109,7 +109,7 @@ def revoke_key(access: Access, key_id: UUID) -> None:
         journal(access, "credential.revoked", {"key": str(key.id)})
 
 
-def mint_key(access: Access, **fields: object) -> Issued:
+def store_key(access: Access, **fields: object) -> Issued:
     """Store a key. The caller has checked the right to issue it, and ends with `journal_key`."""
     token = tokens.new_token(tokens.API_KEY, access.org.id)
     key = ApiKey.objects.create(

@@ -11,9 +11,9 @@ from orgs.schemas import MemberChange, NewMember, ScopeGrant
 from orgs.scopes import Level
 from orgs.selectors.access import access_of_member
 from orgs.selectors.people import access_member
-from orgs.services.accounts import end_logins, hand_to_owner
+from orgs.services.accounts import end_logins, mark_address_verified
 from orgs.services.jobs import open_job
-from orgs.services.people import meet
+from orgs.services.people import get_or_create_person
 from orgs.services.records import journal
 from orgs.services.scopes import describe_grants, give_grants
 from soulkeep.lib.errors import Conflict, Forbidden, NotFound
@@ -36,7 +36,7 @@ def vouched_account(access: Access, new: NewMember) -> Account:
     account, _ = Account.objects.get_or_create(
         email=new.email, defaults={"name": new.name or "", "password": make_password(None)}
     )
-    hand_to_owner(account)
+    mark_address_verified(account)
     return account
 
 
@@ -49,7 +49,7 @@ def enrol(access: Access, account: Account, *, role: Role) -> Person:
             "no address. Use the link in the invite's mail, or reset the password by mail first; "
             "or the operator can vouch for it with `soulkeep user add`."
         )
-    person = _locked(meet(access, account.email))
+    person = _locked(get_or_create_person(access, account.email))
     if person.is_member:
         raise Conflict(f"{account.email} is already a member.")
     if open_job(ERASE_JOB, person.id).exists():

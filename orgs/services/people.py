@@ -10,7 +10,7 @@ from orgs.oversight_schemas import Pause
 from orgs.schemas import NewAlias, normal_user_id
 from orgs.selectors.access import on_behalf_of, person_named
 from orgs.selectors.people import access_person, count_people
-from orgs.services.quotas import take_room
+from orgs.services.quotas import reserve_quota
 from orgs.services.records import journal
 from soulkeep.lib.errors import Conflict, Forbidden, Invalid, NotFound
 
@@ -18,14 +18,14 @@ PAUSED = "This person has paused their memory, so nothing was stored."
 
 
 @in_org
-def meet(access: Access, user_id: str) -> Person:
+def get_or_create_person(access: Access, user_id: str) -> Person:
     """The person with this name, created as an external person if they are new.
 
     The caller decides what may be done with them, and a refusal rolls the creation back.
     """
     if person := person_named(user_id):
         return person
-    take_room(access, "people", 1, count_people)
+    reserve_quota(access, "people", 1, count_people)
     try:
         with transaction.atomic():
             person = Person.objects.create(org=access.org, user_id=user_id)

@@ -38,22 +38,22 @@ def set_quota(access: Access, change: Mapping[str, object]) -> Quota:
         access.org.quota = quota.model_dump(exclude_none=True)
         access.org.save(update_fields=["quota"])
         journal(access, "quota.changed", quota.model_dump())
-        forget_tally(access)
+        reset_tally(access)
     return quota
 
 
-def forget_tally(access: Access) -> None:
+def reset_tally(access: Access) -> None:
     """It misses what was written with no quota, even by a request that began just before one."""
     Tally.objects.filter(org=access.org).delete()
 
 
-def take_room(access: Access, resource: Resource, wanted: int, count: Count) -> None:
+def reserve_quota(access: Access, resource: Resource, wanted: int, count: Count) -> None:
     """Before adding rows, in their transaction. `count` says how many there really are."""
     if wanted and resource in access.org.quota:
         before_commit(_Additions(access)).add(resource, wanted, count)
 
 
-def require_room(access: Access, resource: Resource, wanted: int, count: Count) -> None:
+def check_quota(access: Access, resource: Resource, wanted: int, count: Count) -> None:
     """So that long work is refused before it begins. It must still take the room."""
     if wanted and resource in access.org.quota:
         _check(access.org, resource, held=count(access), wanted=wanted)

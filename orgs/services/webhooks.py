@@ -82,7 +82,7 @@ def deliver(access: Access, delivery_id: UUID) -> bool:
 
 
 @in_org
-def forget_old_deliveries(access: Access) -> None:
+def prune_deliveries(access: Access) -> None:
     Delivery.objects.filter(created_at__lt=timezone.now() - LOG_KEPT).delete()
 
 

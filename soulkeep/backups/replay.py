@@ -24,14 +24,14 @@ from orgs.services.erasure_list import replaying, sentence_digester
 from orgs.services.jobs import enqueue, open_job
 from orgs.services.members import ERASE_JOB, end_membership
 from orgs.services.orgs import delete_org, lock_org
-from orgs.tenancy import org_transaction, shut_out_others
+from orgs.tenancy import lock_org_exclusively, org_transaction
 from soulkeep.lib.chunks import chunks
 from soulkeep.lib.errors import Conflict
 from soulkeep.lib.progress import Progress, advance
 from soulkeep.portability.services.archives import destroy_key
 from soulkeep.portability.services.transfers import drop_waiting_imports
 from souls.models import Mutation, Relationship, Soul
-from workers.foreground import see_through
+from workers.foreground import run_until_settled
 
 # What to do with an erasure that was listed, but is not known to have been committed.
 Unconfirmed = Literal["erase", "keep"]
@@ -169,7 +169,7 @@ def _remove_wholes(access: Access, erased: Erased) -> None:
         for soul in Soul.objects.filter(id=erased.deleted_soul):
             remove_soul(access, soul)
     if erased.is_org_destroyed:
-        shut_out_others(access.org.id)
+        lock_org_exclusively(access.org.id)
         delete_org(access)
 
 
@@ -180,4 +180,4 @@ def _finish_erasing_people(org: Org) -> int:
         waiting = Job.objects.filter(kind=ERASE_JOB, finished_at=None)
         job_ids = list(waiting.values_list("id", flat=True))
         waiting.update(due_at=F("created_at"))
-    return sum(see_through(access, job_id).status != Job.Status.DONE for job_id in job_ids)
+    return sum(run_until_settled(access, job_id).status != Job.Status.DONE for job_id in job_ids)

@@ -21,7 +21,7 @@ from memory.context.services.context import assemble_context
 from memory.learning.models import Engine
 from memory.learning.schemas.learning import Exchange
 from memory.llm.endpoints import Endpoint
-from memory.llm.services import endpoint_of, engine_with_budget, spend
+from memory.llm.services import endpoint_of, engine_with_budget, record_tokens
 from memory.observe import observe
 from orgs.access import Access, in_org
 from orgs.selectors.access import on_behalf_of
@@ -117,7 +117,7 @@ def conclude(call: Prepared, answer: Answer, *, status: int, error: str, was_sen
     tokens = call.wasted_tokens + (
         0 if was_refused and not answer.tokens else cost_of(call, answer)
     )
-    spend(access, tokens)
+    record_tokens(access, tokens)
     with org_transaction(access.org.id):
         # So that of two twins, the second sees that the first was observed.
         fetch("SELECT pg_advisory_xact_lock(%s)", [int(digest[:15], 16)])
@@ -149,7 +149,7 @@ def cost_of(call: Prepared, answer: Answer) -> int:
 
 
 @in_org
-def forget_old_calls(access: Access) -> None:
+def prune_calls(access: Access) -> None:
     Call.objects.filter(expired_log_rows(access)).delete()
 
 

@@ -8,7 +8,7 @@ from soulkeep.lib.documents import strings_in
 from soulkeep.portability.files.jsonstream import encoded
 from soulkeep.portability.formats import soul
 from soulkeep.portability.formats.differences import Json
-from soulkeep.portability.formats.shapes import Part
+from soulkeep.portability.formats.shapes import FileShape
 
 Kind = Item.Kind
 # Where each kind lies in `soul.Brought`.
@@ -54,7 +54,7 @@ def items_of(brought: soul.Brought) -> Iterator[Item]:
         yield from unknown_fields(soul.BROUGHT, getattr(brought, part), part)
 
 
-def unknown_fields(member: str, part: Part, *parents: str) -> Iterator[Item]:
+def unknown_fields(member: str, part: FileShape, *parents: str) -> Iterator[Item]:
     for key, value in (part.model_extra or {}).items():
         yield item(Kind.FIELD, member, {"path": [*parents, key], "theirs": value})
 

@@ -14,7 +14,7 @@ _FOR_A_COLLECTOR = {"SOULKEEP_LOG_FORMAT": "json", "SOULKEEP_LOG_LEVEL": "info"}
 _CELERY = [sys.executable, "-m", "celery", "--quiet", "--app=workers.celery"]
 
 
-class Part(NamedTuple):
+class Daemon(NamedTuple):
     command: list[str]
     environment: dict[str, str]
 
@@ -23,23 +23,23 @@ class Part(NamedTuple):
         os.execve(self.command[0], self.command, _FOR_A_COLLECTOR | self.environment)
 
 
-def web(bind: str, *, grace_seconds: int) -> Part:
+def web(bind: str, *, grace_seconds: int) -> Daemon:
     command = [
         *(sys.executable, "-m", "gunicorn", "soulkeep.asgi", f"--bind={bind}", "--preload"),
         *("--worker-class=uvicorn_worker.UvicornWorker", f"--workers={settings.WEB_PROCESSES}"),
         *("--keep-alive=75", f"--graceful-timeout={grace_seconds}", "--no-control-socket"),
         *("--log-level=warning", "--config=python:soulkeep.runtime.gunicorn_hooks"),
     ]
-    return Part(command, _environment())
+    return Daemon(command, _environment())
 
 
-def worker(threads: int = WORKER_THREADS) -> Part:
+def worker(threads: int = WORKER_THREADS) -> Daemon:
     command = [*_CELERY, "worker", "--pool=threads", f"--concurrency={threads}"]
-    return Part(command, _environment() | _QUIET_AS_ROOT)
+    return Daemon(command, _environment() | _QUIET_AS_ROOT)
 
 
-def scheduler() -> Part:
-    return Part([*_CELERY, "beat", "--scheduler=celery.beat:Scheduler"], _environment())
+def scheduler() -> Daemon:
+    return Daemon([*_CELERY, "beat", "--scheduler=celery.beat:Scheduler"], _environment())
 
 
 def _environment() -> dict[str, str]:
@@ -51,7 +51,7 @@ def _environment() -> dict[str, str]:
     }
     for name, path in environment.items():
         if path and name.endswith("_FILE") and name.startswith(("SOULKEEP", "DATABASE", "REDIS")):
-            environment[name] = str(Path(path).absolute())  # `up` starts its parts in the home.
+            environment[name] = str(Path(path).absolute())  # `up` starts them in the home.
     environment["SOULKEEP_HOME"] = str(settings.HOME)
     environment["SOULKEEP_MODEL_DIR"] = str(settings.MODEL_DIR)
     if settings.RUNS_OWN_DATABASE:

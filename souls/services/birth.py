@@ -6,8 +6,8 @@ from orgs.policy import policy_of
 from orgs.scopes import WHOLE_ORG, Level, placed_in
 from orgs.selectors.access import serving
 from orgs.selectors.scopes import access_scope
-from orgs.services.people import meet
-from orgs.services.quotas import take_room
+from orgs.services.people import get_or_create_person
+from orgs.services.quotas import reserve_quota
 from orgs.services.records import journal, start_records
 from souls.did import new_did
 from souls.dna import Dna
@@ -17,7 +17,12 @@ from souls.selectors.evolution import current_value
 from souls.selectors.souls import access_soul, core_memory
 from souls.selectors.usage import count_souls
 from souls.services.chain import sign_on_chain
-from souls.services.versions import clear_change, locked_to_change, save_human, save_version
+from souls.services.versions import (
+    check_continuity_gate,
+    lock_changeable_soul,
+    save_human,
+    save_version,
+)
 from souls.traits import HUMAN
 
 
@@ -27,7 +32,7 @@ def birth_soul(
 ) -> Soul:
     """Create a soul with its key, chain and first version. The caller journals it."""
     access.require_admin("create souls")
-    take_room(access, "souls", 0 if as_root else 1, count_souls)
+    reserve_quota(access, "souls", 0 if as_root else 1, count_souls)
     policy, prose = policy_of(access.org), ("persona", "personality", "prime_directive", "values")
     blueprint = blueprint.model_copy(
         update={name: policy.screened(getattr(blueprint, name), name) for name in prose}
@@ -71,8 +76,8 @@ def edit_core(access: Access, reference: str, edit: CoreEdit) -> CoreOutcome:
     """
     access.require_content()
     if edit.user_id:
-        access = serving(access, meet(access, edit.user_id))
-    soul = locked_to_change(access_soul(access, reference))
+        access = serving(access, get_or_create_person(access, edit.user_id))
+    soul = lock_changeable_soul(access_soul(access, reference))
     policy = policy_of(access.org)
     texts = policy.screened(edit.model_dump(exclude={"user_id"}, exclude_none=True), "persona")
     signed: dict[str, object] = {}
@@ -88,7 +93,7 @@ def edit_core(access: Access, reference: str, edit: CoreEdit) -> CoreOutcome:
         else:
             setattr(soul, trait, text)
     if soul.snapshot != before:
-        signed |= clear_change(access, soul, soul.snapshot)
+        signed |= check_continuity_gate(access, soul, soul.snapshot)
         signed |= save_version(access, soul, "core memory edited")
     if signed:
         sign_on_chain(access, soul, "soul.core_edited", signed)
@@ -100,7 +105,7 @@ def retire_soul(access: Access, reference: str) -> Soul:
     """End a soul's working life. Its memories stay readable."""
     soul = access_soul(access, reference)
     access.require_admin("retire souls")
-    soul = locked_to_change(soul)
+    soul = lock_changeable_soul(soul)
     soul.lifecycle = Soul.Lifecycle.RETIRED
     sign_on_chain(access, soul, "soul.retired", save_version(access, soul, "retired"))
     TrustChain.objects.filter(soul=soul).update(soul_is_retired=True)

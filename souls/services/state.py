@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from orgs.access import Access, in_org
 from orgs.selectors.access import on_behalf_of, serving
-from orgs.services.people import PAUSED, meet
+from orgs.services.people import PAUSED, get_or_create_person
 from soulkeep.lib.crypto import salted_digest
 from soulkeep.lib.errors import Conflict, Forbidden, Invalid
 from soulkeep.lib.prepared import Prepared, insert
@@ -17,16 +17,16 @@ from souls.schemas import BondChange, BondOut, Feeling, StateOut
 from souls.selectors.souls import access_soul, require_changeable
 from souls.selectors.state import bond_of, new_relationship, rhythms_of, state_of
 from souls.services.chain import sign_on_chain
-from souls.services.versions import locked
+from souls.services.versions import lock_soul
 
 _LOCKING = Prepared(Relationship.objects.select_for_update(no_key=True))
 _FIELDS = [field.name for field in Temper._meta.fields]
 
 
-def locked_temper(access: Access, soul: Soul) -> Soul | Relationship:
+def lock_temper(access: Access, soul: Soul) -> Soul | Relationship:
     """The served person's, or the soul's own. Taken after spaces, and before the chain."""
     if access.person is None:
-        return locked(soul)
+        return lock_soul(soul)
     while not (found := _LOCKING.first(Q(soul=soul, person=access.person))):
         insert([new_relationship(access, soul)], ignore_conflicts=True)
     return found
@@ -117,13 +117,13 @@ def _to_change(
 ) -> tuple[Access, Soul, Soul | Relationship]:
     access.require_content()
     if user_id:
-        access = serving(access, meet(access, user_id))
+        access = serving(access, get_or_create_person(access, user_id))
     soul = access_soul(access, reference)
     require_changeable(soul)
     require_own_temper(access)
     if access.person and access.person.is_paused:
         raise Conflict(PAUSED)
-    return access, soul, locked_temper(access, soul)
+    return access, soul, lock_temper(access, soul)
 
 
 def _require_bond_keeper(access: Access) -> None:

@@ -13,18 +13,18 @@ from souls.signals import changing
 from souls.traits import Snapshot
 
 
-def locked(soul: Soul) -> Soul:
+def lock_soul(soul: Soul) -> Soul:
     """Taken before a proposal's lock, and before the chain's."""
     return Soul.objects.select_for_update(no_key=True).get(id=soul.id)
 
 
-def locked_to_change(soul: Soul) -> Soul:
-    soul = locked(soul)
+def lock_changeable_soul(soul: Soul) -> Soul:
+    soul = lock_soul(soul)
     require_changeable(soul)
     return soul
 
 
-def clear_change(access: Access, soul: Soul, candidate: Snapshot) -> dict[str, object]:
+def check_continuity_gate(access: Access, soul: Soul, candidate: Snapshot) -> dict[str, object]:
     """Let the layers above refuse a change, and return what they have the chain say of it."""
     answers: list[tuple[Any, Any]] = changing.send(
         Soul, access=access, soul=soul, candidate=candidate

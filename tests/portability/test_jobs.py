@@ -138,7 +138,7 @@ def test_a_file_is_for_whoever_asked_and_for_a_day(acme, soul, superuser):
     acme.owner.get(f"{job}/file", 404)
     with time_machine.travel(timezone.now() + timedelta(hours=25)):
         ana.get(f"{job}/file", 404)
-        transfers.forget_old_transfers(acme.operator)
+        transfers.prune_transfers(acme.operator)
     assert staged(superuser) == []
 
 

@@ -51,14 +51,14 @@ class ContextRequest(Naming):
     audience: Listeners = []
 
 
-class Part(Output):
+class ContextItem(Output):
     kind: str
     memory_id: UUID | None = None
     message: int | None = Field(None, description="Its place in the list that was given, from 0.")
     tokens: int
 
 
-class Omitted(Part):
+class Omitted(ContextItem):
     reason: Literal["over_budget", "orphaned", "unanswered", "replaced", "in_dialogue"]
 
 
@@ -70,7 +70,7 @@ class ContextReceipt(Output):
     is_personal: bool = Field(description="False for nobody in particular, and for an audience.")
     max_tokens: int | None
     tokens: int
-    included: list[Part]
+    included: list[ContextItem]
     omitted: list[Omitted]
 
 

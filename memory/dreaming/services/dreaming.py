@@ -150,7 +150,7 @@ class TidyingGraph(Stage):
         if self.run.is_dry:
             self.tallies["pruned"] += Edge.objects.filter(memory__in=withdrawn).count()
         else:
-            self.tallies["pruned"] += graph.unchart(withdrawn)
+            self.tallies["pruned"] += graph.remove_from_graph(withdrawn)
         if self.part.tallies.get("memories"):
             self._merge_spellings()
             self._note_repeated_edges()

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from memory.dreaming import patterns
 from memory.dreaming.schemas.routines import DreamRequest, Report, RunRequest, Started
-from memory.dreaming.selectors.material import FIRST_HAND, PLAIN, due_for_archive, open_among
+from memory.dreaming.selectors.material import FIRST_HAND, PLAIN, active_spaces, due_for_archive
 from memory.dreaming.selectors.reports import report_in
 from memory.dreaming.services import dreaming
 from memory.dreaming.services.reflecting import Reflecting
@@ -35,7 +35,7 @@ from souls import traits
 from souls.models import Soul
 from souls.selectors.souls import access_soul
 from souls.services.chain import sign_on_chain
-from souls.services.versions import locked
+from souls.services.versions import lock_soul
 
 # A run's job has its routine's name as its kind.
 STAGES: dict[str, Sequence[type[Stage]]] = {
@@ -94,7 +94,7 @@ def with_work(spaces: QuerySet[Space], run: Run) -> QuerySet[Space]:
             run.routine == Routine.DREAM and run.archives and run.trigger == Run.Trigger.REQUEST
         )
         has_work = has_news | has_old if is_archiving else has_news
-    return open_among(spaces).alias(reached=Coalesce(Subquery(reached), 0)).filter(has_work)
+    return active_spaces(spaces).alias(reached=Coalesce(Subquery(reached), 0)).filter(has_work)
 
 
 def _tended(view: View, *, is_for_one: bool) -> Q:
@@ -129,7 +129,7 @@ def _step(access: Access, part: Part, stages: Sequence[type[Stage]]) -> None:
     with org_transaction(access.org.id):
         lock_spaces([part.space])
         untaken = Part.objects.filter(id=part.id, steps=part.steps)
-        if not open_among(Space.objects.filter(id=part.space_id)).exists():
+        if not active_spaces(Space.objects.filter(id=part.space_id)).exists():
             untaken.update(is_done=True)
         elif untaken.exists() and stage.is_still_valid():
             if part.steps == 0 and not part.run.is_dry:
@@ -149,7 +149,7 @@ def _finish(access: Access, run_id: UUID) -> None:
     unfinished = Run.objects.filter(id=run_id, finished_at=None)
     if (run := unfinished.first()) is None:
         return
-    soul = locked(Soul(id=run.soul_id))
+    soul = lock_soul(Soul(id=run.soul_id))
     if not unfinished.update(finished_at=timezone.now()):
         return
     parts = list(run.parts.values_list("tallies", flat=True))

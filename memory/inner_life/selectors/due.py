@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from memory.dreaming.selectors.material import PLAIN, open_among
+from memory.dreaming.selectors.material import PLAIN, active_spaces
 from memory.inner_life.models import Contradiction, Outreach, Pulse, Theme
 from memory.learning.models import Backlog, Part, Routine
 from memory.models import PROCEDURAL, SEMANTIC, Memory, Review, Space, Usage
@@ -96,7 +96,7 @@ def spaces_with_work(soul_ids: Collection[UUID], shadow_due: Collection[UUID]) -
     here = OuterRef("id")
     tended = Backlog.objects.filter(space=here, routine=Routine.HEARTBEAT).values("reached")
     searched = Pulse.objects.filter(soul=OuterRef("soul")).values("shadow_at")
-    spaces = open_among(Space.objects.filter(soul__in=soul_ids)).alias(
+    spaces = active_spaces(Space.objects.filter(soul__in=soul_ids)).alias(
         tended=Coalesce(Subquery(tended), 0), searched=Coalesce(Subquery(searched), Value(_DAWN))
     )
     has_work = has_old_mood() | awaits_follow_up()

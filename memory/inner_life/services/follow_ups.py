@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from memory.dreaming.selectors.material import are_still_plain, open_among
+from memory.dreaming.selectors.material import active_spaces, are_still_plain
 from memory.dreaming.selectors.schedules import souls_under
 from memory.inner_life import pacing
 from memory.inner_life.models import FollowUp, Outreach
@@ -34,7 +34,7 @@ from memory.write import writable_soul
 from orgs.access import Access, in_org
 from orgs.selectors.access import access_of_member, serving
 from orgs.services.jobs import enqueue
-from orgs.services.people import meet
+from orgs.services.people import get_or_create_person
 from orgs.services.records import journal
 from orgs.tenancy import org_transaction
 from soulkeep.lib.errors import Conflict, Invalid
@@ -52,7 +52,7 @@ _REWARDS = {FollowUp.Rating.HELPFUL: 1, FollowUp.Rating.UNHELPFUL: -1, "": 0}
 def change_outreach(access: Access, reference: str, change: OutreachChange) -> OutreachOut:
     """Only the person, or a key that serves them, can opt in."""
     if change.user_id:
-        access = serving(access, meet(access, change.user_id))
+        access = serving(access, get_or_create_person(access, change.user_id))
     soul = writable_soul(access, reference)
     if access.person is None:
         raise Invalid.field("user_id", NOBODY)
@@ -165,7 +165,7 @@ def _space(access: Access, outreach: Outreach) -> Space | None:
     person.org = access.org
     if person.is_member and not visible_souls(access_of_member(person)).filter(id=outreach.soul_id):
         return None
-    return open_among(Space.objects.filter(soul=outreach.soul_id, owner=person)).first()
+    return active_spaces(Space.objects.filter(soul=outreach.soul_id, owner=person)).first()
 
 
 def _next_look(access: Access, outreach: Outreach) -> datetime | None:

@@ -23,7 +23,7 @@ from souls import traits
 from souls.models import Mutation, Soul, SoulVersion
 from souls.schemas import NewMutation
 from souls.selectors.evolution import changes_in
-from souls.services.versions import locked
+from souls.services.versions import lock_soul
 
 REVIEW_JOB = "review_soul"
 LAPSED = "Nobody decided this within a month, and what it rested on is out of date."
@@ -50,7 +50,7 @@ def review_soul(access: Access, beat_id: UUID) -> bool:
 
 
 def _withdraw_lapsed(access: Access, beat: Beat) -> None:
-    locked(beat.soul)
+    lock_soul(beat.soul)
     if lapsed := list(lapsed_proposals().filter(soul=beat.soul)):
         note = f"Its own proposals that lapsed: {len(lapsed)}."
         _log(beat, Check.PROPOSAL, Logged(Beat.Outcome.UPDATED, [note]))
@@ -122,7 +122,7 @@ def _with_model(access: Access, comparison: _Comparison) -> _Comparison:
 @in_org
 def _report(access: Access, beat: Beat, comparison: _Comparison) -> bool:
     """False if the soul has changed since it was compared."""
-    soul, old = locked(comparison.soul), comparison.old
+    soul, old = lock_soul(comparison.soul), comparison.old
     if soul.version != comparison.soul.version or not soul.versions.filter(id=old.id).exists():
         return False
     unreported = Pulse.objects.filter(soul=soul, growth_version=comparison.since)

@@ -9,9 +9,9 @@ from uuid import UUID
 from memory.dreaming.selectors.material import (
     PLAIN,
     a_slice,
+    active_spaces,
     are_still_plain,
     material_in,
-    open_among,
     opening_of,
 )
 from memory.dreaming.services.reflecting import USED, gather_event, keep_insight
@@ -46,7 +46,7 @@ MODEL_CONFIDENCE = 0.5
 def extract_with_model(access: Access, episode_id: UUID) -> bool:
     """It is shown only what the person asserts: no reply, question, quotation or supposition."""
     found = Memory.objects.filter(
-        PLAIN, public_id=episode_id, space__in=open_among(Space.objects.all())
+        PLAIN, public_id=episode_id, space__in=active_spaces(Space.objects.all())
     )
     episodes = found.exclude(subject__is_paused=True).select_related(
         "space__soul", "space__owner", "subject"
@@ -88,7 +88,7 @@ def _keep_extraction(
 
 
 def reflect_with_model(access: Access, part_id: UUID) -> bool:
-    parts = Part.objects.filter(id=part_id, space__in=open_among(Space.objects.all())).exclude(
+    parts = Part.objects.filter(id=part_id, space__in=active_spaces(Space.objects.all())).exclude(
         model_outcome=USED
     )
     with org_transaction(access.org.id):

@@ -15,7 +15,7 @@ from orgs.services.jobs import enqueue
 from souls import traits
 from souls.models import Mutation, Soul
 from souls.schemas import NewMutation
-from souls.services.versions import locked
+from souls.services.versions import lock_soul
 
 WARMTH_JOB = "propose_warmth"
 WARMTH, WARM = "communication.warmth", "high"
@@ -36,7 +36,7 @@ def note_streak(access: Access, soul: Soul, history: Sequence[tuple[str, float]]
 def propose_warmth(access: Access, soul_id: UUID) -> bool:
     reason = f"{STREAK} replies in a row, and their average, scored {GOOD} or more."
     for soul in Soul.objects.filter(id=soul_id):  # It may have been deleted since.
-        suggest(access, locked(soul), WARMTH, WARM, reason)
+        suggest(access, lock_soul(soul), WARMTH, WARM, reason)
     return False
 
 

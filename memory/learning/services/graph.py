@@ -35,7 +35,7 @@ def store_fact_edge(
     insert([_edge(fact, link, *held)])
 
 
-def unchart(memories: QuerySet[Memory]) -> int:
+def remove_from_graph(memories: QuerySet[Memory]) -> int:
     """Returns the number of edges that went."""
     Mention.objects.filter(memory__in=memories).delete()
     return Edge.objects.filter(memory__in=memories).delete()[0]

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from memory import observe as observing
 from memory.learning.schemas.graph import Graph, GraphQuery, PathQuery
 from memory.learning.schemas.learning import EventOut, Exchange, Prompt, Sides
 from memory.learning.selectors import graph, growth
 from memory.learning.services import evaluating
+from memory.observe import observe as observe_exchange
 from memory.selectors.spaces import open_view
 from orgs.schemas import Naming
 from soulkeep.cli.base import OrgOption, fetch, operator
@@ -62,7 +62,7 @@ def observe(
         occurred_at=occurred_at,
         conversation=conversation,
     )
-    seen = observing.observe(operator(org), soul, exchange)
+    seen = observe_exchange(operator(org), soul, exchange)
     kept = f"one episode; new facts: {len(seen.memory_ids) - 1}" if seen.memory_ids else "nothing"
     report(seen, f"Mood: {seen.mood}. Energy: {seen.energy:.0f}%. Remembered {kept}.", as_json)
 

@@ -34,7 +34,7 @@ from soulkeep.lib.terminal import (
     working,
 )
 from souls.selectors.souls import access_soul, working_souls
-from workers.foreground import complete, see_through
+from workers.foreground import complete, run_until_settled
 
 app = typer.Typer()
 
@@ -191,7 +191,7 @@ def _carry_out(access: Access, soul: str, routine: Routine, asked: RunRequest) -
     with working(f"Running {routine}…"):
         complete(access, started.job_id)
         for job in fetch(access, model_jobs(started.report_id)):
-            if error := see_through(access, job.id).error:
+            if error := run_until_settled(access, job.id).error:
                 note(f"{error} The result by rule stands; a worker will ask again.", style="yellow")
     return started.report_id
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from soulkeep.portability.formats.differences import Json
-from soulkeep.portability.formats.shapes import Part
+from soulkeep.portability.formats.shapes import FileShape
 from soulkeep.portability.formats.sketch import Sketch
 from soulkeep.portability.formats.soul import FORMAT_VERSION
 
@@ -11,23 +11,23 @@ TELLTALES = {"url", "capabilities", "provider", "extensions", "protocolVersion"}
 MOST_DECLARED_SKILLS = 50
 
 
-class AgentSkill(Part):
+class AgentSkill(FileShape):
     id: str
     name: str
     description: str = ""
     tags: list[str] = []
 
 
-class SoulExtension(Part):
+class SoulExtension(FileShape):
     did: str = ""
     personality: dict[str, Any] = {}
 
 
-class Extensions(Part):
+class Extensions(FileShape):
     soul: SoulExtension = SoulExtension()
 
 
-class AgentCard(Part):
+class AgentCard(FileShape):
     name: str
     description: str = ""
     url: str = ""

@@ -13,7 +13,7 @@ from soulkeep.lib.errors import Invalid
 from soulkeep.lib.progress import counted
 from soulkeep.portability.files.containers import Members
 from soulkeep.portability.files.jsonstream import pieces
-from soulkeep.portability.formats.shapes import Count, Part, String, UtcTime
+from soulkeep.portability.formats.shapes import Count, FileShape, String, UtcTime
 
 PUBLIC_KEY = "keys/public.key"
 KEY_BYTES = 32
@@ -28,7 +28,7 @@ def private_key_name(number: int) -> str:
     return "keys/private.key" if number == 1 else f"keys/segment_{number}.key"
 
 
-class Link(Part):
+class Link(FileShape):
     payload_json: ClassVar[str] = ""
 
     seq: Count
@@ -45,7 +45,7 @@ class Link(Part):
         return self.model_dump(include=set(Link.model_fields) - {"signature"})
 
 
-class Chain(Part):
+class Chain(FileShape):
     """For the schema only: a chain is read as a stream."""
 
     did: String

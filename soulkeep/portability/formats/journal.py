@@ -15,13 +15,13 @@ from pydantic import Field
 from soulkeep.lib.errors import Invalid
 from soulkeep.portability.files.containers import Members
 from soulkeep.portability.formats.differences import Json
-from soulkeep.portability.formats.shapes import Part, String, parse_json
+from soulkeep.portability.formats.shapes import FileShape, String, parse_json
 
 JOURNAL = "journal.db"
 SCHEMA_VERSION = 1
 
 
-class Event(Part):
+class Event(FileShape):
     id: String
     seq: int
     ts: String

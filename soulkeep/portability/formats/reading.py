@@ -22,9 +22,9 @@ from soulkeep.portability.formats import chains, soul
 from soulkeep.portability.formats.counting import count_within_limit
 from soulkeep.portability.formats.differences import Json
 from soulkeep.portability.formats.marks import SoulMark, SpaceMark
-from soulkeep.portability.formats.shapes import Part, parse_json
+from soulkeep.portability.formats.shapes import FileShape, parse_json
 
-AnyPart = TypeVar("AnyPart", bound=Part)
+AnyPart = TypeVar("AnyPart", bound=FileShape)
 
 _NESTED = re.compile(r"memory/([^/]+)/(.+)/entries\.json")
 _FLAT = {f"memory/{layer}.json": layer for layer in BUILT_IN_LAYERS}
@@ -122,7 +122,7 @@ class SoulFile:
         }
         return soul.Brought.read(found, "memory/", self.zone)
 
-    def _valid(self, found: list[Any], shape: type[Part], name: str) -> list[Any]:
+    def _valid(self, found: list[Any], shape: type[FileShape], name: str) -> list[Any]:
         if faulty := [item for item in found if not isinstance(item, shape)]:
             self.files[f"{soul.SOURCES}invalid-{name}.json"] = encoded(faulty)
             self.warnings.append(

@@ -83,7 +83,7 @@ def absent() -> Any:
     return Field(None, exclude_if=lambda value: value is None)
 
 
-class Part(BaseModel):
+class FileShape(BaseModel):
     model_config = ConfigDict(extra="allow", allow_inf_nan=False)
 
     @classmethod

@@ -16,9 +16,9 @@ from soulkeep.portability.formats.marks import (
 from soulkeep.portability.formats.shapes import (
     Content,
     Count,
+    FileShape,
     LocalTime,
     Name,
-    Part,
     Percent,
     Share,
     String,
@@ -39,7 +39,7 @@ LEARNT, BROUGHT, SOURCES = "soulkeep/learnt.json", "soulkeep/brought.json", "sou
 ENCRYPTED = ".enc"
 
 
-class Plain(Part):
+class Plain(FileShape):
     model_config = ConfigDict(use_enum_values=True, validate_default=True)
 
 
@@ -49,7 +49,7 @@ class Address(NamedTuple):
     is_shared: bool
 
 
-class Somatic(Part):
+class Somatic(FileShape):
     valence: Valence = 0.0
     arousal: Share = 0.0
     label: String = "neutral"
@@ -92,7 +92,7 @@ class Entry(Plain):
         return Address(self.user_id, tuple(self.scope), is_shared)
 
 
-class Bond(Part):
+class Bond(FileShape):
     bonded_to: String = ""
     bonded_at: LocalTime | None = absent()
     bond_strength: Percent = float(NEW_BOND)
@@ -100,13 +100,13 @@ class Bond(Part):
     soulkeep: TemperMark | None = absent()
 
 
-class BondTarget(Part):
+class BondTarget(FileShape):
     id: String
     label: String = ""
     bond_type: String = "human"
 
 
-class Identity(Part):
+class Identity(FileShape):
     did: Annotated[String, Field(max_length=300)] = ""
     name: Label
     archetype: String = ""
@@ -126,7 +126,7 @@ class Personality(dna.Personality):
     model_config = ConfigDict(extra="allow")
 
 
-class Communication(Part):
+class Communication(FileShape):
     warmth: String = "moderate"
     verbosity: String = "moderate"
     humor_style: String = "none"
@@ -139,13 +139,13 @@ class Biorhythms(dna.Biorhythms):
     chronotype: String = "neutral"
 
 
-class Dna(Part):
+class Dna(FileShape):
     personality: Personality = Personality()
     communication: Communication = Communication()
     biorhythms: Biorhythms = Biorhythms()
 
 
-class MemorySettings(Part):
+class MemorySettings(FileShape):
     episodic_max_entries: int = 10_000
     semantic_max_facts: int = 1000
     importance_threshold: int = 3
@@ -157,7 +157,7 @@ class MemorySettings(Part):
     smart_recall_enabled: bool = False
 
 
-class Core(Part):
+class Core(FileShape):
     persona: String = ""
     human: String = ""
 
@@ -172,7 +172,7 @@ class State(Plain):
     recent_interactions: list[UtcTime] = []
 
 
-class Mutation(Part):
+class Mutation(FileShape):
     id: String = ""
     trait: Name
     old_value: String
@@ -194,7 +194,7 @@ class Evolution(Plain):
     pending: list[Mutation] = []
 
 
-class Skill(Part):
+class Skill(FileShape):
     id: String
     name: String
     level: Annotated[int, Field(ge=1, le=10)] = 1
@@ -204,14 +204,14 @@ class Skill(Part):
     last_used: LocalTime | None = absent()
 
 
-class Criterion(Part):
+class Criterion(FileShape):
     criterion: String
     passed: bool
     score: float
     reasoning: String = ""
 
 
-class Evaluation(Part):
+class Evaluation(FileShape):
     rubric_id: String
     overall_score: float
     criterion_results: list[Criterion]
@@ -236,7 +236,7 @@ class SoulDocument(Plain):
     soulkeep: SoulMark | None = absent()
 
 
-class Manifest(Part):
+class Manifest(FileShape):
     format_version: String = FORMAT_VERSION
     created: LocalTime | None = absent()
     exported: LocalTime | None = absent()
@@ -248,7 +248,7 @@ class Manifest(Part):
     eternal: dict[str, Any] = {"ipfs": {}, "arweave": {}, "blockchain": {}}
 
 
-class Edge(Part):
+class Edge(FileShape):
     source: String
     target: String
     relation: String
@@ -256,24 +256,24 @@ class Edge(Part):
     valid_to: LocalTime | None = absent()
 
 
-class Graph(Part):
+class Graph(FileShape):
     entities: dict[String, String] = {}
     edges: list[Edge] = []
 
 
-class SelfImage(Part):
+class SelfImage(FileShape):
     domain: String = ""
     confidence: Share = 0.1
     evidence_count: Count = 0
 
 
-class SelfModel(Part):
+class SelfModel(FileShape):
     self_images: dict[String, SelfImage] = {}
     relationship_notes: dict[String, String] = {}
     domain_keywords: dict[String, list[String]] = {}
 
 
-class GeneralEvent(Part):
+class GeneralEvent(FileShape):
     id: String = ""
     theme: String = ""
     episode_ids: list[String] = []
@@ -281,14 +281,14 @@ class GeneralEvent(Part):
     last_updated: LocalTime | None = absent()
 
 
-class ArchiveRecord(Part):
+class ArchiveRecord(FileShape):
     id: String
     start_time: LocalTime
     end_time: LocalTime
     summary: str
 
 
-class Brought(Part):
+class Brought(FileShape):
     """The parts of a file that have no owner. Ours also keeps them apart, as they first came."""
 
     graph: Graph = Graph()

@@ -6,7 +6,7 @@ from memory.models import PROCEDURAL, SEMANTIC
 from soulkeep.lib.errors import Invalid
 from soulkeep.portability.files.jsonstream import encoded
 from soulkeep.portability.formats.markdown import title_of
-from soulkeep.portability.formats.shapes import Part, parse_json
+from soulkeep.portability.formats.shapes import FileShape, parse_json
 from soulkeep.portability.formats.sketch import Sketch, Slot
 from soulkeep.portability.formats.text import decoded, labelled, number_in, one_line
 from souls.dna import Personality
@@ -38,7 +38,7 @@ ADJECTIVES = {
 }
 
 
-class Config(Part):
+class Config(FileShape):
     name: str = ""
     archetype: str = ""
     description: str = ""

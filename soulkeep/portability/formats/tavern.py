@@ -13,7 +13,7 @@ from memory.models import PROCEDURAL, SEMANTIC
 from soulkeep.lib.errors import Invalid
 from soulkeep.portability.files.jsonstream import encoded
 from soulkeep.portability.formats.differences import Json
-from soulkeep.portability.formats.shapes import Part, as_text, parse_json
+from soulkeep.portability.formats.shapes import FileShape, as_text, parse_json
 from soulkeep.portability.formats.sketch import Sketch, Slot
 
 PNG_MARK = b"\x89PNG"
@@ -29,7 +29,7 @@ SLOTS = {
 }
 
 
-class Character(Part):
+class Character(FileShape):
     name: str
     description: str = ""
     personality: str = ""
@@ -42,7 +42,7 @@ class Character(Part):
         return {k: v for k, v in data.items() if v is not None} if isinstance(data, dict) else data
 
 
-class Card(Part):
+class Card(FileShape):
     spec: Literal["chara_card_v2"]
     data: Character
 

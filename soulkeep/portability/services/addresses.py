@@ -13,7 +13,7 @@ from orgs.scopes import placed_in
 from orgs.selectors.access import person_named
 from orgs.services.jobs import open_job
 from orgs.services.members import ERASE_JOB
-from orgs.services.people import meet
+from orgs.services.people import get_or_create_person
 from orgs.services.scopes import add_nodes
 from soulkeep.lib.errors import Conflict, Invalid
 from soulkeep.lib.prepared import insert
@@ -41,7 +41,9 @@ class People:
             raise Invalid.field("file", f"One of its entries' {fault.detail}") from None
         if name not in self.met:
             is_new = name not in self._users and person_named(name) is None
-            person = self.met[name] = meet(self._access, self._users.get(name, name))
+            person = self.met[name] = get_or_create_person(
+                self._access, self._users.get(name, name)
+            )
             self._new.update([person.id] * is_new)
             if person.is_paused or open_job(ERASE_JOB, person.id).exists():
                 raise Conflict(

@@ -18,7 +18,7 @@ from soulkeep.portability import items, translating
 from soulkeep.portability.formats import soul as shapes
 from soulkeep.portability.formats.differences import Json, between
 from soulkeep.portability.formats.reading import SoulFile
-from soulkeep.portability.formats.shapes import Part
+from soulkeep.portability.formats.shapes import FileShape
 from soulkeep.portability.services.addresses import People
 from souls.models import Relationship, Soul
 from souls.selectors.evolution import current_value
@@ -138,7 +138,7 @@ def store_attachment(access: Access, found: list[Item], **fields: object) -> Att
 
 def _items(access: Access, file: SoulFile) -> Iterator[Item]:
     yield from items.items_of(file.brought)
-    parts: dict[str, Part] = {shapes.CORE: file.core, shapes.MANIFEST: file.manifest}
+    parts: dict[str, FileShape] = {shapes.CORE: file.core, shapes.MANIFEST: file.manifest}
     for name, part in parts.items():
         yield from items.unknown_fields(name, part)
     for difference in between(shapes.Manifest().model_dump(), {"eternal": file.manifest.eternal}):

@@ -14,7 +14,7 @@ from orgs.access import Access, in_org
 from orgs.policy import policy_of
 from orgs.scopes import WHOLE_ORG, Level, placed_in
 from orgs.selectors.scopes import access_scope
-from orgs.services.quotas import require_room, take_room
+from orgs.services.quotas import check_quota, reserve_quota
 from orgs.services.records import journal
 from orgs.services.scopes import journal_nodes
 from orgs.signing import IMPORTED
@@ -52,7 +52,7 @@ def import_soul(
     continuing.check_chain(file, accept_tampered=asked.accept_tampered)
     _check_place(access, file, asked)
     file.read_entries()
-    require_room(access, "memories", len(file.entries), count_stored)
+    check_quota(access, "memories", len(file.entries), count_stored)
     with org_transaction(access.org.id), refusing_damage(), transaction.atomic():
         report = _store(access, file, asked, found.format, as_root=as_root)
         transaction.set_rollback(asked.dry_run)
@@ -93,7 +93,7 @@ def _check_place(access: Access, file: SoulFile, asked: SoulImport) -> None:
 def _store(
     access: Access, file: SoulFile, asked: SoulImport, format_name: str, *, as_root: bool
 ) -> ImportedSoul:
-    take_room(access, "souls", 0 if as_root else 1, count_souls)
+    reserve_quota(access, "souls", 0 if as_root else 1, count_souls)
     soul = _soul(access, file, asked, as_root=as_root)
     version = save_version(access, soul, "imported")
     chain, segments = continuing.take_chain(access, soul, file)

@@ -20,7 +20,7 @@ from orgs.models import Account, Hold, Job, Org, Person
 from orgs.services.orgs import delete_org
 from orgs.services.people import export_everyone
 from orgs.services.records import journal
-from orgs.tenancy import org_transaction, shut_out_others
+from orgs.tenancy import lock_org_exclusively, org_transaction
 from soulkeep.lib.crypto import BrokenSeal, master_key, unseal
 from soulkeep.lib.errors import Conflict, Invalid, Unavailable
 from soulkeep.lib.files import Outgoing, digest_of, rewound, save_privately, scratch_file, size_of
@@ -61,7 +61,7 @@ def destroy_org(
         raise Invalid.field("name", "Is not the org's name; nothing was changed.")
     folder = folder or settings.ARCHIVE_DIR / str(access.org.id)
     with org_transaction(access.org.id):
-        shut_out_others(access.org.id)
+        lock_org_exclusively(access.org.id)
         if not Org.objects.filter(id=access.org.id).exists():
             raise Conflict("The org has just been destroyed.")
         if Hold.objects.exists():

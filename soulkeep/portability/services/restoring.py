@@ -29,7 +29,7 @@ from soulkeep.lib.progress import counted
 from soulkeep.portability import tenant
 from soulkeep.portability.files.containers import Members
 from soulkeep.portability.files.jsonstream import pieces
-from soulkeep.portability.formats.shapes import Part, parse_json
+from soulkeep.portability.formats.shapes import FileShape, parse_json
 from soulkeep.portability.learnt import CURSORS, target_of
 from soulkeep.portability.rows import load_row
 from soulkeep.portability.schemas import OrgImport
@@ -39,7 +39,7 @@ from soulkeep.portability.translating import LINKS
 from souls.models import Segment, Soul
 
 
-class OrgManifest(Part):
+class OrgManifest(FileShape):
     format: Literal["soulkeep-org"]
     version: int
     org: dict[str, Any]

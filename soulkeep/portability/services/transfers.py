@@ -144,7 +144,7 @@ def fetch_export(access: Access, job_id: UUID) -> Outgoing:
 
 
 @in_org
-def forget_old_transfers(access: Access) -> None:
+def prune_transfers(access: Access) -> None:
     old = Transfer.objects.filter(created_at__lt=timezone.now() - LIFETIME)
     Transfer.objects.filter(
         id__in=list(old.select_for_update(skip_locked=True).values_list("id", flat=True))

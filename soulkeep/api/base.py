@@ -82,7 +82,7 @@ def operation(
             elif body_shape:
                 sent = read_json(request)
                 arguments["body"] = body_shape.parse(sent)
-            run = partial(handler, view, request, **arguments)
+            run = partial(handler, view, **arguments)
             if is_write and idempotency.HEADER in request.headers:
                 return idempotency.answer_once(view.access, request, sent, run)
             return run()

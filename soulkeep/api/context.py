@@ -1,42 +1,43 @@
-from django.urls import path
-from drf_spectacular.utils import extend_schema
-from rest_framework.request import Request
+"""Assembled contexts, calls through the gateway, and checks on replies."""
+
+from uuid import UUID
+
 from rest_framework.response import Response
 
+from memory.context.schemas.calls import CallOut, OpenedCall
 from memory.context.schemas.context import Context, ContextRequest
+from memory.context.selectors.calls import open_call, visible_calls
 from memory.context.services.context import assemble_context
-from orgs.schemas import Naming
+from memory.inner_life.schemas.people import CheckedReply, Reply
+from memory.inner_life.services.replies import check_reply
 from soulkeep.api.base import OrgView, operation
-from souls.schemas import RapportOut
-from souls.selectors.souls import describe_rapport
-from souls.services.state import reset_rapport
-
-tagged = extend_schema(tags=["Context"])
+from soulkeep.lib.pages import PageQuery
+from soulkeep.lib.schemas import Page
 
 
-@tagged
 class Contexts(OrgView):
     @operation("assemble_context", {200: Context}, repeatable=True)
-    def post(self, request: Request, soul: str, body: ContextRequest) -> Response:
+    def post(self, soul: str, body: ContextRequest) -> Response:
         """The messages, ready to send, with the persona and memory put in; and a receipt."""
         return Response(assemble_context(self.access, soul, body).context)
 
 
-@tagged
-class RapportDetail(OrgView):
-    @operation("get_rapport", {200: RapportOut})
-    def get(self, request: Request, soul: str, query: Naming) -> Response:
-        """How the soul feels towards the person served. It affects tone only."""
-        return Response(describe_rapport(self.access, soul, query.user_id))
-
-    @operation("reset_rapport", {204: None})
-    def delete(self, request: Request, soul: str, query: Naming) -> Response:
-        """Back to neutral."""
-        reset_rapport(self.access, soul, query.user_id)
-        return Response(status=204)
+class Calls(OrgView):
+    @operation("list_calls", {200: Page[CallOut]})
+    def get(self, query: PageQuery) -> Response:
+        """Calls through the gateway: the caller's own, or for admins and auditors all."""
+        return self.page(visible_calls(self.access), query, CallOut.of)
 
 
-urlpatterns = [
-    path("souls/<str:soul>/context", Contexts.as_view()),
-    path("souls/<str:soul>/rapport", RapportDetail.as_view()),
-]
+class CallDetail(OrgView):
+    @operation("get_call", {200: OpenedCall})
+    def get(self, call_id: UUID) -> Response:
+        """With its receipt. The id is in the answer's `Soulkeep-Receipt` header."""
+        return Response(open_call(self.access, call_id))
+
+
+class ReplyChecks(OrgView):
+    @operation("check_reply", {200: CheckedReply}, repeatable=True)
+    def post(self, soul: str, body: Reply) -> Response:
+        """Judge its claims about the past by what this reader may recall, and score hollowness."""
+        return Response(check_reply(self.access, soul, body))

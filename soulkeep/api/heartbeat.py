@@ -1,9 +1,8 @@
+"""The heartbeat, and what it tends."""
+
 from functools import partial
 from uuid import UUID
 
-from django.urls import path
-from drf_spectacular.utils import extend_schema
-from rest_framework.request import Request
 from rest_framework.response import Response
 
 from governance.services.features import change_features
@@ -19,7 +18,9 @@ from memory.inner_life.schemas.heartbeat import (
     ReaderPage,
     Settlement,
 )
+from memory.inner_life.schemas.people import Activity, ActivityQuery
 from memory.inner_life.selectors import contradictions, timeline
+from memory.inner_life.selectors.activity import recent_activity
 from memory.inner_life.selectors.themes import list_interests, themes_in
 from memory.inner_life.services.heartbeat import request_heartbeat
 from memory.inner_life.services.shadow import settle
@@ -30,62 +31,54 @@ from soulkeep.api.base import OrgView, operation
 from soulkeep.lib.pages import PageQuery
 from soulkeep.lib.schemas import Page
 
-tagged = extend_schema(tags=["Heartbeat"])
 
-
-@tagged
 class SoulFeatures(OrgView):
     @operation("get_features", {200: Features})
-    def get(self, request: Request, soul: str) -> Response:
+    def get(self, soul: str) -> Response:
         return Response(timeline.features_of(self.access, soul))
 
     @operation("change_features", {200: Features})
-    def patch(self, request: Request, soul: str, body: FeatureChange) -> Response:
+    def patch(self, soul: str, body: FeatureChange) -> Response:
         """Opt a soul in to, or out of, what it does by itself. For admins."""
         return Response(change_features(self.access, soul, body))
 
 
-@tagged
 class Heartbeats(OrgView):
     @operation("list_heartbeats", {200: Page[BeatOut]})
-    def get(self, request: Request, soul: str, query: ReaderPage) -> Response:
+    def get(self, soul: str, query: ReaderPage) -> Response:
         """The timeline, newest first. It counts only work in spaces that the reader may see."""
         view = open_view(self.access, soul, query.user_id)
         return self.page(timeline.beats_in(view), query, partial(timeline.described, view))
 
     @operation("start_heartbeat", {202: BeatStarted})
-    def post(self, request: Request, soul: str) -> Response:
+    def post(self, soul: str) -> Response:
         """Run every check now, due or not. For admins."""
         return Response(request_heartbeat(self.access, soul), 202)
 
 
-@tagged
 class Growth(OrgView):
     @operation("list_growth_reports", {200: Page[GrowthOut]})
-    def get(self, request: Request, soul: str, query: PageQuery) -> Response:
+    def get(self, soul: str, query: PageQuery) -> Response:
         """The weekly comparisons, newest first. For those who review the soul."""
         return self.page(timeline.growth_reports(self.access, soul), query, GrowthOut.of)
 
 
-@tagged
 class Garden(OrgView):
     @operation("list_ideas", {200: Page[IdeaOut]})
-    def get(self, request: Request, soul: str, query: ReaderPage) -> Response:
+    def get(self, soul: str, query: ReaderPage) -> Response:
         """Topics that dreams have found. One that three have found becomes a proposal."""
         return self.page(themes_in(open_view(self.access, soul, query.user_id)), query, IdeaOut.of)
 
 
-@tagged
 class InterestList(OrgView):
     @operation("list_interests", {200: Interests})
-    def get(self, request: Request, soul: str, query: Naming) -> Response:
+    def get(self, soul: str, query: Naming) -> Response:
         return Response(list_interests(self.access, soul, query.user_id))
 
 
-@tagged
 class Contradictions(OrgView):
     @operation("list_contradictions", {200: Page[ContradictionOut]})
-    def get(self, request: Request, soul: str, query: ReaderPage) -> Response:
+    def get(self, soul: str, query: ReaderPage) -> Response:
         """Those that are still open, newest first."""
         view = open_view(self.access, soul, query.user_id)
         page = self.page(
@@ -95,22 +88,15 @@ class Contradictions(OrgView):
         return page
 
 
-@tagged
 class Settling(OrgView):
     @operation("settle_contradiction", {200: ContradictionOut})
-    def post(
-        self, request: Request, soul: str, contradiction_id: UUID, body: Settlement
-    ) -> Response:
+    def post(self, soul: str, contradiction_id: UUID, body: Settlement) -> Response:
         """For the owner of its space; or, if that is shared, whoever reviews there."""
         return Response(settle(self.access, soul, contradiction_id, body))
 
 
-urlpatterns = [
-    path("souls/<str:soul>/features", SoulFeatures.as_view()),
-    path("souls/<str:soul>/heartbeats", Heartbeats.as_view()),
-    path("souls/<str:soul>/growth", Growth.as_view()),
-    path("souls/<str:soul>/garden", Garden.as_view()),
-    path("souls/<str:soul>/interests", InterestList.as_view()),
-    path("souls/<str:soul>/contradictions", Contradictions.as_view()),
-    path("souls/<str:soul>/contradictions/<uuid:contradiction_id>/settle", Settling.as_view()),
-]
+class ActivityFeed(OrgView):
+    @operation("list_activity", {200: Activity})
+    def get(self, soul: str, query: ActivityQuery) -> Response:
+        """The latest events, newest first. `…/activity/stream` sends them as server-sent events."""
+        return Response(Activity(results=recent_activity(self.access, soul, query)))

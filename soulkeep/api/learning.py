@@ -1,6 +1,5 @@
-from django.urls import path
-from drf_spectacular.utils import extend_schema
-from rest_framework.request import Request
+"""Learning from exchanges, and what was learnt."""
+
 from rest_framework.response import Response
 
 from governance.services.upkeep import clean_up, repair
@@ -27,113 +26,83 @@ from orgs.schemas import Naming
 from soulkeep.api.base import OrgView, operation
 from soulkeep.lib.schemas import Page
 
-tagged = extend_schema(tags=["Learning"])
 
-
-@tagged
 class Observation(OrgView):
     @operation("observe", {200: Observed})
-    def post(self, request: Request, soul: str, body: Exchange) -> Response:
+    def post(self, soul: str, body: Exchange) -> Response:
         """Learn from one exchange: an episode, facts, names, mood, bond and skills."""
         return Response(observe(self.access, soul, body))
 
 
-@tagged
 class Evaluation(OrgView):
     @operation("evaluate", {200: Evaluated})
-    def post(self, request: Request, soul: str, body: Sides) -> Response:
+    def post(self, soul: str, body: Sides) -> Response:
         """Score a reply by the rubric of `domain`, and keep a note of it."""
         return Response(evaluate(self.access, soul, body))
 
 
-@tagged
 class Learning(OrgView):
     @operation("learn", {200: Learned})
-    def post(self, request: Request, soul: str, body: Sides) -> Response:
+    def post(self, soul: str, body: Sides) -> Response:
         """Evaluate a reply, and keep a lesson if it was very good or very poor."""
         return Response(learn(self.access, soul, body))
 
 
-@tagged
 class SystemPrompt(OrgView):
     @operation("get_prompt", {200: Prompt})
-    def get(self, request: Request, soul: str, query: Naming) -> Response:
+    def get(self, soul: str, query: Naming) -> Response:
         """The soul's system prompt, for talking to this person."""
         return Response(Prompt(prompt=growth.system_prompt(self.access, soul, query.user_id)))
 
 
-@tagged
 class SkillList(OrgView):
     @operation("list_skills", {200: Skills})
-    def get(self, request: Request, soul: str, query: Naming) -> Response:
+    def get(self, soul: str, query: Naming) -> Response:
         return Response(growth.list_skills(self.access, soul, query.user_id))
 
 
-@tagged
 class SelfModelDetail(OrgView):
     @operation("get_self_model", {200: SelfModel})
-    def get(self, request: Request, soul: str, query: Naming) -> Response:
+    def get(self, soul: str, query: Naming) -> Response:
         return Response(growth.describe_self(self.access, soul, query.user_id))
 
 
-@tagged
 class EventList(OrgView):
     @operation("list_events", {200: Page[EventOut]})
-    def get(self, request: Request, soul: str, query: EventQuery) -> Response:
+    def get(self, soul: str, query: EventQuery) -> Response:
         """Runs of episodes on one theme, latest first. Reflection finds them."""
         view = open_view(self.access, soul, query.user_id)
         return self.page(growth.events_in(view), query, EventOut.of)
 
 
-@tagged
 class Neighbours(OrgView):
     @operation("get_graph", {200: Graph})
-    def get(self, request: Request, soul: str, query: GraphQuery) -> Response:
+    def get(self, soul: str, query: GraphQuery) -> Response:
         """An entity's neighbours; or with no entity, an overview."""
         return Response(graph.neighbours(self.access, soul, query))
 
 
-@tagged
 class ShortestPath(OrgView):
     @operation("find_path", {200: Graph})
-    def get(self, request: Request, soul: str, query: PathQuery) -> Response:
+    def get(self, soul: str, query: PathQuery) -> Response:
         """The shortest path between two entities, of up to six edges, with its nodes in order."""
         return Response(graph.shortest_path(self.access, soul, query))
 
 
-@tagged
 class HealthCheck(OrgView):
     @operation("check_health", {200: Health})
-    def get(self, request: Request, soul: str, query: Naming) -> Response:
+    def get(self, soul: str, query: Naming) -> Response:
         return Response(check_health(self.access, soul, query.user_id))
 
 
-@tagged
 class Cleaning(OrgView):
     @operation("clean_up", {200: Cleaned})
-    def post(self, request: Request, soul: str, body: Cleanup) -> Response:
+    def post(self, soul: str, body: Cleanup) -> Response:
         """Erase repeats, stale evaluation notes and orphan names. Previews, unless `apply`."""
         return Response(clean_up(self.access, soul, body))
 
 
-@tagged
 class Repairing(OrgView):
     @operation("repair", {200: Repaired})
-    def post(self, request: Request, soul: str, body: Repair) -> Response:
+    def post(self, soul: str, body: Repair) -> Response:
         return Response(repair(self.access, soul, body))
-
-
-urlpatterns = [
-    path("souls/<str:soul>/observe", Observation.as_view()),
-    path("souls/<str:soul>/evaluate", Evaluation.as_view()),
-    path("souls/<str:soul>/learn", Learning.as_view()),
-    path("souls/<str:soul>/prompt", SystemPrompt.as_view()),
-    path("souls/<str:soul>/skills", SkillList.as_view()),
-    path("souls/<str:soul>/self-model", SelfModelDetail.as_view()),
-    path("souls/<str:soul>/events", EventList.as_view()),
-    path("souls/<str:soul>/graph", Neighbours.as_view()),
-    path("souls/<str:soul>/graph/path", ShortestPath.as_view()),
-    path("souls/<str:soul>/health", HealthCheck.as_view()),
-    path("souls/<str:soul>/cleanup", Cleaning.as_view()),
-    path("souls/<str:soul>/repair", Repairing.as_view()),
-]

@@ -1,71 +1,91 @@
+"""The org: its settings, usage, scopes, policy and legal holds."""
+
 from uuid import UUID
 
-from drf_spectacular.utils import extend_schema
-from rest_framework.request import Request
 from rest_framework.response import Response
 
-from orgs.oversight_schemas import ByAction
-from orgs.schemas import JobOut, JournalEntryOut, NewScope, ScopeOut
-from orgs.selectors.jobs import access_job, visible_jobs
-from orgs.selectors.records import journal_entries
+from governance.schemas import Backlog, OrgStatus
+from governance.selectors.orgs import backlog, org_status
+from governance.selectors.usage import OrgUsage, org_usage
+from governance.services import policy
+from governance.services.orgs import change_org
+from orgs.oversight_schemas import HoldOut, NewHold
+from orgs.policy import Policy, policy_of
+from orgs.schemas import NewScope, OrgChange, ScopeOut
+from orgs.selectors.oversight import visible_holds
 from orgs.selectors.scopes import visible_scopes
-from orgs.services.job_control import cancel_job, retry_job
 from orgs.services.scopes import create_scope
 from soulkeep.api.base import OrgView, operation
 from soulkeep.lib.pages import PageQuery
 from soulkeep.lib.schemas import Page
 
-tagged = extend_schema(tags=["Org"])
+
+class OrgDetail(OrgView):
+    @operation("get_org", {200: OrgStatus})
+    def get(self) -> Response:
+        """The org's identity, journal head and size. For admins and auditors."""
+        return Response(org_status(self.access))
+
+    @operation("change_org", {200: OrgStatus})
+    def patch(self, body: OrgChange) -> Response:
+        """Set the time zone or language. A new language indexes every memory again, in a job."""
+        change_org(self.access, body)
+        return Response(org_status(self.access))
 
 
-@tagged
+class Status(OrgView):
+    @operation("get_backlog", {200: Backlog})
+    def get(self) -> Response:
+        """The org's unfinished background work. At zero, every memory has its vector."""
+        return Response(backlog(self.access))
+
+
+class Usage(OrgView):
+    @operation("get_usage", {200: OrgUsage})
+    def get(self) -> Response:
+        """What the org holds and asks, beside the quotas that the operator has set. For admins."""
+        return Response(org_usage(self.access))
+
+
 class ScopeList(OrgView):
     @operation("list_scopes", {200: Page[ScopeOut]})
-    def get(self, request: Request, query: PageQuery) -> Response:
+    def get(self, query: PageQuery) -> Response:
         """The part of the scope tree that the caller's grants touch."""
         return self.page(visible_scopes(self.access), query, ScopeOut.of)
 
     @operation("create_scope", {201: ScopeOut, 200: ScopeOut})
-    def post(self, request: Request, body: NewScope) -> Response:
+    def post(self, body: NewScope) -> Response:
         """Add a scope, with any that are missing above it. Answers 200 if it already exists."""
         scope, is_new = create_scope(self.access, body)
         return Response(ScopeOut.of(scope), 201 if is_new else 200)
 
 
-@tagged
-class JournalList(OrgView):
-    @operation("read_journal", {200: Page[JournalEntryOut]})
-    def get(self, request: Request, query: ByAction) -> Response:
-        """The org's signed governance events, oldest first. For admins and auditors."""
-        return self.page(journal_entries(self.access, query.action), query, JournalEntryOut.of)
+class PolicyDetail(OrgView):
+    @operation("get_policy", {200: Policy})
+    def get(self) -> Response:
+        """The org's rules for reviews, secrets and retention. For admins and auditors."""
+        self.access.require_auditor("read the org's policy")
+        return Response(policy_of(self.access.org))
+
+    @operation("change_policy", {200: Policy})
+    def patch(self, body: Policy) -> Response:
+        """Set the fields that are given. A list replaces the old one."""
+        return Response(policy.change_policy(self.access, body))
 
 
-@tagged
-class JobList(OrgView):
-    @operation("list_jobs", {200: Page[JobOut]})
-    def get(self, request: Request, query: PageQuery) -> Response:
-        """Jobs, newest first: every one for an admin, otherwise the caller's own."""
-        return self.page(visible_jobs(self.access), query, JobOut.of)
+class HoldList(OrgView):
+    @operation("list_holds", {200: Page[HoldOut]})
+    def get(self, query: PageQuery) -> Response:
+        return self.page(visible_holds(self.access), query, HoldOut.of_hold)
+
+    @operation("place_hold", {201: HoldOut})
+    def post(self, body: NewHold) -> Response:
+        """Stop all erasure of a person's memory, a scope's, or the whole org's."""
+        return Response(HoldOut.of_hold(policy.place_hold(self.access, body)), 201)
 
 
-@tagged
-class JobDetail(OrgView):
-    @operation("get_job", {200: JobOut})
-    def get(self, request: Request, job_id: UUID) -> Response:
-        return Response(JobOut.of(access_job(self.access, job_id)))
-
-
-@tagged
-class JobRetry(OrgView):
-    @operation("retry_job", {202: JobOut})
-    def post(self, request: Request, job_id: UUID) -> Response:
-        """Queue a failed or cancelled job again, under a new id. For admins."""
-        return Response(JobOut.of(retry_job(self.access, job_id)), 202)
-
-
-@tagged
-class JobCancellation(OrgView):
-    @operation("cancel_job", {200: JobOut})
-    def post(self, request: Request, job_id: UUID) -> Response:
-        """Stop a job, which then counts as failed. For admins."""
-        return Response(JobOut.of(cancel_job(self.access, job_id)))
+class HoldDetail(OrgView):
+    @operation("release_hold", {204: None})
+    def delete(self, hold_id: UUID) -> Response:
+        policy.release_hold(self.access, hold_id)
+        return Response(status=204)

@@ -1,58 +1,86 @@
-from drf_spectacular.utils import extend_schema
-from rest_framework.request import Request
+"""Members and external people, and their rights over their memory."""
+
+from typing import Any
+
+from django.http import StreamingHttpResponse
 from rest_framework.response import Response
 
+from governance.erasure.download import export_person, open_memories
+from governance.erasure.people import erase_person
+from governance.schemas import Opened, OpenRequest, OpenSearch, PersonalData, Queued
+from orgs.oversight_schemas import Pause
 from orgs.schemas import MemberChange, NewAlias, PersonOut
 from orgs.selectors.people import access_person, visible_people
 from orgs.services import members, people
+from orgs.services.people import set_pause
 from soulkeep.api.base import OrgView, operation
 from soulkeep.lib.pages import PageQuery
 from soulkeep.lib.schemas import Page
 
-tagged = extend_schema(tags=["People"])
 
-
-@tagged
 class PersonList(OrgView):
     @operation("list_people", {200: Page[PersonOut]})
-    def get(self, request: Request, query: PageQuery) -> Response:
+    def get(self, query: PageQuery) -> Response:
         """Members and external people. Anyone but an admin sees only themselves."""
         return self.page(visible_people(self.access), query, PersonOut.of_person)
 
 
-@tagged
 class PersonDetail(OrgView):
     @operation("get_person", {200: PersonOut})
-    def get(self, request: Request, user_id: str) -> Response:
+    def get(self, user_id: str) -> Response:
         """One person, by `user_id` or alias."""
         return Response(PersonOut.of_person(access_person(self.access, user_id)))
 
+    @operation("erase_person", {202: Queued})
+    def delete(self, user_id: str) -> Response:
+        """Erase a person from every soul. The job's `result` has the receipt and the mentions."""
+        return Response(Queued(job_id=erase_person(self.access, user_id).id), 202)
 
-@tagged
+
 class MemberDetail(OrgView):
     @operation("change_member", {200: PersonOut})
-    def patch(self, request: Request, user_id: str, body: MemberChange) -> Response:
+    def patch(self, user_id: str, body: MemberChange) -> Response:
         """Set a member's role or grants, from their next request on."""
         return Response(PersonOut.of_person(members.change_member(self.access, user_id, body)))
 
     @operation("offboard_member", {204: None})
-    def delete(self, request: Request, user_id: str) -> Response:
+    def delete(self, user_id: str) -> Response:
         """End a membership and its keys. The person's memory is kept, and no key opens it."""
         members.offboard_member(self.access, user_id)
         return Response(status=204)
 
 
-@tagged
 class AliasList(OrgView):
     @operation("add_alias", {201: PersonOut})
-    def post(self, request: Request, body: NewAlias) -> Response:
+    def post(self, body: NewAlias) -> Response:
         """Give a person another name, which then works wherever a `user_id` does."""
         return Response(PersonOut.of_person(people.add_alias(self.access, body)), 201)
 
 
-@tagged
 class AliasDetail(OrgView):
     @operation("remove_alias", {204: None})
-    def delete(self, request: Request, alias: str) -> Response:
+    def delete(self, alias: str) -> Response:
         people.remove_alias(self.access, alias)
         return Response(status=204)
+
+
+class Export(OrgView):
+    @operation("export_person", {200: PersonalData}, repeatable=True)
+    def post(self, body: OpenRequest) -> Any:
+        """All that is held about the caller, or about someone whom they serve or administer."""
+        return StreamingHttpResponse(export_person(self.access, body), "application/json")
+
+
+class Openings(OrgView):
+    @operation("open_memory", {200: Opened}, repeatable=True)
+    def post(self, body: OpenSearch) -> Response:
+        """Up to 200 of a person's memories, across souls. An admin's look is shown to them."""
+        return Response(open_memories(self.access, body))
+
+
+class Pauses(OrgView):
+    @operation("pause_memory", {200: Pause})
+    def post(self, body: Pause) -> Response:
+        """Stop, or start again, remembering anything new about the caller or the person served."""
+        set_pause(self.access, body)
+        return Response(body)

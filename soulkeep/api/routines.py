@@ -1,8 +1,7 @@
+"""Reflection and dreams: their runs, reports, schedules and language model."""
+
 from uuid import UUID
 
-from django.urls import path
-from drf_spectacular.utils import extend_schema
-from rest_framework.request import Request
 from rest_framework.response import Response
 
 from memory.dreaming.schemas.routines import (
@@ -31,90 +30,70 @@ from soulkeep.lib.schemas import Page
 from souls.selectors.souls import access_soul
 from workers.schedules import reset_schedule, set_schedule
 
-tagged = extend_schema(tags=["Reflection and dreams"])
 
-
-@tagged
 class Dream(OrgView):
     @operation("dream", {202: Started})
-    def post(self, request: Request, soul: str, body: DreamRequest) -> Response:
+    def post(self, soul: str, body: DreamRequest) -> Response:
         """Find patterns, consolidate and archive, in each space that the caller looks after."""
         return Response(request_run(self.access, soul, Routine.DREAM, body), 202)
 
 
-@tagged
 class Reflection(OrgView):
     @operation("reflect", {202: Started})
-    def post(self, request: Request, soul: str, body: RunRequest) -> Response:
+    def post(self, soul: str, body: RunRequest) -> Response:
         """Find themes, general events and an insight in the episodes that are new."""
         return Response(request_run(self.access, soul, Routine.REFLECT, body), 202)
 
 
-@tagged
 class Archiving(OrgView):
     @operation("archive_episodes", {202: Started})
-    def post(self, request: Request, soul: str, body: RunRequest) -> Response:
+    def post(self, soul: str, body: RunRequest) -> Response:
         """Mark episodes over 48 hours old. A query that matches one still finds it."""
         return Response(request_run(self.access, soul, Routine.ARCHIVE, body), 202)
 
 
-@tagged
 class ReportList(OrgView):
     @operation("list_reports", {200: Page[ReportSummary]})
-    def get(self, request: Request, soul: str, query: ReportQuery) -> Response:
+    def get(self, soul: str, query: ReportQuery) -> Response:
         view = open_view(self.access, soul, query.user_id)
         runs = runs_in(view, access_soul(view.access, soul), query.routine)
         return self.page(runs, query, summary_of)
 
 
-@tagged
 class ReportDetail(OrgView):
     @operation("get_report", {200: Report})
-    def get(self, request: Request, soul: str, report_id: UUID, query: Naming) -> Response:
+    def get(self, soul: str, report_id: UUID, query: Naming) -> Response:
         """It grows while `finished_at` is null."""
         return Response(read_report(self.access, soul, report_id, query.user_id))
 
 
-@tagged
 class ScheduleList(OrgView):
     @operation("list_schedules", {200: Schedules})
-    def get(self, request: Request) -> Response:
+    def get(self) -> Response:
         return Response(Schedules(results=list_schedules(self.access)))
 
     @operation("set_schedule", {200: ScheduleOut})
-    def put(self, request: Request, body: NewSchedule) -> Response:
+    def put(self, body: NewSchedule) -> Response:
         return Response(set_schedule(self.access, body))
 
     @operation("reset_schedule", {204: None})
-    def delete(self, request: Request, query: ScheduleChoice) -> Response:
+    def delete(self, query: ScheduleChoice) -> Response:
         """A soul goes back to the org's schedule, and the org to the default."""
         reset_schedule(self.access, query)
         return Response(status=204)
 
 
-@tagged
 class EngineDetail(OrgView):
     @operation("get_engine", {200: EngineInUse})
-    def get(self, request: Request) -> Response:
+    def get(self) -> Response:
         """The org's language model, its use today, and its latest failure. For admins."""
         return Response(describe_engine(self.access))
 
     @operation("set_engine", {200: EngineInUse})
-    def put(self, request: Request, body: NewEngine) -> Response:
+    def put(self, body: NewEngine) -> Response:
         return Response(set_engine(self.access, body))
 
     @operation("remove_engine", {204: None})
-    def delete(self, request: Request) -> Response:
+    def delete(self) -> Response:
         remove_engine(self.access)
         return Response(status=204)
-
-
-urlpatterns = [
-    path("souls/<str:soul>/dream", Dream.as_view()),
-    path("souls/<str:soul>/reflect", Reflection.as_view()),
-    path("souls/<str:soul>/archive-episodes", Archiving.as_view()),
-    path("souls/<str:soul>/reports", ReportList.as_view()),
-    path("souls/<str:soul>/reports/<uuid:report_id>", ReportDetail.as_view()),
-    path("schedules", ScheduleList.as_view()),
-    path("engine", EngineDetail.as_view()),
-]

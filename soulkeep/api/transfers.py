@@ -1,8 +1,8 @@
+"""Imports and exports."""
+
 from typing import Any
 from uuid import UUID
 
-from django.urls import path
-from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -30,8 +30,6 @@ from soulkeep.portability.services.importing import import_soul
 from soulkeep.portability.services.memories import import_memories
 from soulkeep.portability.services.org_export import destroy_org, export_org
 
-tagged = extend_schema(tags=["Import and export"])
-
 
 def prefers_a_job(request: Request) -> bool:
     preferences = request.headers.get("Prefer", "").lower().split(",")
@@ -43,93 +41,71 @@ def queued(job: Job) -> Response:
     return Response(Queued(job_id=job.id), 202, headers=headers)
 
 
-@tagged
 class SoulImports(OrgView):
     @operation("import_soul", {201: ImportedSoul, 200: ImportedSoul, 202: Queued})
-    def post(
-        self, request: Request, body: SoulImport, incoming: Incoming | None = None
-    ) -> Response:
+    def post(self, body: SoulImport, incoming: Incoming | None = None) -> Response:
         """A soul in any format, whole or not at all. For admins. A dry run answers 200.
 
         Here and below, `Prefer: respond-async` gives a job, whose `result` is the answer.
         """
-        if prefers_a_job(request):
+        if prefers_a_job(self.request):
             return queued(transfers.queue_soul_import(self.access, incoming, body))
         return Response(import_soul(self.access, incoming, body), 200 if body.dry_run else 201)
 
 
-@tagged
 class MemoryImports(OrgView):
     @operation("import_memories", {201: Imported, 200: Imported, 202: Queued})
-    def post(
-        self, request: Request, soul: str, body: MemoryImport, incoming: Incoming | None = None
-    ) -> Response:
+    def post(self, soul: str, body: MemoryImport, incoming: Incoming | None = None) -> Response:
         """Memories from JSON Lines, CSV or mem0's `get_all`: all or none, repeats included."""
-        if prefers_a_job(request):
+        if prefers_a_job(self.request):
             return queued(transfers.queue_memory_import(self.access, soul, incoming, body))
         report = import_memories(self.access, soul, incoming, body)
         return Response(report, 200 if body.dry_run else 201)
 
 
-@tagged
 class SoulExports(OrgView):
     @operation("export_soul", {200: bytes, 202: Queued})
-    def get(self, request: Request, soul: str, query: ExportQuery) -> Any:
+    def get(self, soul: str, query: ExportQuery) -> Any:
         """What the caller may see. An admin's holds everyone's memory, and is journaled."""
-        return self._export(request, soul, SoulExport.parse(query.model_dump()))
+        return self._export(soul, SoulExport.parse(query.model_dump()))
 
     @operation("export_soul_with_password", {200: bytes, 202: Queued}, repeatable=True)
-    def post(self, request: Request, soul: str, body: SoulExport) -> Any:
+    def post(self, soul: str, body: SoulExport) -> Any:
         """The same, with a `password`, which has no place in an address."""
-        return self._export(request, soul, body)
+        return self._export(soul, body)
 
-    def _export(self, request: Request, soul: str, asked: SoulExport) -> Any:
-        if prefers_a_job(request):
+    def _export(self, soul: str, asked: SoulExport) -> Any:
+        if prefers_a_job(self.request):
             return queued(transfers.queue_soul_export(self.access, soul, asked))
         return export_soul(self.access, soul, asked).as_download()
 
 
-@tagged
 class AgentCard(OrgView):
     @operation("get_agent_card", {200: AgentCardOut})
-    def get(self, request: Request, soul: str, query: CardQuery) -> Response:
+    def get(self, soul: str, query: CardQuery) -> Response:
         """The soul's A2A card, with nothing personal on it."""
         card = export_soul(self.access, soul, SoulExport.of(format="a2a", url=query.url))
         return Response(load_json(card.stream.read()))
 
 
-@tagged
 class JobFile(OrgView):
     @operation("get_job_file", {200: bytes})
-    def get(self, request: Request, job_id: UUID) -> Any:
+    def get(self, job_id: UUID) -> Any:
         """The file of an export job, for the key that asked for it."""
         return transfers.fetch_export(self.access, job_id).as_download()
 
 
-@tagged
 class OrgExports(OrgView):
     @operation("export_org", {200: bytes, 202: Queued}, repeatable=True)
-    def post(self, request: Request, body: OrgExport) -> Any:
+    def post(self, body: OrgExport) -> Any:
         """The whole org, with its signing keys, for `soulkeep org import`. For owners."""
-        if prefers_a_job(request):
+        if prefers_a_job(self.request):
             return queued(transfers.queue_org_export(self.access, body))
         return export_org(self.access, body).as_download()
 
 
-@tagged
 class OrgDestruction(OrgView):
     @operation("destroy_org", {200: Destroyed}, repeatable=True)
-    def post(self, request: Request, body: Destruction) -> Response:
+    def post(self, body: Destruction) -> Response:
         """Save the org's export in the archive folder, read it back, and delete the org."""
         return Response(destroy_org(self.access, body)[0])
-
-
-urlpatterns = [
-    path("souls/import", SoulImports.as_view()),
-    path("souls/<str:soul>/memories/import", MemoryImports.as_view()),
-    path("souls/<str:soul>/export", SoulExports.as_view()),
-    path("souls/<str:soul>/.well-known/agent-card.json", AgentCard.as_view()),
-    path("jobs/<uuid:job_id>/file", JobFile.as_view()),
-    path("org/export", OrgExports.as_view()),
-    path("org/destroy", OrgDestruction.as_view()),
-]

@@ -1,6 +1,5 @@
-from django.urls import path
-from drf_spectacular.utils import extend_schema
-from rest_framework.request import Request
+"""Founding a soul by interview."""
+
 from rest_framework.response import Response
 
 from governance.services.interview import found_soul
@@ -8,28 +7,21 @@ from memory.inner_life.schemas.founding import Answers, Charter, Draft, Founded,
 from memory.inner_life.services.drafting import draft_charter, questions
 from soulkeep.api.base import OrgView, operation
 
-tagged = extend_schema(tags=["Founding interview"])
 
-
-@tagged
 class Founding(OrgView):
     @operation("get_interview", {200: Interview})
-    def get(self, request: Request) -> Response:
+    def get(self) -> Response:
         """The three rounds of questions."""
         return Response(questions())
 
     @operation("found_soul", {201: Founded})
-    def post(self, request: Request, body: Charter) -> Response:
+    def post(self, body: Charter) -> Response:
         """Create a soul from a draft that has been reviewed. For admins."""
         return Response(found_soul(self.access, body), 201)
 
 
-@tagged
 class Drafting(OrgView):
     @operation("draft_charter", {200: Draft}, repeatable=True)
-    def post(self, request: Request, body: Answers) -> Response:
+    def post(self, body: Answers) -> Response:
         """Turn the answers into axioms, a self-description and a first seed. For admins."""
         return Response(draft_charter(self.access, body))
-
-
-urlpatterns = [path("founding", Founding.as_view()), path("founding/draft", Drafting.as_view())]

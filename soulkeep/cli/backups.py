@@ -10,7 +10,9 @@ from django.utils import timezone
 from orgs import erasure_list
 from soulkeep.backups import dumping, restoring
 from soulkeep.backups.replay import Unconfirmed
-from soulkeep.lib.terminal import JsonFlag, note, print_json, report, say, showing_progress
+from soulkeep.cli.base import command, wants_json
+from soulkeep.cli.output import report, warn
+from soulkeep.lib.terminal import note, print_json, say, showing_progress
 from soulkeep.runtime import installation
 
 app = typer.Typer()
@@ -20,11 +22,10 @@ UnconfirmedOption = Annotated[
 ]
 
 
-@app.command()
+@command(app, on_org=False, opens_database=False)
 def backup(
     path: Annotated[Path, typer.Argument(help="A new file, or a folder to put one in.")],
     force: Annotated[bool, typer.Option("--force", help="Overwrite the file.")] = False,
-    as_json: JsonFlag = False,
 ) -> None:
     """Save the whole database, as it is at one moment. The servers can go on running."""
     if path.is_dir():
@@ -39,9 +40,9 @@ def backup(
         "rows": manifest.rows,
         "unlisted_erasures": unlisted,
     }
-    report(summary, "Saved {path} (orgs: {orgs}, rows: {rows:,}).".format(**summary), as_json)
+    report(summary, "Saved {path} (orgs: {orgs}, rows: {rows:,}).".format(**summary))
     key = "SOULKEEP_MASTER_KEY" if settings.MASTER_KEY else settings.MASTER_KEY_FILE
-    _warn(
+    warn(
         f"The master key is NOT in this backup, and it cannot be restored without it. Keep a copy "
         f"of {key} somewhere else."
     )
@@ -50,45 +51,43 @@ def backup(
         f"{settings.ARCHIVE_DIR}. The backup holds everyone's memory, unencrypted."
     )
     if unlisted:
-        _warn(
+        warn(
             f"Recent erasures that are missing from the erasure list: {unlisted:,}. Every host "
             "must share SOULKEEP_ERASURE_LIST_DIR, or a restore will bring erased data back."
         )
 
 
-@app.command()
+@command(app, on_org=False, opens_database=False)
 def restore(
     path: Annotated[Path, typer.Argument(help="A file from `soulkeep backup`.")],
     replace: Annotated[
         bool, typer.Option("--replace", help="Delete every org that the database holds now.")
     ] = False,
     without_list: Annotated[
-        bool,
-        typer.Option("--without-erasure-list", help="Accept that erased data may come back."),
+        bool, typer.Option("--without-erasure-list", help="Accept that erased data may come back.")
     ] = False,
     unconfirmed: UnconfirmedOption = None,
-    as_json: JsonFlag = False,
 ) -> None:
     """Restore a backup, erase again what has been erased since, and verify every org."""
     with showing_progress():
         restored = restoring.restore(
             path, replace=replace, needs_list=not without_list, unconfirmed=unconfirmed
         )
-    _conclude(restored, as_json)
+    _conclude(restored)
 
 
-@app.command()
-def replay_erasures(unconfirmed: UnconfirmedOption = None, as_json: JsonFlag = False) -> None:
+@command(app, on_org=False, opens_database=False)
+def replay_erasures(unconfirmed: UnconfirmedOption = None) -> None:
     """After a restore by PostgreSQL's own tools: erase again what was erased, and verify."""
     with showing_progress():
         restored = restoring.replay_erasures(unconfirmed)
-    _conclude(restored, as_json)
+    _conclude(restored)
 
 
-def _conclude(restored: restoring.Restored, as_json: bool) -> None:
+def _conclude(restored: restoring.Restored) -> None:
     replayed, orgs = restored
     is_valid = not any(org.faults for org in orgs)
-    if as_json:
+    if wants_json():
         print_json({"valid": is_valid, **replayed._asdict(), "orgs": orgs})
     else:
         say(f"Erasures replayed: {replayed.erasures:,}.")
@@ -98,14 +97,10 @@ def _conclude(restored: restoring.Restored, as_json: bool) -> None:
             for fault in org.faults:
                 say(f"  {fault}", style="red")
     if replayed.people_on_hold:
-        _warn(f"People who are closed, but whose erasure must wait: {replayed.people_on_hold}.")
-    _warn(
+        warn(f"People who are closed, but whose erasure must wait: {replayed.people_on_hold}.")
+    warn(
         "Keys, members, passwords and holds are as they were in the backup: revoke, offboard or "
         "place again any that have changed since."
     )
     if not is_valid:
         raise typer.Exit(1)
-
-
-def _warn(message: str) -> None:
-    note(message, style="yellow")

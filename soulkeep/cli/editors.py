@@ -1,89 +1,24 @@
-"""`soulkeep soul inject` and `soulkeep connect`, which change files in the current folder."""
+"""`soulkeep connect` and `soulkeep mcp`, by which an editor reaches a server."""
 
+import asyncio
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from django.utils import timezone
 
-from memory.schemas import MOST_RECALLED
-from soulkeep.cli.base import OrgOption, operator
-from soulkeep.cli.soul.identity import UserOption
-from soulkeep.editors import block, connecting, local
-from soulkeep.editors.configs import CONFIGS, KEY_VARIABLE, Editor
+from soulkeep.cli.base import command
+from soulkeep.cli.options import KeyOption, UrlOption
+from soulkeep.cli.output import report
+from soulkeep.editors import connecting
+from soulkeep.editors.configs import CONFIGS, Editor
 from soulkeep.editors.remote import Server
-from soulkeep.lib.terminal import (
-    JsonFlag,
-    YesFlag,
-    confirm,
-    note,
-    pointless_option,
-    print_json,
-    report,
-    say,
-)
+from soulkeep.lib.errors import Invalid
+from soulkeep.runtime import installation
 
-UrlOption = Annotated[
-    str | None, typer.Option("--url", envvar="SOULKEEP_URL", help="The server's address.")
-]
-KeyOption = Annotated[
-    str | None, typer.Option("--key", envvar=KEY_VARIABLE, help="An API key for that server.")
-]
+app = typer.Typer()
 
 
-def inject(
-    target: Annotated[block.Target, typer.Argument(help="The editor.")],
-    soul: Annotated[
-        str | None, typer.Option(help="A name, id or DID. By default, the oldest soul.")
-    ] = None,
-    memories: Annotated[
-        int, typer.Option("--memories", "-m", min=0, max=MOST_RECALLED, help="Recent episodes.")
-    ] = 10,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings.")] = False,
-    directory: Annotated[
-        str | None, pointless_option("--dir", "-d", instead="name the soul with --soul")
-    ] = None,
-    user: UserOption = None,
-    url: UrlOption = None,
-    key: KeyOption = None,
-    yes: YesFlag = False,
-    org: OrgOption = None,
-    as_json: JsonFlag = False,
-) -> None:
-    """Write a soul's identity and recent memories into an editor's rules file."""
-    file = block.rules_file(Path.cwd(), target)
-    if url:
-        server = Server(url, key)
-        server.check()
-        portrait = server.portrait(soul, user, memories)
-    else:
-        portrait = local.portrait(operator(org), soul, user, memories)
-    content = file.encode(block.with_block(file, block.render(portrait, timezone.now())))
-    is_changed = content != file.content
-    if is_changed and portrait.is_personal and file.may_be_committed():
-        note(
-            f"This puts personal memory into {file.name}, which may be committed: "
-            "Git does not ignore it.",
-            style="yellow",
-        )
-        if not yes:
-            confirm("Write it anyway?")
-    if is_changed:
-        file.write(content)
-    name = portrait.soul.name
-    outcome = {
-        "target": target,
-        "file": file.path,
-        "soul": name,
-        "memories": len(portrait.episodes),
-        "personal": portrait.is_personal,
-        "changed": is_changed,
-    }
-    if as_json or not quiet:
-        done = f"Wrote {name} into {file.name}." if is_changed else f"{file.name} is up to date."
-        report(outcome, done, as_json)
-
-
+@command(app, on_org=False, opens_database=False)
 def connect(
     editor: Annotated[Editor, typer.Argument(help="The editor.")],
     url: UrlOption = None,
@@ -96,7 +31,6 @@ def connect(
         bool, typer.Option("--rollback", help="Put the file back as it was before.")
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check, and change nothing.")] = False,
-    as_json: JsonFlag = False,
 ) -> None:
     """Add Soulkeep to an editor's MCP servers, for the project in this folder."""
     if rollback:
@@ -108,10 +42,32 @@ def connect(
             server.profile(soul)  # A wrong name is easier to mend here than in the editor.
         address = server.mcp_address(soul or None, all_tools=all_tools)
         outcome = connecting.connect(Path.cwd(), editor, address, dry_run=dry_run)
-    if as_json:
-        print_json(outcome)
+    report(outcome, _in_words(outcome))
+
+
+@app.command("mcp")
+def serve_mcp(
+    url: Annotated[
+        str | None,
+        typer.Option(envvar="SOULKEEP_URL", help="Relay to this server, with no local database."),
+    ] = None,
+    key: Annotated[str | None, typer.Option(envvar="SOULKEEP_KEY", help="An API key.")] = None,
+    soul: Annotated[str | None, typer.Option(help="Use only this soul.")] = None,
+    tools: Annotated[str | None, typer.Option(help="`all`, the default, or `everyday`.")] = None,
+) -> None:
+    """Serve MCP on standard input and output, with the access of an API key."""
+    # The SDK is slow to import, and no other command needs it.
+    from soulkeep.mcp import stdio
+    from soulkeep.mcp.callers import Options
+
+    options, key = Options.of(soul=soul, tools=tools), (key or "").strip()
+    if not key:
+        raise Invalid("Give an API key, in SOULKEEP_KEY or with --key.")
+    if url:
+        asyncio.run(stdio.relay_to(url, key, options))
     else:
-        say(_in_words(outcome))
+        with installation.ready():
+            asyncio.run(stdio.serve_locally(key, options))
 
 
 def _in_words(outcome: connecting.Outcome) -> str:

@@ -8,9 +8,11 @@ from zipfile import ZipFile
 
 import typer
 
+from soulkeep.cli.base import wants_json
+from soulkeep.cli.output import warn
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.files import Outgoing, save_privately
-from soulkeep.lib.terminal import note, print_json, print_panel
+from soulkeep.lib.terminal import print_json, print_panel
 from soulkeep.lib.uploads import Incoming
 from soulkeep.portability.files.containers import Members
 from soulkeep.portability.schemas import Imported, ImportedSoul
@@ -66,8 +68,8 @@ def unzipped(file: Outgoing, folder: Path) -> Path:
     return folder
 
 
-def show_import(report: Imported, as_json: bool) -> None:
-    if as_json:
+def show_import(report: Imported) -> None:
+    if wants_json():
         print_json(report)
         return
     title, facts = "Memories", dict[str, object]()
@@ -91,9 +93,4 @@ def show_import(report: Imported, as_json: bool) -> None:
     print_panel(
         f"{title}: {'a dry run, and nothing stored' if report.dry_run else 'imported'}", facts
     )
-    show_warnings(report.warnings)
-
-
-def show_warnings(warnings: list[str]) -> None:
-    for warning in warnings:
-        note(warning, style="yellow")
+    warn(*report.warnings)

@@ -6,8 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from operator import attrgetter
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 from pydantic_core import to_jsonable_python
@@ -20,9 +19,6 @@ from rich.text import Text
 
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.progress import Progress, watched_by
-
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON for scripts.")]
-YesFlag = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -54,13 +50,6 @@ def print_json(value: object) -> None:
     sys.stdout.write(json.dumps(to_jsonable_python(value), indent=2) + "\n")
 
 
-def report(value: object, sentence: str, as_json: bool) -> None:
-    if as_json:
-        print_json(value)
-    else:
-        say(sentence)
-
-
 def working(message: str) -> Status:
     """A spinner, while standard error is a terminal."""
     return _console(stderr=True).status(message)
@@ -85,17 +74,6 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, emp
     for row in rows:
         table.add_row(*map(plain, row))
     _console().print(table if table.row_count else plain(empty))
-
-
-def print_rows(
-    rows: Sequence[object], columns: Mapping[str, str], as_json: bool, *, empty: str
-) -> None:
-    """`columns` gives the attribute under each heading."""
-    if as_json:
-        print_json(rows)
-    else:
-        cells = [[attrgetter(name)(row) for name in columns.values()] for row in rows]
-        print_table(list(columns), cells, empty=empty)
 
 
 def print_panel(title: str, facts: Mapping[str, object]) -> None:

@@ -1,11 +1,16 @@
-"""The `soulkeep soul` verbs that store and find memories."""
+"""Storing, recalling, correcting and forgetting."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
+from uuid import UUID
 
 import typer
 
+from governance.erasure import forgetting
+from governance.services import memories
+from governance.services.policy import ON_HOLD
+from memory.governing_schemas import Correction, Forgetting, Forgotten, MemoryChange, Sharing
 from memory.models import BUILT_IN_LAYERS, SEMANTIC, Memory
 from memory.schemas import (
     MOST_RECALLED,
@@ -20,29 +25,23 @@ from memory.schemas import (
 )
 from memory.selectors.memories import count_layers, newest_memories
 from memory.services.reads import note_read
-from memory.services.recall import recall
+from memory.services.recall import read_history, recall
 from memory.write import remember
-from orgs.access import Access
 from orgs.schemas import Naming
 from orgs.selectors.access import on_behalf_of
-from orgs.services.people import open_everyone
-from soulkeep.cli.base import OrgOption, fetch, operator
-from soulkeep.cli.soul.identity import SoulArgument, UserOption
+from soulkeep.cli.base import command, fetch, operator, reader, wants_json
+from soulkeep.cli.options import AllUsersFlag, ShareOption, SoulArgument, TimeOption, UserOption
+from soulkeep.cli.output import report, report_panel, report_rows, report_table
+from soulkeep.cli.soul import app
 from soulkeep.lib.documents import load_json, read_text
-from soulkeep.lib.errors import Invalid
-from soulkeep.lib.terminal import JsonFlag, comma_list, print_json, print_panel, print_table, say
-
-app = typer.Typer()
+from soulkeep.lib.errors import Conflict, Invalid
+from soulkeep.lib.terminal import comma_list, confirm, note, print_json, print_table, working
 
 PREVIEW_CHARACTERS = 120
-
 DomainOption = Annotated[str | None, typer.Option("--domain", "-d", help="Such as finance.")]
-AllUsersFlag = Annotated[
-    bool, typer.Option("--all-users", help="Open everyone's personal memory. This is journaled.")
-]
 
 
-@app.command("remember")
+@command(app, "remember")
 def remember_one(
     soul: SoulArgument,
     text: str,
@@ -54,15 +53,13 @@ def remember_one(
     ] = SEMANTIC,
     domain: DomainOption = None,
     user: UserOption = None,
-    scope: Annotated[str | None, typer.Option(help="Share it with this scope.")] = None,
-    occurred_at: Annotated[str | None, typer.Option(help="An ISO 8601 time.")] = None,
+    scope: ShareOption = None,
+    occurred_at: TimeOption = None,
     speaker: str | None = None,
     conversation: str | None = None,
     entities: Annotated[str | None, typer.Option(help="Who or what it is about.")] = None,
     visibility: Memory.Visibility | None = None,
     sensitivity: Memory.Sensitivity | None = None,
-    org: OrgOption = None,
-    as_json: JsonFlag = False,
 ) -> None:
     """Store a memory: for --user alone, or else shared with --scope or the soul's own scope."""
     new = NewMemory.of(
@@ -80,11 +77,8 @@ def remember_one(
         visibility=visibility,
         sensitivity=sensitivity,
     )
-    [(stored, is_new)] = remember(operator(org), soul, [new])
+    [(stored, is_new)] = remember(operator(), soul, [new])
     memory = MemoryOut.of_memory(stored)
-    if as_json:
-        print_json(memory)
-        return
     facts = {
         "Text": memory.content,
         "Layer": memory.layer,
@@ -95,30 +89,28 @@ def remember_one(
         "State": memory.state,
         "Id": memory.id,
     }
-    print_panel("Remembered" if is_new else "Already known", facts)
+    report_panel(memory, "Remembered" if is_new else "Already known", facts)
 
 
-@app.command()
+@command(app)
 def remember_batch(
     soul: SoulArgument,
     file: Annotated[
         Path, typer.Argument(help='JSON: [{"content": …}, …], as the REST route takes.')
     ],
-    org: OrgOption = None,
-    as_json: JsonFlag = False,
 ) -> None:
     """Store all of the memories in a file, or none."""
     document = load_json(read_text(file, limit="body_bytes"))
     batch = NewMemories.parse({"memories": document} if isinstance(document, list) else document)
-    stored = remember(operator(org), soul, batch.memories)
-    if as_json:
-        print_json(StoredIds(ids=[memory.public_id for memory, _ in stored]))
-    else:
-        new = sum(is_new for _, is_new in stored)
-        say(f"Stored {new}; {len(stored) - new} already known.")
+    stored = remember(operator(), soul, batch.memories)
+    new = sum(is_new for _, is_new in stored)
+    report(
+        StoredIds(ids=[memory.public_id for memory, _ in stored]),
+        f"Stored {new}; {len(stored) - new} already known.",
+    )
 
 
-@app.command("recall")
+@command(app, "recall")
 def recall_memories(
     soul: SoulArgument,
     query: Annotated[str | None, typer.Argument()] = None,
@@ -141,8 +133,6 @@ def recall_memories(
     domain: DomainOption = None,
     user: UserOption = None,
     all_users: AllUsersFlag = False,
-    org: OrgOption = None,
-    as_json: JsonFlag = False,
 ) -> None:
     """Find memories among the shared ones and those of --user."""
     if (query is None) == (recent is None):
@@ -153,7 +143,7 @@ def recall_memories(
     found: Sequence[MemoryOut]
     if query is None:
         newest = Filters.of(limit=recent, as_of=as_of, **filters)
-        access = reader(org, user, all_users)
+        access = reader(user, all_users)
         rows = fetch(access, newest_memories(access, soul, newest)[: newest.limit])
         found = [MemoryOut.of_memory(memory) for memory in rows]
         note_read(on_behalf_of(access, newest.user_id), found)
@@ -167,37 +157,109 @@ def recall_memories(
             audience=comma_list(audience),
             **filters,
         )
-        found = recall(reader(org, user, all_users), soul, search)
-    if as_json:
+        found = recall(reader(user, all_users), soul, search)
+    if wants_json():
         print_json([_with_upstream_keys(memory) for memory in found])
     else:
         _print_memories(found, full=full)
 
 
-@app.command()
-def layers(
-    soul: SoulArgument,
-    user: UserOption = None,
-    all_users: AllUsersFlag = False,
-    org: OrgOption = None,
-    as_json: JsonFlag = False,
-) -> None:
+@command(app)
+def layers(soul: SoulArgument, user: UserOption = None, all_users: AllUsersFlag = False) -> None:
     """Count memories by layer and domain."""
     user_id = Naming.of(user_id=user).user_id
-    counts = count_layers(reader(org, user, all_users), soul, user_id=user_id)
-    if as_json:
-        print_json(counts)
-        return
+    counts = count_layers(reader(user, all_users), soul, user_id=user_id)
     rows = [
         (layer, *count) for layer, domains in counts.layers.items() for count in domains.items()
     ]
-    print_table(["Layer", "Domain", "Memories"], rows, empty="No memories.")
+    report_table(counts, ["Layer", "Domain", "Memories"], rows, empty="No memories.")
 
 
-def reader(org: str | None, user: str | None, all_users: bool) -> Access:
-    if user and all_users:
-        raise Invalid("Give --user or --all-users, not both.")
-    return open_everyone(operator(org)) if all_users else operator(org)
+@command(app)
+def supersede(
+    soul: SoulArgument,
+    new_content: str,
+    old_id: Annotated[UUID, typer.Option(help="The memory to correct.")],
+    reason: str = "",
+    importance: Annotated[int | None, typer.Option("--importance", "-i")] = None,
+    emotion: Annotated[str | None, typer.Option("--emotion", "-e")] = None,
+    layer: Annotated[str | None, typer.Option("--type", "-t", help="By default, the same.")] = None,
+    user: UserOption = None,
+) -> None:
+    """Correct a memory. The old version stays in its history."""
+    correction = Correction.of(
+        content=new_content,
+        reason=reason,
+        importance=importance,
+        emotion=emotion,
+        layer=layer,
+        user_id=user,
+    )
+    _show_state(memories.supersede(operator(), soul, old_id, correction))
+
+
+@command(app)
+def history(soul: SoulArgument, memory_id: UUID, user: UserOption = None) -> None:
+    """Show every version of a memory."""
+    found = read_history(operator(), soul, memory_id, Naming.of(user_id=user).user_id)
+    columns = {"Id": "id", "Memory": "content", "State": "state", "Why": "correction_reason"}
+    report_rows(found.versions, columns | {"When": "recorded_at"}, empty="")
+
+
+@command(app)
+def mark(
+    soul: SoulArgument,
+    memory_id: UUID,
+    state: Annotated[str | None, typer.Option(help="retired or quarantined; for good.")] = None,
+    pinned: Annotated[bool | None, typer.Option("--pin/--unpin")] = None,
+    sensitivity: Memory.Sensitivity | None = None,
+    user: UserOption = None,
+) -> None:
+    """Pin, retire or quarantine a memory, or set its sensitivity."""
+    change = MemoryChange.of(state=state, pinned=pinned, sensitivity=sensitivity, user_id=user)
+    _show_state(memories.change_memory(operator(), soul, memory_id, change))
+
+
+@command(app)
+def share(
+    soul: SoulArgument, memory_id: UUID, scope: str, user: UserOption = None, reason: str = ""
+) -> None:
+    """Offer a copy of --user's memory to a scope, for review."""
+    sharing = Sharing.of(scope=scope, reason=reason, user_id=user)
+    _show_state(memories.share(operator(), soul, memory_id, sharing))
+
+
+@command(app)
+def forget(
+    soul: SoulArgument,
+    query: Annotated[str | None, typer.Argument(help="Memories that hold every word.")] = None,
+    memory_id: Annotated[str | None, typer.Option("--id")] = None,
+    entity: str | None = None,
+    before: TimeOption = None,
+    apply: Annotated[bool, typer.Option("--apply", help="Without it, this is a preview.")] = False,
+    confirmed: Annotated[bool, typer.Option("--confirm", help="Do not ask first.")] = False,
+    user: UserOption = None,
+) -> None:
+    """Erase shared memories, or those of --user, for good."""
+    if confirmed and not apply:
+        raise Invalid("--confirm goes with --apply.")
+    access = operator()
+    asked = {"id": memory_id, "query": query, "entity": entity, "before": before, "user_id": user}
+    with working("Looking…"):
+        result = forgetting.forget(access, soul, Forgetting.parse(asked | {"apply": confirmed}))
+    if apply and not confirmed and (result.count or result.also):
+        if result.is_held:
+            raise Conflict(ON_HOLD)
+        confirm(f"Erase {_counted(result)} for good?")
+        result = forgetting.forget(access, soul, Forgetting.parse(asked | {"apply": True}))
+    if result.receipt:
+        sentence = f"Forgot {_counted(result)}. Receipt: {result.receipt.id}"
+    else:
+        hint = "A legal hold stops it." if result.is_held else "--apply erases them."
+        sentence = f"Would forget {_counted(result)}. {hint if result.count or result.also else ''}"
+    if result.axioms_kept:
+        note(f"Axioms that have those words, and stay until amended: {result.axioms_kept}.")
+    report(result, sentence.strip())
 
 
 def _with_upstream_keys(memory: MemoryOut) -> dict[str, object]:
@@ -231,3 +293,17 @@ def _reasons(explanation: Explanation) -> str:
         f"{name} x{n:.2f}" for name, n in explanation.multipliers.items() if round(n, 2) != 1
     ]
     return ", ".join(shares + factors)
+
+
+def _counted(result: Forgotten) -> str:
+    parts = ", ".join(f"{name}: {n:,}" for name, n in (result.layers | result.also).items())
+    return (
+        f"{result.count:,} {'memory' if result.count == 1 else 'memories'}"
+        + f" ({parts})" * bool(parts)
+    )
+
+
+def _show_state(memory: Memory) -> None:
+    facts = [memory.state.replace("_", " "), *["pinned"] * memory.is_pinned]
+    sentence = f"Memory {memory.public_id} is {', '.join(facts)}; sensitivity {memory.sensitivity}."
+    report(MemoryOut.of_memory(memory), sentence)

@@ -1,18 +1,53 @@
-"""Commands for a deployment: its three processes, which never migrate, and their upkeep."""
+"""Commands that run and keep an installation. `web`, `worker` and `scheduler` never migrate."""
 
 from typing import Annotated
 
 import typer
 
 from memory.embedders import EmbedderUnavailable, current_embedder
+from soulkeep.cli.base import command
+from soulkeep.cli.output import report, report_table
 from soulkeep.lib.errors import Invalid, Unavailable
-from soulkeep.lib.terminal import JsonFlag, report, say, showing_progress, working
-from soulkeep.runtime import daemons, installation, rotation
+from soulkeep.lib.terminal import say, showing_progress, working
+from soulkeep.runtime import daemons, doctor, installation, rotation, up
 
 app = typer.Typer()
 
 # Within the 30 seconds that service managers commonly allow before they kill.
 GRACE_SECONDS = 25
+
+
+@app.command("up")
+def run_everything(
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
+    demo: Annotated[bool, typer.Option(help="Create a demo org if there is no org.")] = True,
+) -> None:
+    """Run the database, broker, web server, worker and scheduler, until Ctrl-C."""
+    up.run(port=port, with_demo=demo)
+
+
+@command(app, "doctor", on_org=False, opens_database=False)
+def check_installation(
+    fix: Annotated[bool, typer.Option("--fix", help="Create what is missing.")] = False,
+) -> None:
+    """Check the installation, and say how to mend it. Exits 1 if something is wrong."""
+    findings = doctor.examine(fix=fix)
+    healthy = all(finding.status != "failed" for finding in findings)
+    report_table(
+        {"ok": healthy, "checks": [finding._asdict() for finding in findings]},
+        ["Check", "Status", "Detail"],
+        findings,
+        empty="",
+    )
+    if not healthy:
+        raise typer.Exit(1)
+
+
+@app.command()
+def migrate() -> None:
+    """Bring the database's tables, policies and privileges up to date."""
+    with installation.ready():
+        say("The database is up to date.")
 
 
 @app.command()
@@ -55,8 +90,8 @@ def fetch_model() -> None:
     say(f"{embedder.name} is ready.")
 
 
-@app.command("rotate-master-key")
-def rotate_master_key(as_json: JsonFlag = False) -> None:
+@command(app, "rotate-master-key", on_org=False, opens_database=False)
+def rotate_master_key() -> None:
     """Seal every stored secret under a new master key. It is safe to interrupt and run again."""
     with installation.ready(), showing_progress():
         rotated = rotation.rotate()
@@ -65,4 +100,4 @@ def rotate_master_key(as_json: JsonFlag = False) -> None:
         if rotated.retired_key
         else "Only earlier backups need the previous key now."
     )
-    report(rotated._asdict(), sentence, as_json)
+    report(rotated._asdict(), sentence)

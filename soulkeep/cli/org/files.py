@@ -1,11 +1,11 @@
-"""`soulkeep org import`, `export` and `destroy`."""
+"""Importing, exporting and destroying a whole org."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from soulkeep.cli.base import OrgOption, operator
+from soulkeep.cli.base import command, operator, wants_json
 from soulkeep.cli.file_options import (
     DryRunFlag,
     MapOption,
@@ -14,19 +14,18 @@ from soulkeep.cli.file_options import (
     TamperedFlag,
     ZoneOption,
     saved,
-    show_warnings,
     user_map,
 )
-from soulkeep.cli.orgs import DataDirOption
-from soulkeep.lib.terminal import JsonFlag, ask, print_json, print_panel, report, showing_progress
+from soulkeep.cli.options import DataDirOption
+from soulkeep.cli.org import app
+from soulkeep.cli.output import report, warn
+from soulkeep.lib.terminal import ask, print_json, print_panel, showing_progress
 from soulkeep.portability.schemas import Destruction, OrgExport, OrgImport
 from soulkeep.portability.services.org_export import destroy_org, export_org
 from soulkeep.portability.services.org_import import import_org
 
-app = typer.Typer()
 
-
-@app.command("import")
+@command(app, "import", on_org=False)
 def import_(
     source: Annotated[Path, typer.Argument(help="A `soul org` folder or tarball, or our export.")],
     name: Annotated[str | None, typer.Option("--org-name", help="By default, its own.")] = None,
@@ -35,7 +34,6 @@ def import_(
     time_zone: ZoneOption = None,
     accept_tampered: TamperedFlag = False,
     dry_run: DryRunFlag = False,
-    as_json: JsonFlag = False,
 ) -> None:
     """Create an org from a file, whole or not at all."""
     asked = OrgImport.of(
@@ -48,7 +46,7 @@ def import_(
     )
     with showing_progress():
         found = import_org(source, asked)
-    if as_json:
+    if wants_json():
         print_json(found)
         return
     facts = {
@@ -62,23 +60,18 @@ def import_(
     print_panel(
         f"{found.name}: {'a dry run, and nothing stored' if dry_run else 'imported'}", facts
     )
-    show_warnings(found.warnings)
+    warn(*found.warnings)
 
 
-@app.command()
-def export(
-    output: OutputOption = None,
-    password: PasswordOption = None,
-    org: OrgOption = None,
-    as_json: JsonFlag = False,
-) -> None:
+@command(app)
+def export(output: OutputOption = None, password: PasswordOption = None) -> None:
     """Write the whole org to a tarball: everyone's memory, and its signing keys too."""
     with showing_progress():
-        path = saved(export_org(operator(org), OrgExport.of(password=password)), output)
-    report({"path": path}, f"Wrote {path}. It holds the org's private keys; guard it.", as_json)
+        path = saved(export_org(operator(), OrgExport.of(password=password)), output)
+    report({"path": path}, f"Wrote {path}. It holds the org's private keys; guard it.")
 
 
-@app.command()
+@command(app)
 def destroy(
     confirm: Annotated[bool, typer.Option("--confirm", help="Required.")] = False,
     i_mean_it: Annotated[bool, typer.Option("--i-mean-it", help="Also required.")] = False,
@@ -91,11 +84,9 @@ def destroy(
     ] = None,
     password: PasswordOption = None,
     data_dir: DataDirOption = None,
-    org: OrgOption = None,
-    as_json: JsonFlag = False,
 ) -> None:
     """Write the org's export, read it back, and only then delete the org."""
-    access = operator(org)
+    access = operator()
     name = access.org.name
     if confirm and i_mean_it and not non_interactive:
         name = ask(f"To destroy {name}, type its name")
@@ -105,5 +96,4 @@ def destroy(
     report(
         {**destroyed.model_dump(), "path": path},
         f"{access.org.name} is destroyed. Its archive is {path}.",
-        as_json,
     )

@@ -1,32 +1,37 @@
-"""`soulkeep org`."""
+"""Creating an org; its settings, policy and quotas."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from django.conf import settings
 
 from governance.selectors.orgs import NO_FLEET, backlog, fleet_names, load_fleet, org_status
+from governance.selectors.usage import Use, org_usage
 from governance.services.founding import Founded, found_org
 from governance.services.orgs import change_org
+from governance.services.policy import change_policy
 from orgs.access import Access
+from orgs.policy import Policy
 from orgs.schemas import NewOrg, OrgChange
 from orgs.selectors.orgs import all_orgs
 from orgs.services.accounts import operators_link
-from soulkeep.cli.base import OrgOption, operator
+from orgs.services.quotas import set_quota
+from soulkeep.cli.base import command, operator, wants_json
+from soulkeep.cli.options import DataDirOption
+from soulkeep.cli.org import app
+from soulkeep.cli.output import labelled, report_panel, report_table
+from soulkeep.lib.documents import load_file
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.terminal import (
-    JsonFlag,
     ask,
     comma_list,
     note,
     pointless_option,
     print_json,
     print_panel,
-    print_table,
     say,
 )
-
-app = typer.Typer()
 
 QUESTIONS = {
     "name": "Org name",
@@ -37,13 +42,10 @@ QUESTIONS = {
     "scopes": "Scopes, such as org:sales,org:ops",
     "fleet": f"Starter fleet ({', '.join(fleet_names())} or {NO_FLEET})",
 }
-
-DataDirOption = Annotated[
-    str | None, pointless_option("--data-dir", instead="use SOULKEEP_HOME, and --org for an org")
-]
+MostOption = Annotated[str | None, typer.Option(metavar="N|none", help="`none` lifts it.")]
 
 
-@app.command()
+@command(app, on_org=False)
 def init(
     org_name: str | None = None,
     purpose: Annotated[str | None, typer.Option(help="What the org is for.")] = None,
@@ -64,7 +66,6 @@ def init(
     force: Annotated[
         bool, pointless_option("--force", instead="orgs live side by side, so use a new --org-name")
     ] = False,
-    as_json: JsonFlag = False,
 ) -> None:
     """Create an org with its root soul, signing key, founder, scopes and starter fleet."""
     if non_interactive and not org_name:
@@ -85,19 +86,14 @@ def init(
     new = NewOrg.parse(fields)
     founded = found_org(new)
     link = new.founder_email and operators_link(Access.operator(founded.org), new.founder_email)
-    _show_founded(founded, link, as_json)
+    _show_founded(founded, link)
 
 
-@app.command()
-def status(
-    org: OrgOption = None, data_dir: DataDirOption = None, as_json: JsonFlag = False
-) -> None:
+@command(app)
+def status(data_dir: DataDirOption = None) -> None:
     """Show an org's identity, journal and size."""
-    access = operator(org)
+    access = operator()
     found, waiting = org_status(access), backlog(access)
-    if as_json:
-        print_json({**found.model_dump(), **waiting.model_dump(), "data_dir": settings.HOME})
-        return
     facts = {
         "Purpose": found.purpose,
         "Values": found.values,
@@ -114,32 +110,93 @@ def status(
         "Memories to embed": waiting.memories_unembedded,
         "Memories to index": waiting.memories_unindexed,
     }
-    print_panel(found.org_name, facts)
+    report_panel(
+        {**found.model_dump(), **waiting.model_dump(), "data_dir": settings.HOME},
+        found.org_name,
+        facts,
+    )
 
 
-@app.command()
+@command(app)
 def configure(
     time_zone: Annotated[str | None, typer.Option(help="Such as Europe/Lisbon.")] = None,
     language: Annotated[str | None, typer.Option(help="For stemming; or none.")] = None,
-    org: OrgOption = None,
-    as_json: JsonFlag = False,
 ) -> None:
     """Set the org's time zone or language. A new language indexes every memory again."""
-    change_org(operator(org), OrgChange.of(time_zone=time_zone, language=language))
-    status(org, as_json=as_json)
+    change_org(operator(), OrgChange.of(time_zone=time_zone, language=language))
+    status()
 
 
-@app.command("list")
-def list_(as_json: JsonFlag = False) -> None:
+@command(app, "list", on_org=False)
+def list_() -> None:
     """List the orgs on this server."""
     found = [org_status(Access.operator(org)) for org in all_orgs()]
-    if as_json:
-        print_json(found)
-        return
-    print_table(
+    report_table(
+        found,
         ["Org", "Name", "Members", "Souls", "Created"],
         [(o.org, o.org_name, o.user_count, o.agent_count, o.created_at) for o in found],
         empty="No orgs yet; create one with `soulkeep org init`.",
+    )
+
+
+@command(app)
+def policy(
+    separate_approver: Annotated[
+        bool | None, typer.Option("--separate-approver/--any-approver")
+    ] = None,
+    review_scopes: Annotated[str | None, typer.Option(help="Writes to these wait.")] = None,
+    secrets: Annotated[str | None, typer.Option(help="refuse, redact or allow.")] = None,
+    retention: Annotated[Path | None, typer.Option(help="A YAML or JSON list of rules.")] = None,
+    read_log_days: int | None = None,
+    infer_emotion: Annotated[bool | None, typer.Option(help="Read feeling from exchanges.")] = None,
+    notice: Annotated[str | None, typer.Option(help="Shown in My memory.")] = None,
+) -> None:
+    """Show the org's policy, after setting whatever is given."""
+    change = Policy.of(
+        separate_approver=separate_approver,
+        review_scopes=comma_list(review_scopes),
+        secrets=secrets,
+        retention=load_file(retention) if retention else None,
+        read_log_days=read_log_days,
+        infer_emotion=infer_emotion,
+        notice=notice,
+    )
+    current = change_policy(operator(), change)
+    report_panel(current, "Policy", labelled(current))
+
+
+@command(app)
+def quota(
+    memories: MostOption = None,
+    souls: MostOption = None,
+    people: MostOption = None,
+    requests_per_minute: MostOption = None,
+) -> None:
+    """Show the org's quotas, after setting any that are given. Lowering one deletes nothing."""
+    given = {
+        "memories": memories,
+        "souls": souls,
+        "people": people,
+        "requests_per_minute": requests_per_minute,
+    }
+    change = {name: _most(name, text) for name, text in given.items() if text is not None}
+    access = operator()
+    now = set_quota(access, change)
+    shown = {name.replace("_", " "): "none" if most is None else f"{most:,}" for name, most in now}
+    report_panel(now, f"Quotas of {access.org.name}", shown)
+
+
+@command(app)
+def usage(every_org: Annotated[bool, typer.Option("--all", help="Of every org.")] = False) -> None:
+    """Show what the org holds and asks, beside its quotas."""
+    accesses = map(Access.operator, all_orgs()) if every_org else [operator()]
+    found = [org_usage(access) for access in accesses]
+    rows = [[each.org, *map(_in_words, each.uses.values())] for each in found]
+    report_table(
+        found if every_org else found[0],
+        ["Org", *(found[0].uses if found else [])],
+        rows,
+        empty="There is no org yet.",
     )
 
 
@@ -157,9 +214,9 @@ def _ask_for(field: str) -> Any:
             return answer
 
 
-def _show_founded(founded: Founded, link: str | None, as_json: bool) -> None:
+def _show_founded(founded: Founded, link: str | None) -> None:
     org, api_key, fleet = founded
-    if as_json:
+    if wants_json():
         souls = [{"id": soul.id, "did": soul.did, "name": soul.name} for soul in fleet]
         identity = {"org": org.slug, "id": org.id, "root_did": org.root_did}
         print_json({**identity, "api_key": api_key, "souls": souls, "sign_in_url": link})
@@ -172,3 +229,16 @@ def _show_founded(founded: Founded, link: str | None, as_json: bool) -> None:
         say(link)
     else:
         say("It has no members yet; add one with `soulkeep user add EMAIL --role owner`.")
+
+
+def _most(name: str, text: str) -> str | None:
+    if text.lower() == "none":
+        return None
+    if not (text.isascii() and text.isdigit()):
+        raise Invalid.field(f"--{name.replace('_', '-')}", "Must be a whole number, or `none`.")
+    return text
+
+
+def _in_words(use: Use) -> str:
+    used = "unknown" if use.used is None else f"{use.used:,}"
+    return used if use.quota is None else f"{used} of {use.quota:,}"

@@ -1,0 +1,56 @@
+"""`soulkeep engine`."""
+
+from typing import Annotated
+
+import typer
+
+from memory.learning.models import Engine
+from memory.llm.schemas import EngineInUse, NewEngine
+from memory.llm.selectors import describe_engine
+from memory.llm.services import remove_engine, set_engine
+from soulkeep.cli.base import command, group, operator, wants_json
+from soulkeep.cli.output import labelled, report
+from soulkeep.lib.terminal import print_panel
+
+app = group("The org's language model, which is optional.")
+
+
+@command(app)
+def show() -> None:
+    """Show the org's language model, its use today, and its latest failure."""
+    _print(describe_engine(operator()))
+
+
+@command(app, "set")
+def set_(
+    provider: Engine.Provider,
+    model: Annotated[str | None, typer.Argument(help="The provider's name for it.")] = None,
+    work_model: Annotated[str | None, typer.Option(help="For the gateway's route `work`.")] = None,
+    url: Annotated[str | None, typer.Option(help="By default, the provider's own.")] = None,
+    api_key: Annotated[str | None, typer.Option(envvar="SOULKEEP_ENGINE_KEY")] = None,
+    daily_tokens: Annotated[int | None, typer.Option(help="A million by default.")] = None,
+) -> None:
+    """Choose a language model. People's exchanges will be sent to it."""
+    new = NewEngine.of(
+        provider=provider,
+        model=model,
+        work_model=work_model,
+        url=url,
+        api_key=api_key,
+        daily_tokens=daily_tokens,
+    )
+    _print(set_engine(operator(), new))
+
+
+@command(app)
+def remove() -> None:
+    """Stop using a language model, and delete its key."""
+    remove_engine(operator())
+    show()
+
+
+def _print(found: EngineInUse) -> None:
+    if found.engine and not wants_json():
+        print_panel("Language model", labelled(found.engine))
+    else:
+        report(found, "This org uses no language model.")

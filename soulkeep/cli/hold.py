@@ -1,0 +1,41 @@
+"""`soulkeep hold`."""
+
+from typing import Annotated
+from uuid import UUID
+
+import typer
+
+from governance.services.policy import place_hold, release_hold
+from orgs.oversight_schemas import HoldOut, NewHold
+from orgs.selectors.oversight import visible_holds
+from soulkeep.cli.base import command, fetch, group, operator
+from soulkeep.cli.output import report, report_rows
+
+app = group("Legal holds.")
+
+
+@command(app, "place")
+def place(
+    reason: str,
+    user: Annotated[str | None, typer.Option(help="Hold this person's memory.")] = None,
+    scope: Annotated[str | None, typer.Option(help="Hold this scope's.")] = None,
+) -> None:
+    """Stop erasure of a person's memory, a scope's, or with neither the whole org's."""
+    hold = place_hold(operator(), NewHold.of(reason=reason, user_id=user, scope=scope))
+    report(HoldOut.of_hold(hold), f"Placed the hold {hold.id}.")
+
+
+@command(app, "list")
+def list_holds() -> None:
+    """List the holds in force."""
+    access = operator()
+    found = [HoldOut.of_hold(hold) for hold in fetch(access, visible_holds(access))]
+    columns = {"Id": "id", "Person": "user_id", "Scope": "scope", "Reason": "reason"}
+    report_rows(found, columns, empty="No holds.")
+
+
+@command(app)
+def release(hold_id: UUID) -> None:
+    """End a hold."""
+    release_hold(operator(), hold_id)
+    report({"id": hold_id}, "Released.")

@@ -1,0 +1,297 @@
+"""`soulkeep user`."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+from uuid import UUID
+
+import typer
+
+from governance.erasure.download import export_person, open_memories
+from governance.erasure.people import erase_person, erase_slice
+from governance.schemas import OpenRequest, OpenSearch
+from governance.services.keys import create_key
+from orgs.access import Access
+from orgs.models import Person, Role
+from orgs.oversight_schemas import Pause
+from orgs.schemas import (
+    BulkInvite,
+    BulkReport,
+    InviteOut,
+    IssuedInvite,
+    MemberChange,
+    NewAlias,
+    NewInvite,
+    NewKey,
+    NewMember,
+    PersonOut,
+    ScopeGrant,
+    write_grants,
+)
+from orgs.scopes import Level, parse_grants
+from orgs.selectors.access import serving
+from orgs.selectors.invites import visible_invites
+from orgs.selectors.jobs import access_job
+from orgs.selectors.people import access_member, access_person, visible_people
+from orgs.services import accounts, invites, members, people
+from orgs.services.bulk_invites import invite_in_bulk
+from orgs.services.jobs import Postponed
+from orgs.services.people import set_pause
+from soulkeep.cli.base import command, fetch, group, operator, wants_json
+from soulkeep.cli.key import show_issued
+from soulkeep.cli.options import GrantsOption, SoulsOption, TimeOption, YesFlag
+from soulkeep.cli.output import report, report_rows, report_table, warn
+from soulkeep.lib.errors import Conflict, Invalid, NotFound
+from soulkeep.lib.terminal import comma_list, confirm, print_json, print_table, say, working
+from soulkeep.lib.uploads import Upload
+
+app = group("People, roles and grants.")
+
+User = Annotated[str, typer.Argument(help="A user id, address or alias.")]
+Reason = Annotated[str, typer.Option(help="It is kept, and shown to them.")]
+
+
+@command(app)
+def add(
+    email: str, name: str | None = None, role: Role = Role.MEMBER, scopes: GrantsOption = None
+) -> None:
+    """Add a member without an invite; `user key` then gives them a key."""
+    new = NewMember.of(email=email, name=name, role=role, scopes=parse_grants(scopes))
+    _show(members.add_member(operator(), new))
+
+
+@command(app)
+def link(
+    user: User,
+    reset: Annotated[bool, typer.Option("--reset", help="To choose a new password.")] = False,
+) -> None:
+    """Make a link that signs a member in to the console. It works once, for a day."""
+    url = accounts.operators_link(operator(), user, to_reset=reset)
+    report({"url": url}, url)
+
+
+@command(app, "list")
+def list_() -> None:
+    """List members and external people."""
+    access = operator()
+    everyone = [PersonOut.of_person(person) for person in fetch(access, visible_people(access))]
+    if wants_json():
+        print_json(everyone)
+    else:
+        _print_people(everyone)
+
+
+@command(app, "role")
+def set_role(user: User, role: Role) -> None:
+    """Change a member's role."""
+    _show(members.change_member(operator(), user, MemberChange(role=role)))
+
+
+@command(app)
+def grant(user: User, scope: str, level: Level = Level.WRITE) -> None:
+    """Give a member a grant on a scope (org:sales) or a subtree (org:sales:*)."""
+    new = ScopeGrant.of(scope=scope, level=level)
+    _show(members.grant_scope(operator(), user, new))
+
+
+@command(app)
+def revoke(user: User, scope: str) -> None:
+    """Take a grant away from a member."""
+    _show(members.revoke_scope(operator(), user, scope))
+
+
+@command(app, "alias")
+def add_alias(user: User, alias: str) -> None:
+    """Give a person another name, such as slack:U04AB."""
+    _show(people.add_alias(operator(), NewAlias.of(user_id=user, alias=alias)))
+
+
+@command(app)
+def unalias(alias: str) -> None:
+    """Remove an alias."""
+    access = operator()
+    user_id = access_person(access, alias).user_id
+    people.remove_alias(access, alias)
+    _show(access_person(access, user_id))
+
+
+@command(app)
+def offboard(user: User, yes: YesFlag = False) -> None:
+    """End a membership, its logins, keys and grants. The person's memory is kept."""
+    access = operator()
+    if not yes:
+        confirm(f"Offboard {access_person(access, user).user_id}?")
+    members.offboard_member(access, user)
+    _show(access_person(access, user))
+
+
+@command(app)
+def key(
+    user: User,
+    name: str = "Issued by the operator",
+    scopes: GrantsOption = None,
+    souls: SoulsOption = None,
+    expires_at: TimeOption = None,
+) -> None:
+    """Issue a key to a member; --scopes and --souls limit it to less than they may do."""
+    new = NewKey.of(
+        name=name,
+        kind="member",
+        scopes=parse_grants(scopes),
+        souls=comma_list(souls),
+        expires_at=expires_at,
+    )
+    access = operator()
+    show_issued(create_key(serving(access, access_member(access, user)), new))
+
+
+@command(app)
+def invite(
+    email: Annotated[str | None, typer.Argument()] = None,
+    name: str | None = None,
+    role: Role = Role.MEMBER,
+    scopes: GrantsOption = None,
+    file: Annotated[Path | None, typer.Option(help="A CSV or XLSX list, to preview.")] = None,
+    apply: Annotated[bool, typer.Option("--apply", help="Send the list's invites.")] = False,
+) -> None:
+    """Invite an address, or a list of them; --role and --scopes fill in a list's blanks."""
+    if (email is None) == (file is None):
+        raise Invalid("Give either an address or --file.")
+    if file:
+        bulk = BulkInvite.of(role=role, scopes=scopes, apply=apply)
+        _show_report(invite_in_bulk(operator(), bulk, Upload.of_path(file)))
+    else:
+        new = NewInvite.of(email=email, name=name, role=role, scopes=parse_grants(scopes))
+        _show_issued(invites.invite_member(operator(), new).described())
+
+
+@command(app, "invites")
+def list_invites() -> None:
+    """List the invites that have not been accepted."""
+    access = operator()
+    found = [InviteOut.of_invite(row) for row in fetch(access, visible_invites(access))]
+    report_table(
+        found,
+        ["Address", "Role", "Grants", "Mailed", "Expires"],
+        [(i.email, i.role, write_grants(i.scopes), i.mailed_at, i.expires_at) for i in found],
+        empty="No open invites.",
+    )
+
+
+@command(app)
+def resend(email: str) -> None:
+    """Give an invite a new link and a new week."""
+    access = operator()
+    _show_issued(invites.resend_invite(access, _invite_of(access, email)).described())
+
+
+@command(app)
+def uninvite(email: str) -> None:
+    """Revoke an invite."""
+    access = operator()
+    invites.revoke_invite(access, invite_id := _invite_of(access, email))
+    report({"id": invite_id}, f"Revoked the invite of {email}.")
+
+
+@command(app)
+def erase(user: User, yes: YesFlag = False) -> None:
+    """Erase a person from every soul, for good."""
+    access = operator()
+    if not yes:
+        confirm(f"Erase {access_person(access, user).user_id} and all their memory, for good?")
+    job = erase_person(access, user)
+    try:
+        with working("Erasing…"):  # Here, so that it needs no worker; one may help.
+            while erase_slice(access, job.subject_id):
+                continue
+    except Postponed as hold:
+        raise Conflict(str(hold)) from None
+    result = access_job(access, job.id).result or {}
+    mentions = result["mentions"]
+    lines = [
+        f"Erased. Memories: {result['memories']:,}. Receipt: {result['receipt']['id']}",
+        f"Still named in others' personal memories: {mentions['in_personal_memories']}; "
+        f"in shared ones: {mentions['in_shared_memories']}.",
+        *(f"  soulkeep soul forget {m['soul']} --id {m['id']}" for m in mentions["shared"]),
+    ]
+    report(result, "\n".join(lines))
+
+
+@command(app)
+def export(user: User, reason: Reason) -> None:
+    """Print all that is held about a person, as JSON."""
+    for part in export_person(operator(), OpenRequest.of(user_id=user, reason=reason)):
+        sys.stdout.buffer.write(part)
+
+
+@command(app, "open")
+def open_(user: User, reason: Reason, query: str = "") -> None:
+    """Show up to 200 of a person's memories, across souls."""
+    found = open_memories(operator(), OpenSearch.of(user_id=user, reason=reason, query=query))
+    columns = {"Id": "id", "Memory": "content", "State": "state", "When": "occurred_at"}
+    report_rows(found.memories, columns, empty="No memories.")
+
+
+@command(app)
+def pause(
+    user: User,
+    resume: Annotated[bool, typer.Option("--resume", help="Start remembering again.")] = False,
+) -> None:
+    """Stop remembering anything new about a person."""
+    asked = Pause.of(user_id=user, paused=not resume)
+    set_pause(operator(), asked)
+    report(asked, "Resumed." if resume else "Paused.")
+
+
+def _show(person: Person) -> None:
+    if wants_json():
+        print_json(PersonOut.of_person(person))
+    else:
+        _print_people([PersonOut.of_person(person)])
+
+
+def _print_people(everyone: list[PersonOut]) -> None:
+    print_table(
+        ["User", "Name", "Kind", "Role", "Grants", "Aliases"],
+        [(p.user_id, p.name, p.kind, p.role, write_grants(p.scopes), p.aliases) for p in everyone],
+        empty="Nobody yet.",
+    )
+
+
+def _invite_of(access: Access, email: str) -> UUID:
+    for found in fetch(access, visible_invites(access).filter(email=email.strip().lower())):
+        return found.id
+    raise NotFound(f"{email} has no open invite.")
+
+
+def _show_issued(issued: IssuedInvite) -> None:
+    warn(*issued.warnings)
+    if wants_json():
+        print_json(issued)
+        return
+    action = "Mail is queued for" if issued.mail_queued else "Send this link to"
+    say(f"{action} {issued.email}. The link works once, until {issued.expires_at:%d %B}.")
+    say(issued.url)
+
+
+def _show_report(report: BulkReport) -> None:
+    warn(*report.warnings)
+    if wants_json():
+        print_json(report)
+        return
+    print_table(
+        ["Row", "Address", "Name", "Role", "Grants", "Fate", "Why"],
+        [
+            (r.row, r.email, r.name, r.role, write_grants(r.scopes), r.fate, r.reason)
+            for r in report.rows
+        ],
+        empty="",
+    )
+    for address, url in (report.urls or {}).items() if not report.mail_queued else ():
+        say(f"{address} {url}")
+    fates = Counter(row.fate for row in report.rows)
+    done = "invited" if report.applied else "to invite"
+    say(f"{fates['invite']} {done}, {fates['skip']} skipped, {fates['error']} with errors.")
+    if not report.applied:
+        say("This was a preview; add --apply to send.")

@@ -1,1 +1,1 @@
-"""Measurements of a running server. docs/benchmarks.md has the method and the figures."""
+"""Measurements of a running server. docs/reference/benchmarks.md has method and figures."""

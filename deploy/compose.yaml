@@ -1,4 +1,4 @@
-# docs/operating.md says how to use this. Put nginx.conf, on the host, in front of it.
+# See docs/operate/deployment.md. Put nginx.conf, on the host, in front of it.
 name: soulkeep
 
 x-environment: &environment

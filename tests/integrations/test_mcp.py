@@ -18,7 +18,7 @@ from mcp_types.version import LATEST_HANDSHAKE_VERSION, LATEST_MODERN_VERSION
 from soulkeep.mcp.tools import EVERYDAY, TOOLS
 from tests.servers import SOULKEEP, free_port
 
-MANUAL = Path(__file__).parents[2] / "docs" / "mcp.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "integrate" / "mcp.md"
 REVISIONS = {"auto": LATEST_MODERN_VERSION, "legacy": LATEST_HANDSHAKE_VERSION}
 SIDES = {"user_input": "I use Python at Initech every day.", "agent_output": "Noted, thank you."}
 # Each of upstream's tools, in an order that works, with the keys that it answers with.

@@ -287,7 +287,7 @@ def test_an_export_fits_the_published_schemas(acme, soul, command):
     validator.validate({name: part for name, part in members.items() if name.endswith(".json")})
 
     assert not validator.is_valid({"soul.json": {"identity": {}}})
-    published = Path(__file__).parents[2] / "docs" / "schemas.json"
+    published = Path(__file__).parents[2] / "docs" / "reference" / "schemas.json"
     assert command("soul", "schemas").json == json.loads(published.read_text()) == schemas
 
 

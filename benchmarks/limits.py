@@ -253,7 +253,7 @@ def _capped_web(up: psutil.Process, more_bytes: int) -> Iterator[psutil.Process]
     """With the worker paused, which would otherwise be embedding all that is stored."""
     parts = {" ".join(child.cmdline()): child for child in up.children()}
     [master] = (child for line, child in parts.items() if "gunicorn" in line)
-    paused = [child for line, child in parts.items() if "workers.celery" in line]
+    paused = [child for line, child in parts.items() if "soulkeep.celery" in line]
     [web] = master.children()
     most = web.memory_info().data + more_bytes
     web.rlimit(resource.RLIMIT_DATA, (most, most))

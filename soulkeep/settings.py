@@ -113,7 +113,6 @@ INSTALLED_APPS = [
     "memory.context",
     "governance",
     "governance.copies",
-    "workers",
     "soulkeep.console",
 ]
 

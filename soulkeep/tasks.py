@@ -1,3 +1,5 @@
+"""What the scheduler and the broker ask of a worker."""
+
 import logging
 import os
 from collections.abc import Callable
@@ -13,7 +15,7 @@ from governance.erasure.retention import RETENTION_JOB
 from governance.selectors.reviews import count_to_decide
 from governance.services.checkpoints import CHECKPOINT_JOB
 from governance.services.notices import DIGESTS_JOB
-from memory.services.reads import prune_reads, store_reads
+from memory.services.reads import prune_logs, store_reads
 from memory.services.rebuilding import follow_embedder
 from orgs.access import Access
 from orgs.policy import policy_of
@@ -23,10 +25,11 @@ from orgs.services.idempotency import prune_idempotency_records
 from orgs.services.jobs import enqueue_if_due, prune_jobs
 from orgs.services.quotas import reset_tally
 from orgs.services.webhooks import prune_deliveries
+from soulkeep.celery import app
+from soulkeep.jobs import JOBS
 from soulkeep.lib.errors import Refusal
 from soulkeep.portability.services.transfers import prune_transfers
 from workers import dispatching, heartbeat
-from workers.celery import app, tidying
 from workers.schedules import start_due_runs
 
 logger = logging.getLogger(__name__)
@@ -37,7 +40,7 @@ DAILY, HOURLY = timedelta(hours=23, minutes=30), timedelta(minutes=55)
 
 @app.task(name="run_job")
 def run_job(org_id: str, job_id: str) -> None:
-    dispatching.take_turn(UUID(org_id), UUID(job_id))
+    dispatching.take_turn(JOBS, UUID(org_id), UUID(job_id))
 
 
 @app.task(name="sweep")
@@ -64,10 +67,9 @@ def _tidy_org(access: Access) -> None:
     prune_idempotency_records(access)
     prune_jobs(access)
     prune_transfers(access)
-    prune_reads(access)
+    prune_logs(access)
     prune_deliveries(access)
     reset_tally(access)
-    tidying.send(app, access=access)
     enqueue_if_due(access, CHECKPOINT_JOB, DAILY)
     if policy_of(access.org).retention:
         enqueue_if_due(access, RETENTION_JOB, HOURLY)

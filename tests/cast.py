@@ -12,6 +12,7 @@ from django.test import Client
 from governance.services.founding import found_org
 from orgs.access import Access
 from orgs.schemas import NewOrg
+from soulkeep.jobs import JOBS
 from workers import leases, runner
 
 PASSWORD = "a long enough password"
@@ -148,7 +149,7 @@ def run_due_jobs():
     """Do what a worker would, until nothing is due."""
     while due := leases.due_jobs():
         for org_id, job_id in due:
-            runner.run_job(org_id, job_id)
+            runner.run_job(JOBS, org_id, job_id)
 
 
 def at_once(*calls):

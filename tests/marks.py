@@ -18,6 +18,7 @@ from orgs.services.keys import authenticate
 from orgs.tenancy import org_transaction
 from soulkeep.gateway.answers import Answer
 from soulkeep.gateway.calls import conclude, prepare
+from soulkeep.jobs import JOBS
 from tests.cast import Caller, all_rows
 from tests.portability.files import bring, soul_file, unzipped
 from workers import runner
@@ -113,7 +114,7 @@ def _learn(acme, ana, soul):
         )
     for route in ("reflect", "dream"):
         started = ana.post(f"{soul}/{route}", 202)
-        runner.run_job(acme.org.id, started["job_id"])
+        runner.run_job(JOBS, acme.org.id, started["job_id"])
     ana.put("schedules", routine="dream", soul=SHARED, cron="0 5 * * *")
     ana.put("engine", provider="openai", model=SHARED)
     chat = {"model": "Aria", "messages": [{"role": "user", "content": "Tea or coffee?"}]}
@@ -137,7 +138,7 @@ def _live(acme, ana, soul):
     ana.post(f"{soul}/check-reply", 200, reply="You said that Oslo is warm. " * 3)
     for job_id in ana.post(f"{soul}/heartbeats", 202)["job_ids"]:
         while ana.get(f"jobs/{job_id}")["status"] != "done":
-            runner.run_job(acme.org.id, job_id)
+            runner.run_job(JOBS, acme.org.id, job_id)
     own, shared = sorted(ana.get(f"{soul}/contradictions")["results"], key=lambda c: c["scope"])
     with org_transaction(acme.org.id):
         outreach = Outreach.objects.get()
@@ -166,7 +167,7 @@ def _bring(acme, ana, hr_soul):
         ana.post(f"{soul}/archives", 202),
         ana.expect(202, "GET", f"{soul}/export?whole=false", None, at_leisure),
     ):
-        runner.run_job(acme.org.id, started["job_id"])
+        runner.run_job(JOBS, acme.org.id, started["job_id"])
     return {
         "attachment_id": attachment,
         "item_id": ana.get(f"attachments/{attachment['id']}/items?kind=skill")["results"][0],

@@ -10,9 +10,9 @@ from django.utils import timezone
 from memory.models import Unembedded
 from memory.services.vectors import EMBED_JOB
 from orgs.models import Job
+from orgs.services.waking import MESSAGES_PER_ORG, note_received, wake_workers
 from orgs.tenancy import org_transaction
 from workers import leases, runner, turns
-from workers.celery import wake_workers
 
 DEFAULT_THREADS = 4
 GATHERING = timedelta(seconds=0.5)
@@ -21,11 +21,11 @@ ENOUGH_TO_EMBED = 50
 seats = turns.Seats(DEFAULT_THREADS)
 
 
-def take_turn(org_id: UUID, job_id: UUID) -> None:
-    turns.note_received(org_id, job_id)
+def take_turn(handlers: runner.Handlers, org_id: UUID, job_id: UUID) -> None:
+    note_received(org_id, job_id)
     if (job := leases.if_due(org_id, job_id)) is None:
         return
-    is_slow = job.kind in runner.LONG_HANDLERS or job.kind in runner.MODEL_HANDLERS
+    is_slow = runner.handler_of(handlers, job).pace is not runner.Pace.SLICED
     with seats.taken(org_id, is_slow=is_slow) as has_seat:
         if not has_seat:
             if is_slow:
@@ -34,7 +34,7 @@ def take_turn(org_id: UUID, job_id: UUID) -> None:
         _send_for_next(org_id, besides=job_id)
         if job.kind == EMBED_JOB:
             _let_writes_gather(job)
-        runner.run_job(org_id, job_id)
+        runner.run_job(handlers, org_id, job_id)
     for waiting in seats.call_back():
         _send_for_next(waiting)
 
@@ -61,5 +61,5 @@ def _let_writes_gather(job: Job) -> None:
 
 
 def _send_for_next(org_id: UUID, *, besides: UUID | None = None) -> None:
-    due = leases.next_due(org_id, turns.MESSAGES_PER_ORG + 1)
+    due = leases.next_due(org_id, MESSAGES_PER_ORG + 1)
     wake_workers(org_id, [job_id for job_id in due if job_id != besides])

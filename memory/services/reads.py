@@ -8,6 +8,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any, cast
 from uuid import UUID, uuid4
 
@@ -15,11 +16,12 @@ from django.db import connection
 from django.utils import timezone
 from redis import RedisError
 
+from memory.context.models import Call
 from memory.models import Read
 from memory.schemas import MemoryOut
 from orgs.access import Access, in_org
-from orgs.models import Org, Person
-from orgs.selectors.oversight import expired_log_rows
+from orgs.models import Hold, Org, Person
+from orgs.policy import policy_of
 from orgs.tenancy import org_transaction
 from soulkeep.lib.prepared import insert
 from soulkeep.lib.redis import redis_client
@@ -82,8 +84,12 @@ def store_reads() -> None:
 
 
 @in_org
-def prune_reads(access: Access) -> None:
-    Read.objects.filter(expired_log_rows(access)).delete()
+def prune_logs(access: Access) -> None:
+    """The read log, and the gateway's. A hold on the whole org keeps them both."""
+    if not Hold.objects.filter(person=None, scope="").exists():
+        long_ago = timezone.now() - timedelta(policy_of(access.org).read_log_days)
+        for log in (Read, Call):
+            log.objects.filter(created_at__lt=long_ago).delete()
 
 
 def _store(org_id: UUID, reads: list[dict[str, Any]]) -> None:

@@ -1,12 +1,9 @@
-from datetime import timedelta
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 
 from orgs.access import Access, in_org
 from orgs.models import Delivery, Hold, Opening, Person, Webhook
-from orgs.policy import policy_of
 from soulkeep.lib.errors import NotFound
 
 
@@ -39,10 +36,3 @@ def access_webhook(access: Access, webhook_id: UUID) -> Webhook:
 def deliveries_of(access: Access, webhook_id: UUID) -> QuerySet[Delivery]:
     deliveries = Delivery.objects.filter(webhook=access_webhook(access, webhook_id))
     return deliveries.select_related("entry").order_by("-created_at", "-id")
-
-
-def expired_log_rows(access: Access) -> Q:
-    """Those of the read log, and of the gateway's. A hold on the whole org keeps them all."""
-    if Hold.objects.filter(person=None, scope="").exists():
-        return Q(pk__in=[])
-    return Q(created_at__lt=timezone.now() - timedelta(policy_of(access.org).read_log_days))

@@ -6,17 +6,15 @@ from uuid import UUID, uuid4
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.dispatch import Signal
 from django.utils import timezone
 
 from orgs.access import Access, in_org
 from orgs.models import Job
+from orgs.services.waking import wake_workers
 from soulkeep.lib.prepared import fetch
 
 KEEP_FINISHED = timedelta(days=7)
 
-# Sent after commit with `org_id` and `job_id`. If nobody hears it, the sweep finds the job.
-job_queued = Signal()
 
 # The ORM cannot say ON CONFLICT for a partial index.
 _ENQUEUE = """
@@ -78,7 +76,8 @@ def open_job(kind: str, subject_id: UUID) -> QuerySet[Job]:
 
 
 def announce(org_id: UUID, job_id: UUID) -> None:
-    transaction.on_commit(partial(job_queued.send, Job, org_id=org_id, job_id=job_id))
+    """If the message is lost, the sweep finds the job."""
+    transaction.on_commit(partial(wake_workers, org_id, [job_id]))
 
 
 @in_org

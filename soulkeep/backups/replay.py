@@ -25,6 +25,7 @@ from orgs.services.jobs import enqueue, open_job
 from orgs.services.members import ERASE_JOB, end_membership
 from orgs.services.orgs import delete_org, lock_org
 from orgs.tenancy import lock_org_exclusively, org_transaction
+from soulkeep.jobs import JOBS
 from soulkeep.lib.chunks import chunks
 from soulkeep.lib.errors import Conflict
 from soulkeep.lib.progress import Progress, advance
@@ -180,4 +181,6 @@ def _finish_erasing_people(org: Org) -> int:
         waiting = Job.objects.filter(kind=ERASE_JOB, finished_at=None)
         job_ids = list(waiting.values_list("id", flat=True))
         waiting.update(due_at=F("created_at"))
-    return sum(run_until_settled(access, job_id).status != Job.Status.DONE for job_id in job_ids)
+    return sum(
+        run_until_settled(JOBS, access, job_id).status != Job.Status.DONE for job_id in job_ids
+    )

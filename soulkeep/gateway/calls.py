@@ -23,9 +23,8 @@ from memory.learning.schemas.learning import Exchange
 from memory.llm.endpoints import Endpoint
 from memory.llm.services import endpoint_of, engine_with_budget, record_tokens
 from memory.observe import observe
-from orgs.access import Access, in_org
+from orgs.access import Access
 from orgs.selectors.access import on_behalf_of
-from orgs.selectors.oversight import expired_log_rows
 from orgs.tenancy import org_transaction
 from soulkeep.gateway.answers import Answer
 from soulkeep.gateway.requests import ChatRequest, Route, route_of, with_one_system_message
@@ -146,11 +145,6 @@ def cost_of(call: Prepared, answer: Answer) -> int:
     """As the model counted it, or else by its bytes."""
     estimate = call.receipt.tokens + tokens_in(json.dumps(call.request.passed_on))
     return answer.tokens or estimate + math.ceil(answer.written_bytes / BYTES_IN_A_TOKEN)
-
-
-@in_org
-def prune_calls(access: Access) -> None:
-    Call.objects.filter(expired_log_rows(access)).delete()
 
 
 def _observe(call: Prepared, answer: Answer, digest: str) -> str:

@@ -11,7 +11,7 @@ WORKER_THREADS = 4
 # Celery's warning is about pickled messages; ours are JSON.
 _QUIET_AS_ROOT = {"PYTHONWARNINGS": "ignore:You're running the worker with superuser privileges"}
 _FOR_A_COLLECTOR = {"SOULKEEP_LOG_FORMAT": "json", "SOULKEEP_LOG_LEVEL": "info"}
-_CELERY = [sys.executable, "-m", "celery", "--quiet", "--app=workers.celery"]
+_CELERY = [sys.executable, "-m", "celery", "--quiet", "--app=soulkeep.celery"]
 
 
 class Daemon(NamedTuple):

@@ -12,6 +12,7 @@ from django.utils import timezone
 from memory.embedders.local import DEFAULT_MODEL, LocalEmbedder
 from memory.models import Embedding
 from orgs.tenancy import org_transaction
+from soulkeep.jobs import JOBS
 from soulkeep.tasks import tidy
 from tests.cast import backlog, run_due_jobs
 from tests.memory import office
@@ -74,7 +75,7 @@ def test_a_new_model_embeds_again_resumably_while_recall_works(
         tidy()
         for _ in range(2):
             for org_id, job_id in leases.due_jobs():
-                runner.run_job(org_id, job_id)
+                runner.run_job(JOBS, org_id, job_id)
         assert 0 < acme.owner.get("status")["memories_unembedded"] < total
         assert acme.owner.recall(soul, "peanut")[0] == "She has a severe peanut allergy."
         for _, job_id in leases.due_jobs():

@@ -8,10 +8,10 @@ from django.utils import timezone
 from openpyxl import Workbook
 
 from orgs.models import Account
+from soulkeep.jobs import JOBS
 from tests.cast import ANONYMOUS, PASSWORD, Caller, Company, all_rows, manage, read, run_due_jobs
 from tests.orgs.test_people import accept
 from tests.servers import free_port
-from workers import runner
 
 
 def token_in(link):
@@ -27,7 +27,7 @@ def test_a_job_mails_a_link_once_and_no_token_is_stored(database, mailbox, super
     assert (invite["mail_queued"], invite["warnings"], mailbox.messages()) == (True, [], [])
 
     run_due_jobs()
-    runner.HANDLERS["mail_invite"](company.operator, invite["id"])
+    JOBS["mail_invite"].run(company.operator, invite["id"])
 
     [mail] = mailbox.messages()
     assert mail["Subject"] == "Join Åcme & <Co> Bcc: spy@example.com on Soulkeep"

@@ -5,6 +5,7 @@ from datetime import timedelta
 import time_machine
 from django.utils import timezone
 
+from soulkeep.jobs import JOBS
 from soulkeep.portability.services import exporting, importing, transfers
 from tests.cast import all_rows, at_once, run_due_jobs
 from tests.portability.files import download, entries, parsed, path_of, soul_file
@@ -69,7 +70,7 @@ def _subject(superuser, job):
 def run_due_jobs_but_embedding(acme):
     for job in acme.owner.get("jobs")["results"]:
         if job["kind"] != "embed":
-            runner.run_job(acme.org.id, job["id"])
+            runner.run_job(JOBS, acme.org.id, job["id"])
 
 
 def test_run_twice_at_once_it_imports_once(acme, soul, superuser):

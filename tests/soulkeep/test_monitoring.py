@@ -15,6 +15,7 @@ from memory.embedders.local import LocalEmbedder
 from memory.services.vectors import EMBED_JOB
 from soulkeep import health
 from soulkeep.backups.unfinished import UNFINISHED
+from soulkeep.jobs import JOBS
 from soulkeep.monitoring import log_format
 from tests.cast import run_due_jobs
 from tests.console.visitor import Visitor
@@ -133,7 +134,7 @@ def test_a_crash_is_logged_by_kind_and_place(live, log, acme, soul, model, monke
 
 def test_a_failed_job_is_logged_and_counted(log, scrape, acme, soul, monkeypatch):
     acme.owner.remember(soul, MARK)
-    monkeypatch.setitem(runner.HANDLERS, EMBED_JOB, fail)
+    monkeypatch.setitem(JOBS, EMBED_JOB, runner.Handler(fail))
 
     run_due_jobs()
 

@@ -17,9 +17,11 @@ from django.db import OperationalError, connections
 from django.utils import timezone
 from redis import RedisError
 
+from orgs.services import waking
 from orgs.services.jobs import enqueue
 from orgs.tenancy import org_transaction
 from soulkeep import tasks
+from soulkeep.jobs import JOBS
 from soulkeep.lib import redis
 from soulkeep.lib.redis import redis_client
 from tests.cast import at_once, backlog, run_due_jobs
@@ -46,14 +48,14 @@ def kinds(company):
 
 def test_a_job_behind_a_flood_waits_for_only_a_few(acme, globex, monkeypatch):
     ran = []
-    monkeypatch.setitem(runner.HANDLERS, "note", lambda access, _: ran.append(access.org.name))
+    monkeypatch.setitem(JOBS, "note", runner.Handler(lambda access, _: ran.append(access.org.name)))
     queue(acme, "note", 40)
     queue(globex, "note", 1)
 
     for message in messages():
-        dispatching.take_turn(*message)
+        dispatching.take_turn(JOBS, *message)
 
-    assert ran.index("Globex") == turns.MESSAGES_PER_ORG
+    assert ran.index("Globex") == waking.MESSAGES_PER_ORG
     assert len(ran) == 41  # With no sweep: each job sent for the next.
 
 
@@ -65,7 +67,7 @@ def test_sweeps_repeat_a_message_only_once_it_seems_lost(acme, time_machine):
         tasks.sweep()
     assert len(list(messages())) == 2
 
-    time_machine.shift(turns.PATIENCE_SECONDS + 1)
+    time_machine.shift(waking.PATIENCE_SECONDS + 1)
     tasks.sweep()
     assert len(list(messages())) == 2
 
@@ -78,12 +80,12 @@ def test_long_imports_leave_threads_for_other_work(acme, globex, monkeypatch):
         return not released.wait(PATIENCE)
 
     def on_a_thread(*message):
-        dispatching.take_turn(*message)
+        dispatching.take_turn(JOBS, *message)
         connections.close_all()
 
     monkeypatch.setattr(dispatching, "seats", turns.Seats(4))
-    monkeypatch.setitem(runner.HANDLERS, "import_soul", long_import)
-    monkeypatch.setitem(runner.HANDLERS, "note", lambda access, _: ran.append(access.org.name))
+    monkeypatch.setitem(JOBS, "import_soul", JOBS["import_soul"]._replace(run=long_import))
+    monkeypatch.setitem(JOBS, "note", runner.Handler(lambda access, _: ran.append(access.org.name)))
     queue(acme, "import_soul", 8)
     queue(acme, "note", 1)
     with ThreadPoolExecutor(2) as threads:
@@ -94,14 +96,14 @@ def test_long_imports_leave_threads_for_other_work(acme, globex, monkeypatch):
             queue(globex, "note", 1)
             for _ in range(3):
                 for message in messages():
-                    dispatching.take_turn(*message)
+                    dispatching.take_turn(JOBS, *message)
                 tasks.sweep()
 
             assert (ran, began.acquire(blocking=False)) == (["Globex", "Acme"], False)
         finally:
             released.set()
     for message in messages():
-        dispatching.take_turn(*message)
+        dispatching.take_turn(JOBS, *message)
 
     assert acme.owner.get("status")["jobs_pending"] == 0
 
@@ -191,7 +193,7 @@ def test_a_stream_of_writes_shares_an_embed_job(
     clock = SimpleNamespace(sleep=lambda seconds: acme.owner.remember(soul, "Meanwhile"))
     monkeypatch.setattr(dispatching, "time", clock)
 
-    dispatching.take_turn(*next(messages()))
+    dispatching.take_turn(JOBS, *next(messages()))
 
     assert (acme.owner.get("status"), kinds(acme)) == (backlog(), ["embed"])
     assert ("Meanwhile" in acme.owner.contents(soul)) == gathers

@@ -11,6 +11,7 @@ from memory.models import Embedding, Memory
 from orgs.models import Job
 from orgs.services.jobs import enqueue, retry_failed_jobs
 from orgs.tenancy import org_transaction
+from soulkeep.jobs import JOBS
 from soulkeep.lib.redis import redis_client
 from soulkeep.tasks import sweep
 from tests.cast import at_once, run_due_jobs
@@ -59,7 +60,7 @@ def test_the_sweep_resends_what_the_broker_lost(acme, soul):
 
 def test_a_message_delivered_three_times_runs_its_job_once(acme, soul):
     acme.owner.load(soul, ["a", "b"])
-    deliver = partial(runner.run_job, acme.org.id, the_job(acme)["id"])
+    deliver = partial(runner.run_job, JOBS, acme.org.id, the_job(acme)["id"])
 
     at_once(deliver, deliver)
     deliver()

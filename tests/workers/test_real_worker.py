@@ -8,10 +8,10 @@ from contextlib import contextmanager
 
 import pytest
 
+from soulkeep.celery import app
 from soulkeep.lib.redis import redis_client
 from soulkeep.runtime import broker, installation
 from tests.servers import eventually
-from workers.celery import app
 
 pytestmark = pytest.mark.journey
 
@@ -20,7 +20,7 @@ HELD_UP = "SELECT FROM pg_locks WHERE NOT granted AND relation = 'cognition_find
 
 @contextmanager
 def worker(name, threads=3):
-    command = [sys.executable, "-m", "celery", "--quiet", "--app=workers.celery", "worker"]
+    command = [sys.executable, "-m", "celery", "--quiet", "--app=soulkeep.celery", "worker"]
     environment = os.environ | {"DJANGO_SETTINGS_MODULE": "soulkeep.settings", "C_FORCE_ROOT": "1"}
     options = ["--pool=threads", f"--concurrency={threads}", f"--hostname={name}"]
     with subprocess.Popen([*command, *options], env=environment) as process:

@@ -23,6 +23,7 @@ from soulkeep.cli.base import command, fetch, operator, wants_json
 from soulkeep.cli.options import SoulArgument, UserOption
 from soulkeep.cli.output import report, report_rows, report_table
 from soulkeep.cli.soul import app
+from soulkeep.jobs import JOBS
 from soulkeep.lib.terminal import print_json, say, working
 from workers.foreground import complete
 
@@ -43,7 +44,7 @@ def heartbeat(
     if now:
         with working("Checking…"):
             for job_id in request_heartbeat(access, soul).job_ids:
-                complete(access, job_id)
+                complete(JOBS, access, job_id)
     beats = [
         timeline.described(view, beat)
         for beat in fetch(access, timeline.beats_in(view)[: 1 if now else limit])

@@ -27,6 +27,7 @@ from soulkeep.cli.base import command, fetch, named_org, operator, reader, wants
 from soulkeep.cli.options import AllUsersFlag, SoulArgument, UserOption
 from soulkeep.cli.output import labelled, report, report_panel, report_rows, warn
 from soulkeep.cli.soul import app
+from soulkeep.jobs import JOBS
 from soulkeep.lib.errors import Invalid, Refusal
 from soulkeep.lib.terminal import confirm, note, print_json, print_panel, working
 from souls.selectors.souls import access_soul, working_souls
@@ -177,7 +178,7 @@ def repair(
     result = upkeep.repair(access, soul, asked)
     if result.job_id:
         with working("Rebuilding the graph…"):
-            complete(access, result.job_id)
+            complete(JOBS, access, result.job_id)
     report(result, f"Done: {', '.join(result.repairs).replace('_', ' ')}.")
 
 
@@ -225,9 +226,9 @@ def _run_everywhere(routine: Routine, asked: RunRequest, orgs: list[Access]) -> 
 def _carry_out(access: Access, soul: str, routine: Routine, asked: RunRequest) -> UUID:
     started = request_run(access, soul, routine, asked)
     with working(f"Running {routine}…"):
-        complete(access, started.job_id)
+        complete(JOBS, access, started.job_id)
         for job in fetch(access, model_jobs(started.report_id)):
-            if error := run_until_settled(access, job.id).error:
+            if error := run_until_settled(JOBS, access, job.id).error:
                 warn(f"{error} The result by rule stands; a worker will ask again.")
     return started.report_id
 

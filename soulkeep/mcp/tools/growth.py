@@ -14,6 +14,7 @@ from memory.learning.schemas.learning import Sides
 from memory.learning.selectors.growth import list_skills
 from memory.learning.services.evaluating import evaluate, learn
 from orgs.access import Access, in_org
+from soulkeep.jobs import JOBS
 from soulkeep.lib.errors import Throttled
 from soulkeep.lib.schemas import Label, Moment, Prose, Text, as_uuid
 from soulkeep.mcp.tools.base import Answer, ForPerson, OfSoul, Tools, given
@@ -115,7 +116,7 @@ def _run(access: Access, soul: str, routine: Routine, asked: RunRequest) -> Repo
         raise Throttled("The server is busy with other dreams; try again shortly.", retry_after=5)
     try:
         started = request_run(access, soul, routine, asked)
-        complete(access, started.job_id)
+        complete(JOBS, access, started.job_id)
     finally:
         _RUNNING.release()
     return read_report(access, soul, started.report_id, asked.user_id)

@@ -1,0 +1,57 @@
+"""Every kind of job, and what does it: as `urls.py` is for routes."""
+
+from governance.continuity.services import reembed_past_gates
+from governance.copies.models import Transfer
+from governance.erasure.people import erase_slice
+from governance.erasure.retention import RETENTION_JOB, apply_retention
+from governance.services import notices
+from governance.services.checkpoints import CHECKPOINT_JOB, make_scheduled_checkpoint
+from memory.dreaming.services import runs
+from memory.dreaming.services.reflecting import REFLECT_WITH_MODEL_JOB
+from memory.inner_life.services import follow_ups, growth, heartbeat, seed
+from memory.learning.models import Routine
+from memory.learning.services import assisted, drift
+from memory.observe import EXTRACT_JOB
+from memory.services.rebuilding import REEMBED_JOB, REINDEX_JOB, reindex_slice
+from memory.services.vectors import EMBED_JOB, embed_waiting
+from orgs.services import mail
+from orgs.services.members import ERASE_JOB
+from orgs.services.records import DELIVER_JOB
+from orgs.services.reviews import OUTCOME_JOB
+from orgs.services.webhooks import deliver
+from soulkeep.portability.services import archives, transfers
+from workers.runner import Handler, Pace
+from workers.schedules import JOBS_BY_CLOCK, SNAPSHOT_JOB
+
+JOBS: dict[str, Handler] = {
+    # Indexes
+    EMBED_JOB: Handler(embed_waiting),
+    REEMBED_JOB: Handler(reembed_past_gates),
+    REINDEX_JOB: Handler(reindex_slice),
+    # Mail and webhooks
+    mail.INVITE_JOB: Handler(mail.mail_invite),
+    mail.RESET_JOB: Handler(mail.mail_reset),
+    OUTCOME_JOB: Handler(notices.mail_outcomes),
+    notices.DIGESTS_JOB: Handler(notices.plan_digests),
+    notices.DIGEST_JOB: Handler(notices.mail_digest),
+    DELIVER_JOB: Handler(deliver),
+    # Governance
+    ERASE_JOB: Handler(erase_slice),
+    RETENTION_JOB: Handler(apply_retention),
+    CHECKPOINT_JOB: Handler(make_scheduled_checkpoint),
+    # Learning and dreams
+    **dict.fromkeys(runs.STAGES, Handler(runs.advance)),
+    drift.WARMTH_JOB: Handler(drift.propose_warmth),
+    EXTRACT_JOB: Handler(assisted.extract_with_model, Pace.MODEL),
+    REFLECT_WITH_MODEL_JOB: Handler(assisted.reflect_with_model, Pace.MODEL),
+    # Inner life
+    JOBS_BY_CLOCK[Routine.HEARTBEAT]: Handler(heartbeat.plan_heartbeat),
+    JOBS_BY_CLOCK[Routine.FOLLOW_UP]: Handler(follow_ups.plan_follow_ups),
+    Routine.HEARTBEAT: Handler(heartbeat.advance, Pace.MODEL),
+    Routine.CONSOLIDATE: Handler(seed.consolidate, Pace.MODEL),
+    growth.REVIEW_JOB: Handler(growth.review_soul, Pace.MODEL),
+    follow_ups.RAISE_JOB: Handler(follow_ups.raise_follow_up, Pace.MODEL),
+    # Imports, exports and archives
+    **dict.fromkeys(Transfer.Kind.values, Handler(transfers.carry_out, Pace.WHOLE)),
+    SNAPSHOT_JOB: Handler(archives.archive_on_schedule, Pace.WHOLE),
+}

@@ -12,11 +12,10 @@ from memory.schemas import NewMemory
 from memory.selectors.memories import find_in
 from memory.selectors.usage import count_stored
 from memory.services.spaces import Placement, place
-from memory.services.vectors import EMBED_JOB, mark_unembedded
+from memory.services.vectors import mark_unembedded, request_embedding
 from memory.services.words import index_words
 from orgs.access import Access, in_org
 from orgs.policy import Policy, policy_of
-from orgs.services.jobs import enqueue
 from orgs.services.quotas import reserve_quota
 from orgs.services.records import journal
 from orgs.services.reviews import proposed_by
@@ -116,7 +115,7 @@ class Writing:
             self._close_entry()
         first, *later = self._payloads
         if first["count"]:
-            enqueue(access, EMBED_JOB, self._soul.id)
+            request_embedding(access, self._soul.id)
         usual = "memory.supersede" if kind == Review.Kind.CORRECTION else "memory.write"
         sign_on_chain(access, self._soul, action or usual, first | also_signed)
         for payload in later:

@@ -13,7 +13,7 @@ from memory.learning.models import Routine
 from memory.learning.services import assisted, drift
 from memory.observe import EXTRACT_JOB
 from memory.services.rebuilding import REEMBED_JOB, REINDEX_JOB, reindex_slice
-from memory.services.vectors import EMBED_JOB, embed_waiting
+from memory.services.vectors import EMBED_JOB, embed_waiting, unembedded_in
 from orgs.services import mail
 from orgs.services.members import ERASE_JOB
 from orgs.services.records import DELIVER_JOB
@@ -25,7 +25,7 @@ from workers.schedules import JOBS_BY_CLOCK, SNAPSHOT_JOB
 
 JOBS: dict[str, Handler] = {
     # Indexes
-    EMBED_JOB: Handler(embed_waiting),
+    EMBED_JOB: Handler(embed_waiting, backlog=unembedded_in),
     REEMBED_JOB: Handler(reembed_past_gates),
     REINDEX_JOB: Handler(reindex_slice),
     # Mail and webhooks

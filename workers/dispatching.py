@@ -7,8 +7,6 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from memory.models import Unembedded
-from memory.services.vectors import EMBED_JOB
 from orgs.models import Job
 from orgs.services.waking import MESSAGES_PER_ORG, note_received, wake_workers
 from orgs.tenancy import org_transaction
@@ -16,7 +14,7 @@ from workers import leases, runner, turns
 
 DEFAULT_THREADS = 4
 GATHERING = timedelta(seconds=0.5)
-ENOUGH_TO_EMBED = 50
+ENOUGH_GATHERED = 50
 
 seats = turns.Seats(DEFAULT_THREADS)
 
@@ -25,15 +23,16 @@ def take_turn(handlers: runner.Handlers, org_id: UUID, job_id: UUID) -> None:
     note_received(org_id, job_id)
     if (job := leases.if_due(org_id, job_id)) is None:
         return
-    is_slow = runner.handler_of(handlers, job).pace is not runner.Pace.SLICED
+    handler = runner.handler_of(handlers, job)
+    is_slow = handler.pace is not runner.Pace.SLICED
     with seats.taken(org_id, is_slow=is_slow) as has_seat:
         if not has_seat:
             if is_slow:
                 leases.move_to_back(job_id)
             return
         _send_for_next(org_id, besides=job_id)
-        if job.kind == EMBED_JOB:
-            _let_writes_gather(job)
+        if handler.backlog:
+            _let_writes_gather(job, handler.backlog)
         runner.run_job(handlers, org_id, job_id)
     for waiting in seats.call_back():
         _send_for_next(waiting)
@@ -47,7 +46,7 @@ def wake_for_all_due() -> None:
         wake_workers(org_id, job_ids)
 
 
-def _let_writes_gather(job: Job) -> None:
+def _let_writes_gather(job: Job, backlog: leases.Backlog) -> None:
     """A job costs several times what one vector does, so a stream of writes shares a few jobs.
 
     A worker that is behind never waits: its jobs are older than this, or have enough to do.
@@ -55,7 +54,7 @@ def _let_writes_gather(job: Job) -> None:
     if (left := GATHERING - (timezone.now() - job.due_at)) <= timedelta():
         return
     with org_transaction(job.org_id):
-        has_enough = Unembedded.objects.filter(soul_id=job.subject_id)[ENOUGH_TO_EMBED:].exists()
+        has_enough = backlog(job.subject_id)[ENOUGH_GATHERED:].exists()
     if not has_enough:
         time.sleep(left.total_seconds())
 

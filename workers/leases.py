@@ -5,11 +5,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from functools import wraps
-from typing import ParamSpec
+from typing import Any, ParamSpec
 from uuid import UUID, uuid4
 
 from django.db import InterfaceError, OperationalError, connection
-from django.db.models import F, Q, Window
+from django.db.models import F, Q, QuerySet, Window
 from django.db.models.functions import RowNumber
 from django.utils import timezone
 
@@ -25,6 +25,9 @@ MOST_ATTEMPTS = 5
 FIRST_RETRY = timedelta(seconds=5)
 SWEPT_PER_ORG = 20
 RECONNECT_SECONDS = 0.5
+
+# The rows that wait for the job on a subject.
+Backlog = Callable[[UUID], QuerySet[Any]]
 
 _Arguments = ParamSpec("_Arguments")
 _JOBS = Prepared(Job.objects.all())
@@ -50,9 +53,7 @@ def _patiently(record: Callable[_Arguments, None]) -> Callable[_Arguments, None]
 def claim(access: Access, job_id: UUID) -> Job | None:
     """Take a job that is due. One whose lease has run out is due again."""
     now = timezone.now()
-    job = (
-        Job.objects.select_for_update().filter(id=job_id, finished_at=None, due_at__lte=now).first()
-    )
+    job = _locking().filter(id=job_id, finished_at=None, due_at__lte=now).first()
     if job is None:
         return None
     if job.attempts >= MOST_ATTEMPTS:
@@ -91,10 +92,10 @@ def give_up(access: Access, claimed: Job, *, error: str) -> None:
 
 @_patiently
 @in_org
-def finish(access: Access, claimed: Job, *, more: bool) -> None:
+def finish(access: Access, claimed: Job, *, more: bool, backlog: Backlog | None = None) -> None:
     if job := _still_held(claimed):
         job.error = ""
-        if more or job.run_again:
+        if more or job.run_again or (backlog and not _is_drained(job, backlog)):
             job.attempts = 0
             _requeue(job, timedelta())
             announce(job.org_id, job.id)  # At the back of the queue, behind other orgs' jobs.
@@ -146,9 +147,23 @@ def move_to_back(job_id: UUID) -> None:
     DueJob.objects.filter(job=job_id, due_at__lte=now).update(due_at=now)
 
 
+def _is_drained(job: Job, backlog: Backlog) -> bool:
+    """Whether no work waits, nor is being written. If so, none can be until we commit.
+
+    Writers overlap, so to wait for them all could take for ever. The job runs again instead.
+    """
+    is_alone = Job.objects.select_for_update(skip_locked=True).filter(id=job.id).exists()
+    return is_alone and not backlog(job.subject_id).exists()
+
+
+def _locking() -> QuerySet[Job]:
+    """Under a lock that neither waits for `keep_job_open` nor holds it up."""
+    return Job.objects.select_for_update(no_key=True)
+
+
 def _still_held(claimed: Job) -> Job | None:
     """The job, unless its lease ran out and another worker has it now."""
-    return Job.objects.select_for_update().filter(id=claimed.id, lease=claimed.lease).first()
+    return _locking().filter(id=claimed.id, lease=claimed.lease).first()
 
 
 def _requeue(job: Job, delay: timedelta) -> None:

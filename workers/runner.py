@@ -38,6 +38,7 @@ class Handler(NamedTuple):
     # and must be safe to run twice.
     run: Callable[[Access, UUID], bool]
     pace: Pace = Pace.SLICED
+    backlog: leases.Backlog | None = None  # For a job that is asked for by `keep_job_open`.
 
 
 Handlers = Mapping[str, Handler]
@@ -86,7 +87,7 @@ def _attempt(access: Access, job: Job, handler: Handler) -> outcomes.Outcome:
         logger.error("Job %s (%s) failed with %s:\n%s", job.id, job.kind, kind, place)
         leases.fail(access, job, error=kind)
         return "failed"
-    leases.finish(access, job, more=more)
+    leases.finish(access, job, more=more, backlog=handler.backlog)
     return "done"
 
 

@@ -16,13 +16,12 @@ from memory.schemas import NewDocument, StoredDocument
 from memory.selectors.documents import access_document
 from memory.selectors.usage import count_stored
 from memory.services.spaces import shared_space
-from memory.services.vectors import EMBED_JOB
+from memory.services.vectors import request_embedding
 from memory.write import store, writable_soul
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
 from orgs.scopes import Level
 from orgs.selectors.scopes import access_scope
-from orgs.services.jobs import enqueue
 from orgs.services.quotas import check_quota
 from soulkeep.lib.errors import Invalid, TooLarge
 from soulkeep.lib.uploads import Upload
@@ -97,7 +96,7 @@ def _replace(
     document.version += 1
     document.save()
     passages = [_memory(document, space, passage) for passage in contents.passages]
-    enqueue(access, EMBED_JOB, soul.id)  # Its lock comes before the chain's.
+    request_embedding(access, soul.id)  # Its lock comes before the chain's.
     check_quota(access, "memories", len(passages), count_stored)  # Before an erasure is listed.
     erasure.sign()
     store(access, soul, passages, document=str(document.id))

@@ -12,9 +12,9 @@ from memory.models import Embedding, IndexState, Memory, Unembedded
 from memory.passages import passages_of
 from memory.vectors import signs_of
 from orgs.access import Access, in_org
-from orgs.services.jobs import enqueue
+from orgs.services.jobs import keep_job_open
 from orgs.tenancy import org_transaction
-from soulkeep.lib.prepared import insert
+from soulkeep.lib.prepared import fetch, insert
 
 EMBED_JOB = "embed"
 
@@ -22,11 +22,24 @@ EMBED_JOB = "embed"
 SLICE_MEMORIES = 200
 SLICE_CHARACTERS = 30_000
 
+# A memory may have been erased while the model ran. This lock holds up nothing but a deletion, and
+# waits for nothing: one that is being deleted is left for the next slice, in case it stays.
+_SURVIVORS = "SELECT id, space_id FROM memory_memory WHERE id = ANY(%s) FOR KEY SHARE SKIP LOCKED"
+
 
 def await_vectors(access: Access, memories: Sequence[Memory]) -> None:
     mark_unembedded(memories)
     for soul_id in sorted({memory.space.soul_id for memory in memories}):
-        enqueue(access, EMBED_JOB, soul_id)
+        request_embedding(access, soul_id)
+
+
+def request_embedding(access: Access, soul_id: UUID) -> None:
+    """For what this transaction marks as unembedded. Call it before taking the chain's lock."""
+    keep_job_open(access, EMBED_JOB, soul_id)
+
+
+def unembedded_in(soul_id: UUID) -> QuerySet[Unembedded]:
+    return Unembedded.objects.filter(soul_id=soul_id)
 
 
 def mark_unembedded(memories: Sequence[Memory]) -> None:
@@ -39,7 +52,7 @@ def mark_unembedded(memories: Sequence[Memory]) -> None:
 def embed_waiting(access: Access, soul_id: UUID) -> bool:
     """Embed a slice of a soul's waiting memories, and say whether more wait. Safe to repeat."""
     # Newest first, so that a fresh write never waits behind a backlog.
-    waiting = Unembedded.objects.filter(soul_id=soul_id).order_by("-memory_id")
+    waiting = unembedded_in(soul_id).order_by("-memory_id")
     vectors = _embedded(access, waiting.values_list("memory_id", "memory__content"))
     with org_transaction(access.org.id):
         store_vectors(access, current_embedder().name, vectors)
@@ -85,9 +98,7 @@ def store_vectors(
     )
     state.last_batch += 1
     state.save(update_fields=["last_batch"])
-    # Read again, under a lock: a memory may have been erased while the model ran.
-    survivors = Memory.objects.filter(id__in=vectors).order_by("id").select_for_update(no_key=True)
-    spaces = dict(survivors.values_list("id", "space_id"))
+    spaces = dict(fetch(_SURVIVORS, [list(vectors)]))
     Embedding.objects.filter(Q(model=model) if keep_others else Q(), memory__in=spaces).delete()
     Embedding.objects.bulk_create(
         Embedding(

@@ -42,7 +42,7 @@ def _job_to_manage(access: Access, job_id: UUID) -> Job:
     access_job(access, job_id)
     # One job does the work that many people asked for, so even its creator may not stop it.
     access.require_admin("retry or cancel jobs")
-    job = Job.objects.select_for_update().filter(id=job_id).first()
+    job = Job.objects.select_for_update(no_key=True).filter(id=job_id).first()
     if job is None:
         raise Conflict("The job has just been retried.")
     return job

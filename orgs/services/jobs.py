@@ -17,7 +17,7 @@ KEEP_FINISHED = timedelta(days=7)
 
 
 # The ORM cannot say ON CONFLICT for a partial index.
-_ENQUEUE = """
+_INSERT = """
 WITH job AS (
     INSERT INTO orgs_job (
         id, org_id, kind, subject_id, creator, created_at, due_at,
@@ -26,11 +26,16 @@ WITH job AS (
         %(id)s, %(org)s, %(kind)s, %(subject)s, %(creator)s, %(now)s, %(now)s,
         'queued', false, false, 0, ''
     )
-    ON CONFLICT (org_id, kind, subject_id) WHERE finished_at IS NULL DO UPDATE SET run_again = true
+    ON CONFLICT (org_id, kind, subject_id) WHERE finished_at IS NULL {on_conflict}
     RETURNING id, org_id, due_at
 )
 INSERT INTO orgs_duejob (job_id, org_id, due_at)
 SELECT * FROM job WHERE id = %(id)s RETURNING job_id
+"""
+_ENQUEUE = _INSERT.format(on_conflict="DO UPDATE SET run_again = true")
+_OPEN = _INSERT.format(on_conflict="DO NOTHING")
+_HOLD_OPEN = """
+SELECT id FROM orgs_job WHERE kind = %s AND subject_id = %s AND finished_at IS NULL FOR KEY SHARE
 """
 
 
@@ -57,9 +62,26 @@ def enqueue(access: Access, kind: str, subject_id: UUID) -> None:
     One open job serves every request for it. Its row stays locked until we commit, so a worker
     can neither start nor finish it and still miss what this transaction wrote.
     """
+    _insert(_ENQUEUE, access, kind, subject_id)
+
+
+@in_org
+def keep_job_open(access: Access, kind: str, subject_id: UUID) -> None:
+    """As `enqueue`, for a job that many ask for at once, and whose handler has a `backlog`.
+
+    Until we commit, the job can be claimed and run, but not found done; and it is found done only
+    if its backlog is empty. So callers share the row, and wait only for one who is creating it.
+    """
+    while not (fetch(_HOLD_OPEN, [kind, subject_id]) or _insert(_OPEN, access, kind, subject_id)):
+        continue  # Another transaction created it in between.
+
+
+def _insert(statement: str, access: Access, kind: str, subject_id: UUID) -> bool:
     job = {"org": access.org.id, "kind": kind, "subject": subject_id, "creator": access.actor}
-    for (new_id,) in fetch(_ENQUEUE, job | {"id": uuid4(), "now": timezone.now()}):
+    created = fetch(statement, job | {"id": uuid4(), "now": timezone.now()})
+    for (new_id,) in created:
         announce(access.org.id, new_id)
+    return bool(created)
 
 
 @in_org

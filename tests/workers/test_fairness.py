@@ -183,7 +183,7 @@ def test_a_redis_that_hangs_is_waited_for_once(settings):
 
 
 @pytest.mark.parametrize(
-    ("waiting", "gathers"), [(1, True), (dispatching.ENOUGH_TO_EMBED + 1, False)]
+    ("waiting", "gathers"), [(1, True), (dispatching.ENOUGH_GATHERED + 1, False)]
 )
 def test_a_stream_of_writes_shares_an_embed_job(
     acme, soul, monkeypatch, time_machine, waiting, gathers

@@ -86,6 +86,16 @@ def test_a_write_while_the_job_runs_makes_it_run_again(acme, soul):
     running = leases.claim(acme.operator, the_job(acme)["id"])
 
     acme.owner.remember(soul, "b")
+    leases.finish(acme.operator, running, more=False, backlog=JOBS["embed"].backlog)
+
+    assert the_job(acme)["status"] == "queued"
+
+
+def test_a_job_that_is_asked_for_while_it_runs_runs_again(acme):
+    enqueue(acme.operator, "make_checkpoint", acme.org.id)
+    running = leases.claim(acme.operator, the_job(acme)["id"])
+
+    enqueue(acme.operator, "make_checkpoint", acme.org.id)
     leases.finish(acme.operator, running, more=False)
 
     assert the_job(acme)["status"] == "queued"

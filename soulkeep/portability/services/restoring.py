@@ -10,14 +10,13 @@ from django.db.models import Field, Model
 from governance.selectors.verification import verify_org, verify_soul
 from memory.models import Memory, Space
 from memory.services.rebuilding import follow_embedder
-from memory.services.vectors import EMBED_JOB, mark_unembedded
+from memory.services.vectors import mark_unembedded, request_embedding
 from memory.services.words import index_words
 from orgs.access import Access
 from orgs.models import Account, AccountOrg, DueJob, Job, Org, Person
 from orgs.schemas import NewMember
 from orgs.selectors.orgs import slug_of
 from orgs.selectors.people import IS_MEMBER
-from orgs.services.jobs import enqueue
 from orgs.services.members import vouched_account
 from orgs.services.records import journal
 from soulkeep.lib.chunks import chunks
@@ -161,5 +160,5 @@ class Restoring:
         insert([DueJob(job=job, org=self.org, due_at=job.due_at) for job in waiting])
         follow_embedder(access)
         for soul_id in Soul.objects.order_by("id").values_list("id", flat=True):
-            enqueue(access, EMBED_JOB, soul_id)
+            request_embedding(access, soul_id)
         journal(access, "org.imported", {"format": tenant.FORMAT, "org_name": self.org.name})

@@ -98,6 +98,19 @@ def _begin(org_id: UUID, as_snapshot: bool) -> ExitStack:
         return begun.pop_all()
 
 
+def run_in_org(org_id: UUID, work: Callable[[], None]) -> None:
+    """Now; or, since a transaction never changes org, once another org's has committed."""
+
+    def run() -> None:
+        with org_transaction(org_id):
+            work()
+
+    if _current_org.get() in {None, org_id}:
+        run()
+    else:
+        transaction.on_commit(run)
+
+
 def before_commit(step: Step) -> Step:
     """Run `step` last in this transaction. If one of its class already waits, give that instead."""
     return cast(Step, _last_steps.get().setdefault(type(step), step))

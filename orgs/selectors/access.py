@@ -49,7 +49,7 @@ def access_of_login(account: Account, org: Org) -> Access:
         member = _PEOPLE.first(Q(account=account, offboarded_at=None))
         if member is None:
             raise NotFound("No such org.")
-        member.org = org
+        member.org, member.account = org, account
         return access_of_member(member)
 
 

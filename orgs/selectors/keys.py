@@ -4,7 +4,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from orgs.access import Access, in_org
-from orgs.models import ApiKey
+from orgs.models import ApiKey, JournalEntry, Person
 from orgs.selectors.scopes import prefetched_grants
 from soulkeep.lib.errors import NotFound
 
@@ -36,6 +36,15 @@ def own_key(access: Access) -> ApiKey:
     if access.key is None:
         raise NotFound("The command line has no key.")
     return access_key(access, access.key.id)
+
+
+def keys_held_or_issued_by(person: Person) -> QuerySet[ApiKey]:
+    """A service key belongs to the org, so only the journal says who was shown it."""
+    issuings = JournalEntry.objects.filter(
+        actor=f"person:{person.id}", action__in=["credential.acquired", "credential.rotated"]
+    )
+    issued = [entry.payload.get("successor") or entry.payload.get("key") for entry in issuings]
+    return ApiKey.objects.filter(Q(member=person) | Q(id__in=issued))
 
 
 def is_usable() -> Q:

@@ -1,4 +1,6 @@
-"""Accounts: proving an address, links that sign in, and ending logins. No org is involved."""
+"""Accounts: proving an address, links that sign in, and ending logins."""
+
+from functools import partial
 
 from allauth.account.forms import default_token_generator as reset_tokens
 from allauth.account.utils import user_pk_to_url_str
@@ -13,8 +15,11 @@ from django.urls import reverse
 from django.utils import timezone
 
 from orgs.access import Access
-from orgs.models import Account
+from orgs.models import Account, ApiKey, Person
+from orgs.selectors.keys import is_usable, keys_held_or_issued_by
 from orgs.selectors.people import access_member
+from orgs.services.records import journal
+from orgs.tenancy import run_in_org
 from soulkeep.lib.errors import Forbidden, Invalid, NotFound
 from soulkeep.lib.schemas import as_uuid
 from soulkeep.lib.throttle import throttle
@@ -37,16 +42,42 @@ def require_password(account: Account, password: str) -> None:
         raise Forbidden("This address already has an account; give that account's password.")
 
 
-@transaction.atomic
-def mark_address_verified(account: Account, *, has_new_password: bool = False) -> None:
-    """The address's owner has turned up. Whoever made the account from a link may be another."""
-    if account.confined_to_id:
-        account.confined_to = None
-        if not has_new_password:
-            account.set_unusable_password()
-        account.login_round += 1
-        account.save()
-        Authenticator.objects.filter(user=account).delete()
+def mark_address_verified(
+    account: Account, *, keeps_password: bool = False, keeps_second_factor: bool = False
+) -> None:
+    """The address's owner has turned up. Whoever made the account from a link may be another,
+    so all that they could get back in with ends, but for what the owner has just shown.
+    """
+    org = account.confined_to
+    if org is None:
+        return
+    if not keeps_password:
+        account.set_unusable_password()
+    account.login_round += 1
+    with transaction.atomic():
+        account.save(update_fields=["password", "login_round"])
+        if not keeps_second_factor:
+            Authenticator.objects.filter(user=account).delete()
+    account.confined_to = None
+    run_in_org(org.id, partial(_end_unverified_credentials, Access.operator(org), account))
+
+
+def _end_unverified_credentials(access: Access, account: Account) -> None:
+    """The account counts as verified only once they have ended, so a crash cannot spare them."""
+    # Issuing waits for this lock, and then finds its own credential ended.
+    person = Person.objects.select_for_update(no_key=True).filter(account=account).first()
+    Account.objects.filter(pk=account.pk).update(confined_to=None)
+    if person is None:
+        return
+    keys = list(keys_held_or_issued_by(person).filter(is_usable()).values_list("id", flat=True))
+    invites = list(person.invites.values_list("id", flat=True))
+    ApiKey.objects.filter(id__in=keys).update(revoked_at=timezone.now())
+    person.invites.all().delete()
+    cause = journal(access, "user.address_verified", {"person": str(person.id)})
+    for key_id in keys:
+        journal(access, "credential.revoked", {"key": str(key_id)}, cause=cause)
+    for invite_id in invites:
+        journal(access, "user.invite_revoked", {"invite": str(invite_id)}, cause=cause)
 
 
 def account_vouched_by_provider(email: str, name: str, *, is_invited: bool) -> Account:

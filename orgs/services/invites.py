@@ -16,6 +16,7 @@ from orgs.scopes import SUBTREE, Level, node_of
 from orgs.selectors.invites import access_invite, require_inviter
 from orgs.selectors.scopes import prefetched_grants, visible_scopes
 from orgs.services import mail
+from orgs.services.keys import hold_credential
 from orgs.services.members import require_power_over
 from orgs.services.orgs import lock_org
 from orgs.services.records import journal
@@ -52,6 +53,7 @@ class Inviting:
         self._access = access
         # Inviters take turns, so that two cannot both find an address free.
         lock_org(access)
+        hold_credential(access)
         emails = {new.email for new in wanted}
         aliases = Alias.objects.filter(name__in=emails).select_related("person")
         self.known = {alias.name: alias.person for alias in aliases}
@@ -137,6 +139,7 @@ def resend_invite(access: Access, invite_id: UUID) -> Invitation:
     """Give an invite a new link and a new week. Its earlier links stop working."""
     invite = access_invite(access, invite_id)
     require_power_over(access, invite.role)
+    hold_credential(access)
     invite.inviter = access.member  # Whoever holds the link, so that it ends with their rights.
     invitation = _renewed(invite)
     invite.save()

@@ -14,7 +14,7 @@ from orgs.models import Account, Invite, Person, Role
 from orgs.schemas import Acceptance, Joined
 from orgs.scopes import Level
 from orgs.selectors.access import access_of_member, person_named
-from orgs.services.accounts import choose_password, require_password
+from orgs.services.accounts import choose_password, mark_address_verified, require_password
 from orgs.services.keys import journal_key, store_key
 from orgs.services.members import enrol, journal_joining, require_power_over
 from orgs.tenancy import org_transaction
@@ -80,9 +80,8 @@ def join_signed_in(token: str, account: Account) -> Person:
 
 
 def _join(invite: Invite, account: Account, token: str) -> Person:
-    if account.confined_to_id and sha256_hex(token) == invite.mailed_token_hash:
-        account.confined_to = None  # One person has shown both the account and its mail.
-        account.save(update_fields=["confined_to"])
+    if _is_mailed(invite, token):  # One person has shown both the account and its mail.
+        mark_address_verified(account, keeps_password=True, keeps_second_factor=True)
     if invite.inviter:
         _recheck(invite, invite.inviter, account)
     person = enrol(Access.operator(invite.org), account, role=Role(invite.role))
@@ -90,6 +89,10 @@ def _join(invite: Invite, account: Account, token: str) -> Person:
     invite.delete()
     journal_joining(access_of_member(person), person)
     return person
+
+
+def _is_mailed(invite: Invite, token: str) -> bool:
+    return sha256_hex(token) == invite.mailed_token_hash
 
 
 def _recheck(invite: Invite, inviter: Person, account: Account) -> None:
@@ -110,7 +113,8 @@ def _recheck(invite: Invite, inviter: Person, account: Account) -> None:
 
 
 def _new_account(invite: Invite, acceptance: Acceptance) -> Account:
-    account = Account(email=invite.email, name=acceptance.name, confined_to=invite.org)
+    confined_to = None if _is_mailed(invite, acceptance.token) else invite.org
+    account = Account(email=invite.email, name=acceptance.name, confined_to=confined_to)
     choose_password(account, acceptance.password)
     try:
         account.save()

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from orgs import tokens
 from orgs.access import Access, in_org
-from orgs.models import ApiKey, Grant, Person
+from orgs.models import Account, ApiKey, Grant, Person
 from orgs.schemas import KeyRotation, NewKey
 from orgs.selectors.access import access_of_key
 from orgs.selectors.keys import access_key
@@ -130,7 +130,23 @@ def journal_key(access: Access, key: ApiKey, *, cause: UUID | None = None) -> No
     journal(access, "credential.acquired", payload, cause=cause)
 
 
+def hold_credential(access: Access) -> None:
+    """Before a member issues a key or an invite, which would outlive their own key or login if
+    that were ended while the request is under way.
+    """
+    member, key = access.member, access.key
+    if member is None or member.account is None:
+        return
+    list(Person.objects.select_for_update(no_key=True).filter(id=member.id))
+    same_login = Account.objects.filter(
+        id=member.account.id, login_round=member.account.login_round
+    )
+    if not (ApiKey.objects.filter(id=key.id, revoked_at=None) if key else same_login).exists():
+        raise Unauthenticated("This key or login has just been ended.")
+
+
 def _require_issuer(access: Access, kind: str, member: Person | None) -> None:
+    hold_credential(access)
     if kind == "service":
         access.require_admin("issue service keys")
     elif access.key and access.key.is_limited:

@@ -81,4 +81,4 @@ class MfaAdapter(DefaultMFAAdapter):  # type: ignore[misc]
 
 @receiver(password_reset)
 def _reset_proves_the_address(user: Account, **details: object) -> None:
-    accounts.mark_address_verified(user, has_new_password=True)
+    accounts.mark_address_verified(user, keeps_password=True)

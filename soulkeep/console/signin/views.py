@@ -3,7 +3,7 @@ from typing import cast
 
 from allauth.account.utils import perform_login
 from allauth.account.views import PasswordResetView
-from django.contrib.auth import logout
+from django.contrib.auth import logout, update_session_auth_hash
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -63,6 +63,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         try:
             if account and is_signed_in:
                 choose_org(request, joining.join_signed_in(token, account).org)
+                update_session_auth_hash(request, account)  # A mailed link ends other logins.
                 return redirect("admin:index")
             password = request.POST.get("password")
             acceptance = Acceptance.of(

@@ -1,8 +1,10 @@
-"""Counting uses by the minute. Without Redis there is no limit, and no outage."""
+"""Counting uses by the minute. Without Redis, each process counts for itself."""
 
 import time
+from threading import Lock
 from typing import NamedTuple, cast
 
+from cachetools import LRUCache
 from redis import RedisError
 
 from soulkeep.lib.errors import Throttled
@@ -17,6 +19,11 @@ for _, key in ipairs(KEYS) do
     if redis.call('INCR', key) == 1 then redis.call('EXPIRE', key, 120) end
 end
 """
+
+# Past minutes' counters are the least recently used, and so are the first to go.
+MOST_LOCAL_COUNTERS = 20_000
+_local_counts = LRUCache[str, int](MOST_LOCAL_COUNTERS)
+_counting = Lock()
 
 
 class Rate(NamedTuple):
@@ -37,9 +44,20 @@ def throttle_all(*rates: Rate) -> None:
     try:
         full = run_script(_COUNT, keys, *(rate.per_minute for rate in rates))
     except RedisError:
-        return
+        full = _count_here(keys, rates)
     if full:
         raise Throttled(rates[full - 1].refusal, retry_after=60 - second)
+
+
+def _count_here(keys: list[str], rates: tuple[Rate, ...]) -> int | None:
+    """As `_COUNT` does in Redis."""
+    with _counting:
+        counts = [_local_counts.get(key, 0) for key in keys]
+        for place, (count, rate) in enumerate(zip(counts, rates, strict=True), start=1):
+            if count >= rate.per_minute:
+                return place
+        _local_counts.update({key: count + 1 for key, count in zip(keys, counts, strict=True)})
+    return None
 
 
 def uses_this_minute(counter: str) -> int | None:

@@ -10,6 +10,7 @@ from redis import RedisError
 from orgs.access import Access
 from orgs.tenancy import org_transaction
 from soulkeep.api import authentication
+from soulkeep.lib.crypto import sha256_hex
 from soulkeep.lib.errors import Forbidden, Invalid, NotFound, Unavailable
 from soulkeep.lib.redis import redis_client
 from soulkeep.lib.schemas import Input, Label
@@ -24,37 +25,58 @@ class Options(Input):
 
     soul: Label | None = None
     tools: Literal["all", "everyday"] = "all"
+    # Tells a client from others that share its key, where the protocol has no session to do so.
+    client: Label | None = None
 
 
-class Choices(Protocol):
-    """Where the soul that each key switched to is kept."""
+class Choice(Protocol):
+    """Where the soul that one client switched to is kept."""
 
-    def get(self, key: str, /) -> str | None: ...
+    def get(self, access: Access) -> str | None: ...
 
-    def __setitem__(self, key: str, soul_id: str, /) -> None: ...
+    def set(self, access: Access, soul_id: str) -> None: ...
 
 
-class SharedChoices:
-    """Over HTTP there is no session, and the next request may reach another process."""
+class LocalChoice:
+    """On standard input, where the process has one client."""
 
-    def get(self, key: str, /) -> str | None:
+    _soul_id: str | None = None
+
+    def get(self, access: Access) -> str | None:
+        return self._soul_id
+
+    def set(self, access: Access, soul_id: str) -> None:
+        self._soul_id = soul_id
+
+
+@dataclass(frozen=True)
+class SharedChoice:
+    """Over HTTP, where the client's next request may reach another process."""
+
+    client: str
+
+    def get(self, access: Access) -> str | None:
         with suppress(RedisError):
-            if found := redis_client().getex(f"soulkeep:mcp:{key}", ex=_CHOICE_KEPT):
+            if found := redis_client().getex(self._name(access), ex=_CHOICE_KEPT):
                 return cast(bytes, found).decode()
         return None
 
-    def __setitem__(self, key: str, soul_id: str, /) -> None:
+    def set(self, access: Access, soul_id: str) -> None:
         try:
-            redis_client().set(f"soulkeep:mcp:{key}", soul_id, ex=_CHOICE_KEPT)
+            redis_client().set(self._name(access), soul_id, ex=_CHOICE_KEPT)
         except RedisError:
             raise Unavailable("The choice cannot be kept now; pass `soul` in each call.") from None
+
+    def _name(self, access: Access) -> str:
+        return f"soulkeep:mcp:{access.key and access.key.id}:{sha256_hex(self.client)}"
 
 
 @dataclass(frozen=True)
 class Caller:
     access: Access
     options: Options
-    choices: Choices
+    # None, if this client cannot be told from others.
+    choice: Choice | None
 
     def soul(self, named: str | None = None) -> Soul:
         soul = access_soul(self.access, named) if named else self.active_soul()
@@ -68,7 +90,7 @@ class Caller:
         """The one that is fixed, or was switched to, or is the only one."""
         if self.options.soul:
             return access_soul(self.access, self.options.soul)
-        if chosen := self.choices.get(self._key):
+        if self.choice and (chosen := self.choice.get(self.access)):
             with suppress(NotFound):  # It has been deleted, or put out of reach.
                 return access_soul(self.access, chosen)
         with org_transaction(self.access.org.id):
@@ -76,14 +98,15 @@ class Caller:
         return souls[0] if len(souls) == 1 else None
 
     def switch_to(self, soul: Soul) -> None:
-        if not self.options.soul:
-            self.choices[self._key] = str(soul.id)
+        if self.choice and not self.options.soul:
+            self.choice.set(self.access, str(soul.id))
+        elif soul != self.active_soul():
+            raise Invalid(
+                "This connection has no session, so a switch would move everyone who shares its "
+                "key. Pass `soul` in each call, or add `?client=NAME` to the server's address."
+            )
 
-    @property
-    def _key(self) -> str:
-        return str(self.access.key and self.access.key.id)
 
-
-def admit(token: str, options: Options, choices: Choices) -> Caller:
+def admit(token: str, options: Options, choice: Choice | None) -> Caller:
     """For each request, so that revoking a key or a grant holds from the next one."""
-    return Caller(authentication.admit(token), options, choices)
+    return Caller(authentication.admit(token), options, choice)

@@ -1,22 +1,26 @@
 """`/mcp`, over Streamable HTTP, as an ASGI application.
 
-Nothing outlives a request, so any process can serve the next one.
+No process keeps anything of a request, so any process can serve the next one.
 """
+
+from uuid import uuid4
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
 from django.http.request import split_domain_port, validate_host
+from mcp.server.streamable_http import MCP_SESSION_ID_HEADER
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from mcp_types import INTERNAL_ERROR, INVALID_REQUEST
+from mcp_types import INTERNAL_ERROR, INVALID_REQUEST, JSONRPCRequest
+from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
 from soulkeep.api.authentication import bearer_token
-from soulkeep.lib.bodies import read_body
+from soulkeep.lib.bodies import read_body, replaying
 from soulkeep.lib.bridge import in_thread
 from soulkeep.lib.errors import Forbidden, Invalid, Refusal, Throttled, Unauthenticated
-from soulkeep.mcp.callers import Options, SharedChoices, admit
+from soulkeep.mcp.callers import Options, SharedChoice, admit
 from soulkeep.mcp.failures import as_refusal
 from soulkeep.mcp.server import server_for
 
@@ -36,17 +40,17 @@ async def _serve(request: Request, send: Send) -> None:
     try:
         _check_host(request)
         token, options = bearer_token(request), Options.parse(dict(request.query_params))
-        caller = await in_thread(admit, token, options, SharedChoices())
-        unread: list[Message] = [{"type": "http.request", "body": await read_body(request)}]
+        client = options.client or request.headers.get(MCP_SESSION_ID_HEADER)
+        caller = await in_thread(admit, token, options, SharedChoice(client) if client else None)
+        body = await read_body(request)
     except (Refusal, InterfaceError, OperationalError) as error:
         await _refused(as_refusal(error))(request.scope, request.receive, send)
         return
     except ClientDisconnect:
         return
 
-    async def receive() -> Message:
-        return unread.pop() if unread else await request.receive()
-
+    if _is_initialize(body):
+        send = _naming_session(send)
     manager = StreamableHTTPSessionManager(
         server_for(options, lambda: caller),
         stateless=True,
@@ -54,7 +58,26 @@ async def _serve(request: Request, send: Send) -> None:
         max_request_body_size=settings.LIMITS.body_bytes,
     )
     async with manager.run():
-        await manager.handle_request(request.scope, receive, send)
+        await manager.handle_request(request.scope, replaying(body, request.receive), send)
+
+
+def _is_initialize(body: bytes) -> bool:
+    """The protocol's revisions up to 2025 begin a session with it. Later ones have neither."""
+    try:
+        return JSONRPCRequest.model_validate_json(body).method == "initialize"
+    except ValueError:
+        return False
+
+
+def _naming_session(send: Send) -> Send:
+    """The SDK's own sessions live in one process. Ours is only a name, which any process takes."""
+
+    async def send_named(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            MutableHeaders(scope=message)[MCP_SESSION_ID_HEADER] = uuid4().hex
+        await send(message)
+
+    return send_named
 
 
 def _check_host(request: Request) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import httpx2
 import mcp_types as types
@@ -30,7 +31,9 @@ def endpoint(url: str, options: Options) -> str:
     if given.scheme not in {"http", "https"} or not given.host:
         raise Invalid("--url must be the server's address, such as https://souls.example.com.")
     path = given.path.rstrip("/").removesuffix("/mcp") + "/mcp"
-    chosen = options.model_dump(exclude_unset=True)
+    # A relay has one client, and the protocol's revision that it speaks has no sessions.
+    client = given.params.get("client") or uuid4().hex
+    chosen = options.model_dump(exclude_unset=True) | {"client": client}
     return str(given.copy_with(path=path).copy_merge_params(chosen))
 
 

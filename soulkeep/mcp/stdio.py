@@ -7,15 +7,13 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from soulkeep.lib.bridge import in_thread
-from soulkeep.mcp.callers import Options, admit
+from soulkeep.mcp.callers import LocalChoice, Options, admit
 from soulkeep.mcp.relay import Relay, connections, endpoint
 from soulkeep.mcp.server import server_for
 
 
 async def serve_locally(key: str, options: Options) -> None:
-    # The choice of soul lasts as long as this process, and needs no Redis.
-    choices: dict[str, str] = {}
-    caller = partial(admit, key, options, choices)
+    caller = partial(admit, key, options, LocalChoice())
     await in_thread(caller)  # A wrong key is refused now, in one sentence.
     await _run(server_for(options, caller))
 

@@ -15,6 +15,8 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import LATEST_HANDSHAKE_VERSION, LATEST_MODERN_VERSION
 
+from soulkeep.mcp.callers import Options
+from soulkeep.mcp.relay import Relay, connections, endpoint
 from soulkeep.mcp.tools import EVERYDAY, TOOLS
 from tests.servers import SOULKEEP, free_port
 
@@ -95,7 +97,7 @@ class Agent:
 
 @pytest.fixture
 def agent(live, acme):
-    return Agent(live, acme.owner)
+    return Agent(live, acme.owner, "client=desk")
 
 
 async def everyday_use(client, mode):
@@ -230,7 +232,7 @@ def test_forget_previews_and_then_reports_what_it_erased(agent, acme, soul):
     assert acme.owner.contents(soul) == {"Has a dog"}
 
 
-def test_the_active_soul_is_kept_for_each_key(live, agent, acme, soul):
+def test_the_active_soul_is_kept_for_each_key_and_named_client(live, agent, acme, soul):
     assert agent("state")["soul"] == "Aria"
     other = acme.soul("Other")
     assert "soul_switch" in agent.refused("state")
@@ -239,9 +241,44 @@ def test_the_active_soul_is_kept_for_each_key(live, agent, acme, soul):
 
     assert agent("state")["soul"] == "Other"
     assert agent("state", soul="ARIA")["soul"] == "Aria"
-    assert "soul_switch" in Agent(live, acme.service()).refused("state")
+    assert "soul_switch" in Agent(live, acme.service(), "client=desk").refused("state")
+    for query in ("", "client=laptop"):
+        assert "soul_switch" in Agent(live, acme.owner, query).refused("state")
     assert acme.owner.send("DELETE", other).status_code < 300
     assert agent("state")["soul"] == "Aria"
+
+
+@pytest.mark.parametrize("way", ["session", "relay"])
+def test_one_clients_switch_never_moves_another(live, acme, soul, way):
+    acme.soul("Other")
+
+    @asynccontextmanager
+    async def relayed():
+        url = endpoint(live, Options())
+        async with connections(acme.owner.key) as http, Client(Relay(url, http).server()) as client:
+            yield client
+
+    connect = relayed if way == "relay" else lambda: connected(live, acme.owner, mode="legacy")
+
+    async def run():
+        async with connect() as first, connect() as second:
+            await first.call_tool("soul_switch", {"name": "Aria"})
+            await second.call_tool("soul_switch", {"name": "Other"})
+            return [await client.call_tool("soul_state", {}) for client in (first, second)]
+
+    states = [json.loads(result.content[0].text) for result in asyncio.run(run())]
+
+    assert [state["soul"] for state in states] == ["Aria", "Other"]
+
+
+def test_a_client_that_cannot_be_told_apart_is_told_how_to_switch(live, acme, soul):
+    nameless = Agent(live, acme.owner)
+    assert nameless("switch", name="Aria")["status"] == "switched"
+
+    assert nameless("birth", name="Other")["active"] is False
+
+    assert "?client=NAME" in nameless.refused("switch", name="Other")
+    assert nameless("state", soul="Other")["soul"] == "Other"
 
 
 def test_an_address_that_fixes_the_soul_reaches_no_other(live, acme, soul):

@@ -67,7 +67,7 @@ def walk(live, caller, planted):
         for soul in (planted.targets["soul"][0], planted.targets["soul"][-1]):
             async with connected(live, caller, f"soul={soul}") as client:
                 exchanges.extend([exchange async for exchange in _readings(client)])
-        async with connected(live, caller) as client:
+        async with connected(live, caller, "client=walker") as client:
             exchanges.extend([exchange async for exchange in _calls(client, planted)])
 
     exchanges = []

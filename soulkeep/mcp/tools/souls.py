@@ -16,7 +16,7 @@ from orgs.access import Access, in_org
 from orgs.schemas import Naming, ScopeName, Values
 from orgs.selectors.access import on_behalf_of
 from orgs.tenancy import org_transaction
-from soulkeep.lib.errors import Forbidden, Unavailable
+from soulkeep.lib.errors import Forbidden, Invalid, Unavailable
 from soulkeep.lib.schemas import Input, Label, Prose, Text
 from soulkeep.mcp.callers import Caller
 from soulkeep.mcp.tools.base import Answer, ForPerson, OfSoul, Tools, given
@@ -76,7 +76,7 @@ def soul_birth(caller: Caller, asked: Birth) -> Answer:
         raise Forbidden("This connection is fixed to one soul, and cannot create another.")
     new = NewSoul.of(**given(asked, "archetype"), archetype=asked.archetype or None)
     soul = create_soul(caller.access, new)
-    with suppress(Unavailable):  # The soul exists now, and an error would invite a second.
+    with suppress(Invalid, Unavailable):  # The soul exists now, and an error would invite a second.
         caller.switch_to(soul)
     with org_transaction(caller.access.org.id):
         count = working_souls(caller.access).count()

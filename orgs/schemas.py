@@ -195,6 +195,9 @@ class NewKey(Input):
         None, description="Confine the key to these souls."
     )
     expires_at: Moment | None = None
+    daily_tokens: Annotated[StrictInt, Field(ge=0, le=10**12)] | None = Field(
+        None, description="The most of the language model's tokens that it may spend in a day."
+    )
 
     @model_validator(mode="after")
     def _member_keys_serve_one_person(self) -> Self:
@@ -256,6 +259,7 @@ class KeyOut(Output):
     outsider_scopes: list[GrantOut]
     members: bool
     souls: list[UUID] | None
+    daily_tokens: int | None
     created_at: datetime
     expires_at: datetime | None
     last_used_at: datetime | None

@@ -4,6 +4,7 @@ from typing import Annotated, Self
 from pydantic import ConfigDict, Field, StrictInt, model_validator
 
 from memory.learning.models import Engine
+from memory.learning.models.engines import LEARNING_PERCENT
 from soulkeep.lib.schemas import Input, Label, Output, Text
 
 
@@ -22,6 +23,9 @@ class NewEngine(Input):
         None, description="The stored one is kept only while provider and address stay the same."
     )
     daily_tokens: Annotated[StrictInt, Field(ge=0, le=10**12)] = 1_000_000
+    learning_percent: Annotated[StrictInt, Field(ge=0, le=100)] = Field(
+        LEARNING_PERCENT, description="The share of `daily_tokens` that no caller can spend."
+    )
 
     @model_validator(mode="after")
     def _names_a_model(self) -> Self:
@@ -37,6 +41,7 @@ class EngineOut(Output):
     url: str
     has_key: bool
     daily_tokens: int
+    learning_percent: int
     tokens_today: int
     last_error: str
     last_error_at: datetime | None

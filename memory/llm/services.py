@@ -2,21 +2,22 @@
 
 import math
 from collections.abc import Callable
-from datetime import datetime, time, timedelta
+from datetime import timedelta
 from threading import BoundedSemaphore
 from typing import TypeVar
 from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.db import connection
-from django.db.models import F, Q
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from memory.learning.models import Engine, TokenUse
+from memory.learning.models import Engine
+from memory.llm.budget import ANSWER_TOKENS, reserve_tokens
 from memory.llm.endpoints import OWN_URLS, Endpoint
 from memory.llm.schemas import EngineInUse, NewEngine
-from memory.llm.selectors import describe_engine, today
+from memory.llm.selectors import describe_engine
 from orgs.access import Access, in_org
 from orgs.services.jobs import Postponed, Setback
 from orgs.services.orgs import lock_org
@@ -28,14 +29,13 @@ from soulkeep.lib.errors import Invalid, Throttled
 from soulkeep.lib.prepared import Prepared
 
 KEYS = "model keys"
-ANSWER_TOKENS = 2000
 BYTES_IN_A_TOKEN = 3
 
 Result = TypeVar("Result")
 
 # Slow models may hold only this many of a worker's threads, so other jobs keep moving.
 _THREADS = BoundedSemaphore(2)
-_ENGINES, _USES = Prepared(Engine.objects.all()), Prepared(TokenUse.objects.all())
+_ENGINES = Prepared(Engine.objects.all())
 
 
 def set_engine(access: Access, new: NewEngine) -> EngineInUse:
@@ -59,12 +59,13 @@ def set_engine(access: Access, new: NewEngine) -> EngineInUse:
             engine.sealed_key = seal(new.api_key.encode(), master_key(KEYS))
         engine.provider, engine.model, engine.url = new.provider, new.model or "", url
         engine.daily_tokens, engine.last_error, engine.last_error_at = new.daily_tokens, "", None
-        engine.work_model = new.work_model or ""
+        engine.work_model, engine.learning_percent = new.work_model or "", new.learning_percent
         engine.save()
         chosen = {
             "provider": new.provider,
             "host": urlsplit(url).hostname,
             "daily_tokens": new.daily_tokens,
+            "learning_percent": new.learning_percent,
         }
         journal(access, "engine.set", chosen)
         return describe_engine(access)
@@ -81,8 +82,7 @@ def think(access: Access, prompt: str, judge: Callable[[str], Result]) -> Result
     """What `judge` makes of the model's answer; or None, if the org has no model any more."""
     if connection.in_atomic_block:
         raise RuntimeError("A model must not be asked inside a transaction.")
-    with org_transaction(access.org.id):
-        engine = Engine.objects.first()
+    engine = engine_of(access)
     if engine is None:
         return None
     if not _THREADS.acquire(blocking=False):
@@ -107,23 +107,17 @@ def think_if_able(access: Access, prompt: str, judge: Callable[[str], Result]) -
 
 
 def _ask_within_budget(access: Access, engine: Engine, prompt: str) -> str:
-    """The most that the call can cost is set aside first, so that two at once cannot overspend."""
-    day, spent = today(access), _estimate(prompt)
-    reserved, use = spent + ANSWER_TOKENS, TokenUse.objects.filter(day=day)
-    with org_transaction(access.org.id):
-        TokenUse.objects.get_or_create(org=access.org, day=day)
-        is_granted = use.filter(tokens__lte=engine.daily_tokens - reserved).update(
-            tokens=F("tokens") + reserved
-        )
-    if not is_granted:
-        raise Postponed("The day's token budget is spent.", _until_renewal(access))
+    spent = _estimate(prompt)
+    try:
+        reservation = reserve_tokens(access, engine, spent, needed=spent + ANSWER_TOKENS)
+    except Throttled as refusal:
+        raise Postponed(refusal.detail, timedelta(seconds=refusal.retry_after)) from None
     try:
         text, counted = _ask(engine, prompt)
         spent = counted if counted > 0 else spent + _estimate(text)
         return text
     finally:
-        with org_transaction(access.org.id):
-            use.update(tokens=F("tokens") + min(spent, 10**9) - reserved)
+        reservation.settle(spent)
 
 
 def _ask(engine: Engine, prompt: str) -> tuple[str, int]:
@@ -148,26 +142,8 @@ def endpoint_of(engine: Engine) -> Endpoint:
 
 
 @in_org
-def engine_with_budget(access: Access) -> Engine | None:
-    """For a caller who is waiting. Calls that are under way may take the day a little over."""
-    engine, use = _ENGINES.first(Q()), _USES.first(Q(day=today(access)))
-    if engine and (use.tokens if use else 0) >= engine.daily_tokens:
-        raise Throttled(
-            "The org's daily token budget is spent.",
-            retry_after=int(_until_renewal(access).total_seconds()) + 1,
-        )
-    return engine
-
-
-@in_org
-def record_tokens(access: Access, tokens: int) -> None:
-    use, _ = TokenUse.objects.get_or_create(org=access.org, day=today(access))
-    TokenUse.objects.filter(id=use.id).update(tokens=F("tokens") + min(tokens, 10**9))
-
-
-def _until_renewal(access: Access) -> timedelta:
-    midnight = datetime.combine(today(access) + timedelta(1), time(), access.org.zone)
-    return min(midnight - timezone.now(), timedelta(hours=1))  # An admin may raise it sooner.
+def engine_of(access: Access) -> Engine | None:
+    return _ENGINES.first(Q())
 
 
 def _estimate(text: str) -> int:

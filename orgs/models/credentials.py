@@ -18,6 +18,9 @@ class ApiKey(Entity):
     soul_ids = ArrayField(models.UUIDField(), null=True)
     # On a member key: it reaches only what both its own grants and the member's allow.
     limited_to_grants = models.BooleanField(default=False)
+    daily_tokens = models.BigIntegerField(null=True, help_text="Null: no cap.")
+    # Keys that descend from a capped one share its count, or each new key would renew the cap.
+    allowance = models.UUIDField(null=True)
     expires_at = models.DateTimeField(null=True)
     rotated_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)

@@ -62,7 +62,8 @@ def issue_key(access: Access, new: NewKey, *, soul_ids: Sequence[UUID] | None) -
         acts_for_members=new.members,
         soul_ids=soul_ids,
         limited_to_grants=bool(member and new.scopes),
-        expires_at=_capped(access, member, _expiry(access, new.expires_at)),
+        expires_at=_no_later_than_issuer(access, member, _expiry(access, new.expires_at)),
+        **_token_cap(access, new.daily_tokens, uuid4()),
     )
     give_grants(access, new.scopes, key=key)
     give_grants(access, new.outsider_scopes, key=key, for_outsiders=True)
@@ -89,7 +90,8 @@ def rotate_key(access: Access, key_id: UUID, rotation: KeyRotation) -> Issued:
         acts_for_members=old.acts_for_members,
         soul_ids=old.soul_ids,
         limited_to_grants=old.limited_to_grants,
-        expires_at=_capped(access, old.member, expires_at),
+        expires_at=_no_later_than_issuer(access, old.member, expires_at),
+        **_token_cap(access, old.daily_tokens, old.allowance),
     )
     copies = list(old.grants.all())
     for grant in copies:
@@ -124,6 +126,7 @@ def journal_key(access: Access, key: ApiKey, *, cause: UUID | None = None) -> No
         "key": str(key.id),
         "person": key.member_id and str(key.member_id),
         "members": key.acts_for_members,
+        "daily_tokens": key.daily_tokens,
         "grants": describe_grants(grants.filter(for_outsiders=False)),
         "outsider_grants": describe_grants(grants.filter(for_outsiders=True)),
     }
@@ -156,7 +159,17 @@ def _require_issuer(access: Access, kind: str, member: Person | None) -> None:
         raise Forbidden("Only a member can issue their own member key.")
 
 
-def _capped(access: Access, member: Person | None, expires_at: datetime | None) -> datetime | None:
+def _token_cap(access: Access, tokens: int | None, allowance: UUID | None) -> dict[str, object]:
+    """What a capped key issues spends from that key's allowance, and has no higher a cap."""
+    if access.key and (ceiling := access.key.daily_tokens) is not None:
+        tokens = ceiling if tokens is None else min(tokens, ceiling)
+        allowance = access.key.allowance
+    return {} if tokens is None else {"daily_tokens": tokens, "allowance": allowance}
+
+
+def _no_later_than_issuer(
+    access: Access, member: Person | None, expires_at: datetime | None
+) -> datetime | None:
     """A member key ends no later than the key that issues it, or expiry would bind nobody."""
     ceiling = access.key.expires_at if member and access.key else None
     return min(filter(None, [expires_at, ceiling]), default=None)

@@ -20,8 +20,9 @@ from memory.context.schemas.context import Receipt
 from memory.context.services.context import assemble_context
 from memory.learning.models import Engine
 from memory.learning.schemas.learning import Exchange
+from memory.llm.budget import MOST_COUNTED, Reservation, reserve_tokens
 from memory.llm.endpoints import Endpoint
-from memory.llm.services import endpoint_of, engine_with_budget, record_tokens
+from memory.llm.services import endpoint_of, engine_of
 from memory.observe import observe
 from orgs.access import Access
 from orgs.selectors.access import on_behalf_of
@@ -60,6 +61,7 @@ class Prepared:
     endpoint: Endpoint
     address: str
     body: bytes
+    reservation: Reservation
     is_checked: bool = False
     # What an answer cost that was thrown away as hollow.
     wasted_tokens: int = 0
@@ -71,7 +73,7 @@ def prepare(access: Access, body: object) -> Prepared:
     request = ChatRequest.parse(body)
     context, view, dialogue = assemble_context(access, request.soul, request.asked)
     require_changeable(view.one_soul)
-    engine = engine_with_budget(access)
+    engine = engine_of(access)
     if engine is None or engine.provider == Engine.Provider.HOOK:
         raise NoModel(NO_MODEL)
     route, endpoint = (
@@ -88,7 +90,7 @@ def prepare(access: Access, body: object) -> Prepared:
         address = checked_address(endpoint.url)
     except Invalid as refusal:
         raise BadGateway(f"The model's address is refused. {refusal.errors[0].message}") from None
-    encoded = json.dumps(sent).encode()
+    encoded, prompt = json.dumps(sent).encode(), _prompt_tokens(request, context.receipt)
     return Prepared(
         access,
         request,
@@ -99,6 +101,7 @@ def prepare(access: Access, body: object) -> Prepared:
         endpoint,
         address,
         encoded,
+        reserve_tokens(access, engine, prompt, needed=prompt),
         Soul.Feature.REPLY_CHECKS in view.one_soul.features
         if request.check is None
         else request.check,
@@ -116,7 +119,7 @@ def conclude(call: Prepared, answer: Answer, *, status: int, error: str, was_sen
     tokens = call.wasted_tokens + (
         0 if was_refused and not answer.tokens else cost_of(call, answer)
     )
-    record_tokens(access, tokens)
+    call.reservation.settle(tokens)
     with org_transaction(access.org.id):
         # So that of two twins, the second sees that the first was observed.
         fetch("SELECT pg_advisory_xact_lock(%s)", [int(digest[:15], 16)])
@@ -135,7 +138,7 @@ def conclude(call: Prepared, answer: Answer, *, status: int, error: str, was_sen
             status=status,
             error=error or "upstream_error" * (answer.is_failed or status >= 400),
             milliseconds=milliseconds,
-            tokens=min(tokens, 10**9),
+            tokens=min(tokens, MOST_COUNTED),
             observation=observation,
             receipt=call.receipt.model_dump(mode="json") | {"evidence": evidence},
         )
@@ -143,8 +146,12 @@ def conclude(call: Prepared, answer: Answer, *, status: int, error: str, was_sen
 
 def cost_of(call: Prepared, answer: Answer) -> int:
     """As the model counted it, or else by its bytes."""
-    estimate = call.receipt.tokens + tokens_in(json.dumps(call.request.passed_on))
-    return answer.tokens or estimate + math.ceil(answer.written_bytes / BYTES_IN_A_TOKEN)
+    written = math.ceil(answer.written_bytes / BYTES_IN_A_TOKEN)
+    return answer.tokens or _prompt_tokens(call.request, call.receipt) + written
+
+
+def _prompt_tokens(request: ChatRequest, receipt: Receipt) -> int:
+    return receipt.tokens + tokens_in(json.dumps(request.passed_on))
 
 
 def _observe(call: Prepared, answer: Answer, digest: str) -> str:

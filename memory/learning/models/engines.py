@@ -2,6 +2,8 @@ from django.db import models
 
 from orgs.models import Entity
 
+LEARNING_PERCENT = 30
+
 
 class Engine(Entity):
     """An org's language model."""
@@ -20,6 +22,9 @@ class Engine(Entity):
     url = models.TextField(blank=True)
     sealed_key = models.BinaryField(null=True)
     daily_tokens = models.BigIntegerField()
+    learning_percent = models.SmallIntegerField(
+        default=LEARNING_PERCENT, db_default=LEARNING_PERCENT
+    )
     last_error = models.TextField(blank=True, help_text="Its kind; never the model's words.")
     last_error_at = models.DateTimeField(null=True)
     last_success_at = models.DateTimeField(null=True)
@@ -33,6 +38,8 @@ class TokenUse(Entity):
 
     day = models.DateField(help_text="In the org's time zone.")
     tokens = models.BigIntegerField(default=0)
+    caller_tokens = models.BigIntegerField(default=0, db_default=0, help_text="Of `tokens`.")
+    by_allowance = models.JSONField(default=dict, db_default={}, help_text="Those of capped keys.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["org", "day"], name="one_token_use")]

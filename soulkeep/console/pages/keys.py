@@ -53,11 +53,18 @@ class KeyForm(Form):
         required=False,
         choices=[("", "Never"), ("30", "In 30 days"), ("90", "In 90 days"), ("365", "In a year")],
     )
+    daily_tokens = forms.IntegerField(
+        label="Tokens a day",
+        required=False,
+        min_value=0,
+        help_text="The most of the language model that it may use. Leave empty for no cap.",
+    )
 
     def basics(self) -> dict[str, Any]:
         days = self.cleaned_data["days"]
         expiry = timezone.now() + timedelta(int(days)) if days else None
-        return {"name": self.cleaned_data["name"], "expires_at": expiry}
+        given = {name: self.cleaned_data[name] for name in ("name", "daily_tokens")}
+        return given | {"expires_at": expiry}
 
 
 class NewOwnKey(AboutKeys, FormPage[KeyForm]):

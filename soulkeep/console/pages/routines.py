@@ -142,6 +142,14 @@ class EngineForm(Form):
     daily_tokens = forms.IntegerField(
         label="Tokens a day", min_value=0, initial=NewEngine.model_fields["daily_tokens"].default
     )
+    learning_percent = forms.IntegerField(
+        label="Kept for learning (%)",
+        required=False,
+        min_value=0,
+        max_value=100,
+        initial=NewEngine.model_fields["learning_percent"].default,
+        help_text="Chats and the gateway cannot spend this share of the day's tokens.",
+    )
 
     def prepare(self, access: Access) -> None:
         usable = [p for p in Engine.Provider if p != Engine.Provider.HOOK or settings.THINK_HOOK]
@@ -163,7 +171,9 @@ class EnginePage(AboutEngine, FormPage[EngineForm]):
         return {"engine": self.engine}
 
     def submit(self, form: EngineForm) -> HttpResponse:
-        given = form.given(*form.fields) | {"daily_tokens": form.cleaned_data["daily_tokens"]}
+        given = {
+            name: value for name, value in form.cleaned_data.items() if value not in (None, "")
+        }
         engines.set_engine(self.access, NewEngine.parse(given))
         return self.done("Saved.", "engine")
 

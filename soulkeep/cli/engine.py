@@ -29,6 +29,9 @@ def set_(
     url: Annotated[str | None, typer.Option(help="By default, the provider's own.")] = None,
     api_key: Annotated[str | None, typer.Option(envvar="SOULKEEP_ENGINE_KEY")] = None,
     daily_tokens: Annotated[int | None, typer.Option(help="A million by default.")] = None,
+    learning_percent: Annotated[
+        int | None, typer.Option(help="The share of them that is kept for learning; 30 by default.")
+    ] = None,
 ) -> None:
     """Choose a language model. People's exchanges will be sent to it."""
     new = NewEngine.of(
@@ -38,6 +41,7 @@ def set_(
         url=url,
         api_key=api_key,
         daily_tokens=daily_tokens,
+        learning_percent=learning_percent,
     )
     _print(set_engine(operator(), new))
 

@@ -11,7 +11,7 @@ from orgs.scopes import parse_grants
 from orgs.selectors.keys import access_key, visible_keys
 from orgs.services import keys
 from soulkeep.cli.base import command, fetch, group, operator, wants_json
-from soulkeep.cli.options import GrantsOption, SoulsOption, TimeOption
+from soulkeep.cli.options import GrantsOption, SoulsOption, TimeOption, TokenCapOption
 from soulkeep.cli.output import report, report_table
 from soulkeep.lib.terminal import comma_list, note, print_json, say
 
@@ -28,6 +28,7 @@ def create(
     members: Annotated[bool, typer.Option("--members", help="Let it act for members.")] = False,
     souls: SoulsOption = None,
     expires_at: TimeOption = None,
+    daily_tokens: TokenCapOption = None,
 ) -> None:
     """Issue a service key, for an agent. `soulkeep user key` issues a member's."""
     new = NewKey.of(
@@ -38,6 +39,7 @@ def create(
         members=members,
         souls=comma_list(souls),
         expires_at=expires_at,
+        daily_tokens=daily_tokens,
     )
     show_issued(create_key(operator(), new))
 
@@ -47,9 +49,18 @@ def list_() -> None:
     """List member and service keys."""
     access = operator()
     found = [KeyOut.of_key(key) for key in fetch(access, visible_keys(access))]
-    columns = ["Id", "Name", "Holder", "Ends in", "Grants", "Status", "Expires"]
+    columns = ["Id", "Name", "Holder", "Ends in", "Grants", "Tokens a day", "Status", "Expires"]
     rows = [
-        (k.id, k.name, k.user_id or k.kind, k.hint, write_grants(k.scopes), k.status, k.expires_at)
+        (
+            k.id,
+            k.name,
+            k.user_id or k.kind,
+            k.hint,
+            write_grants(k.scopes),
+            k.daily_tokens,
+            k.status,
+            k.expires_at,
+        )
         for k in found
     ]
     report_table(found, columns, rows, empty="No keys yet.")

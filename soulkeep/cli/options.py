@@ -21,6 +21,7 @@ GrantsOption = Annotated[
     str | None,
     typer.Option(help="Comma-separated grants, write unless stated: org:sales:*,org:hr=read."),
 ]
+TokenCapOption = Annotated[int | None, typer.Option(help="Cap its use of the language model.")]
 SoulsOption = Annotated[str | None, typer.Option(help="Confine it to these comma-separated souls.")]
 UrlOption = Annotated[
     str | None, typer.Option("--url", envvar="SOULKEEP_URL", help="The server's address.")

@@ -40,7 +40,7 @@ from orgs.services.jobs import Postponed
 from orgs.services.people import set_pause
 from soulkeep.cli.base import command, fetch, group, operator, wants_json
 from soulkeep.cli.key import show_issued
-from soulkeep.cli.options import GrantsOption, SoulsOption, TimeOption, YesFlag
+from soulkeep.cli.options import GrantsOption, SoulsOption, TimeOption, TokenCapOption, YesFlag
 from soulkeep.cli.output import report, report_rows, report_table, warn
 from soulkeep.lib.errors import Conflict, Invalid, NotFound
 from soulkeep.lib.terminal import comma_list, confirm, print_json, print_table, say, working
@@ -133,6 +133,7 @@ def key(
     scopes: GrantsOption = None,
     souls: SoulsOption = None,
     expires_at: TimeOption = None,
+    daily_tokens: TokenCapOption = None,
 ) -> None:
     """Issue a key to a member; --scopes and --souls limit it to less than they may do."""
     new = NewKey.of(
@@ -141,6 +142,7 @@ def key(
         scopes=parse_grants(scopes),
         souls=comma_list(souls),
         expires_at=expires_at,
+        daily_tokens=daily_tokens,
     )
     access = operator()
     show_issued(create_key(serving(access, access_member(access, user)), new))

@@ -109,7 +109,8 @@ def test_checking_a_reply_spends_the_callers_tokens(acme, soul, model, set_budge
     capped = Caller(acme.owner.post("keys", name="Mine", kind="member", daily_tokens=0)["key"])
 
     for caller, times_asked in [(capped, 0), (acme.owner, 1)]:
-        caller.post(f"{soul}/check-reply", 200, reply="You told me that you live in Oslo.")
+        reply = "You told me that you live in Oslo."
+        caller.post(f"{soul}/check-reply", 200, reply=reply, with_model=True)
         assert len(model.asked) == times_asked
 
 
@@ -120,3 +121,17 @@ def test_the_console_sets_and_shows_a_cap(acme):
     owner.post("keys/new-service/", name="Bot", level="write", daily_tokens=5000)
 
     assert all(f"{cap} tokens a day" in owner.get("keys/") for cap in (">0", "5,000"))
+
+
+def test_commands_set_and_show_a_cap_and_the_share(acme, command):
+    command("key", "create", "Bot", "--daily-tokens", 5000)
+    command("user", "key", acme.owner.user_id, "--daily-tokens", 700)
+    engine = command("engine", "set", "openai", "m", "--learning-percent", 45, "--json").json
+
+    assert [key["daily_tokens"] for key in command("key", "list", "--json").json] == [
+        None,
+        5000,
+        700,
+    ]
+    assert "5000" in command("key", "list").out
+    assert engine["engine"]["learning_percent"] == 45

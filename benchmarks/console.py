@@ -5,7 +5,7 @@ from benchmarks.sandbox import sandbox  # isort: skip
 import time
 from functools import partial
 
-import httpx
+import httpx2
 
 from benchmarks.fills import crowd
 from benchmarks.synthetic import settle
@@ -21,9 +21,9 @@ INVITES_IN_A_LIST = 2000
 
 
 def main() -> None:
-    with sandbox() as server, httpx.Client(base_url=f"{server.admin.url}/console/") as browser:
+    with sandbox() as server, httpx2.Client(base_url=f"{server.admin.url}/console/") as browser:
         link = operators_link(Access.operator(choose_org(None)), OWNER)
-        browser.get(server.admin.url + httpx.URL(link).path)
+        browser.get(server.admin.url + httpx2.URL(link).path)
         soul = server.admin.call("GET", "souls/Arrow")["id"]
         pages = ["", "people/", "people/?q=member77", "invites/", "scopes/", "keys/", "journal/"]
         pages += ["jobs/", "my-memory/", f"souls/{soul}/"]

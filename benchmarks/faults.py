@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Annotated, Any, NamedTuple
 
-import httpx
+import httpx2
 import psutil
 import psycopg
 import typer
@@ -75,7 +75,7 @@ class Saboteur:
 
     def __init__(self, cluster: Cluster, tenant: Tenant) -> None:
         self._cluster = cluster
-        self._browser = httpx.Client(timeout=PATIENCE_SECONDS, trust_env=False)
+        self._browser = httpx2.Client(timeout=PATIENCE_SECONDS, trust_env=False)
         self.dreamer = Client(tenant, 1000, tenant.new_soul("Dreamer"))
         self.prober = Client(tenant, 1001, tenant.new_soul("Probe"))
 
@@ -151,7 +151,7 @@ class Saboteur:
                 status = self._browser.request(
                     method, address, json=body, headers=headers
                 ).status_code
-            except httpx.TransportError:
+            except httpx2.TransportError:
                 status = NO_ANSWER
             yield Attempt(path, began, time.monotonic(), status)
 

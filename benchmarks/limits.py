@@ -18,7 +18,7 @@ from typing import Annotated, Any, NamedTuple
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import docx
-import httpx
+import httpx2
 import psutil
 import typer
 from django.conf import settings
@@ -39,53 +39,53 @@ SHARED = {"scope": "org:*"}
 class Trials:
     """A method for each limit, named after it, which makes a request of a given size."""
 
-    def __init__(self, client: httpx.Client) -> None:
+    def __init__(self, client: httpx2.Client) -> None:
         self._client = client
         self._soul = self._new_soul()
         self._forgettable = (self._new_soul(), 0)
         self._callers: dict[int, tuple[list[str], int]] = {}
 
-    def text_bytes(self, size: int) -> httpx.Request:
+    def text_bytes(self, size: int) -> httpx2.Request:
         return self._post(f"{self._soul}/memories", content=_words(size), **SHARED)
 
-    def query_bytes(self, size: int) -> httpx.Request:
+    def query_bytes(self, size: int) -> httpx2.Request:
         return self._post(f"{self._soul}/recall", query=_words(size))
 
-    def metadata_bytes(self, size: int) -> httpx.Request:
+    def metadata_bytes(self, size: int) -> httpx2.Request:
         metadata = {"a": "x" * (size - len('{"a":""}'))}
         return self._post(f"{self._soul}/memories", content="Wide", metadata=metadata, **SHARED)
 
-    def metadata_depth(self, size: int) -> httpx.Request:
+    def metadata_depth(self, size: int) -> httpx2.Request:
         metadata = json.loads('{"a":' * size + "1" + "}" * size)
         return self._post(f"{self._soul}/memories", content="Deep", metadata=metadata, **SHARED)
 
-    def batch_size(self, size: int) -> httpx.Request:
+    def batch_size(self, size: int) -> httpx2.Request:
         return self._batch(self._soul, (f"Batched note {n}" for n in range(size)))
 
-    def body_bytes(self, size: int) -> httpx.Request:
+    def body_bytes(self, size: int) -> httpx2.Request:
         text = _words(settings.LIMITS.text_bytes - 100)
         full = self._batch(self._soul, (f"{n} {text}" for n in range(size // (len(text) + 100))))
         headers = {"Content-Type": "application/json"}
         content = full.read().ljust(size)
         return self._client.build_request("POST", full.url, content=content, headers=headers)
 
-    def upload_bytes(self, size: int) -> httpx.Request:
+    def upload_bytes(self, size: int) -> httpx2.Request:
         spare = size - len(_document("", b"")) - _slack(size, "upload_bytes")
         return self._knowledge("a.docx", _document("", bytes(spare)))
 
-    def unpacked_upload_bytes(self, size: int) -> httpx.Request:
+    def unpacked_upload_bytes(self, size: int) -> httpx2.Request:
         with ZipFile(BytesIO(_document("", b""))) as empty:
             spare = size - 8 * sum(member.file_size for member in empty.infolist())
         run = '<w:r><w:rPr><w:b/></w:rPr><w:t xml:space="preserve"></w:t></w:r>'
         count, rest = divmod(spare, 8 * len(run))
         return self._knowledge("a.docx", _document(run * count, bytes(rest)))
 
-    def archive_bytes(self, size: int) -> httpx.Request:
+    def archive_bytes(self, size: int) -> httpx2.Request:
         members = {"soul.json": _json(SOUL), "Thumbs.db": b""}
         spare = size - len(_zipped(members, ZIP_STORED)) - _slack(size, "archive_bytes")
         return self._import(_zipped(members | {"Thumbs.db": bytes(spare)}, ZIP_STORED))
 
-    def unpacked_archive_bytes(self, size: int) -> httpx.Request:
+    def unpacked_archive_bytes(self, size: int) -> httpx2.Request:
         content, identity = BytesIO(), _json(SOUL)
         count, rest = divmod(size - len(identity) - 1, MIB)
         with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
@@ -97,33 +97,33 @@ class Trials:
                 member.write(b"]".ljust(rest + 1))
         return self._import(content.getvalue())
 
-    def archive_part_bytes(self, size: int) -> httpx.Request:
+    def archive_part_bytes(self, size: int) -> httpx2.Request:
         notes = ["A short note, one of many."] * (size // 31)
         return self._import(_zipped({"soul.json": _json(SOUL | {"notes": notes}).ljust(size)}))
 
-    def archive_members(self, size: int) -> httpx.Request:
+    def archive_members(self, size: int) -> httpx2.Request:
         copies = {f"trust_chain/entry_{n}.json": b"{}" for n in range(size - 1)}
         return self._import(_zipped({"soul.json": _json(SOUL), **copies}, ZIP_STORED))
 
-    def encrypted_members(self, size: int) -> httpx.Request:
+    def encrypted_members(self, size: int) -> httpx2.Request:
         notes = {f"notes/{n}.txt.enc": _sealed(b"A note", salt=0) for n in range(size - 1)}
         members = {"soul.json.enc": _sealed(_json(SOUL), salt=0), **notes}
         return self._import(_zipped(members), password=PASSWORD)
 
-    def key_derivations(self, size: int) -> httpx.Request:
+    def key_derivations(self, size: int) -> httpx2.Request:
         notes = {f"notes/{n}.txt.enc": _sealed(b"A note", salt=n) for n in range(1, size)}
         members = {"soul.json.enc": _sealed(_json(SOUL), salt=0), **notes}
         return self._import(_zipped(members), password=PASSWORD)
 
-    def import_size(self, size: int) -> httpx.Request:
+    def import_size(self, size: int) -> httpx2.Request:
         rows = "Content\n" + "".join(f"Imported note {n}\n" for n in range(size))
         return self._upload(f"{self._new_soul()}/memories/import", "a.csv", rows.encode(), **SHARED)
 
-    def document_passages(self, size: int) -> httpx.Request:
+    def document_passages(self, size: int) -> httpx2.Request:
         text = "".join(f"# Rule {n}\nIt holds on day {n}.\n" for n in range(size))
         return self._knowledge("a.md", text.encode())
 
-    def forget_size(self, size: int) -> httpx.Request:
+    def forget_size(self, size: int) -> httpx2.Request:
         """A preview, which does all the work and rolls it back."""
         soul, stored = self._forgettable
         for start in range(stored, size, settings.LIMITS.batch_size):
@@ -132,17 +132,17 @@ class Trials:
         self._forgettable = soul, size
         return self._post(f"{soul}/forget", before="2999-01-01T00:00:00Z")
 
-    def invite_rows(self, size: int) -> httpx.Request:
+    def invite_rows(self, size: int) -> httpx2.Request:
         rows = "Email\n" + "".join(f"person{n}@acme.example\n" for n in range(size))
         return self._upload("invites/bulk", "a.csv", rows.encode(), apply="true")
 
-    def requests_per_minute(self, size: int) -> httpx.Request:
+    def requests_per_minute(self, size: int) -> httpx2.Request:
         return self._in_one_minute(size, key_count=1)
 
-    def org_requests_per_minute(self, size: int) -> httpx.Request:
+    def org_requests_per_minute(self, size: int) -> httpx2.Request:
         return self._in_one_minute(size, key_count=8)
 
-    def _in_one_minute(self, number: int, key_count: int) -> httpx.Request:
+    def _in_one_minute(self, number: int, key_count: int) -> httpx2.Request:
         """Sends all the requests before the one of this number."""
         if key_count not in self._callers:
             new = self._post("keys", name="Busy", kind="service")
@@ -164,21 +164,21 @@ class Trials:
     def _new_soul(self) -> str:
         return f"souls/{self._client.post('souls', json={'name': 'Limit'}).json()['id']}"
 
-    def _post(self, path: str, **body: Any) -> httpx.Request:
+    def _post(self, path: str, **body: Any) -> httpx2.Request:
         return self._client.build_request("POST", path, json=body)
 
-    def _batch(self, soul: str, texts: Iterable[str]) -> httpx.Request:
+    def _batch(self, soul: str, texts: Iterable[str]) -> httpx2.Request:
         memories = [{"content": text, **SHARED} for text in texts]
         return self._post(f"{soul}/memories/batch", memories=memories)
 
-    def _upload(self, path: str, name: str, content: bytes, **fields: str) -> httpx.Request:
+    def _upload(self, path: str, name: str, content: bytes, **fields: str) -> httpx2.Request:
         files = {"file": (name, BytesIO(content))}
         return self._client.build_request("POST", path, files=files, data=fields)
 
-    def _knowledge(self, name: str, content: bytes) -> httpx.Request:
+    def _knowledge(self, name: str, content: bytes) -> httpx2.Request:
         return self._upload(f"{self._new_soul()}/knowledge", name, content, **SHARED)
 
-    def _import(self, content: bytes, **fields: str) -> httpx.Request:
+    def _import(self, content: bytes, **fields: str) -> httpx2.Request:
         return self._upload("souls/import", "a.soul", content, **fields)
 
 
@@ -231,7 +231,7 @@ class Result(NamedTuple):
         return f"{self.status}, {self.seconds:.2f} s, +{self.added_bytes // MIB} MiB"
 
 
-def _measured(client: httpx.Client, request: httpx.Request, web: psutil.Process) -> Result:
+def _measured(client: httpx2.Client, request: httpx2.Request, web: psutil.Process) -> Result:
     """The seconds are the web process's own processor time, which other load does not stretch."""
     before = peak = web.memory_info().rss
     started = sum(web.cpu_times()[:2])
@@ -243,7 +243,7 @@ def _measured(client: httpx.Client, request: httpx.Request, web: psutil.Process)
     seconds = sum(web.cpu_times()[:2]) - started
     try:
         response = sending.result()
-    except httpx.TransportError as error:
+    except httpx2.TransportError as error:
         return Result(0, repr(error), seconds, peak - before)
     return Result(response.status_code, response.text[:300], seconds, peak - before)
 
@@ -286,7 +286,7 @@ def main(
     with (
         sandbox() as (admin, up),
         _capped_web(up, mebibytes * MIB) as web,
-        httpx.Client(
+        httpx2.Client(
             base_url=f"{admin.url}/api/v1/",
             headers={"Authorization": admin._headers["Authorization"]},
             timeout=seconds,
@@ -296,7 +296,7 @@ def main(
         trials = Trials(client)
         for name in names or Limits.model_fields:
             limit = getattr(settings.LIMITS, name)
-            request_of: Callable[[int], httpx.Request] = getattr(trials, name)
+            request_of: Callable[[int], httpx2.Request] = getattr(trials, name)
             at, past = (_measured(client, request_of(size), web) for size in (limit, limit + 1))
             note(f"{name}: {at}; {past}")
             rows.append((name, f"{limit:,}", str(at), str(past)))

@@ -12,7 +12,7 @@ from io import BytesIO
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
-import httpx
+import httpx2
 import psutil
 
 from soulkeep.lib.terminal import note, print_table
@@ -56,7 +56,7 @@ def soul_file(size: int) -> bytes:
 
 
 class Run:
-    def __init__(self, client: httpx.Client, up: psutil.Process) -> None:
+    def __init__(self, client: httpx2.Client, up: psutil.Process) -> None:
         self._client, self._up = client, up
         self.peak_megabytes = 0.0
 
@@ -91,7 +91,7 @@ def main() -> None:
     with sandbox() as (admin, up):
         key = admin.call("POST", "keys", name="Benchmark", kind="member")["key"]
         headers = {"Authorization": f"Bearer {key}"}
-        client = httpx.Client(base_url=f"{admin.url}/api/v1", headers=headers, timeout=60)
+        client = httpx2.Client(base_url=f"{admin.url}/api/v1", headers=headers, timeout=60)
         for size in SIZES:
             note(f"{size:,} memories…")
             run = Run(client, up)

@@ -4,7 +4,7 @@ import re
 import subprocess
 from contextlib import contextmanager, suppress
 
-import httpx
+import httpx2
 
 from tests.servers import conda_program, eventually, free_port
 
@@ -12,7 +12,7 @@ from tests.servers import conda_program, eventually, free_port
 class Mailpit:
     def __init__(self):
         self.smtp_port, self.web_port = free_port(), free_port()
-        self._api = httpx.Client(base_url=f"http://127.0.0.1:{self.web_port}/api/v1")
+        self._api = httpx2.Client(base_url=f"http://127.0.0.1:{self.web_port}/api/v1")
 
     @classmethod
     @contextmanager
@@ -35,7 +35,7 @@ class Mailpit:
                 process.terminate()
 
     def empty(self):
-        with suppress(httpx.TransportError):
+        with suppress(httpx2.TransportError):
             return self._api.delete("messages").is_success
 
     def messages(self, to=None):

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import httpx
+import httpx2
 import psutil
 from django.conf import settings
 
@@ -96,7 +96,7 @@ class Server:
 
     def client(self, key):
         headers = {"Authorization": f"Bearer {key}"}
-        return httpx.Client(
+        return httpx2.Client(
             base_url=f"{self.url}/api/v1", headers=headers, timeout=PATIENCE_SECONDS
         )
 
@@ -104,7 +104,7 @@ class Server:
         """Send what the printed `curl` line would."""
         words = shlex.split(re.search(r"^curl .*", self.output, re.MULTILINE)[0])
         headers = dict(words[i + 1].split(": ") for i, word in enumerate(words) if word == "-H")
-        return json.loads(httpx.post(words[2], headers=headers, content=words[-1]).text)
+        return json.loads(httpx2.post(words[2], headers=headers, content=words[-1]).text)
 
     def child(self, name):
         [found] = [child for child in self.process.children() if name in " ".join(child.cmdline())]

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import venv
 
-import httpx
+import httpx2
 import pytest
 
 from tests.servers import Installation, eventually
@@ -46,7 +46,7 @@ def test_a_clean_installation_remembers_recalls_and_shows_its_console(
             return written.json()["id"] in [memory["id"] for memory in found["memories"]]
 
         eventually(recalled)  # By meaning alone, so the worker and the model work too.
-        with httpx.Client(base_url=server.url, follow_redirects=True) as browser:
+        with httpx2.Client(base_url=server.url, follow_redirects=True) as browser:
             browser.get(re.search(r"http\S+/accounts/link/\S+", server.output)[0])
             console = browser.get("/console/souls/")
             pages = console.text + browser.get("/api/docs").text

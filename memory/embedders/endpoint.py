@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from http import HTTPStatus
 
-import httpx
+import httpx2
 from pydantic import BaseModel
 
 from memory.embedders.base import REST_SECONDS, Embedder, EmbedderUnavailable, Vector, unit
@@ -31,7 +31,7 @@ class EndpointEmbedder(Embedder):
         self.name = f"{model}@{sha256_hex(url)[:6]}"
         self._model = model
         headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
-        self._client = httpx.Client(base_url=url, headers=headers)
+        self._client = httpx2.Client(base_url=url, headers=headers)
         self._cause, self._resting_until = "", 0.0
 
     def load(self, *, download: bool = False) -> None:
@@ -54,11 +54,11 @@ class EndpointEmbedder(Embedder):
             by_index = {item.index: unit(item.embedding) for item in answer.data}
             return [by_index[index] for index in range(len(texts))]
         # An error's own words may quote the text, so only its kind is passed on.
-        except httpx.HTTPStatusError as error:
+        except httpx2.HTTPStatusError as error:
             self._cause = f"its endpoint answered {error.response.status_code}"
             if error.response.status_code == HTTPStatus.BAD_REQUEST:  # This text, not the server.
                 raise EmbedderUnavailable(self._model, self._cause) from None
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             self._cause = f"its endpoint gave {type(error).__name__}"
         except (ValueError, KeyError):
             self._cause = "its endpoint's answer was not one vector for each text"

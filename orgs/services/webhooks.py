@@ -6,7 +6,7 @@ from datetime import timedelta
 from http import HTTPStatus
 from uuid import UUID
 
-import httpx
+import httpx2
 from django.utils import timezone
 from standardwebhooks import Webhook as Signer
 
@@ -102,6 +102,6 @@ def _attempt(delivery: Delivery) -> tuple[bool, str]:
         status = outbound.post(delivery.webhook.url, body.encode(), headers)
     except Invalid as refusal:
         return False, refusal.errors[0].message
-    except (httpx.HTTPError, OverflowError) as error:
+    except (httpx2.HTTPError, OverflowError) as error:
         return False, f"No answer ({type(error).__name__})."
     return HTTPStatus.OK <= status < HTTPStatus.MULTIPLE_CHOICES, f"Answered {status}."

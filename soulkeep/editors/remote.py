@@ -5,7 +5,7 @@ from http import HTTPStatus
 from typing import Generic, TypeVar
 from urllib.parse import quote, urlencode
 
-import httpx
+import httpx2
 from pydantic import BaseModel, ValidationError
 
 from soulkeep.editors.portrait import Episode, Portrait, Profile
@@ -81,13 +81,13 @@ class Server:
 
     def _get(self, shape: type[Shape], route: str, **query: str | None) -> Shape:
         try:
-            response = httpx.get(
+            response = httpx2.get(
                 f"{self.url}/api/v1/{route}",
                 params=_given(**query),
                 headers={"Authorization": f"Bearer {self._key}"},
                 timeout=TIMEOUT_SECONDS,
             )
-        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
             raise Unavailable(f"{self.url} could not be reached ({error}).") from None
         try:
             if response.is_success:

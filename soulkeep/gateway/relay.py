@@ -8,7 +8,7 @@ from functools import cache
 from ssl import SSLContext
 from typing import Protocol
 
-import httpx
+import httpx2
 from django.conf import settings
 
 from soulkeep.gateway import checking
@@ -34,24 +34,26 @@ class Connections:
     """Kept for each host, and of one event loop. A bare transport has no cookies to mix up."""
 
     def __init__(self) -> None:
-        self._pools: dict[str, httpx.AsyncHTTPTransport] = {}
+        self._pools: dict[str, httpx2.AsyncHTTPTransport] = {}
 
     @asynccontextmanager
-    async def posting(self, call: Prepared) -> AsyncIterator[httpx.Response]:
+    async def posting(self, call: Prepared) -> AsyncIterator[httpx2.Response]:
         """To the address that was checked, with the org's key alone, and following no redirect."""
-        named, key = httpx.URL(call.endpoint.chat_url), call.endpoint.key
+        named, key = httpx2.URL(call.endpoint.chat_url), call.endpoint.key
         if named.host not in self._pools:
-            limits = httpx.Limits(max_connections=None, max_keepalive_connections=20)
-            self._pools[named.host] = httpx.AsyncHTTPTransport(verify=_trust(), limits=limits)
+            limits = httpx2.Limits(max_connections=None, max_keepalive_connections=20)
+            self._pools[named.host] = httpx2.AsyncHTTPTransport(verify=_trust(), limits=limits)
         headers = {"Host": named.netloc.decode(), "Content-Type": "application/json"}
-        request = httpx.Request(
+        request = httpx2.Request(
             "POST",
             named.copy_with(host=call.address),
             content=call.body,
             headers=headers | ({"Authorization": f"Bearer {key}"} if key else {}),
             extensions={
                 "sni_hostname": named.raw_host.decode(),
-                "timeout": httpx.Timeout(settings.MODEL_SECONDS, connect=CONNECT_SECONDS).as_dict(),
+                "timeout": httpx2.Timeout(
+                    settings.MODEL_SECONDS, connect=CONNECT_SECONDS
+                ).as_dict(),
             },
         )
         response = await self._pools[named.host].handle_async_request(request)
@@ -78,17 +80,17 @@ class Relay:
         except asyncio.CancelledError:
             await self._conclude(CLIENT_LEFT, "client_disconnected")
             raise
-        except (httpx.HTTPError, httpx.StreamError) as error:
-            is_unreached = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-            is_slow = isinstance(error, httpx.TimeoutException) and not is_unreached
+        except (httpx2.HTTPError, httpx2.StreamError) as error:
+            is_unreached = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
+            is_slow = isinstance(error, httpx2.TimeoutException) and not is_unreached
             kind, name = GatewayTimeout if is_slow else BadGateway, type(error).__name__
             await self._conclude(kind.status, name, was_sent=not is_unreached)
             raise kind(f"The model's server gave no whole answer ({name}).") from None
 
-    async def _pass_on(self, response: httpx.Response, connections: Connections) -> None:
+    async def _pass_on(self, response: httpx2.Response, connections: Connections) -> None:
         status = response.status_code
         if response.is_redirect:
-            raise httpx.TooManyRedirects("None is followed.")
+            raise httpx2.TooManyRedirects("None is followed.")
         headers = {
             name: response.headers[name] for name in PASSED_HEADERS if name in response.headers
         }
@@ -115,7 +117,7 @@ class Relay:
         call, checked = self._call, await in_thread(checking.check, self._call, self.answer)
         if checked and checked.hint:
             second = Answer()
-            with suppress(httpx.HTTPError, httpx.StreamError):
+            with suppress(httpx2.HTTPError, httpx2.StreamError):
                 async with connections.posting(checking.with_hint(call, checked.hint)) as response:
                     second.read_whole(again := await _whole(response))
             if second.is_finished and (rechecked := await in_thread(checking.check, call, second)):
@@ -154,7 +156,7 @@ class Relay:
             logger.error("Call %s was not recorded: %s", self._call.id, type(fault).__name__)
 
 
-async def _whole(response: httpx.Response) -> bytes:
+async def _whole(response: httpx2.Response) -> bytes:
     body = bytearray()
     async for block in response.aiter_raw():
         body += block
@@ -162,7 +164,7 @@ async def _whole(response: httpx.Response) -> bytes:
     return bytes(body)
 
 
-async def _in_whole_events(response: httpx.Response) -> AsyncIterator[bytes]:
+async def _in_whole_events(response: httpx2.Response) -> AsyncIterator[bytes]:
     """One at a time, so that the last can be added to."""
     held = bytearray()
     async for block in response.aiter_raw():
@@ -179,9 +181,9 @@ async def _in_whole_events(response: httpx.Response) -> AsyncIterator[bytes]:
 
 @cache
 def _trust() -> SSLContext:
-    return httpx.create_ssl_context()
+    return httpx2.create_ssl_context()
 
 
 def _check_size(size: int) -> None:
     if size > settings.LIMITS.body_bytes:
-        raise httpx.ReadError("The answer is too long.")
+        raise httpx2.ReadError("The answer is too long.")

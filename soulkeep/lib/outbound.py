@@ -4,7 +4,7 @@ import socket
 from collections.abc import Mapping
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-import httpx
+import httpx2
 from django.conf import settings
 
 from soulkeep.lib.errors import Invalid
@@ -20,11 +20,11 @@ def resolve(host: str) -> list[str]:
 def checked_address(url: str) -> str:
     """An IP address for `url`, if every one that it has is public or allowed by the operator."""
     try:
-        parsed = httpx.URL(url)
+        parsed = httpx2.URL(url)
         if parsed.scheme not in {"http", "https"} or not parsed.host or parsed.userinfo:
             raise Invalid.field("url", "Must be an http or https address, with no password in it.")
         addresses = [ip_address(found) for found in resolve(parsed.raw_host.decode())]
-    except (httpx.InvalidURL, OSError, ValueError):
+    except (httpx2.InvalidURL, OSError, ValueError):
         raise Invalid.field("url", "Its host cannot be found.") from None
     if not all(map(_is_allowed, addresses)):
         raise Invalid.field(
@@ -36,9 +36,9 @@ def checked_address(url: str) -> str:
 def post(url: str, body: bytes, headers: Mapping[str, str]) -> int:
     """The answer's status. Redirects are not followed, and the answer's body is not read."""
     # To the address that was checked: asking again could get another.
-    named = httpx.URL(url)
+    named = httpx2.URL(url)
     with (
-        httpx.Client(timeout=TIMEOUT_SECONDS, trust_env=False) as client,
+        httpx2.Client(timeout=TIMEOUT_SECONDS, trust_env=False) as client,
         client.stream(
             "POST",
             named.copy_with(host=checked_address(url)),

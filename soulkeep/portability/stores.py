@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from typing import IO, Any, Protocol
 from uuid import UUID
 
-import httpx
+import httpx2
 from django.conf import settings
 from django.core.files import File
 
@@ -149,11 +149,11 @@ class Kubo:
     @contextmanager
     def _call(
         self, command: str, arguments: dict[str, Any], **body: Any
-    ) -> Iterator[httpx.Response]:
+    ) -> Iterator[httpx2.Response]:
         url = f"{str(settings.IPFS_URL).rstrip('/')}/api/v0/{command}"
         with (
-            _failing("IPFS", httpx.HTTPError, KeyError, ValueError),
-            httpx.stream(
+            _failing("IPFS", httpx2.HTTPError, KeyError, ValueError),
+            httpx2.stream(
                 "POST", url, params=arguments, timeout=TIMEOUT_SECONDS, trust_env=False, **body
             ) as answer,
         ):

@@ -2,7 +2,7 @@ import re
 import time
 from datetime import timedelta
 
-import httpx
+import httpx2
 import pytest
 from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
 from django.utils import timezone
@@ -152,9 +152,9 @@ class TestOpenIdConnect:
 
         def sign_in(visitor, page, email, status=200, verified=True):
             claims = {"email": email, "email_verified": verified, "name": "Ana"}
-            httpx.put(f"{issuer}/users/{email}", json=claims).raise_for_status()
+            httpx2.put(f"{issuer}/users/{email}", json=claims).raise_for_status()
             start = re.search(r'action="(/accounts/oidc/.*?)"', visitor.get(page))[1]
-            consent = httpx.post(visitor.client.post(start)["Location"], data={"sub": email})
+            consent = httpx2.post(visitor.client.post(start)["Location"], data={"sub": email})
             return visitor.get(consent.headers["Location"], status)
 
         return sign_in

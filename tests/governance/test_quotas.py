@@ -4,7 +4,7 @@ import json
 from datetime import timedelta
 from functools import partial
 
-import httpx
+import httpx2
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -32,13 +32,13 @@ def call_tool(live, caller, name, /, **arguments):
     message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}
     message["params"] = {"name": name, "arguments": arguments}
     headers = {"Authorization": f"Bearer {caller.key}", "Accept": "application/json"}
-    return httpx.post(f"{live}/mcp", json=message, headers=headers)
+    return httpx2.post(f"{live}/mcp", json=message, headers=headers)
 
 
 def chat(live, caller):
     body = {"model": "Aria", "user": "kim", "messages": [{"role": "user", "content": "I like tea"}]}
     headers = {"Authorization": f"Bearer {caller.key}"}
-    return httpx.post(f"{live}/v1/chat/completions", json=body, headers=headers)
+    return httpx2.post(f"{live}/v1/chat/completions", json=body, headers=headers)
 
 
 def test_the_operator_sets_shows_and_lifts_quotas(acme, globex, soul, command):

@@ -1,6 +1,6 @@
 import json
 
-import httpx
+import httpx2
 import openai
 import pytest
 
@@ -113,7 +113,7 @@ def test_the_feed_is_live_under_the_readers_access_and_ends_with_the_key(
     ana, bo = acme.member("ana"), acme.member("bo")
     url, headers = f"{live}/api/v1/{soul}/activity/stream", {"Authorization": f"Bearer {ana.key}"}
 
-    with httpx.stream("GET", url, headers=headers) as stream:
+    with httpx2.stream("GET", url, headers=headers) as stream:
         events = (json.loads(line[6:]) for line in stream.iter_lines() if line.startswith("data: "))
         born = next(events)
         bo.remember(soul, "Keeps bees.")
@@ -129,9 +129,9 @@ def test_the_feed_is_live_under_the_readers_access_and_ends_with_the_key(
         own["id"],
     )
     assert rest == []
-    assert httpx.get(url, headers=headers).json()["status"] == 401
+    assert httpx2.get(url, headers=headers).json()["status"] == 401
     headers = {"Authorization": f"Bearer {bo.key}"}
-    with httpx.stream("GET", url, headers=headers | {"Last-Event-ID": born["ts"]}) as resumed:
+    with httpx2.stream("GET", url, headers=headers | {"Last-Event-ID": born["ts"]}) as resumed:
         assert "memory.written" in next(line for line in resumed.iter_lines() if "data" in line)
     hidden = f"{live}/api/v1/{acme.soul('Pay', scope='org:hr')}/activity/stream"
-    assert httpx.get(hidden, headers=headers).status_code == 404
+    assert httpx2.get(hidden, headers=headers).status_code == 404

@@ -6,7 +6,7 @@ import socket
 import time
 from threading import Event
 
-import httpx
+import httpx2
 import openai
 import pytest
 
@@ -336,7 +336,7 @@ def test_our_refusals_are_in_openais_shape(acme, agent, model, live, limits):
             if isinstance(body, bytes)
             else json.dumps({"model": "Aria", "messages": said("Hi")} | body)
         )
-        answer = httpx.post(
+        answer = httpx2.post(
             f"{live}/v1/chat/completions",
             content=content,
             headers={"Authorization": f"Bearer {key}"},

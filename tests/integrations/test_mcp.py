@@ -7,7 +7,6 @@ import re
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-import httpx
 import httpx2
 import pytest
 from mcp import Client, StdioServerParameters
@@ -297,7 +296,7 @@ def test_no_tool_touches_a_path(agent, acme, soul, tmp_path):
         assert "without `path`" in agent.refused(tool, path=str(tmp_path / "aria.soul"))
 
     assert list(tmp_path.iterdir()) == []
-    address = httpx.URL(agent("export")["url"]).path
+    address = httpx2.URL(agent("export")["url"]).path
     assert acme.owner.send("GET", address).getvalue().startswith(b"PK")
 
 
@@ -354,7 +353,7 @@ def test_a_request_is_checked_before_it_is_served(live, acme, soul, limits):
         body = {"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": {"cursor": padding}}
         headers |= {"Accept": "application/json, text/event-stream"}
         headers |= {"Authorization": f"Bearer {key}"} if key else {}
-        return httpx.post(f"{live}/mcp?{query}", json=body, headers=headers, timeout=90)
+        return httpx2.post(f"{live}/mcp?{query}", json=body, headers=headers, timeout=90)
 
     assert post().status_code == post(Origin=live).status_code == 200
     for key in ("", "wrong"):

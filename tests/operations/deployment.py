@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import httpx
+import httpx2
 import psutil
 from django.conf import settings
 
@@ -99,10 +99,10 @@ class Deployment:
 
     def client(self, key=None, *, source="127.0.0.1"):
         trust = ssl.create_default_context(cafile=self.folder / "fullchain.pem")
-        return httpx.Client(
+        return httpx2.Client(
             base_url=self.url,
             headers={"Authorization": f"Bearer {key}"} if key else {},
-            transport=httpx.HTTPTransport(verify=trust, local_address=source),
+            transport=httpx2.HTTPTransport(verify=trust, local_address=source),
             timeout=PATIENCE_SECONDS,
         )
 
@@ -114,8 +114,8 @@ class Deployment:
         return self.processes
 
     def _readiness(self):
-        with suppress(httpx.TransportError):
-            return httpx.get(f"{self.web_url}/readyz").json()
+        with suppress(httpx2.TransportError):
+            return httpx2.get(f"{self.web_url}/readyz").json()
         return {}
 
     def _configure(self):

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from threading import Event
 
-import httpx
+import httpx2
 import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -61,7 +61,7 @@ def remember(owner, content):
 def scrape(deployment):
     token = (deployment.secrets / "metrics_token").read_text()
     headers = {"Authorization": f"Bearer {token}", "Host": "web:8000"}
-    text = httpx.get(f"{deployment.web_url}/metrics", headers=headers).text
+    text = httpx2.get(f"{deployment.web_url}/metrics", headers=headers).text
     return [sample for family in text_string_to_metric_families(text) for sample in family.samples]
 
 
@@ -123,8 +123,8 @@ def test_a_missing_or_wrong_master_key_stops_the_start(deployment, part, key, ca
 
 def test_browsers_are_held_to_https(deployment, owner):
     page = owner.get("/accounts/login/")
-    plain = httpx.get(f"http://127.0.0.1:{deployment.ports['http']}/console/")
-    past_the_proxy = httpx.get(f"{deployment.web_url}/console/")
+    plain = httpx2.get(f"http://127.0.0.1:{deployment.ports['http']}/console/")
+    past_the_proxy = httpx2.get(f"{deployment.web_url}/console/")
 
     assert page.headers["Strict-Transport-Security"].startswith("max-age=31536000")
     assert "Secure" in page.headers["Set-Cookie"]
@@ -149,7 +149,7 @@ def test_sign_ins_are_counted_by_the_clients_own_address(deployment):
 
 def test_only_a_trusted_proxy_can_say_that_a_request_was_secure(deployment):
     def status(source):
-        with httpx.Client(transport=httpx.HTTPTransport(local_address=source)) as client:
+        with httpx2.Client(transport=httpx2.HTTPTransport(local_address=source)) as client:
             claim = {"X-Forwarded-Proto": "https"}
             return client.get(f"{deployment.web_url}/accounts/login/", headers=claim).status_code
 
@@ -172,7 +172,7 @@ def test_any_web_process_reports_the_requests_of_all(deployment, owner):
         try:
             direct = {"Authorization": f"Bearer {deployment.key}", "X-Forwarded-Proto": "https"}
             for _ in range(3):
-                httpx.get(f"{deployment.web_url}/api/v1/me", headers=direct)
+                httpx2.get(f"{deployment.web_url}/api/v1/me", headers=direct)
             eventually(lambda: served().total() % 3 == 0 and served())
         finally:
             asleep.resume()

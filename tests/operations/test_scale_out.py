@@ -2,7 +2,7 @@
 
 from functools import partial
 
-import httpx
+import httpx2
 import pytest
 
 from benchmarks import audit
@@ -53,7 +53,7 @@ def test_all_of_it_works_through_a_pool_smaller_than_its_threads(cluster, superu
     # An export reads through cursors on the server, in a snapshot, while a thread renews its lease.
     headers = {"Authorization": f"Bearer {tenants[0].owner.key}"}
     address = f"http://127.0.0.1:{cluster.port}/api/v1"
-    with httpx.Client(base_url=address, headers=headers, timeout=90) as owner:
+    with httpx2.Client(base_url=address, headers=headers, timeout=90) as owner:
 
         def finished(response):
             job = f"jobs/{response.raise_for_status().json()['job_id']}"

@@ -6,7 +6,7 @@ import subprocess
 from contextlib import contextmanager, suppress
 
 import boto3
-import httpx
+import httpx2
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -96,8 +96,8 @@ def kubo(folder):
     url = f"http://127.0.0.1:{port}"
 
     def is_up():
-        with suppress(httpx.TransportError):
-            return httpx.post(f"{url}/api/v0/version").is_success
+        with suppress(httpx2.TransportError):
+            return httpx2.post(f"{url}/api/v0/version").is_success
 
     with _running([ipfs, "daemon", "--offline"], folder, **environment):
         eventually(is_up)

@@ -4,7 +4,7 @@ import socket
 from datetime import timedelta
 from hashlib import sha256
 
-import httpx
+import httpx2
 import pytest
 import time_machine
 from django.utils import timezone
@@ -63,11 +63,11 @@ class Ipfs:
         self._superuser = request.getfixturevalue("superuser")
 
     def read(self, reference):
-        return httpx.post(f"{self._url}/api/v0/cat", params={"arg": reference}).content
+        return httpx2.post(f"{self._url}/api/v0/cat", params={"arg": reference}).content
 
     def swap(self, reference):
         """A CID cannot be made to name other bytes, so the record is."""
-        other = httpx.post(f"{self._url}/api/v0/add", files={"file": b"Another"}).json()["Hash"]
+        other = httpx2.post(f"{self._url}/api/v0/add", files={"file": b"Another"}).json()["Hash"]
         self._superuser.execute("UPDATE portability_archive SET reference = %s", [other])
 
 

@@ -4,7 +4,7 @@ import logging
 from datetime import timedelta
 from uuid import uuid4
 
-import httpx
+import httpx2
 import pytest
 from django.db import OperationalError, connection
 from django.utils import timezone
@@ -53,7 +53,7 @@ def through_each_door(live, key, soul):
         "/v1/chat/completions": {"model": "Aria", "messages": [{"role": "user", "content": MARK}]},
     }
     headers = {"Authorization": f"Bearer {key}", "Accept": "application/json, text/event-stream"}
-    return [httpx.post(live + path, json=body, headers=headers) for path, body in bodies.items()]
+    return [httpx2.post(live + path, json=body, headers=headers) for path, body in bodies.items()]
 
 
 def lines_of(log, answer):
@@ -87,12 +87,12 @@ def test_no_path_query_or_header_is_logged(live, log, acme):
     session = {"Cookie": f"sessionid={Visitor(acme.owner).client.cookies['sessionid'].value}"}
 
     answers = [
-        httpx.get(f"{live}/join/{token}"),
-        httpx.post(f"{live}/join/{token}"),
-        httpx.delete(f"{live}/api/v1/people/{MARK}", headers=headers),
-        httpx.get(f"{live}/{MARK}?q={MARK}"),
-        httpx.get(f"{live}/console/", headers={"Host": f"{MARK}.example"}),
-        httpx.get(f"{live}/console/memories/?q={MARK}", headers=session),
+        httpx2.get(f"{live}/join/{token}"),
+        httpx2.post(f"{live}/join/{token}"),
+        httpx2.delete(f"{live}/api/v1/people/{MARK}", headers=headers),
+        httpx2.get(f"{live}/{MARK}?q={MARK}"),
+        httpx2.get(f"{live}/console/", headers={"Host": f"{MARK}.example"}),
+        httpx2.get(f"{live}/console/memories/?q={MARK}", headers=session),
     ]
 
     lines = [lines_of(log, answer)[-1] for answer in answers]
@@ -106,7 +106,7 @@ def test_no_path_query_or_header_is_logged(live, log, acme):
 def test_a_proxys_request_id_is_kept(live):
     given = uuid4().hex
 
-    answer = httpx.get(f"{live}/healthz", headers={"X-Request-ID": given})
+    answer = httpx2.get(f"{live}/healthz", headers={"X-Request-ID": given})
 
     assert answer.headers["X-Request-ID"] == given
 

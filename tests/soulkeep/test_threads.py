@@ -3,7 +3,7 @@
 import json
 from contextvars import copy_context
 
-import httpx
+import httpx2
 import pytest
 from django.db import OperationalError, connection
 from django.test import Client
@@ -32,7 +32,7 @@ def test_bodies_of_any_size_pass_whole_both_ways(acme, soul, live, count, is_chu
     body = json.dumps({"memories": [{"content": content} for content in contents]}).encode()
     headers = {"Authorization": f"Bearer {acme.owner.key}", "Content-Type": "application/json"}
 
-    with httpx.Client(base_url=f"{live}/api/v1/{soul}", headers=headers, timeout=90) as client:
+    with httpx2.Client(base_url=f"{live}/api/v1/{soul}", headers=headers, timeout=90) as client:
         client.post("memories/batch", content=iter([body]) if is_chunked else body)
         page = client.get("memories?limit=200")
 

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from urllib.parse import urlsplit
 from uuid import UUID, uuid4
 
-import httpx
+import httpx2
 import pytest
 from django.db import OperationalError, connections
 from django.utils import timezone
@@ -133,7 +133,9 @@ def test_an_org_whose_requests_hang_leaves_web_threads_for_others(acme, globex, 
 
         for path, key in [("api/v1/souls", globex.owner.key), ("readyz", "none")]:
             headers = {"Authorization": f"Bearer {key}"}
-            assert httpx.get(f"{live}/{path}", headers=headers, timeout=PATIENCE).status_code == 200
+            assert (
+                httpx2.get(f"{live}/{path}", headers=headers, timeout=PATIENCE).status_code == 200
+            )
 
 
 def test_two_schedulers_start_each_routine_once(acme, soul, time_machine):

@@ -6,8 +6,6 @@ from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
-from stdnum import luhn
-
 # Those of detect-secrets that go by a key's shape. Its guesses by entropy would flag any hash.
 DETECTORS = {
     "aws": "AWSKeyDetector",
@@ -66,12 +64,19 @@ def redacted(text: str, findings: list[Finding]) -> str:
 
 def _matches(text: str) -> Iterator[Finding]:
     for card in _CARD.finditer(text):
-        if luhn.is_valid(re.sub("[ -]", "", card[0])):
+        if _passes_luhn(card[0]):
             yield Finding(*card.span(), "card number")
     for start in range(0, max(len(text) - OVERLAP, 1), WINDOW - OVERLAP):
         for kind, pattern in _patterns():
             for match in pattern.finditer(text, start, start + WINDOW):
                 yield Finding(*match.span(), kind)
+
+
+def _passes_luhn(number: str) -> bool:
+    """A card's checksum: from the right, every second digit is doubled, and all are added."""
+    digits = [int(digit) for digit in reversed(number) if digit.isdecimal()]
+    doubled = [sum(divmod(2 * digit, 10)) for digit in digits[1::2]]
+    return sum([*digits[::2], *doubled]) % 10 == 0
 
 
 @cache

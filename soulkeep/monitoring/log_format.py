@@ -1,14 +1,12 @@
 """Log lines that are safe to ship anywhere. Settings read this, so it must not read them."""
 
+import json
 import logging
+import re
 import traceback
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any
-
-from structlog.dev import ConsoleRenderer
-from structlog.processors import JSONRenderer, TimeStamper
-from structlog.stdlib import ProcessorFormatter, add_log_level, add_logger_name
-from structlog.typing import EventDict, Processor
 
 from soulkeep.lib.logs import current_facts
 
@@ -25,7 +23,7 @@ def configuration(style: str, level: str) -> dict[str, Any]:
     return {
         "version": 1,
         "disable_existing_loggers": False,
-        "formatters": {"safe": {"()": formatter, "style": style}},
+        "formatters": {"safe": {"()": SafeFormatter, "as_json": style == "json"}},
         "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "safe"}},
         "root": {"handlers": ["stderr"], "level": "WARNING"},
         "loggers": {
@@ -38,27 +36,42 @@ def configuration(style: str, level: str) -> dict[str, Any]:
     }
 
 
-def formatter(style: str) -> logging.Formatter:
-    renderer: Processor = (
-        JSONRenderer() if style == "json" else ConsoleRenderer(colors=False, pad_event_to=0)
-    )
-    return ProcessorFormatter(
-        foreign_pre_chain=[TimeStamper("iso"), add_log_level, add_logger_name, _made_safe],
-        processors=[ProcessorFormatter.remove_processors_meta, renderer],
-    )
+class SafeFormatter(logging.Formatter):
+    def __init__(self, *, as_json: bool) -> None:
+        super().__init__()
+        self._as_json = as_json
+
+    def format(self, record: logging.LogRecord) -> str:
+        line = _safe_fields(record)
+        return json.dumps(line, default=repr) if self._as_json else _as_text(**line)
 
 
-def _made_safe(logger: object, method: str, line: EventDict) -> EventDict:
-    record: logging.LogRecord = line["_record"]
-    line.update(current_facts(), pid=record.process)
+def _safe_fields(record: logging.LogRecord) -> dict[str, Any]:
+    line: dict[str, Any] = {
+        "event": WITHHELD,
+        "timestamp": f"{datetime.fromtimestamp(record.created, UTC):%Y-%m-%dT%H:%M:%S.%fZ}",
+        "level": record.levelname.lower(),
+        "logger": record.name,
+        **current_facts(),
+        "pid": record.process,
+    }
     if f"{record.name}.".startswith(_QUOTED):
-        line.update(getattr(record, "facts", {}))
+        line.update(getattr(record, "facts", {}), event=record.getMessage())
     else:
-        line.update(event=WITHHELD, source=f"{record.pathname}:{record.lineno}")
-    _, error, _ = line.pop("exc_info", None) or (None, None, None)
-    if error:
+        line.update(source=f"{record.pathname}:{record.lineno}")
+    if record.exc_info and (error := record.exc_info[1]):
         line.update(error=type(error).__name__, exception="".join(_places(error)).rstrip())
     return line
+
+
+def _as_text(
+    event: str, timestamp: str, level: str, logger: str, exception: str = "", **facts: object
+) -> str:
+    pairs = " ".join(
+        f"{name}={value!r}" if re.search(r"""[\s='"]""", str(value)) else f"{name}={value}"
+        for name, value in sorted(facts.items())
+    )
+    return f"{timestamp} [{level:9}] {event} [{logger}] {pairs}\n{exception}".rstrip()
 
 
 def _places(error: BaseException) -> Iterator[str]:

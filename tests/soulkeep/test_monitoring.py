@@ -37,7 +37,7 @@ def fresh_model_check():
 def log(live, caplog):
     """All that would be written, with every library at its most talkative."""
     handler = logging.StreamHandler(stream := io.StringIO())
-    handler.setFormatter(log_format.formatter("json"))
+    handler.setFormatter(log_format.SafeFormatter(as_json=True))
     for name in (None, "soulkeep", "workers", "django.request"):
         caplog.set_level(logging.DEBUG, name)
     logging.root.addHandler(handler)
@@ -101,6 +101,26 @@ def test_no_path_query_or_header_is_logged(live, log, acme):
     assert lines[-1]["org_id"] == str(acme.org.id)
     assert MARK not in str(log())
     assert token[-48:] not in str(log())
+
+
+def test_a_line_has_the_same_fields_as_text_and_as_json():
+    facts = {"route": "/a b", "ms": 1.5}
+    fields = {"name": "workers.runner", "levelname": "INFO", "msg": "job %s", "args": ("é",)}
+    record = logging.makeLogRecord(fields | {"created": 0.25, "process": 7, "facts": facts})
+
+    text, as_json = (
+        log_format.SafeFormatter(as_json=flag).format(record) for flag in (False, True)
+    )
+
+    moment = "1970-01-01T00:00:00.250000Z"
+    assert text == f"{moment} [info     ] job é [workers.runner] ms=1.5 pid=7 route='/a b'"
+    assert json.loads(as_json) == facts | {
+        "event": "job é",
+        "timestamp": moment,
+        "level": "info",
+        "logger": "workers.runner",
+        "pid": 7,
+    }
 
 
 def test_a_proxys_request_id_is_kept(live):

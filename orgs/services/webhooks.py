@@ -1,5 +1,6 @@
 """Sending journal events to an org's own endpoints, signed as Standard Webhooks describes."""
 
+import hmac
 import secrets
 from base64 import b64encode
 from datetime import timedelta
@@ -8,7 +9,6 @@ from uuid import UUID
 
 import httpx2
 from django.utils import timezone
-from standardwebhooks import Webhook as Signer
 
 from orgs.access import Access, in_org
 from orgs.models import Delivery, Webhook
@@ -87,16 +87,17 @@ def prune_deliveries(access: Access) -> None:
 
 
 def _attempt(delivery: Delivery) -> tuple[bool, str]:
-    entry, now = delivery.entry, timezone.now()
+    entry, now = delivery.entry, int(timezone.now().timestamp())
     data = {"org": str(entry.org_id), "seq": entry.seq, "actor": entry.actor, "scope": entry.scope}
     event = {"type": entry.action, "timestamp": entry.timestamp.isoformat()}
     body = canonical_json({**event, "data": {**data, "payload": entry.payload}})
-    signer = Signer(unseal(bytes(delivery.webhook.sealed_secret), master_key(SECRETS)))
+    secret = unseal(bytes(delivery.webhook.sealed_secret), master_key(SECRETS))
+    signature = hmac.digest(secret, f"{entry.id}.{now}.{body}".encode(), "sha256")
     headers = {
         "Content-Type": "application/json",
         "webhook-id": str(entry.id),
-        "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": signer.sign(str(entry.id), now, body),
+        "webhook-timestamp": str(now),
+        "webhook-signature": f"v1,{b64encode(signature).decode()}",
     }
     try:
         status = outbound.post(delivery.webhook.url, body.encode(), headers)

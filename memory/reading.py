@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from markdown_it import MarkdownIt
 
+from soulkeep.lib.documents import decode_text
 from soulkeep.lib.errors import Invalid, Refusal, TooLarge
 from soulkeep.lib.uploads import OLD_OFFICE_MARK, ZIP_MARK, Upload
 
@@ -59,11 +60,8 @@ def read_upload(upload: Upload) -> Iterator[Section]:
         return _guarded(_docx(upload), "a Word document (DOCX)")
     if suffix not in TEXT_SUFFIXES:
         raise Invalid.field("file", "Must be a PDF, DOCX, Markdown or text file.")
-    try:
-        text = upload.content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
+    text = decode_text(upload.content)
+    if text is None or "\0" in text:
         raise Invalid.field("file", "Is not UTF-8 text; save it as UTF-8.")
     return read_markdown(text)
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from charset_normalizer import from_bytes
 from django.conf import settings
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
@@ -12,19 +13,33 @@ from ruamel.yaml.error import MarkedYAMLError
 from soulkeep.lib.errors import Invalid
 
 
+def decode_text(content: bytes, *also: str) -> str | None:
+    """As UTF-8, as UTF-16 if it is so marked, or else in an encoding that is `also` allowed."""
+    # With no sample to judge by looks, the first encoding that fits wins. By looks, the library
+    # takes some valid Chinese for Windows-1252.
+    match = from_bytes(
+        content,
+        steps=1,
+        chunk_size=0,
+        cp_isolation=["utf_8", "utf_16", *also],
+        preemptive_behaviour=False,
+    ).best()
+    return None if match is None else str(match)
+
+
 def read_text(path: Path, *, limit: str = "text_bytes") -> str:
     """A file's text, if its size is within the named one of `settings.LIMITS`."""
     most = getattr(settings.LIMITS, limit)
     try:
         with path.open("rb") as file:
             content = file.read(most + 1)
-        if len(content) > most:
-            raise Invalid(f"{path} is over {most:,} bytes (SOULKEEP_LIMIT_{limit.upper()}).")
-        return content.decode("utf-8-sig")
     except OSError as error:
         raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise Invalid(f"{path} is not UTF-8 text; save it as UTF-8.") from None
+    if len(content) > most:
+        raise Invalid(f"{path} is over {most:,} bytes (SOULKEEP_LIMIT_{limit.upper()}).")
+    if (text := decode_text(content)) is None:
+        raise Invalid(f"{path} is not UTF-8 text; save it as UTF-8.")
+    return text
 
 
 def load_json(text: str | bytes) -> object:

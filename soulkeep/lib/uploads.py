@@ -1,15 +1,14 @@
 """Files that people hand in, by page, REST or command."""
 
-from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import IO, NamedTuple, Self, cast
 from zipfile import BadZipFile, ZipFile
 
-from charset_normalizer import from_bytes
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 
+from soulkeep.lib.documents import decode_text
 from soulkeep.lib.errors import Invalid, TooLarge
 from soulkeep.lib.files import size_of
 
@@ -35,13 +34,8 @@ class Upload(NamedTuple):
         return cls(path.name, content)
 
     def as_text(self) -> str | None:
-        """In any of the encodings that spreadsheets and editors save."""
-        if b"\0" not in self.content:
-            # The library goes by how text looks, and takes some valid Chinese for Windows-1252.
-            with suppress(UnicodeDecodeError):
-                return self.content.decode("utf-8-sig")
-        text = from_bytes(self.content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        return None if text is None else str(text)
+        """A list or a table, which Excel may have saved in Windows-1252."""
+        return decode_text(self.content, "cp1252")
 
     def as_archive(self) -> BytesIO:
         """An Office file, once it is known not to unpack to something huge."""

@@ -154,7 +154,7 @@ def test_a_file_that_cannot_be_kept_is_refused_with_the_cause(acme, soul, limits
         ("old.doc", b"\xd0\xcf\x11\xe0", 400, "save it as DOCX"),
         ("photo.png", b"\x89PNG", 400, "Must be a PDF"),
         ("notes.txt", "Café".encode("cp1252"), 400, "UTF-8"),
-        ("notes.txt", "Café".encode("utf-16"), 400, "UTF-8"),
+        ("notes.txt", "Cafe".encode("utf-16-le"), 400, "UTF-8"),
         ("blank.md", b" \n", 400, "no text"),
         ("long.md", b"A sentence. " * 400, 413, "SOULKEEP_LIMIT_DOCUMENT_PASSAGES"),
         ("lines.md", b"\n" * 50_001, 413, "50,000 lines"),
@@ -162,6 +162,12 @@ def test_a_file_that_cannot_be_kept_is_refused_with_the_cause(acme, soul, limits
     ]:
         assert cause in acme.owner.upload(f"{soul}/knowledge", name, content, status)["detail"]
     assert all_rows(superuser) == before
+
+
+def test_a_text_file_that_notepad_saved_as_unicode_is_read(acme, soul):
+    acme.owner.upload(f"{soul}/knowledge", "notes.txt", "Café at nine".encode("utf-16"), 201)
+
+    assert "Café at nine" in acme.owner.recall(soul, "café")[0]
 
 
 def test_knowledge_by_command(acme, soul, command, tmp_path):

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.nodes import Node, SequenceNode
 
-from soulkeep.lib.documents import load_yaml
+from soulkeep.lib.documents import decode_text, load_yaml
 from soulkeep.lib.errors import Invalid, TooLarge
 from soulkeep.portability.formats.shapes import parse_json
 
@@ -60,10 +60,9 @@ def write_yaml(value: object) -> bytes:
 
 
 def decoded(content: bytes, name: str) -> str:
-    try:
-        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError:
-        raise Invalid.field("file", f"{name} is not UTF-8 text; save it as UTF-8.") from None
+    if (text := decode_text(content)) is None:
+        raise Invalid.field("file", f"{name} is not UTF-8 text; save it as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def listed(text: str) -> list[str]:

@@ -5,15 +5,16 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from io import StringIO
-from itertools import islice, starmap
+from itertools import islice
 from typing import NamedTuple
 
 from django.conf import settings
 
 from orgs.schemas import RowFate, write_grants
 from soulkeep.lib.errors import Invalid, Refusal, TooLarge
+from soulkeep.lib.tables import DELIMITERS, csv_rows, find_delimiter
 from soulkeep.lib.uploads import OLD_OFFICE_MARK, ZIP_MARK, Upload
 
 _WHOSE = "(work|business|company|corporate|office|primary|user|employee|staff)?"
@@ -25,7 +26,6 @@ HEADINGS = {
     "role": "(soulkeep)?role",
     "scopes": "(soulkeep)?(scope|grant)s?",
 }
-DELIMITERS = ",;\t|"
 MOST_COLUMNS = 200
 # Excel counts rows that are only formatted, so there may be very many empty ones.
 MOST_LINES = 100_000
@@ -66,20 +66,15 @@ def read_roster(upload: Upload) -> Roster:
 
 
 def read_roster_text(text: str) -> Roster:
-    """The delimiter is the one that gives the header the most columns that we know."""
-
-    def known_columns(delimiter: str) -> int:
-        with suppress(Invalid):
-            header = _header(islice(_csv_lines(text, delimiter), 50))
-            return len(_columns(header)) if header else 0
-        return 0
-
+    # A list with no header has only this order to go by.
     commonest_first = sorted(
         DELIMITERS,
         key=lambda d: (d == "\t" and d in text, text.count(f">{d}"), text.count(d)),
         reverse=True,
     )
-    return _roster(_within_limit(_csv_lines(text, max(commonest_first, key=known_columns))))
+    rows = csv_rows(text, find_delimiter(text, _known_columns, commonest_first))
+    closed = (_closed(number, cells) for number, (_, cells) in enumerate(rows, start=1))
+    return _roster(_within_limit(_Reading().lines(closed)))
 
 
 def write_roster(rows: Iterable[RowFate]) -> str:
@@ -91,12 +86,9 @@ def write_roster(rows: Iterable[RowFate]) -> str:
     return text.getvalue()
 
 
-def _csv_lines(text: str, delimiter: str) -> Iterator[Line]:
-    rows = csv.reader(StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    try:
-        yield from _Reading().lines(starmap(_closed, enumerate(rows, start=1)))
-    except csv.Error:
-        raise Invalid(f"Line {rows.line_num} cannot be read; is a quote left open?") from None
+def _known_columns(cells: list[str]) -> int:
+    headings = set(map(_heading_of, cells[:MOST_COLUMNS])) - {None}
+    return len(headings) if "email" in headings else 0
 
 
 def _closed(number: int, cells: list[str]) -> list[str]:

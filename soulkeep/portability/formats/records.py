@@ -15,6 +15,7 @@ from django.conf import settings
 from memory.schemas import NewMemory
 from soulkeep.lib.documents import load_json
 from soulkeep.lib.errors import Invalid
+from soulkeep.lib.tables import HEADER_WITHIN, csv_rows, find_delimiter
 from soulkeep.lib.uploads import OLD_OFFICE_MARK, ZIP_MARK, Upload
 from soulkeep.portability.formats.differences import Json
 
@@ -25,8 +26,6 @@ SYNONYMS = {
     **{"user": "user_id", "userid": "user_id", "scopes": "scope"},
     **{"run_id": "conversation", "actor_id": "speaker"},
 }
-DELIMITERS = ",;\t|"
-HEADER_WITHIN = 50
 NO_HEADER = "No column is headed Content. Add a header row, such as: Content, User ID, Importance."
 
 
@@ -106,9 +105,9 @@ class Records:
 
     def _csv(self) -> Iterator[tuple[str, Any]]:
         csv.field_size_limit(max(csv.field_size_limit(), 2 * settings.LIMITS.text_bytes))
-        delimiter = max(DELIMITERS, key=self._known_columns)
-        rows = self._rows(delimiter)
-        header = _header(rows)
+        delimiter = find_delimiter(self._text, _known_columns)
+        rows = csv_rows(self._text, delimiter, strict=True)
+        header = next((c for _, c in islice(rows, HEADER_WITHIN) if _known_columns(c)), None)
         if header is None:
             raise Invalid.field("file", NO_HEADER)
         if repeated := [
@@ -132,31 +131,10 @@ class Records:
                     },
                 )
 
-    def _known_columns(self, delimiter: str) -> int:
-        with suppress(Invalid):
-            return sum(
-                _field(n) in NewMemory.model_fields for n in _header(self._rows(delimiter)) or []
-            )
-        return 0
 
-    def _rows(self, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-        lines = StringIO(self._text, newline="")
-        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-        start = 1
-        try:
-            for cells in rows:
-                yield start, cells
-                start = rows.line_num + 1
-        except csv.Error:
-            raise Invalid.field(
-                "file", f"Line {start} cannot be read; is a quote left open?"
-            ) from None
-
-
-def _header(rows: Iterator[tuple[int, list[str]]]) -> list[str] | None:
-    """It may follow a title."""
-    found = (cells for _, cells in islice(rows, HEADER_WITHIN) if "content" in map(_field, cells))
-    return next(found, None)
+def _known_columns(cells: list[str]) -> int:
+    fields = list(map(_field, cells))
+    return sum(field in NewMemory.model_fields for field in fields) if "content" in fields else 0
 
 
 def _normal(name: str) -> str:

@@ -1,5 +1,8 @@
 """Soulkeep beside its peers and at scale, in one run: `make benchmark FILE=locomo.json`."""
 
+from memory.recall.search import search_in
+from memory.selectors.spaces import open_view
+
 from benchmarks.sandbox import Sandbox, sandbox  # isort: skip
 
 import time
@@ -20,7 +23,6 @@ from benchmarks.server import BenchSoul, FileArgument
 from benchmarks.synthetic import Mixer, settle
 from benchmarks.timing import Call, report, timed, timed_in_turns
 from memory.models import Space
-from memory.recall.search import search
 from memory.schemas import RecallQuery
 from orgs.access import Access
 from orgs.selectors.orgs import choose_org
@@ -103,9 +105,8 @@ class Run:
 
         def top_ten(query: str, exact_up_to: int) -> set[object]:
             with override_settings(EXACT_SEARCH_UP_TO=exact_up_to):
-                return {
-                    memory.id for memory in search(self.access, ours.id, RecallQuery(query=query))
-                }
+                view = open_view(self.access, ours.id, None)
+                return {memory.id for memory in search_in(view, RecallQuery(query=query))}
 
         pairs = [(top_ten(query, 1), top_ten(query, count)) for query in self.queries]
         kept = fmean(len(quick & exact) / len(exact) for quick, exact in pairs if exact)

@@ -9,8 +9,7 @@ import numpy as np
 from django.db import connections
 
 from benchmarks.locomo_data import Conversation
-from memory.embedders import Vector, current_embedder
-from memory.embedders.base import unit
+from memory.embedders import Vector, current_embedder, unit
 from memory.models import Memory
 from memory.services.vectors import store_vectors
 from orgs.access import Access

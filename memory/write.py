@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from memory.models import SEMANTIC, Memory, Review
 from memory.schemas import NewMemory
-from memory.selectors.memories import find_in
+from memory.selectors.spaces import find_in
 from memory.selectors.usage import count_stored
 from memory.services.spaces import Placement, place
 from memory.services.vectors import mark_unembedded, request_embedding

@@ -54,7 +54,7 @@ class Probe:
         """Best first."""
         if assertion.name not in self._recalled:
             query = RecallQuery.of(query=assertion.question, limit=assertion.limit)
-            found = search_in(self._access, lambda: shared_view(self._access, self._soul), query)
+            found = search_in(shared_view(self._access, self._soul), query)
             self._recalled[assertion.name] = [str(memory.id) for memory in found]
         return self._recalled[assertion.name]
 

@@ -38,7 +38,7 @@ def open_memories(access: Access, asked: OpenSearch) -> Opened:
     view = open_own_view(open_person(access, asked.user_id, asked.reason, is_export=False))
     found: list[MemoryOut]
     if query:
-        found = list(search_in(view.access, lambda: view, query))
+        found = list(search_in(view, query))
     else:
         found = list(map(MemoryOut.of_memory, inspectable_in(view)[:MOST_RECALLED]))
     note_read(view.access, found)

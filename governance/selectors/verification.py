@@ -13,9 +13,10 @@ from memory.models import Memory
 from orgs.access import Access
 from orgs.models import Head, Journal, Person, Record, Scope
 from orgs.schemas import FailureOut
+from orgs.selectors.access import as_grants
 from orgs.selectors.people import IS_MEMBER
 from orgs.selectors.records import journal_entries, registered_keys, verify_records
-from orgs.selectors.scopes import as_grants, prefetched_grants
+from orgs.selectors.scopes import prefetched_grants
 from orgs.signing import IMPORTED, is_authentic, message_of
 from orgs.tenancy import org_transaction
 from soulkeep.lib.crypto import salted_digest, sha256_hex

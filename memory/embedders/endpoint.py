@@ -7,7 +7,7 @@ from http import HTTPStatus
 import httpx2
 from pydantic import BaseModel
 
-from memory.embedders.base import REST_SECONDS, Embedder, EmbedderUnavailable, Vector, unit
+from memory.embedders import REST_SECONDS, Embedder, EmbedderUnavailable, Vector, unit
 from soulkeep.lib.crypto import sha256_hex
 
 # The smallest default among the common servers, that of Text Embeddings Inference.

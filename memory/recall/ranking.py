@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from operator import mul
 from typing import NamedTuple
 
-from memory import priors
 from memory.recall.question import Question
 from memory.terms import speaker_terms, terms_of
 
@@ -45,6 +44,12 @@ ASSUMED_SIMILARITY = 0.6
 COVERAGE_SHARE, FAINTLY_RELATED = 0.4, 0.15
 # Luck is the highest of n draws with this spread, within these bounds.
 SPREAD, LEAST_LUCK, MOST_LUCK = 0.087, 0.2, 0.35
+
+# What makes a memory likelier to be wanted, whatever the query. Each bound is tight, so that it
+# breaks a near-tie and cannot bury a clear match.
+ACTIVATION, IMPORTANCE, CONFIDENCE, EMOTION, ARCHIVED = 0.02, 0.04, 0.05, 0.015, 0.02
+# A memory a month old that was never used is neither raised nor lowered.
+ORDINARY_ACTIVATION = -0.5 * math.log(30 * 24)
 
 
 class WordMatch(NamedTuple):
@@ -94,11 +99,21 @@ class Evidence:
     now: float
 
 
+class Multipliers(NamedTuple):
+    activation: float
+    importance: float
+    confidence: float
+    emotion: float
+    archived: float
+    # Above 1 for a fact that was raised over the older words which it replaces.
+    current: float = 1.0
+
+
 class Ranked(NamedTuple):
     id: int
     score: float
     signals: Signals
-    multipliers: priors.Multipliers
+    multipliers: Multipliers
     stands_alone: bool
 
     def shares(self) -> dict[str, float]:
@@ -117,7 +132,7 @@ def rank(evidence: Evidence, weights: Signals = WEIGHTS) -> list[Ranked]:
     ranked = []
     for candidate in _related(evidence, signals):
         own = signals[candidate.id]
-        multipliers = priors.multipliers(candidate, evidence.now)
+        multipliers = _multipliers(candidate, evidence.now)
         score = sum(map(mul, own, weights)) * math.prod(multipliers)
         ranked.append(Ranked(candidate.id, score, own, multipliers, not candidate.thread))
     ranked = _current_first(ranked, evidence.candidates)
@@ -256,3 +271,31 @@ def _related(evidence: Evidence, signals: Mapping[int, Signals]) -> list[Candida
     }
     beside = {neighbour for c in found.values() for neighbour in c.neighbours}
     return [c for c in evidence.candidates if c.id in found or c.id in beside]
+
+
+def _multipliers(memory: Candidate, now: float) -> Multipliers:
+    return Multipliers(
+        activation=1 + ACTIVATION * math.tanh((_base_level(memory, now) - ORDINARY_ACTIVATION) / 4),
+        importance=1 + IMPORTANCE * (memory.importance - 5) / 5,
+        confidence=1 - CONFIDENCE * (1 - memory.confidence),
+        emotion=1 + EMOTION * (memory.emotion.lower() not in {"", "neutral"}),
+        archived=1 - ARCHIVED * memory.is_archived,
+    )
+
+
+def _base_level(memory: Candidate, now: float) -> float:
+    """ACT-R's activation: the log of the sum, over its uses, of (hours since)^-0.5.
+
+    Its happening counts as a use, so being used can only raise it. Only the latest use is dated;
+    the others are taken to be spread evenly over its life.
+    """
+    age = _root_hours(now, memory.occurred_at)
+    total = 1 / age
+    if memory.uses and memory.last_used_at:
+        idle = _root_hours(now, memory.last_used_at)
+        total += 1 / idle + 2 * (memory.uses - 1) / (age + idle)
+    return math.log(total)
+
+
+def _root_hours(now: float, then: float) -> float:
+    return math.sqrt(1 + abs(now - then) / 3600)

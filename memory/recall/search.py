@@ -1,9 +1,7 @@
 """Recall: candidates by words, meaning and date, inside the visible spaces; then one ranking."""
 
 import math
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 from django.conf import settings
 from django.db.models import Q
@@ -13,13 +11,12 @@ from memory import rescoring
 from memory.embedders import EmbedderUnavailable, current_embedder
 from memory.passages import passages_of
 from memory.recall import ranking
-from memory.recall.index import Index, Probe
+from memory.recall.index import Index, Probe, halfvec_of, signs_of
 from memory.recall.question import Question, Wording
 from memory.recall.ranking import Evidence, Ranked, WordMatch
 from memory.schemas import MOST_RECALLED, Explanation, RecalledMemory, RecallQuery
-from memory.selectors.memories import as_it_was, filters_of, find_in, served
-from memory.selectors.spaces import View, open_view
-from memory.vectors import signs_of, text_of
+from memory.selectors.spaces import View, as_it_was, filters_of, find_in, open_view, served
+from memory.services.reads import note_read
 from orgs.access import Access
 from orgs.tenancy import org_transaction
 from soulkeep.lib.schemas import in_zone
@@ -34,28 +31,43 @@ BYTES_IN_A_TOKEN = 4
 _EMBEDDING = ThreadPoolExecutor(settings.WEB_THREADS, "embedding")
 
 
-def search(access: Access, reference: str, query: RecallQuery) -> list[RecalledMemory]:
-    """The best memories for a query, in a number of statements that no amount of data changes."""
-    return search_in(
-        access, partial(open_view, access, reference, query.user_id, query.audience), query
-    )
-
-
-def search_in(
-    access: Access, opener: Callable[[], View], query: RecallQuery
+def recall(
+    access: Access, reference: str, query: RecallQuery, *, is_trial: bool = False
 ) -> list[RecalledMemory]:
-    """The view is opened in the search's own transaction, which ends before any rescoring."""
-    limit = MOST_RECALLED if query.has_only_a_budget else query.limit
-    wanted = max(limit, rescoring.SHORTLIST) if settings.RESCORER else limit
+    """The best memories for a query, on the record."""
+    with org_transaction(access.org.id):
+        view = open_view(access, reference, query.user_id, query.audience)
+        ranked = _ranked(view, query)
+    found = _chosen(query, ranked)
+    # Trying a query out, or looking into the past, is no use of a memory now.
+    note_read(view.access, found, is_use=not (is_trial or query.as_of))
+    return found
+
+
+def search_in(view: View, query: RecallQuery) -> list[RecalledMemory]:
+    """The same, for a caller that has a view, and that logs whatever it passes on."""
+    with org_transaction(view.access.org.id):
+        ranked = _ranked(view, query)
+    return _chosen(query, ranked)
+
+
+def _ranked(view: View, query: RecallQuery) -> list[RecalledMemory]:
+    """In a number of statements that no amount of data changes."""
+    if not view.spaces:
+        return []
+    wanted = max(query.limit, rescoring.SHORTLIST) if settings.RESCORER else query.limit
     if query.max_tokens:  # Some will be passed over as too long.
         wanted = MOST_RECALLED
-    with org_transaction(access.org.id):
-        view = as_it_was(opener(), query)
-        if not view.spaces:
-            return []
-        best = ranking.rank(gather_evidence(view, query, wanted))[:wanted]
-        found = _fetch(view, query, best)
-    return _within(query.max_tokens, rescoring.rescored(query.query, found))[:limit]
+    view = as_it_was(view, query)
+    return _fetch(view, query, ranking.rank(gather_evidence(view, query, wanted))[:wanted])
+
+
+def _chosen(query: RecallQuery, ranked: list[RecalledMemory]) -> list[RecalledMemory]:
+    """Outside the transaction, since a rescorer may be slow."""
+    if settings.RESCORER:
+        ranked = rescoring.rescored(query.query, ranked)
+    limit = MOST_RECALLED if query.has_only_a_budget else query.limit
+    return _within(query.max_tokens, ranked)[:limit]
 
 
 def gather_evidence(view: View, query: RecallQuery, wanted: int) -> Evidence:
@@ -94,7 +106,7 @@ def _probe(question: Question) -> Probe | None:
         return None
     try:
         vector = embedder.embed_query(passages_of(question.gist)[0])
-        return Probe(text_of(vector), signs_of(vector), embedder.name, embedder.chance)
+        return Probe(halfvec_of(vector), signs_of(vector), embedder.name, embedder.chance)
     except EmbedderUnavailable:
         return None
 

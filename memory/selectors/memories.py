@@ -1,53 +1,16 @@
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, QuerySet
 
 from memory.embedders import current_embedder
-from memory.models import BUILT_IN_LAYERS, IndexState, Memory, Space, Unembedded
-from memory.schemas import Filters, Layers, Listing, Selection
-from memory.selectors.spaces import View, open_view
+from memory.models import BUILT_IN_LAYERS, IndexState, Memory, Unembedded
+from memory.schemas import Layers, Selection
+from memory.selectors.spaces import View, open_view, served
 from orgs.access import Access, in_org
 from soulkeep.lib.errors import NotFound
-from soulkeep.lib.prepared import Prepared
-from soulkeep.lib.schemas import in_zone
 from souls.selectors.souls import access_soul
-
-_MEMORIES = Prepared(Memory.objects.all(), "subject")
-
-
-def find_in(spaces: Iterable[Space], condition: Q) -> list[Memory]:
-    """Memories of spaces that the caller already holds, ready to be shown."""
-    by_id = {space.id: space for space in spaces}
-    memories = _MEMORIES.filter(condition & Q(space__in=by_id))
-    for memory in memories:
-        memory.space = by_id[memory.space_id]
-    return memories
-
-
-def served(view: View, selection: Selection) -> Q:
-    """The memories that the caller may be served, and that pass the request's filters."""
-    if isinstance(selection, Listing) and selection.state:
-        return view.inspectable & Q(state=selection.state) & filters_of(view, selection)
-    servable = as_it_was(view, selection).servable
-    return Q(space__in=view.spaces) & servable & filters_of(view, selection)
-
-
-def as_it_was(view: View, selection: Selection) -> View:
-    if isinstance(selection, Filters) and selection.as_of:
-        return view._replace(as_of=in_zone(selection.as_of, view.access.org.zone))
-    return view
-
-
-def filters_of(view: View, selection: Selection) -> Q:
-    asked: dict[str, object] = {"layer": selection.layer, "domain": selection.domain}
-    if isinstance(selection, Filters):
-        asked["importance__gte"] = selection.min_importance
-        asked["recorded_at__lte"] = as_it_was(view, selection).as_of
-    if isinstance(selection, Listing):
-        asked["is_pinned"] = selection.pinned
-    return view.only & Q(**{lookup: value for lookup, value in asked.items() if value})
 
 
 @in_org

@@ -1,21 +1,26 @@
-from collections.abc import Sequence
+"""The view: which spaces a request sees, and which of their memories it may be served."""
+
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from django.db.models import Q
 
 from memory.models import Memory, Review, Space
+from memory.schemas import Filters, Listing, Selection
 from orgs.access import Access, in_org
 from orgs.scopes import Level
 from orgs.selectors.access import access_for_audience, on_behalf_of
 from soulkeep.lib.errors import Forbidden
 from soulkeep.lib.prepared import Prepared
+from soulkeep.lib.schemas import in_zone
 from souls.models import Relationship, Soul
 from souls.selectors.souls import access_soul, visible_souls
 
 BONDED = 30
 
 _SPACES = Prepared(Space.objects.all(), "owner")
+_MEMORIES = Prepared(Memory.objects.all(), "subject")
 _BONDS = Prepared(Relationship.objects.all())
 
 
@@ -133,3 +138,36 @@ def open_own_view(access: Access) -> View:
     found = list(spaces)
     about = Q(space__in=[space.id for space in found if space.owner_id]) | Q(subject=person)
     return View(access, found, is_bonded=False, only=about)
+
+
+def served(view: View, selection: Selection) -> Q:
+    """The memories that the caller may be served, and that pass the request's filters."""
+    if isinstance(selection, Listing) and selection.state:
+        return view.inspectable & Q(state=selection.state) & filters_of(view, selection)
+    servable = as_it_was(view, selection).servable
+    return Q(space__in=view.spaces) & servable & filters_of(view, selection)
+
+
+def as_it_was(view: View, selection: Selection) -> View:
+    if isinstance(selection, Filters) and selection.as_of:
+        return view._replace(as_of=in_zone(selection.as_of, view.access.org.zone))
+    return view
+
+
+def filters_of(view: View, selection: Selection) -> Q:
+    asked: dict[str, object] = {"layer": selection.layer, "domain": selection.domain}
+    if isinstance(selection, Filters):
+        asked["importance__gte"] = selection.min_importance
+        asked["recorded_at__lte"] = as_it_was(view, selection).as_of
+    if isinstance(selection, Listing):
+        asked["is_pinned"] = selection.pinned
+    return view.only & Q(**{lookup: value for lookup, value in asked.items() if value})
+
+
+def find_in(spaces: Iterable[Space], condition: Q) -> list[Memory]:
+    """Memories of spaces that the caller already holds, ready to be shown."""
+    by_id = {space.id: space for space in spaces}
+    memories = _MEMORIES.filter(condition & Q(space__in=by_id))
+    for memory in memories:
+        memory.space = by_id[memory.space_id]
+    return memories

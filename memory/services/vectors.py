@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from memory.embedders import Vector, current_embedder
 from memory.models import Embedding, IndexState, Memory, Unembedded
 from memory.passages import passages_of
-from memory.vectors import signs_of
+from memory.recall.index import signs_of
 from orgs.access import Access, in_org
 from orgs.services.jobs import keep_job_open
 from orgs.tenancy import org_transaction

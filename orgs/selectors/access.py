@@ -1,6 +1,6 @@
 """Building an Access from a credential, and narrowing it to the person that a request names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from django.db.models import Q
@@ -8,8 +8,7 @@ from django.db.models import Q
 from orgs.access import EVERYWHERE, Access, Reach, in_org
 from orgs.models import Account, ApiKey, Grant, Org, Person, Role
 from orgs.models.people import ADMIN_ROLES
-from orgs.scopes import NO_GRANTS
-from orgs.selectors.scopes import as_grants
+from orgs.scopes import NO_GRANTS, Grants, Level
 from orgs.tenancy import org_transaction
 from soulkeep.lib import logs
 from soulkeep.lib.errors import Forbidden, NotFound
@@ -122,3 +121,7 @@ def _reach_of(member: Person, grants: list[Grant]) -> Reach:
     if member.role in ADMIN_ROLES:
         return EVERYWHERE
     return Reach((NO_GRANTS if member.role == Role.AUDITOR else as_grants(grants),))
+
+
+def as_grants(rows: Iterable[Grant]) -> Grants:
+    return Grants({row.scope: Level(row.level) for row in rows})

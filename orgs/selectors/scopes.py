@@ -1,11 +1,10 @@
-from collections.abc import Iterable
 from uuid import UUID
 
 from django.db.models import Count, Prefetch, Q, QuerySet
 
 from orgs.access import Access, in_org
 from orgs.models import Grant, Scope
-from orgs.scopes import SUBTREE, Grants, Level, lineage, node_of
+from orgs.scopes import SUBTREE, Level, lineage, node_of
 from soulkeep.lib.errors import Forbidden, NotFound
 from soulkeep.lib.prepared import Prepared
 
@@ -42,10 +41,6 @@ def count_grants(access: Access) -> dict[UUID, int]:
     access.require_admin("count grants")
     grants = Grant.objects.filter(person__isnull=False).values_list("node")
     return dict(grants.annotate(Count("person", distinct=True)))
-
-
-def as_grants(rows: Iterable[Grant]) -> Grants:
-    return Grants({row.scope: Level(row.level) for row in rows})
 
 
 def prefetched_grants() -> "Prefetch[str]":

@@ -7,8 +7,8 @@ from orgs.models import Role
 from orgs.roster import Entry, Roster, read_roster, read_roster_text
 from orgs.schemas import BulkInvite, BulkReport, GrantOut, NewInvite, RowFate
 from orgs.scopes import parse_grants
+from orgs.selectors.access import as_grants
 from orgs.selectors.invites import require_inviter
-from orgs.selectors.scopes import as_grants
 from orgs.services import mail
 from orgs.services.invites import Inviting
 from orgs.services.scopes import highest_levels

@@ -9,7 +9,7 @@ import pytest
 from django.db.models import Count
 from django.utils import timezone
 
-from memory.embedders.local import DEFAULT_MODEL, LocalEmbedder
+from memory.embedders import DEFAULT_MODEL, LocalEmbedder
 from memory.models import Embedding
 from orgs.tenancy import org_transaction
 from soulkeep.jobs import JOBS

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.matching import Sieve, best_of
+from memory.recall.index import Sieve, best_of
 
 small = st.integers(0, 12)
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 from redis import Redis
 
-from memory.embedders.local import LocalEmbedder
+from memory.embedders import LocalEmbedder
 from memory.services.vectors import EMBED_JOB
 from soulkeep import health
 from soulkeep.backups.unfinished import UNFINISHED

@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from memory.embedders.local import LocalEmbedder
+from memory.embedders import LocalEmbedder
 from memory.models import Embedding, Memory
 from orgs.models import Job
 from orgs.services.jobs import enqueue, retry_failed_jobs

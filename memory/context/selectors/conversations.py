@@ -11,8 +11,7 @@ from memory.context.compaction import BYTES_PER_TOKEN, OPENING_CHARACTERS, Outli
 from memory.context.schemas.conversations import DEFAULT_BUDGET, Described, Thread
 from memory.models import Memory
 from memory.schemas import Selection
-from memory.selectors.memories import served
-from memory.selectors.spaces import View, open_view
+from memory.selectors.spaces import View, open_view, served
 from orgs.access import Access, in_org
 from soulkeep.lib.errors import Invalid
 

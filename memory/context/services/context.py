@@ -16,8 +16,7 @@ from memory.learning.selectors.growth import self_model_in
 from memory.models import EPISODIC, PROCEDURAL
 from memory.recall.search import search_in
 from memory.schemas import MemoryOut, RecallQuery
-from memory.selectors.memories import find_in
-from memory.selectors.spaces import View, open_view
+from memory.selectors.spaces import View, find_in, open_view
 from memory.services.reads import note_ids_read
 from orgs.access import Access
 from orgs.tenancy import org_transaction
@@ -52,7 +51,7 @@ def assemble_context(access: Access, reference: str, asked: ContextRequest) -> A
             MemoryOut.of_memory(m) for m in sorted(pinned, key=lambda m: (-m.importance, m.id))
         ]
     if query := clipped(dialogue.request, settings.LIMITS.query_bytes).strip():
-        recalled = search_in(access, lambda: view, RecallQuery.of(query=query, limit=RECALLED))
+        recalled = search_in(view, RecallQuery.of(query=query, limit=RECALLED))
         found += [memory for memory in recalled if not memory.pinned]
 
     # An episode that the messages hold is not repeated, unless its turn is cut for want of room.

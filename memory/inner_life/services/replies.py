@@ -62,7 +62,7 @@ def _earlier_replies(view: View) -> list[str]:
 
 def _evidence_for(view: View, claim: Claim) -> list[Evidence]:
     query = RecallQuery.of(query=claim.gist, limit=RECALLED_FOR_A_CLAIM)
-    found, zone = search_in(view.access, lambda: view, query), view.access.org.zone
+    found, zone = search_in(view, query), view.access.org.zone
     return [Evidence(m.id, m.content, m.occurred_at.astimezone(zone)) for m in found]
 
 

@@ -5,12 +5,11 @@ from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 
 from memory.models import BUILT_IN_LAYERS, SEMANTIC, Memory
-from memory.recall.search import search_in
+from memory.recall.search import recall, search_in
 from memory.schemas import Filters, MemoryOut, NewMemory, RecallQuery
-from memory.selectors.memories import filters_of, inspectable_in, newest_in
-from memory.selectors.spaces import View, open_view
+from memory.selectors.memories import inspectable_in, newest_in
+from memory.selectors.spaces import View, filters_of, open_view
 from memory.services.reads import note_read
-from memory.services.recall import recall
 from memory.write import remember
 from orgs.access import Access
 from orgs.scopes import Level
@@ -75,7 +74,7 @@ def found_in(page: Page, view: View, form: Filter, filters: dict[str, Any]) -> C
         if form.value("q") and not state:
             query = RecallQuery.of(query=form.value("q"), limit=MOST_FOUND, **filters)
             found: Context = {
-                "rows": search_in(page.access, lambda: view, query),
+                "rows": search_in(view, query),
                 "is_search": True,
             }
         else:

@@ -12,8 +12,8 @@ from memory.governing_schemas import Forgetting
 from memory.learning.schemas.learning import Exchange
 from memory.models import BUILT_IN_LAYERS, DEFAULT_DOMAIN, SEMANTIC
 from memory.observe import observe
+from memory.recall.search import recall
 from memory.schemas import MOST_RECALLED, Layer, NewMemory, RecallQuery, Scopes, Selection
-from memory.services.recall import recall
 from memory.write import remember
 from orgs.access import Access
 from orgs.schemas import Listeners

@@ -12,7 +12,7 @@ from memory.learning.language.names import NAMED
 from memory.learning.services.graph import store_charts
 from memory.models import SEMANTIC, Memory
 from memory.schemas import NewMemory
-from memory.selectors.memories import find_in
+from memory.selectors.spaces import find_in
 from memory.services.spaces import Placement, place
 from memory.write import Writing, draft, screened
 from orgs.access import Access, in_org

@@ -15,7 +15,7 @@ from governance.erasure.retention import RETENTION_JOB
 from governance.selectors.reviews import count_to_decide
 from governance.services.checkpoints import CHECKPOINT_JOB
 from governance.services.notices import DIGESTS_JOB
-from memory.services.reads import prune_logs, store_reads
+from memory.read_log import prune_logs, store_reads
 from memory.services.rebuilding import follow_embedder
 from orgs.access import Access
 from orgs.policy import policy_of

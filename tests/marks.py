@@ -11,7 +11,7 @@ from memory.inner_life.models import Digest, Outreach
 from memory.inner_life.services.follow_ups import raise_follow_up
 from memory.llm.services import think
 from memory.models import Memory
-from memory.services.reads import store_reads
+from memory.read_log import store_reads
 from orgs.models import Person
 from orgs.services.jobs import Postponed
 from orgs.services.keys import authenticate

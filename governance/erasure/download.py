@@ -10,12 +10,12 @@ from memory.governing_schemas import ReadOut, ReviewOut, TraceOut, VersionedMemo
 from memory.inner_life.selectors.disclosure import inner_life_in
 from memory.learning.selectors.disclosure import learnt_in
 from memory.models import Memory, Read, Space, Trace
+from memory.read_log import note_read
 from memory.recall.search import search_in
 from memory.schemas import MOST_RECALLED, MemoryOut, RecallQuery
 from memory.selectors.memories import inspectable_in
 from memory.selectors.oversight import visible_reviews
 from memory.selectors.spaces import open_own_view
-from memory.services.reads import note_read
 from orgs.access import Access, in_org
 from orgs.models import Person
 from orgs.oversight_schemas import OpeningOut

@@ -10,13 +10,13 @@ from django.utils import timezone
 from memory import rescoring
 from memory.embedders import EmbedderUnavailable, current_embedder
 from memory.passages import passages_of
+from memory.read_log import note_read
 from memory.recall import ranking
 from memory.recall.index import Index, Probe, halfvec_of, signs_of
 from memory.recall.question import Question, Wording
 from memory.recall.ranking import Evidence, Ranked, WordMatch
 from memory.schemas import MOST_RECALLED, Explanation, RecalledMemory, RecallQuery
 from memory.selectors.spaces import View, as_it_was, filters_of, find_in, open_view, served
-from memory.services.reads import note_read
 from orgs.access import Access
 from orgs.tenancy import org_transaction
 from soulkeep.lib.schemas import in_zone

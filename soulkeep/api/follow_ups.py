@@ -13,7 +13,7 @@ from memory.inner_life.selectors.follow_ups import (
     inbox_of,
 )
 from memory.inner_life.services.follow_ups import change_outreach, note_shown, rate
-from memory.services.reads import note_ids_read
+from memory.read_log import note_ids_read
 from orgs.schemas import Naming
 from orgs.selectors.access import on_behalf_of
 from soulkeep.api.base import OrgView, operation

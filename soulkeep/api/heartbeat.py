@@ -24,8 +24,8 @@ from memory.inner_life.selectors.activity import recent_activity
 from memory.inner_life.selectors.themes import list_interests, themes_in
 from memory.inner_life.services.heartbeat import request_heartbeat
 from memory.inner_life.services.shadow import settle
+from memory.read_log import note_ids_read
 from memory.selectors.spaces import open_view
-from memory.services.reads import note_ids_read
 from orgs.schemas import Naming
 from soulkeep.api.base import OrgView, operation
 from soulkeep.lib.pages import PageQuery

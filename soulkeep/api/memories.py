@@ -14,6 +14,7 @@ from memory.governing_schemas import (
     MemoryChange,
     Sharing,
 )
+from memory.read_log import note_read
 from memory.recall.search import recall
 from memory.schemas import (
     Layers,
@@ -28,8 +29,7 @@ from memory.schemas import (
 )
 from memory.selectors.memories import access_memory, count_layers, newest_in
 from memory.selectors.spaces import open_view
-from memory.services.history import read_history
-from memory.services.reads import note_read
+from memory.services.logged_reads import read_history
 from memory.write import remember
 from orgs.schemas import Naming
 from orgs.selectors.access import on_behalf_of

@@ -1,8 +1,8 @@
 """A soul's portrait, from this installation's own database."""
 
+from memory.read_log import note_read
 from memory.schemas import MemoryOut, Selection
 from memory.selectors.memories import newest_memories
-from memory.services.reads import note_read
 from orgs.access import Access, in_org
 from orgs.selectors.access import on_behalf_of
 from soulkeep.editors.portrait import Portrait

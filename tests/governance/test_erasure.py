@@ -8,7 +8,7 @@ from django.contrib.sessions.models import Session
 from nacl.signing import VerifyKey
 
 from memory.embedders import current_embedder
-from memory.services.reads import store_reads
+from memory.read_log import store_reads
 from orgs.models import Account
 from soulkeep.lib.redis import redis_client
 from tests.cast import PASSWORD, all_rows, at_once, read, run_due_jobs

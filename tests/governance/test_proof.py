@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 from redis import RedisError
 
-from memory.services.reads import store_reads
+from memory.read_log import store_reads
 from orgs.models import JournalEntry
 from orgs.signing import message_of
 from orgs.tenancy import org_transaction

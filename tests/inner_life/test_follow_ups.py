@@ -7,7 +7,7 @@ import pytest
 
 from memory.inner_life.models import Outreach
 from memory.inner_life.services.follow_ups import raise_follow_up
-from memory.services.reads import store_reads
+from memory.read_log import store_reads
 from orgs.tenancy import org_transaction
 from tests.cast import all_rows, run_due_jobs
 from tests.console.visitor import Visitor

@@ -5,7 +5,7 @@ from django.test.utils import CaptureQueriesContext
 
 from memory.inner_life.services.heartbeat import plan_heartbeat
 from memory.learning.models import Schedule
-from memory.services.reads import store_reads
+from memory.read_log import store_reads
 from orgs.tenancy import org_transaction
 from soulkeep.lib.prepared import ROWS_IN_AN_INSERT
 from tests.cast import all_rows, at_once, run_due_jobs

@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 from memory.inner_life.seed_file import Seed
-from memory.services.reads import store_reads
+from memory.read_log import store_reads
 from tests.inner_life.conftest import AXIOMS, pending, tick
 
 pytestmark = pytest.mark.journey

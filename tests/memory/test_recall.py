@@ -4,7 +4,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from memory.models import Memory
-from memory.services.reads import store_reads
+from memory.read_log import store_reads
 from orgs.models import Person
 from orgs.tenancy import org_transaction
 from souls.models import Relationship

@@ -20,7 +20,7 @@ STEPS = {
     "memory/recall/index.py",
     "memory/embedders/__init__.py",
     "memory/recall/ranking.py",
-    "memory/services/reads.py",
+    "memory/read_log.py",
 }
 # A write must read text by the same rules, or a query would not match what it stored.
 TEXT = {"memory/terms.py", "memory/periods.py", "memory/passages.py"}

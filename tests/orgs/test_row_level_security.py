@@ -6,7 +6,7 @@ import pytest
 from django.db import DatabaseError, IntegrityError, ProgrammingError, connection, transaction
 
 from memory.models import Space
-from memory.services.reads import store_reads
+from memory.read_log import store_reads
 from memory.services.vectors import embed_waiting
 from orgs.models import Alias, Person
 from orgs.tenancy import org_transaction

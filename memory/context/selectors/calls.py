@@ -8,8 +8,8 @@ from memory.context.models import Call
 from memory.context.schemas.calls import OpenedCall
 from memory.context.schemas.context import Receipt
 from memory.models import Memory
+from memory.read_log import note_ids_read
 from memory.selectors.spaces import View, open_view
-from memory.services.reads import note_ids_read
 from orgs.access import Access, in_org
 from soulkeep.lib.errors import Forbidden, NotFound
 from souls.selectors.souls import visible_souls

@@ -14,10 +14,10 @@ from memory.context.selectors.conversations import TRANSCRIPT
 from memory.learning.language.words import as_episode
 from memory.learning.selectors.growth import self_model_in
 from memory.models import EPISODIC, PROCEDURAL
+from memory.read_log import note_ids_read
 from memory.recall.search import search_in
 from memory.schemas import MemoryOut, RecallQuery
 from memory.selectors.spaces import View, find_in, open_view
-from memory.services.reads import note_ids_read
 from orgs.access import Access
 from orgs.tenancy import org_transaction
 from soulkeep.lib.schemas import clipped

@@ -26,9 +26,9 @@ from memory.context.selectors.conversations import (
     outlines_of,
     totals_of,
 )
+from memory.read_log import note_ids_read
 from memory.schemas import NewMemory
 from memory.selectors.spaces import open_view
-from memory.services.reads import note_ids_read
 from memory.write import remember
 from orgs.access import Access
 from orgs.tenancy import org_transaction

@@ -19,9 +19,9 @@ from memory.dreaming.services.stages import Stage
 from memory.learning.models import Backlog, Part, Routine, Run
 from memory.learning.services.drift import suggest
 from memory.models import Memory, Space
+from memory.read_log import note_ids_read
 from memory.selectors.forgetting import erasable_spaces
 from memory.selectors.spaces import View, open_view
-from memory.services.reads import note_ids_read
 from memory.services.spaces import lock_spaces
 from memory.write import writable_soul
 from orgs.access import Access, in_org

@@ -28,7 +28,7 @@ from memory.llm.judging import screened
 from memory.llm.services import think_if_able
 from memory.llm.tasks import parsed
 from memory.models import Space
-from memory.services.reads import note_ids_read
+from memory.read_log import note_ids_read
 from memory.services.spaces import lock_spaces
 from memory.write import writable_soul
 from orgs.access import Access, in_org

@@ -13,10 +13,10 @@ from memory.learning.language.words import sides_of
 from memory.llm.services import think_if_able
 from memory.llm.tasks import parsed
 from memory.models import EPISODIC, Memory
+from memory.read_log import note_ids_read
 from memory.recall.search import search_in
 from memory.schemas import RecallQuery
 from memory.selectors.spaces import View, open_view
-from memory.services.reads import note_ids_read
 from orgs.access import Access, in_org
 from orgs.tenancy import org_transaction
 

@@ -18,8 +18,8 @@ from memory.llm.judging import screened
 from memory.llm.services import think
 from memory.llm.tasks import parsed
 from memory.models import Memory
+from memory.read_log import note_ids_read
 from memory.selectors.spaces import open_view
-from memory.services.reads import note_ids_read
 from orgs.access import Access, in_org
 from orgs.services.jobs import Setback
 

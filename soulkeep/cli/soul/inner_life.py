@@ -17,8 +17,8 @@ from memory.inner_life.services.heartbeat import request_heartbeat
 from memory.inner_life.services.replies import check_reply
 from memory.inner_life.services.shadow import settle
 from memory.inner_life.wording import shortened
+from memory.read_log import note_ids_read
 from memory.selectors.spaces import open_view
-from memory.services.reads import note_ids_read
 from soulkeep.cli.base import command, fetch, operator, wants_json
 from soulkeep.cli.options import SoulArgument, UserOption
 from soulkeep.cli.output import report, report_rows, report_table

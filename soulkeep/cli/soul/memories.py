@@ -12,6 +12,7 @@ from governance.services import memories
 from governance.services.policy import ON_HOLD
 from memory.governing_schemas import Correction, Forgetting, Forgotten, MemoryChange, Sharing
 from memory.models import BUILT_IN_LAYERS, SEMANTIC, Memory
+from memory.read_log import note_read
 from memory.recall.search import recall
 from memory.schemas import (
     MOST_RECALLED,
@@ -25,8 +26,7 @@ from memory.schemas import (
     StoredIds,
 )
 from memory.selectors.memories import count_layers, newest_memories
-from memory.services.history import read_history
-from memory.services.reads import note_read
+from memory.services.logged_reads import read_history
 from memory.write import remember
 from orgs.schemas import Naming
 from orgs.selectors.access import on_behalf_of

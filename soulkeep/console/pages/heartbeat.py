@@ -16,8 +16,8 @@ from memory.inner_life.selectors.due import DREAMS_TO_RIPEN
 from memory.inner_life.selectors.themes import interests_among, themes_in
 from memory.inner_life.services.heartbeat import request_heartbeat
 from memory.inner_life.services.shadow import settle
+from memory.read_log import note_ids_read
 from memory.selectors.spaces import open_view
-from memory.services.reads import note_ids_read
 from orgs.access import Access
 from orgs.tenancy import org_transaction
 from soulkeep.console.base import Action, Context, Page

@@ -14,8 +14,8 @@ from memory.inner_life.selectors.follow_ups import (
     offers_to,
 )
 from memory.inner_life.services.follow_ups import change_outreach, note_shown, rate
+from memory.read_log import note_ids_read
 from memory.selectors.spaces import View
-from memory.services.reads import note_ids_read
 from soulkeep.console.base import Action, Context, FormPage
 from soulkeep.console.forms import Form, time_zone_choices
 from soulkeep.console.pages.learning import AboutLearning

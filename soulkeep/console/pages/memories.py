@@ -5,11 +5,11 @@ from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 
 from memory.models import BUILT_IN_LAYERS, SEMANTIC, Memory
+from memory.read_log import note_read
 from memory.recall.search import recall, search_in
 from memory.schemas import Filters, MemoryOut, NewMemory, RecallQuery
 from memory.selectors.memories import inspectable_in, newest_in
 from memory.selectors.spaces import View, filters_of, open_view
-from memory.services.reads import note_read
 from memory.write import remember
 from orgs.access import Access
 from orgs.scopes import Level

@@ -12,7 +12,7 @@ from memory.governing_schemas import Correction, Forgetting, MemoryChange, Shari
 from memory.models import Memory
 from memory.selectors.memories import inspect_memory
 from memory.selectors.spaces import open_view
-from memory.services.history import read_history
+from memory.services.logged_reads import read_history
 from orgs.scopes import SUBTREE
 from orgs.selectors.scopes import visible_scopes
 from orgs.tenancy import org_transaction

@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 from django.utils.text import slugify
 
 from memory.inner_life.selectors.seed import seed_in
+from memory.read_log import note_ids_read
 from memory.selectors.spaces import open_view
-from memory.services.reads import note_ids_read
 from orgs.access import Access, in_org
 from orgs.services.people import export_everyone
 from orgs.services.records import journal

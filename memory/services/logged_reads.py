@@ -3,9 +3,9 @@
 from uuid import UUID
 
 from memory.governing_schemas import History, VersionedMemory
+from memory.read_log import note_read
 from memory.selectors.memories import history_in
 from memory.selectors.spaces import open_view
-from memory.services.reads import note_read
 from orgs.access import Access, in_org
 
 

@@ -116,4 +116,5 @@ class PersonalData(Output):
     decisions: list[dict[str, Any]]
     keys: list[dict[str, Any]]
     reads: list[dict[str, Any]]
+    readers: list[dict[str, Any]]
     openings: list[dict[str, Any]]

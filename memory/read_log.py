@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
+from operator import itemgetter
 from typing import Any, cast
 from uuid import UUID, uuid4
 
@@ -46,8 +47,20 @@ def note_read(access: Access, memories: Sequence[MemoryOut], *, is_use: bool = F
 
 
 def note_ids_read(access: Access, ids: Sequence[UUID], *, is_use: bool = False) -> None:
-    if not ids:
-        return
+    if ids:
+        _note(access, ids, is_use=is_use)
+
+
+def note_opened(access: Access) -> None:
+    """Whatever else a key or the operator is shown of a member, such as what was learnt of them.
+
+    It is a read of no memory, and is dropped if the same caller's other reads say as much.
+    """
+    if access.member is None and access.person and access.person.is_member:
+        _note(access, [], is_use=False)
+
+
+def _note(access: Access, ids: Sequence[UUID], *, is_use: bool) -> None:
     read = {
         "id": str(uuid4()),
         "org_id": str(access.org.id),
@@ -97,6 +110,14 @@ def _store(org_id: UUID, reads: list[dict[str, Any]]) -> None:
     with org_transaction(org_id), connection.cursor() as cursor:
         people = Person.objects.filter(id__in={read["person_id"] for read in reads} - {None})
         unerased = {None, *map(str, people.values_list("id", flat=True))}
-        rows = [Read(**read) for read in reads if read["person_id"] in unerased]
+        rows = [Read(**read) for read in _telling(reads) if read["person_id"] in unerased]
         insert(rows, ignore_conflicts=True)
         cursor.execute(_ADD_USES, [timezone.now(), list(uses), list(uses.values())])
+
+
+def _telling(reads: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Those that name memories; and one of the rest for each caller and person with none."""
+    between = itemgetter("actor", "person_id")
+    naming = [read for read in reads if read["memory_ids"]]
+    told = set(map(between, naming))
+    return [*naming, *{between(r): r for r in reads if between(r) not in told}.values()]

@@ -229,3 +229,26 @@ class StoredIds(Output):
 class Layers(Output):
     soul: str
     layers: dict[str, dict[str, int]]
+
+
+class ReaderOut(Output):
+    actor: str = Field(description="As records name them: `key:ID`, `person:ID` or `operator`.")
+    name: str
+    reads: int
+    first_read_at: datetime
+    last_read_at: datetime
+
+
+class Readers(Output):
+    results: list[ReaderOut]
+
+
+class OwnReadQuery(PageQuery):
+    actor: Text | None = Field(None, description="Only this reader's.")
+
+
+class OwnRead(Output):
+    created_at: datetime
+    actor: str
+    name: str
+    memory_count: int = Field(description="0 if it found none, or saw only what was learnt.")

@@ -15,6 +15,7 @@ from memory.recall.search import search_in
 from memory.schemas import MOST_RECALLED, MemoryOut, RecallQuery
 from memory.selectors.memories import inspectable_in
 from memory.selectors.oversight import visible_reviews
+from memory.selectors.readers import readers_of
 from memory.selectors.spaces import open_own_view
 from orgs.access import Access, in_org
 from orgs.models import Person
@@ -80,6 +81,7 @@ def export_person(access: Access, asked: OpenRequest) -> Iterator[bytes]:
         "decisions": rows(TraceOut.of_trace, traces.select_related("space")),
         "keys": rows(KeyOut.of_key, visible_keys(access).filter(member=person)),
         "reads": rows(ReadOut.of, reads),
+        "readers": iter(readers_of(access)),
         "openings": rows(OpeningOut.of_opening, openings_of(access, person)),
     }
     return _document(PersonOut.of_person(person), sections)

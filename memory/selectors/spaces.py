@@ -7,6 +7,7 @@ from typing import NamedTuple
 from django.db.models import Q
 
 from memory.models import Memory, Review, Space
+from memory.read_log import note_opened
 from memory.schemas import Filters, Listing, Selection
 from orgs.access import Access, in_org
 from orgs.scopes import Level
@@ -107,6 +108,8 @@ def open_view(
     soul = access_soul(served, reference)
     served.require_content()
     access = access_for_audience(access, served, audience) or served
+    if user_id is not None:  # A job that works in a person's space names nobody, and shows nobody.
+        note_opened(access)
     visible = Q(owner=None) & access.shared.readable()
     if access.everyone:
         visible |= Q(owner__isnull=False)
@@ -128,6 +131,7 @@ def open_own_view(access: Access) -> View:
     person = access.person
     if person is None:
         raise Forbidden("Name the person whose memory is meant.")
+    note_opened(access)
     mentions = Memory.objects.filter(subject=person).values("space")
     shared = Q(id__in=mentions, soul__in=visible_souls(access)) & access.shared.readable()
     spaces = Space.objects.filter(Q(owner=person) | shared).select_related("owner", "soul")

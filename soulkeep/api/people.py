@@ -8,13 +8,16 @@ from rest_framework.response import Response
 from governance.erasure.download import export_person, open_memories
 from governance.erasure.people import erase_person
 from governance.schemas import Opened, OpenRequest, OpenSearch, PersonalData, Queued
+from memory.schemas import OwnRead, OwnReadQuery, Readers
+from memory.selectors.readers import described_reads, own_readers, own_reads
 from orgs.oversight_schemas import Pause
 from orgs.schemas import MemberChange, NewAlias, PersonOut
 from orgs.selectors.people import access_person, visible_people
 from orgs.services import members, people
 from orgs.services.people import set_pause
+from orgs.tenancy import org_transaction
 from soulkeep.api.base import OrgView, operation
-from soulkeep.lib.pages import PageQuery
+from soulkeep.lib.pages import PageQuery, paginate
 from soulkeep.lib.schemas import Page
 
 
@@ -84,3 +87,19 @@ class Pauses(OrgView):
         """Stop, or start again, remembering anything new about the caller or the person served."""
         set_pause(self.access, body)
         return Response(body)
+
+
+class OwnReaders(OrgView):
+    @operation("list_my_readers", {200: Readers})
+    def get(self) -> Response:
+        """Each key, admin or operator that has read the calling member's memory, latest first."""
+        return Response(Readers(results=own_readers(self.access)))
+
+
+class OwnReads(OrgView):
+    @operation("list_my_reads", {200: Page[OwnRead]})
+    def get(self, query: OwnReadQuery) -> Response:
+        """Each of their reads, newest first. A read appears within a few seconds."""
+        with org_transaction(self.access.org.id):
+            reads, next_page = paginate(self.request, own_reads(self.access, query.actor), query)
+        return Response({"results": described_reads(self.access, reads), "next": next_page})

@@ -6,6 +6,7 @@ from governance.services.souls import create_soul, delete_soul
 from memory.inner_life.schemas.seed import CardOut, SeedOut
 from memory.inner_life.selectors.card import describe_card
 from memory.inner_life.services.seed import read_seed
+from memory.services.logged_reads import note_core_read, read_soul
 from orgs.oversight_schemas import ByAction
 from orgs.schemas import Naming
 from soulkeep.api.base import OrgView, operation
@@ -53,7 +54,7 @@ class SoulDetail(OrgView):
     @operation("get_soul", {200: SoulOut})
     def get(self, soul: str, query: Naming) -> Response:
         """Identity, DNA, state and core memory. Here and below, `soul` is an id, DID or name."""
-        return Response(describe_soul(self.access, soul, user_id=query.user_id))
+        return Response(read_soul(self.access, soul, query.user_id))
 
     @operation("delete_soul", {204: None})
     def delete(self, soul: str) -> Response:
@@ -92,6 +93,7 @@ class SoulCore(OrgView):
     def patch(self, soul: str, body: CoreEdit) -> Response:
         """Set the persona, or the caller's own `human` text. Answers 202 if that awaits review."""
         outcome = edit_core(self.access, soul, body)
+        note_core_read(self.access, body.user_id)
         return Response(outcome, 202 if outcome.proposals else 200)
 
 

@@ -188,6 +188,8 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
         "exports": people.Export,
         "openings": people.Openings,
         "pause": people.Pauses,
+        "me/readers": people.OwnReaders,
+        "me/reads": people.OwnReads,
     },
     "Invites": {
         "invites": invites.InviteList,

@@ -41,6 +41,7 @@ PAGES: list[tuple[str, type[ConsoleView], str]] = [
     ("settings/", org.Settings, "settings"),
     ("settings/remove-demo/", org.RemoveDemo, "remove_demo"),
     ("my-memory/", my_memory.MyMemory, "my_memory"),
+    ("my-memory/reads/", my_memory.MyReads, "my_reads"),
     ("my-memory/download/", my_memory.DownloadMyMemory, "download_my_memory"),
     ("souls/", souls.Souls, "souls"),
     ("souls/new/", souls.CreateSoul, "new_soul"),

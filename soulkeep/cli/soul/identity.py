@@ -8,6 +8,7 @@ from django.utils import timezone
 from memory.inner_life.card import rows_of
 from memory.inner_life.selectors.card import describe_card
 from memory.inner_life.services.seed import read_seed
+from memory.services.logged_reads import note_core_read, read_soul
 from orgs.schemas import Naming
 from soulkeep.cli.base import command, fetch, operator, wants_json
 from soulkeep.cli.options import SoulArgument, UserOption, YesFlag
@@ -43,7 +44,7 @@ def list_() -> None:
 @command(app)
 def inspect(soul: SoulArgument, user: UserOption = None) -> None:
     """Show a soul's identity, state, DNA and core memory."""
-    found = describe_soul(operator(), soul, user_id=Naming.of(user_id=user).user_id)
+    found = read_soul(operator(), soul, Naming.of(user_id=user).user_id)
     identity = {
         "Id": found.id,
         "DID": found.did,
@@ -115,6 +116,7 @@ def edit_core(
     """Edit the core memory that is always loaded."""
     edit = CoreEdit.of(persona=persona, human=human, user_id=user)
     core = birth.edit_core(operator(), soul, edit)
+    note_core_read(operator(), edit.user_id)
     if wants_json():
         print_json(core)
     else:

@@ -9,7 +9,9 @@ from governance.erasure.forgetting import forget_own
 from governance.schemas import OpenRequest
 from memory.governing_schemas import Forgetting
 from memory.llm.selectors import where_text_goes
+from memory.schemas import OwnReadQuery
 from memory.selectors.memories import count_by_soul, inspectable_in, souls_of
+from memory.selectors.readers import described_reads, own_readers, own_reads
 from memory.selectors.spaces import open_own_view
 from orgs.models import Person
 from orgs.oversight_schemas import OpeningOut, Pause
@@ -57,6 +59,8 @@ class MyMemory(Page):
                 ],
                 "notice": policy_of(access.org).notice,
                 "openings": list(map(OpeningOut.of_opening, openings_of(access, person))),
+                "readers": own_readers(access),
+                "read_log_days": policy_of(access.org).read_log_days,
                 "filter": form,
                 "counts": [(soul, counts[soul.id]) for soul in souls],
                 "core_texts": own_core_texts(access),
@@ -64,6 +68,15 @@ class MyMemory(Page):
                 "agents": keys_acting_for_members(access),
             }
         )
+
+
+class MyReads(Page):
+    section, title, template = "my_memory", "Who read my memory", "console/my_reads.html"
+
+    def context(self) -> Context:
+        query = OwnReadQuery.of(actor=self.request.GET.get("actor") or None)
+        listed = self.listed(own_reads(self.access, query.actor))
+        return listed | {"rows": described_reads(self.access, listed["rows"])}
 
 
 class DownloadMyMemory(ConsoleView):

@@ -12,6 +12,7 @@ from governance.services.souls import create_soul
 from memory.learning.selectors.growth import system_prompt
 from memory.selectors.memories import count_by_soul
 from memory.selectors.spaces import open_view
+from memory.services.logged_reads import note_core_read, read_soul
 from orgs.access import Access, in_org
 from orgs.schemas import Naming, ScopeName, Values
 from orgs.selectors.access import on_behalf_of
@@ -146,9 +147,10 @@ def soul_edit_core(access: Access, soul: str, asked: Core) -> Answer:
     """Replace core memory, which is in every prompt. An edit may have to wait for review."""
     if asked.persona is None and asked.human is None:
         access.require_content()
-        core = describe_soul(access, soul, user_id=asked.user_id).core_memory
+        core = read_soul(access, soul, asked.user_id).core_memory
         return {**dict(core or ()), "hint": "Give `persona` or `human` to change it."}
     outcome = edit_core(access, soul, CoreEdit.parse(given(asked)))
+    note_core_read(access, asked.user_id)
     return {"status": "pending" if outcome.proposals else "updated", **dict(outcome)}
 
 

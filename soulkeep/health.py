@@ -57,7 +57,9 @@ def _optional() -> dict[str, str | None]:
     try:
         is_swept = heartbeat.is_fresh()
     except RedisError:
-        fault = "Jobs wait, rate limits are off, and nobody can sign in with a password."
+        fault = (
+            "Jobs wait, each process limits rates alone, and nobody can sign in with a password."
+        )
         return {"broker": fault, "model": model_fault()}
     worker = None if is_swept else "No worker has answered the scheduler lately, so jobs wait."
     return {"broker": None, "worker": worker, "model": model_fault()}

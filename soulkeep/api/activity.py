@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from datetime import timedelta
 
-from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
@@ -16,11 +15,11 @@ from memory.inner_life.feed import HEADERS, MEDIA_TYPE, OPENING, as_message
 from memory.inner_life.schemas.people import ActivityQuery, Event
 from memory.inner_life.selectors.activity import recent_activity
 from soulkeep.api.authentication import admit, bearer_token
-from soulkeep.api.problems import problem
+from soulkeep.api.problems import refused
 from soulkeep.lib.bridge import in_thread
-from soulkeep.lib.errors import NotFound, Refusal
+from soulkeep.lib.errors import NotFound
+from soulkeep.lib.failures import FORESEEN, as_refusal
 from soulkeep.lib.schemas import is_storable
-from soulkeep.mcp.failures import as_refusal
 
 PATH = re.compile("/api/v1/souls/([^/]+)/activity/stream")
 LOOK_SECONDS = 2
@@ -32,10 +31,9 @@ LATE = timedelta(minutes=1)
 async def application(scope: Scope, receive: Receive, send: Send) -> None:
     try:
         response = await _opened(Request(scope))
-    except (Refusal, InterfaceError, OperationalError) as error:
-        refusal = as_refusal(error)
-        document = problem(refusal.status, refusal.detail, refusal.errors)
-        response = Response(document.content, refusal.status, dict(document.headers))
+    except FORESEEN as error:
+        document = refused(as_refusal(error))
+        response = Response(document.content, document.status_code, dict(document.headers))
     await response(scope, receive, send)
 
 
@@ -57,7 +55,7 @@ async def _opened(request: Request) -> Response:
     async def events() -> AsyncIterator[str]:
         yield OPENING + "".join(map(as_message, first))
         seen = {event.id for event in [*earlier, *first]}
-        with suppress(Refusal, InterfaceError, OperationalError):  # A reconnection is told why.
+        with suppress(*FORESEEN):  # A reconnection is told why.
             for _ in range(LOOKS):
                 await asyncio.sleep(LOOK_SECONDS)
                 news = [event for event in await in_thread(look, onwards) if event.id not in seen]

@@ -1,23 +1,18 @@
 """Every error leaves as an RFC 9457 problem document."""
 
-import logging
 import sys
 from collections.abc import Sequence
 from http import HTTPStatus
 
-from django.db import IntegrityError, InterfaceError, OperationalError
 from django.http import HttpRequest, JsonResponse
-from psycopg.errors import ForeignKeyViolation
 from redis import RedisError
 from rest_framework.exceptions import APIException
 
-from soulkeep.lib.errors import JUST_DELETED, FieldError, Refusal, Throttled
+from soulkeep.lib.errors import FieldError, Refusal
+from soulkeep.lib.failures import FAILED, foreseen_refusal
 from soulkeep.lib.schemas import Output
 
-logger = logging.getLogger(__name__)
-
 MEDIA_TYPE = "application/problem+json"
-NO_DATABASE = "The database could not serve this request; try again shortly."
 
 
 class FieldProblem(Output):
@@ -40,28 +35,20 @@ def problem(status: int, detail: str, errors: Sequence[FieldError] = ()) -> Json
         detail=detail,
         errors=[FieldProblem.of(error) for error in errors],
     )
-    response = JsonResponse(document.model_dump(), status=status, content_type=MEDIA_TYPE)
-    if status == HTTPStatus.UNAUTHORIZED:
-        response["WWW-Authenticate"] = "Bearer"
+    return JsonResponse(document.model_dump(), status=status, content_type=MEDIA_TYPE)
+
+
+def refused(refusal: Refusal) -> JsonResponse:
+    response = problem(refusal.status, refusal.detail, refusal.errors)
+    for name, value in refusal.headers.items():
+        response[name] = value
     return response
 
 
 def handle_exception(error: Exception, context: object) -> JsonResponse | None:
-    match error:
-        case IntegrityError(__cause__=ForeignKeyViolation()):
-            return problem(HTTPStatus.CONFLICT, JUST_DELETED)
-        case Refusal():
-            response = problem(error.status, error.detail, error.errors)
-            if isinstance(error, Throttled):
-                response["Retry-After"] = str(error.retry_after)
-            return response
-        case APIException():
-            return problem(error.status_code, str(error.detail))
-        case OperationalError() | InterfaceError():
-            # Its class names the SQLSTATE; its message may quote memory text.
-            logger.error("The database failed a request: %s", type(error.__cause__).__name__)
-            return problem(503, NO_DATABASE)
-    return None
+    if isinstance(error, APIException):
+        return problem(error.status_code, str(error.detail))
+    return refused(refusal) if (refusal := foreseen_refusal(error)) else None
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> JsonResponse:
@@ -74,9 +61,7 @@ def not_found(request: HttpRequest, exception: Exception) -> JsonResponse:
 
 def server_error(request: HttpRequest) -> JsonResponse:
     """For pages, and all else that is not REST. Django calls it while handling the error."""
-    match sys.exception():
-        case OperationalError() | InterfaceError():
-            return problem(503, NO_DATABASE)
-        case RedisError():  # Signing in needs it, to count attempts.
-            return problem(503, "Redis could not serve this request; try again shortly.")
-    return problem(500, "The server failed; its log has the cause.")
+    error = sys.exception()
+    if isinstance(error, RedisError):  # Signing in needs it, to count attempts.
+        return problem(503, "Redis could not serve this request; try again shortly.")
+    return refused(refusal) if (refusal := foreseen_refusal(error)) else problem(500, FAILED)

@@ -7,7 +7,6 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from django.db import InterfaceError, OperationalError
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
@@ -19,7 +18,8 @@ from soulkeep.gateway.relay import Connections, Relay
 from soulkeep.lib.bodies import read_body
 from soulkeep.lib.bridge import in_thread
 from soulkeep.lib.documents import load_json
-from soulkeep.lib.errors import NotFound, Refusal, Throttled, Unavailable
+from soulkeep.lib.errors import NotFound, Refusal
+from soulkeep.lib.failures import FORESEEN, as_refusal
 from soulkeep.lib.schemas import is_storable
 from souls.models import Soul
 from souls.selectors.souls import access_soul, working_souls
@@ -35,7 +35,7 @@ class _Client:
 
     async def start(self, status: int, headers: dict[str, str]) -> None:
         self._has_started = True
-        encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
+        encoded = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
         await self._send({"type": "http.response.start", "status": status, "headers": encoded})
 
     async def write(self, content: bytes) -> None:
@@ -55,9 +55,7 @@ class _Client:
         if self._has_started:  # Only a stream can have; clients raise on such an event.
             await self.write(b"\n\ndata: " + to_json({"error": error}) + b"\n\n")
             return
-        headers = (
-            {"retry-after": str(refusal.retry_after)} if isinstance(refusal, Throttled) else {}
-        )
+        headers = dict(refusal.headers)
         if refusal.status == 409:  # Or the stock client would try again, to no end.
             headers["x-should-retry"] = "false"
         await self.answer({"error": error}, refusal.status, **headers)
@@ -71,10 +69,8 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
     client = _Client(send)
     try:
         await _serve(Request(scope, receive), client)
-    except Refusal as refusal:
-        await client.refuse(refusal)
-    except (InterfaceError, OperationalError):
-        await client.refuse(Unavailable("The database could not serve this; try again shortly."))
+    except FORESEEN as error:
+        await client.refuse(as_refusal(error))
     except ClientDisconnect:
         return
     await client.end()

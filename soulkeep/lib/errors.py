@@ -3,7 +3,7 @@
 Services raise these. REST turns one into a problem document, and a command into one sentence.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import ClassVar, NamedTuple, Self
 
@@ -17,6 +17,7 @@ class FieldError(NamedTuple):
 
 class Refusal(Exception):
     status: ClassVar[HTTPStatus]
+    headers: Mapping[str, str] = {}
 
     def __init__(self, detail: str, *, errors: Sequence[FieldError] = ()) -> None:
         super().__init__(detail)
@@ -34,6 +35,7 @@ class Invalid(Refusal):
 
 class Unauthenticated(Refusal):
     status = HTTPStatus.UNAUTHORIZED
+    headers = {"WWW-Authenticate": "Bearer"}
 
 
 class Forbidden(Refusal):
@@ -72,6 +74,7 @@ class Throttled(Refusal):
     def __init__(self, detail: str, *, retry_after: int) -> None:
         super().__init__(detail)
         self.retry_after = retry_after
+        self.headers = {"Retry-After": str(retry_after)}
 
 
 class BadGateway(Refusal):

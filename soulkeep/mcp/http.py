@@ -6,7 +6,6 @@ No process keeps anything of a request, so any process can serve the next one.
 from uuid import uuid4
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError
 from django.http.request import split_domain_port, validate_host
 from mcp.server.streamable_http import MCP_SESSION_ID_HEADER
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -19,9 +18,9 @@ from starlette.types import Message, Receive, Scope, Send
 from soulkeep.api.authentication import bearer_token
 from soulkeep.lib.bodies import read_body, replaying
 from soulkeep.lib.bridge import in_thread
-from soulkeep.lib.errors import Forbidden, Invalid, Refusal, Throttled, Unauthenticated
+from soulkeep.lib.errors import Forbidden, Invalid, Refusal
+from soulkeep.lib.failures import FORESEEN, as_refusal
 from soulkeep.mcp.callers import Options, SharedChoice, admit
-from soulkeep.mcp.failures import as_refusal
 from soulkeep.mcp.server import server_for
 
 
@@ -43,7 +42,7 @@ async def _serve(request: Request, send: Send) -> None:
         client = options.client or request.headers.get(MCP_SESSION_ID_HEADER)
         caller = await in_thread(admit, token, options, SharedChoice(client) if client else None)
         body = await read_body(request)
-    except (Refusal, InterfaceError, OperationalError) as error:
+    except FORESEEN as error:
         await _refused(as_refusal(error))(request.scope, request.receive, send)
         return
     except ClientDisconnect:
@@ -98,9 +97,4 @@ def _refused(refusal: Refusal) -> Response:
     """As a JSON-RPC error, whose message MCP clients show, and not as a problem document."""
     code = INTERNAL_ERROR if refusal.status >= 500 else INVALID_REQUEST
     body = {"jsonrpc": "2.0", "id": None, "error": {"code": code, "message": refusal.detail}}
-    response = JSONResponse(body, refusal.status)
-    if isinstance(refusal, Unauthenticated):
-        response.headers["WWW-Authenticate"] = "Bearer"
-    if isinstance(refusal, Throttled):
-        response.headers["Retry-After"] = str(refusal.retry_after)
-    return response
+    return JSONResponse(body, refusal.status, refusal.headers)

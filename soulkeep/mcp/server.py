@@ -10,9 +10,9 @@ from pydantic_core import to_json
 
 from soulkeep.lib.bridge import in_thread
 from soulkeep.lib.errors import Refusal
+from soulkeep.lib.failures import as_refusal
 from soulkeep.mcp.about import ABOUT
 from soulkeep.mcp.callers import Caller, Options
-from soulkeep.mcp.failures import as_refusal
 from soulkeep.mcp.readings import PROMPTS, RESOURCES
 from soulkeep.mcp.tools import offered
 from soulkeep.mcp.tools.base import Answer, Tool

@@ -15,8 +15,8 @@ from prometheus_client.registry import Collector
 from redis import RedisError
 
 from soulkeep import health
-from soulkeep.api.problems import problem
-from soulkeep.lib.errors import Unavailable
+from soulkeep.api.problems import problem, refused
+from soulkeep.lib.errors import Unauthenticated, Unavailable
 from soulkeep.monitoring.backlog import measure_backlog
 from workers import outcomes
 
@@ -43,7 +43,9 @@ def scrape(request: HttpRequest) -> HttpResponse:
         return problem(404, "Metrics are off until SOULKEEP_METRICS_TOKEN is set.")
     given = request.headers.get("Authorization", "")
     if not compare_digest(given.encode(), f"Bearer {settings.METRICS_TOKEN}".encode()):
-        return problem(401, "Send SOULKEEP_METRICS_TOKEN as `Authorization: Bearer TOKEN`.")
+        return refused(
+            Unauthenticated("Send SOULKEEP_METRICS_TOKEN as `Authorization: Bearer TOKEN`.")
+        )
     registry = CollectorRegistry()
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         MultiProcessCollector(registry)  # type: ignore[no-untyped-call]

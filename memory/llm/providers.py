@@ -23,7 +23,7 @@ from pydantic_ai.providers.openai import OpenAIProvider
 from memory.llm.endpoints import OWN_URLS, Endpoint
 from orgs.services.jobs import Setback
 from soulkeep.lib.errors import Invalid
-from soulkeep.lib.outbound import checked_address
+from soulkeep.lib.outbound import checked_address, pinned
 
 LONGEST_ANSWER_BYTES = 1024**2
 # The SDKs add others from the operator's environment, which a tenant's server must not see.
@@ -107,11 +107,9 @@ class _Pinned(httpx2.AsyncHTTPTransport):
         self._address = address
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        request.extensions = {**request.extensions, "sni_hostname": request.url.raw_host.decode()}
-        request.url = request.url.copy_with(host=self._address)
         for name in set(request.headers) - _SENT_HEADERS:
             del request.headers[name]
-        response = await super().handle_async_request(request)
+        response = await super().handle_async_request(pinned(request, self._address))
         try:
             body = b"".join([piece async for piece in _bounded(response)])
         finally:

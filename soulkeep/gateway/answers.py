@@ -10,6 +10,10 @@ from soulkeep.lib.documents import strings_in
 EVENT_END = re.compile(rb"\r?\n\r?\n")
 
 
+def data_of(event: bytes) -> bytes:
+    return b"\n".join(line[5:].strip() for line in event.splitlines() if line.startswith(b"data:"))
+
+
 class Answer:
     """Its first choice. Whatever cannot be read is passed on all the same, and not learnt from."""
 
@@ -39,12 +43,11 @@ class Answer:
             return
         *events, rest = EVENT_END.split(bytes(self._unended))
         self._unended = bytearray(rest)
-        for event in events:
-            lines = [line[5:].strip() for line in event.splitlines() if line.startswith(b"data:")]
-            if lines == [b"[DONE]"]:
+        for data in map(data_of, events):
+            if data == b"[DONE]":
                 self.is_over = True
-            elif lines:
-                self._read(b"\n".join(lines), "delta")
+            elif data:
+                self._read(data, "delta")
 
     def _read(self, data: bytes, part: str) -> None:
         with suppress(AttributeError, RecursionError, TypeError, ValueError):

@@ -9,7 +9,7 @@ from memory.context.blocks import without_ours
 from memory.inner_life.hollowness import REPLIES_COMPARED
 from memory.inner_life.schemas.people import CheckedReply, Reply
 from memory.inner_life.services.replies import check_reply
-from soulkeep.gateway.answers import Answer
+from soulkeep.gateway.answers import Answer, data_of
 from soulkeep.gateway.calls import Prepared
 from soulkeep.lib.errors import Refusal
 from soulkeep.lib.schemas import clipped
@@ -53,8 +53,7 @@ def marked(call: Prepared, content: bytes, checked: CheckedReply) -> bytes:
 
 def marked_event(call: Prepared, event: bytes, checked: CheckedReply) -> bytes:
     """The chunk that finishes a stream. What went before cannot be written again."""
-    lines = [line[5:].strip() for line in event.splitlines() if line.startswith(b"data:")]
-    chunk = json.loads(b"\n".join(lines))
+    chunk = json.loads(data_of(event))
     choice = next(choice for choice in chunk["choices"] if not choice.get("index"))
     delta = choice["delta"] = choice.get("delta") or {}
     if added := _addition(call, checked):

@@ -16,6 +16,7 @@ from soulkeep.gateway.answers import EVENT_END, Answer
 from soulkeep.gateway.calls import CLIENT_LEFT, Prepared, conclude, cost_of
 from soulkeep.lib.bridge import in_thread
 from soulkeep.lib.errors import BadGateway, GatewayTimeout
+from soulkeep.lib.outbound import pinned
 
 logger = logging.getLogger(__name__)
 
@@ -43,20 +44,17 @@ class Connections:
         if named.host not in self._pools:
             limits = httpx2.Limits(max_connections=None, max_keepalive_connections=20)
             self._pools[named.host] = httpx2.AsyncHTTPTransport(verify=_trust(), limits=limits)
-        headers = {"Host": named.netloc.decode(), "Content-Type": "application/json"}
+        timeout = httpx2.Timeout(settings.MODEL_SECONDS, connect=CONNECT_SECONDS)
         request = httpx2.Request(
             "POST",
-            named.copy_with(host=call.address),
+            named,
             content=call.body,
-            headers=headers | ({"Authorization": f"Bearer {key}"} if key else {}),
-            extensions={
-                "sni_hostname": named.raw_host.decode(),
-                "timeout": httpx2.Timeout(
-                    settings.MODEL_SECONDS, connect=CONNECT_SECONDS
-                ).as_dict(),
-            },
+            headers={"Content-Type": "application/json"},
+            extensions={"timeout": timeout.as_dict()},
         )
-        response = await self._pools[named.host].handle_async_request(request)
+        if key:
+            request.headers["Authorization"] = f"Bearer {key}"
+        response = await self._pools[named.host].handle_async_request(pinned(request, call.address))
         try:
             yield response
         finally:

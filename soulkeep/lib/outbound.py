@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Mapping
+from contextlib import closing
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 import httpx2
@@ -33,21 +34,20 @@ def checked_address(url: str) -> str:
     return str(min(addresses, key=lambda address: address.version))
 
 
+def pinned(request: httpx2.Request, address: str) -> httpx2.Request:
+    """Send it to the address that was checked: asking for the name again could get another."""
+    request.extensions = {**request.extensions, "sni_hostname": request.url.raw_host.decode()}
+    request.url = request.url.copy_with(host=address)  # Its Host header keeps the name.
+    return request
+
+
 def post(url: str, body: bytes, headers: Mapping[str, str]) -> int:
     """The answer's status. Redirects are not followed, and the answer's body is not read."""
-    # To the address that was checked: asking again could get another.
-    named = httpx2.URL(url)
-    with (
-        httpx2.Client(timeout=TIMEOUT_SECONDS, trust_env=False) as client,
-        client.stream(
-            "POST",
-            named.copy_with(host=checked_address(url)),
-            content=body,
-            headers={**headers, "Host": named.netloc.decode()},
-            extensions={"sni_hostname": named.raw_host.decode()},
-        ) as response,
-    ):
-        return response.status_code
+    address = checked_address(url)
+    with httpx2.Client(timeout=TIMEOUT_SECONDS, trust_env=False) as client:
+        request = client.build_request("POST", url, content=body, headers=headers)
+        with closing(client.send(pinned(request, address), stream=True)) as response:
+            return response.status_code
 
 
 def _is_allowed(address: IPv4Address | IPv6Address) -> bool:

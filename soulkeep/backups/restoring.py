@@ -1,9 +1,8 @@
 """Restoring a backup. All that can be checked is checked before anything changes."""
 
-import fcntl
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,8 +22,7 @@ from soulkeep.backups.unfinished import UNFINISHED
 from soulkeep.backups.verifying import VerifiedOrg, verify_everything
 from soulkeep.lib.errors import Conflict, Unavailable
 from soulkeep.lib.terminal import note
-from soulkeep.runtime import installation, up
-from soulkeep.runtime.home import locked
+from soulkeep.runtime import installation
 
 # A closed connection is still listed for a moment.
 LINGERING_SECONDS = 2
@@ -103,13 +101,8 @@ def _require_list(manifest: Manifest) -> None:
 def _alone() -> Iterator[None]:
     """The database, running, with no server on it."""
     home = installation.current_home()
-    home.create()
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(locked(home.lock(up.LOCK), fcntl.LOCK_EX | fcntl.LOCK_NB))
-        except BlockingIOError:
-            raise Conflict(f"Soulkeep is running from {home.path}; stop it first.") from None
-        stack.enter_context(installation.database_running())
+    refusal = f"Soulkeep is running from {home.path}; stop it first."
+    with home.claimed(refusal), installation.database_running():
         connection.close()
         with catalogue.as_admin() as admin:
             _require_no_servers(admin)

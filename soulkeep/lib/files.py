@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from hashlib import sha256
+from hashlib import file_digest
 from pathlib import Path
 from tempfile import NamedTemporaryFile, SpooledTemporaryFile
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 from django.http import FileResponse
 
@@ -51,9 +51,7 @@ def size_of(stream: IO[bytes]) -> int:
 
 
 def digest_of(stream: IO[bytes]) -> str:
-    digest = sha256()
-    for block in blocks(rewound(stream)):
-        digest.update(block)
+    digest = file_digest(cast(Any, rewound(stream)), "sha256")
     stream.seek(0)
     return digest.hexdigest()
 

@@ -18,8 +18,7 @@ from orgs.selectors.records import SEEDS, check_signing_key
 from orgs.services.jobs import retry_failed_jobs
 from soulkeep.lib.crypto import master_key
 from soulkeep.lib.errors import Unavailable
-from soulkeep.runtime import broker, installation, schema, up
-from soulkeep.runtime.home import is_locked
+from soulkeep.runtime import broker, installation, schema
 from workers import heartbeat
 
 FIX = "run `soulkeep doctor --fix`"
@@ -97,8 +96,7 @@ def _jobs(fix: bool) -> str:
 
 
 def _background() -> list[Finding]:
-    is_up = is_locked(installation.current_home().lock(up.LOCK))
-    if settings.RUNS_OWN_BROKER and not is_up:
+    if settings.RUNS_OWN_BROKER and not installation.current_home().is_claimed:
         return [Finding(name, "stopped", "`soulkeep up` runs it.") for name in ("broker", "worker")]
     return [_finding("broker", _broker), _finding("worker", _worker)]
 

@@ -6,14 +6,16 @@ import os
 import secrets
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import IO
 
 from psycopg.conninfo import make_conninfo
 
-from soulkeep.lib.errors import Unavailable
+from soulkeep.lib.errors import Conflict, Unavailable
+from soulkeep.lib.files import save_privately
 
 DATABASE = "soulkeep"
 SERVER_ROLE = "soulkeep"
@@ -78,6 +80,21 @@ class Home:
     def lock(self, name: str) -> Path:
         return self.path / "run" / f"{name}.lock"
 
+    @contextmanager
+    def claimed(self, refusal: str) -> Iterator[None]:
+        """Be the only `up`, restore or rotation that runs from this home."""
+        self.create()
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(self.lock("up"), fcntl.LOCK_EX | fcntl.LOCK_NB))
+            except BlockingIOError:
+                raise Conflict(refusal) from None
+            yield
+
+    @property
+    def is_claimed(self) -> bool:
+        return is_locked(self.lock("up"))
+
     def database_url(self, role: str) -> str:
         return make_conninfo(
             host=str(self.database_sockets),
@@ -107,14 +124,7 @@ class Home:
 
 
 def write_secret(path: Path, text: str) -> None:
-    """Write a file that only its owner can read, whole or not at all."""
-    draft = path.with_suffix(".new")
-    draft.touch(mode=0o600)
-    with draft.open("w") as file:
-        file.write(text + "\n")
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    save_privately(BytesIO(f"{text}\n".encode()), path)
 
 
 @contextmanager

@@ -30,10 +30,7 @@ def ready() -> Iterator[None]:
     """The installation, made ready for use; or `Unavailable`, saying how to mend it."""
     with database_running():
         mend()
-        check_database()
-        require_no_unfinished_restore()
-        check_policies()
-        check_master_key()
+        _check_stored()
         yield
 
 
@@ -49,10 +46,7 @@ def check_fit_to_serve() -> None:
             "erased; under systemd, name it in ReadWritePaths."
         )
     try:
-        check_database()
-        require_no_unfinished_restore()
-        check_policies()
-        check_master_key()
+        _check_stored()
     finally:
         connections.close_all()
     current_rescorer()  # A mistake in its name should stop the start, not every recall.
@@ -82,6 +76,13 @@ def mend() -> None:
             if not Org.objects.exists():
                 home.create_master_key()
                 settings.SECRET_KEY = master_key("django").hex()  # As the next start will read it.
+
+
+def _check_stored() -> None:
+    check_database()
+    require_no_unfinished_restore()
+    check_policies()
+    check_master_key()
 
 
 def check_database() -> None:

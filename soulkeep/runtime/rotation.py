@@ -1,7 +1,5 @@
 """Replacing the master key, whether it is a setting or the home's own file."""
 
-import fcntl
-from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,10 +9,15 @@ from django.utils import timezone
 
 from soulkeep.lib.crypto import master_key, read_secret
 from soulkeep.lib.errors import Conflict, Invalid, Unavailable
-from soulkeep.runtime import installation, up
-from soulkeep.runtime.home import Home, locked, write_secret
+from soulkeep.runtime import installation
+from soulkeep.runtime.home import Home, write_secret
 from soulkeep.runtime.resealing import reseal_everything
 
+# A running process would go on sealing under the key that it has read.
+STOP_FIRST = (
+    "Stop Soulkeep first; to rotate while it runs, give it the keys as SOULKEEP_MASTER_KEY "
+    "and SOULKEEP_PREVIOUS_MASTER_KEY."
+)
 _OTHER_SESSIONS = """
 SELECT FROM pg_stat_activity
 WHERE datname = current_database() AND usename = current_user AND pid <> pg_backend_pid()
@@ -42,8 +45,8 @@ def rotate() -> Rotated:
 
 def _rotate_file(home: Home) -> Rotated:
     """Both keys are on disk before any row changes, and until every row has."""
-    with ExitStack() as stack:
-        _require_stopped(stack, home)
+    with home.claimed(STOP_FIRST):
+        _require_no_servers()
         current, previous = read_secret(home.master_key), read_secret(home.previous_master_key)
         if current and previous in (None, current):
             _reseal()  # Changes nothing, but finds damage while there is still only one key.
@@ -57,20 +60,11 @@ def _rotate_file(home: Home) -> Rotated:
     return Rotated(resealed, retired)
 
 
-def _require_stopped(stack: ExitStack, home: Home) -> None:
-    """A running process would go on sealing under the key that it has read."""
-    refusal = Conflict(
-        "Stop Soulkeep first; to rotate while it runs, give it the keys as SOULKEEP_MASTER_KEY "
-        "and SOULKEEP_PREVIOUS_MASTER_KEY."
-    )
-    try:
-        stack.enter_context(locked(home.lock(up.LOCK), fcntl.LOCK_EX | fcntl.LOCK_NB))
-    except BlockingIOError:
-        raise refusal from None
+def _require_no_servers() -> None:
     with connection.cursor() as cursor:
         cursor.execute(_OTHER_SESSIONS)
         if cursor.rowcount:
-            raise refusal
+            raise Conflict(STOP_FIRST)
 
 
 def _reseal() -> int:

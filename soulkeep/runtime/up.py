@@ -1,6 +1,5 @@
 """`soulkeep up`: everything, in the foreground."""
 
-import fcntl
 import json
 import os
 import shlex
@@ -23,27 +22,22 @@ from memory.rescoring import current_rescorer
 from orgs.access import Access
 from orgs.selectors.orgs import all_orgs
 from orgs.services.accounts import operators_link
-from soulkeep.lib.errors import Conflict, Unavailable
+from soulkeep.lib.errors import Unavailable
 from soulkeep.lib.terminal import note, say
 from soulkeep.runtime import broker, daemons, installation, postgres
-from soulkeep.runtime.home import Home, locked
+from soulkeep.runtime.home import Home
 from soulkeep.runtime.processes import Supervisor
 
 HOST = "127.0.0.1"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 READY_SECONDS = 90
 PORT_SECONDS = 2
-LOCK = "up"
 
 
 def run(*, port: int, with_demo: bool) -> None:
     home = installation.current_home()
-    home.create()
     with _until_stopped(), ExitStack() as stack:
-        try:
-            stack.enter_context(locked(home.lock(LOCK), fcntl.LOCK_EX | fcntl.LOCK_NB))
-        except BlockingIOError:
-            raise Conflict(f"Soulkeep is already running from {home.path}.") from None
+        stack.enter_context(home.claimed(f"Soulkeep is already running from {home.path}."))
         supervisor = stack.enter_context(Supervisor(home.path))
         _require_free(port)
         stack.enter_context(installation.ready())

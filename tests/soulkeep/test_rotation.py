@@ -12,8 +12,8 @@ from django.utils import timezone
 
 from orgs.models import IdempotencyRecord
 from soulkeep.lib.crypto import derive_key, master_key, read_secret, seal, unseal
-from soulkeep.runtime import resealing, rotation, up
-from soulkeep.runtime.home import locked, write_secret
+from soulkeep.runtime import resealing, rotation
+from soulkeep.runtime.home import write_secret
 from soulkeep.runtime.installation import current_home
 from tests.cast import ANONYMOUS, PASSWORD, run_due_jobs
 from tests.console.test_signin import add_second_factor, code_for
@@ -198,7 +198,7 @@ def test_the_homes_own_key_is_replaced_from_wherever_a_rotation_stopped(
 
 
 def test_the_homes_own_key_is_not_replaced_under_a_running_server(acme, home, old, command):
-    with locked(home.lock(up.LOCK)):
+    with home.claimed("Another holds it."):
         assert "Stop Soulkeep first" in command("rotate-master-key").sentence
     another = connection.copy()
     another.ensure_connection()

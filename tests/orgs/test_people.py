@@ -150,4 +150,4 @@ def test_the_operator_can_free_an_address_that_another_org_took(acme, globex, co
     assert command("user", "add", squatter.user_id, "--org", "acme").code == 0
 
     assert not Account.objects.get(email=squatter.user_id).has_usable_password()
-    assert squatter.get("me")["org"] == "globex"
+    squatter.get("me", 401)

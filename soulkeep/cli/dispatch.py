@@ -1,12 +1,14 @@
 """Running a command line, and turning whatever goes wrong into one sentence."""
 
 import re
+from functools import cache
 
 import django
 import typer
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands
 from django.db import OperationalError
+from typer.core import TyperGroup
 
 from soulkeep.lib.errors import Invalid, Refusal
 from soulkeep.lib.schemas import is_storable
@@ -39,13 +41,18 @@ def _in_flags(message: str) -> str:
     return _SWITCH.sub(lambda found: "--" + found[1].replace("_", "-"), message)
 
 
-def _dispatch(arguments: list[str]) -> int:
-    if not all(map(is_storable, arguments)):
-        raise Invalid("An argument is not valid Unicode text.")
+@cache
+def _command() -> TyperGroup:
     django.setup()
     from soulkeep.cli.tree import app  # Its models can be imported only now.
 
-    command = typer.main.get_group(app)
+    return typer.main.get_group(app)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if not all(map(is_storable, arguments)):
+        raise Invalid("An argument is not valid Unicode text.")
+    command = _command()
     if arguments and arguments[0] in get_commands().keys() - command.commands.keys():
         execute_from_command_line(["soulkeep", *arguments])
         return 0

@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from functools import cache
 from threading import Barrier, get_ident
 
@@ -118,6 +119,12 @@ class Company:
         self.org = founded.org
         self.owner = Caller(founded.api_key, email)
         self.operator = Access.operator(self.org)
+
+    def copy_as(self, org, key):
+        twin = copy(self)
+        twin.org, twin.operator = org, Access.operator(org)
+        twin.owner = Caller(key, self.owner.user_id)
+        return twin
 
     def member(self, name, *scopes, role="member"):
         email = f"{name}@{self.domain}"

@@ -4,6 +4,7 @@ Nothing is wrapped in a transaction: commits, locks and policies are the real on
 are emptied after each test.
 """
 
+import gc
 import os
 import shutil
 import socket
@@ -14,7 +15,6 @@ from threading import Thread
 import psycopg
 import pytest
 import uvicorn
-from django.apps import apps
 from django.conf import settings
 from django.db import connections
 from hypothesis import settings as hypothesis_settings
@@ -25,9 +25,9 @@ from soulkeep.lib.redis import redis_client
 from soulkeep.runtime import broker, installation
 from soulkeep.runtime.home import locked
 from soulkeep.runtime.processes import Supervisor
-from tests.cast import Company
 from tests.clusters import furnish
 from tests.commands import Outcome
+from tests.foundings import Founding, empty_tables
 from tests.mailpit import Mailpit
 from tests.marks import plant
 from tests.scripted_model import ScriptedModel
@@ -42,6 +42,12 @@ SLOWEST = {"test_up.py", "test_doctor.py", "test_leaks.py"}
 def pytest_collection_modifyitems(items):
     """The longest first, so that no process is left to finish one alone."""
     items.sort(key=lambda item: item.path.name not in SLOWEST)
+
+
+def pytest_collection_finish():
+    """Or the collector would walk all that has been imported, again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
@@ -67,27 +73,32 @@ def superuser(runtime):
     """A connection that no policy binds: for looking at everything, and for tampering."""
     parameters = connections["admin"].get_connection_params()
     with psycopg.connect(**parameters, autocommit=True) as connection:
+        # The home is thrown away, so no commit need wait for the disk.
+        connection.execute("ALTER SYSTEM SET fsync = off")
+        connection.execute("SELECT pg_reload_conf()")
         yield connection
 
 
+@pytest.fixture(scope="session")
+def foundings(superuser):
+    return {name: Founding(name, superuser) for name in ("Acme", "Globex")}
+
+
 @pytest.fixture
-def database(superuser):
+def database(superuser, foundings):
     yield
-    tables = [model._meta.db_table for model in apps.get_models()]
-    with superuser.transaction():
-        superuser.execute("SET LOCAL session_replication_role = replica")
-        superuser.execute(";".join(f"DELETE FROM {table}" for table in tables))
+    empty_tables(superuser)
     redis_client().flushall()
 
 
 @pytest.fixture
-def acme(database):
-    return Company("Acme")
+def acme(database, foundings):
+    return foundings["Acme"].again()
 
 
 @pytest.fixture
-def globex(database):
-    return Company("Globex")
+def globex(database, foundings):
+    return foundings["Globex"].again()
 
 
 @pytest.fixture

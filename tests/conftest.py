@@ -9,9 +9,11 @@ import os
 import shutil
 import socket
 import time
+from functools import cache
 from ipaddress import ip_network
 from threading import Thread
 
+import httpcore2
 import psycopg
 import pytest
 import uvicorn
@@ -35,6 +37,9 @@ from tests.servers import eventually
 
 hypothesis_settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("quick")
+
+# Each of the tests' many clients would load the system's certificates again.
+httpcore2.default_ssl_context = cache(httpcore2.default_ssl_context)
 
 SLOWEST = {"test_up.py", "test_doctor.py", "test_leaks.py"}
 

@@ -23,7 +23,7 @@ from pydantic_ai.providers.openai import OpenAIProvider
 from memory.llm.endpoints import OWN_URLS, Endpoint
 from orgs.services.jobs import Setback
 from soulkeep.lib.errors import Invalid
-from soulkeep.lib.outbound import checked_address, pinned
+from soulkeep.lib.outbound import checked_address, pinned, trust
 
 LONGEST_ANSWER_BYTES = 1024**2
 # The SDKs add others from the operator's environment, which a tenant's server must not see.
@@ -103,7 +103,7 @@ class _Pinned(httpx2.AsyncHTTPTransport):
     """Goes to the address that was checked, follows no redirect, and reads only so much."""
 
     def __init__(self, address: str) -> None:
-        super().__init__()
+        super().__init__(verify=trust())
         self._address = address
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:

@@ -4,8 +4,6 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from functools import cache
-from ssl import SSLContext
 from typing import Protocol
 
 import httpx2
@@ -16,7 +14,7 @@ from soulkeep.gateway.answers import EVENT_END, Answer
 from soulkeep.gateway.calls import CLIENT_LEFT, Prepared, conclude, cost_of
 from soulkeep.lib.bridge import in_thread
 from soulkeep.lib.errors import BadGateway, GatewayTimeout
-from soulkeep.lib.outbound import pinned
+from soulkeep.lib.outbound import pinned, trust
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +41,7 @@ class Connections:
         named, key = httpx2.URL(call.endpoint.chat_url), call.endpoint.key
         if named.host not in self._pools:
             limits = httpx2.Limits(max_connections=None, max_keepalive_connections=20)
-            self._pools[named.host] = httpx2.AsyncHTTPTransport(verify=_trust(), limits=limits)
+            self._pools[named.host] = httpx2.AsyncHTTPTransport(verify=trust(), limits=limits)
         timeout = httpx2.Timeout(settings.MODEL_SECONDS, connect=CONNECT_SECONDS)
         request = httpx2.Request(
             "POST",
@@ -175,11 +173,6 @@ async def _in_whole_events(response: httpx2.Response) -> AsyncIterator[bytes]:
             searched = 0
     if held:
         yield bytes(held)
-
-
-@cache
-def _trust() -> SSLContext:
-    return httpx2.create_ssl_context()
 
 
 def _check_size(size: int) -> None:

@@ -3,7 +3,9 @@
 import socket
 from collections.abc import Mapping
 from contextlib import closing
+from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from ssl import SSLContext
 
 import httpx2
 from django.conf import settings
@@ -34,6 +36,12 @@ def checked_address(url: str) -> str:
     return str(min(addresses, key=lambda address: address.version))
 
 
+@cache
+def trust() -> SSLContext:
+    """Made once, as loading the system's certificates takes longer than most requests."""
+    return httpx2.create_ssl_context()
+
+
 def pinned(request: httpx2.Request, address: str) -> httpx2.Request:
     """Send it to the address that was checked: asking for the name again could get another."""
     request.extensions = {**request.extensions, "sni_hostname": request.url.raw_host.decode()}
@@ -44,7 +52,7 @@ def pinned(request: httpx2.Request, address: str) -> httpx2.Request:
 def post(url: str, body: bytes, headers: Mapping[str, str]) -> int:
     """The answer's status. Redirects are not followed, and the answer's body is not read."""
     address = checked_address(url)
-    with httpx2.Client(timeout=TIMEOUT_SECONDS, trust_env=False) as client:
+    with httpx2.Client(verify=trust(), timeout=TIMEOUT_SECONDS, trust_env=False) as client:
         request = client.build_request("POST", url, content=body, headers=headers)
         with closing(client.send(pinned(request, address), stream=True)) as response:
             return response.status_code

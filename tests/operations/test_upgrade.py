@@ -1,4 +1,4 @@
-"""A database that a release made and filled opens under today's code, with nothing changed."""
+"""What a release stored opens under today's code: its database, its home, and its files."""
 
 import json
 import subprocess
@@ -11,12 +11,15 @@ import time_machine
 
 from tests.cast import Caller
 from tests.operations.databases import SpareDatabase
-from tests.servers import Installation
+from tests.operations.fill_home import SECRET
+from tests.servers import Installation, eventually
+from tests.soulkeep.test_up import offline, settled
 
 pytestmark = pytest.mark.operations
 
+VERSION_1 = "49fb6cd459a5e25fab416e76f933d9688320bca6"
 # Add each release's commit.
-RELEASES = ["26a859b", "49fb6cd459a5e25fab416e76f933d9688320bca6"]
+RELEASES = ["26a859b", VERSION_1]
 ROOT = Path(__file__).resolve().parents[2]
 # Each new table adds rows to these.
 GROWING = {"django_migrations", "django_content_type", "auth_permission"}
@@ -30,6 +33,12 @@ def checked_out(commit, folder):
     folder.mkdir()
     subprocess.run(["tar", "-x"], cwd=folder, input=tree.stdout, check=True)
     return folder
+
+
+def run_on(release, script, installation, argument):
+    code = {"PYTHONPATH": str(release), "DJANGO_SETTINGS_MODULE": "soulkeep.settings"}
+    command = [sys.executable, "-P", Path(__file__).with_name(script), argument]
+    subprocess.run(command, env=installation.environment | code, check=True)
 
 
 def columns_of(connection):
@@ -66,6 +75,8 @@ def cut_to(old, new):
 def changed_answers(noted):
     for key, method, path, body, status, answer in noted:
         response = Caller(key).send(method, path, body)
+        if status == 200 and path == "/api/v1/usage":  # It counts these very requests too.
+            del answer["requests_per_minute"]["used"]
         if (response.status_code, cut_to(answer, response.json())) != (status, answer):
             yield path, answer, response.json()
 
@@ -77,11 +88,9 @@ def test_a_releases_database_and_its_backup_are_upgraded(
     release, noted = checked_out(commit, tmp_path / "release"), tmp_path / "noted.json"
     settings.ERASURE_LIST_DIR = tmp_path / "erasures"
     with SpareDatabase.created(superuser, "released") as database:
-        environment = Installation(tmp_path, **database.environment).environment
-        environment |= {"PYTHONPATH": str(release), "DJANGO_SETTINGS_MODULE": "soulkeep.settings"}
-        environment["SOULKEEP_ARCHIVE_DIR"] = str(settings.ARCHIVE_DIR)
-        script = Path(__file__).with_name("fill_release.py")
-        subprocess.run([sys.executable, "-P", script, noted], env=environment, check=True)
+        archives = {"SOULKEEP_ARCHIVE_DIR": str(settings.ARCHIVE_DIR)}
+        installation = Installation(tmp_path, **database.environment, **archives)
+        run_on(release, "fill_release.py", installation, noted)
         told = json.loads(noted.read_text())
         assert Path(told["code"]).is_relative_to(release)
         assert sum(status == 200 for *_, status, _ in told["answers"]) > 150
@@ -107,3 +116,95 @@ def test_a_releases_database_and_its_backup_are_upgraded(
             assert changed_tables(before, rows_of(connection, columns)) == journaled
             key, _, recall, *_ = told["answers"][-1]
             Caller(key).remember(recall.removesuffix("/recall"), "Written after the upgrade")
+
+
+class TestWhatVersion1Wrote:
+    """With secrets that it let in, a soul whose features are on, and passages that await review."""
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def folder(cls, runtime, tmp_path_factory):
+        return tmp_path_factory.mktemp("version-1")
+
+    @pytest.fixture(scope="class", autouse=True)
+    @classmethod
+    def installation(cls, folder):
+        installation = Installation(folder, **offline())
+        release = checked_out(VERSION_1, folder / "release")
+        run_on(release, "fill_home.py", installation, noted := folder / "noted.json")
+        assert Path(json.loads(noted.read_text())["code"]).is_relative_to(release)
+        released = Installation(folder, PYTHONPATH=str(release))
+        for words in (
+            ["backup", folder / "home.backup"],
+            ["org", "export", "--output", folder / "org.tar.gz"],
+            ["soul", "export", "Aria", "--output", folder / "aria.soul"],
+        ):
+            assert released.run(*words).code == 0
+        return installation
+
+    def assert_verifies(self, run):
+        assert run("org", "verify", "--json").json["valid"]
+        assert run("soul", "verify", "Aria", "--json").json["valid"]
+
+    def assert_is_whole(self, run):
+        def recalled(query):
+            found = run("soul", "recall", "Aria", query, "--user", "ana@acme.example", "--json")
+            return {memory["content"] for memory in found.json}
+
+        found = recalled("refunds tea Altura Oslo Bergen cat passing payday")
+        assert found >= {"Refunds take five days.", "Prefers green tea.", "Lives in Bergen."}
+        assert "User works at Altura." in found
+        assert not any(word in str(found) for word in ("Oslo", "cat", "passing", "Payday"))
+        self.assert_verifies(run)
+
+    def test_its_home_starts_and_its_backup_restores(self, installation, folder):
+        keys = json.loads((folder / "noted.json").read_text())
+
+        with (
+            installation.up() as server,
+            server.client(keys["owner"]) as owner,
+            server.client(keys["ana"]) as ana,
+        ):
+
+            def best(query):
+                return ana.post("souls/Aria/recall", json={"query": query}).json()["memories"][0]
+
+            eventually(lambda: settled(owner))
+            assert best("How does she get to the office?")["content"] == "Cycles to the office."
+            assert best("What does she drink?")["conversation"] == SECRET
+            assert ana.get("souls/Aria").json()["core_memory"]["human"] == "Runs payroll."
+            assert owner.get("souls/Aria/features").json()["heartbeat"]
+            for route in ("souls/Aria", "souls/Aria/mutations", "templates/leaky"):
+                assert SECRET in owner.get(route).text
+            assert owner.get("journal/verify").json()["valid"]
+            assert owner.get("souls/Aria/verify").json()["valid"]
+
+            # What was stored goes on changing, and the record goes on from the release's.
+            assert owner.patch("souls/Aria/core", json={"persona": "Calm"}).status_code == 200
+            while waiting := owner.get("reviews?status=pending").json()["results"]:
+                owner.post(f"reviews/{waiting[0]['id']}/approve", json={}).raise_for_status()
+            assert "the tenth" in best("When is payday?")["content"]
+            self.assert_verifies(installation.run)
+
+        assert installation.run("restore", folder / "home.backup", "--replace", "--json").json[
+            "valid"
+        ]
+        self.assert_is_whole(installation.run)
+
+    def test_its_export_of_an_org_is_imported(self, command, folder):
+        assert command("org", "import", folder / "org.tar.gz", "--json").json["souls"] == 1
+
+        self.assert_is_whole(command)
+        assert command("review", "list", "--json").json
+        assert command("soul", "features", "Aria", "--json").json["heartbeat"]
+
+    # Under `refuse`, the release itself would not take back a file that holds a secret.
+    @pytest.mark.parametrize("secrets", ["allow", "redact"])
+    def test_its_soul_file_is_imported(self, acme, command, folder, secrets):
+        acme.member("ana")
+        acme.owner.patch("policy", secrets=secrets)
+
+        imported = command("soul", "import", folder / "aria.soul", "--json").json
+
+        assert imported["chain"]["valid"]
+        self.assert_is_whole(command)

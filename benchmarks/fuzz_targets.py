@@ -23,7 +23,6 @@ from memory.learning.language import entities, facts, regard, sentiment, words
 from memory.recall.question import Wording
 from orgs import roster, tokens
 from orgs.models import Org
-from orgs.policy import Policy
 from soulkeep.editors import block, jsonc
 from soulkeep.editors.files import ProjectFile
 from soulkeep.gateway.answers import Answer
@@ -79,7 +78,7 @@ def reply(text: str) -> None:
 
 
 def _read_soul(source: Incoming | Members) -> None:
-    SoulFile(recognise(source, None).members, Policy(), zone=None, default_zone=UTC).read_entries()
+    SoulFile(recognise(source, None).members, Org(), zone=None).read_entries()
 
 
 def soul_named(name: str) -> Callable[[bytes], object]:

@@ -14,7 +14,7 @@ from benchmarks.synthetic import Mixer, settle
 from governance.services.founding import found_org
 from governance.services.souls import create_soul
 from memory.schemas import NewMemory
-from memory.write import remember
+from memory.services.remember import remember
 from orgs.access import Access
 from orgs.schemas import NewOrg
 from soulkeep.lib.chunks import chunks

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from memory.schemas import MemoryOut
 from orgs.schemas import Email, Naming, PersonOut, TimeZone, Verdict
-from soulkeep.lib.schemas import Input, Label, Moment, Output, Prose, Text, bytes_limited
+from soulkeep.lib.schemas import Input, Label, Moment, Output, Prose, Text, Verbatim, bytes_limited
 from souls.schemas import NewSoul
 
 
@@ -18,7 +18,7 @@ class RealOrg(Input):
     name: Label
     founder_name: Label
     founder_email: Email
-    password: Text
+    password: Verbatim
     fleet: Label | None = None
     time_zone: TimeZone = "UTC"
     remove_demo: bool = True
@@ -95,7 +95,7 @@ class OpenRequest(Naming):
 
 
 class OpenSearch(OpenRequest):
-    query: Annotated[Text, bytes_limited("query_bytes")] = Field(
+    query: Annotated[Verbatim, bytes_limited("query_bytes")] = Field(
         "", description="Else, the newest."
     )
 
@@ -111,10 +111,12 @@ class PersonalData(Output):
     memories: list[dict[str, Any]]
     core: list[dict[str, Any]]
     learnt: list[dict[str, Any]]
+    inner_life: list[dict[str, Any]]
     mutations: list[dict[str, Any]]
     reviews: list[dict[str, Any]]
     decisions: list[dict[str, Any]]
     keys: list[dict[str, Any]]
     reads: list[dict[str, Any]]
     readers: list[dict[str, Any]]
+    calls: list[dict[str, Any]]
     openings: list[dict[str, Any]]

@@ -12,12 +12,13 @@ from orgs.oversight_schemas import Receipt, ReviewableOut
 from orgs.schemas import Naming, ScopeName, UserId, Values
 from soulkeep.lib.pages import PageQuery
 from soulkeep.lib.schemas import (
+    Identifier,
     Label,
     Metadata,
     Moment,
     Output,
     Prose,
-    Text,
+    Verbatim,
     bytes_limited,
     not_blank,
 )
@@ -35,7 +36,9 @@ class Correction(Naming):
 class MemoryChange(Naming):
     model_config = ConfigDict(json_schema_extra={"examples": [{"pinned": True}]})
 
-    state: Literal["retired", "quarantined"] | None = Field(None, description="Cannot be undone.")
+    state: Literal["active", "retired", "quarantined"] | None = Field(
+        None, description="`active` restores a retired or quarantined memory."
+    )
     pinned: StrictBool | None = Field(None, description="Retention leaves a pinned memory alone.")
     sensitivity: Memory.Sensitivity | None = Field(None, description=SENSITIVITY)
 
@@ -49,10 +52,10 @@ class Forgetting(Naming):
     model_config = ConfigDict(json_schema_extra={"examples": [{"query": "tea"}]})
 
     id: UUID | None = None
-    query: Annotated[Text, bytes_limited("query_bytes"), AfterValidator(not_blank)] | None = Field(
-        None, description="Memories that hold every one of these words."
+    query: Annotated[Verbatim, bytes_limited("query_bytes"), AfterValidator(not_blank)] | None = (
+        Field(None, description="Memories that hold every one of these words.")
     )
-    entity: Label | None = Field(None, description="Those that name it, or that it said.")
+    entity: Identifier | None = Field(None, description="Those that name it, or that it said.")
     before: Moment | None = Field(None, description="By `occurred_at`.")
     apply: StrictBool = Field(False, description="Without it, this is a preview.")
 
@@ -86,6 +89,9 @@ class ReviewOut(ReviewableOut):
     kind: Literal["write", "correction", "share", "pattern", "idea", "core"]
     soul_id: UUID
     memory: MemoryOut
+    passage_count: int | None = Field(
+        description="For a document, which is decided whole; `memory` is its first passage."
+    )
 
     @classmethod
     def of_review(cls, review: Review) -> Self:

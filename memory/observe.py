@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 from django.db.models import Q
 from django.db.models.functions import Left
 from django.utils import timezone
 
+from memory.inner_life.services.follow_ups import note_message
 from memory.learning import rubrics, significance
 from memory.learning.language import names
 from memory.learning.language.entities import Chart, chart_of
@@ -16,31 +16,26 @@ from memory.learning.language.regard import regard_in
 from memory.learning.language.sentiment import marker_of
 from memory.learning.language.words import as_episode, has_content, sentences_of
 from memory.learning.models import Engine, Routine
-from memory.learning.schemas.learning import Exchange, Observed, Sides
+from memory.learning.schemas.learning import Exchange, Observed
 from memory.learning.selectors.echoes import without_echoes
 from memory.learning.services import growth
 from memory.learning.services.drift import note_streak
+from memory.learning.services.exchanges import Setting, setting_of
 from memory.learning.services.facts import Facts
 from memory.learning.services.graph import store_charts
-from memory.learning.signals import heard_from
-from memory.models import DEFAULT_DOMAIN, EPISODIC, Memory, Space
+from memory.models import DEFAULT_DOMAIN, EPISODIC, Memory
 from memory.periods import MOST_DATES, relative_dates
-from memory.schemas import NewMemory
 from memory.selectors.spaces import open_view
-from memory.services.spaces import place
 from memory.terms import terms_of
-from memory.write import Writing, writable_soul
+from memory.write import Origin, Writing
 from orgs.access import Access, in_org
-from orgs.models import Person
 from orgs.policy import policy_of
-from orgs.selectors.access import serving
 from orgs.services.jobs import enqueue
 from soulkeep.lib.prepared import Prepared, fetch
 from soulkeep.lib.schemas import in_zone
 from souls.models import Relationship, Soul
 from souls.moods import Marker
 from souls.selectors.state import state_of
-from souls.services.chain import sign_on_chain
 from souls.services.state import lock_temper, note_exchange, note_regard
 
 EXTRACT_JOB = "extract_with_model"
@@ -58,34 +53,6 @@ RETURNING exchanges
 """
 
 
-class Setting(NamedTuple):
-    """Where an exchange belongs, with its space locked, and its text as it may be stored."""
-
-    access: Access
-    soul: Soul
-    space: Space
-    subject: Person | None
-    said: str
-    reply: str
-
-    def memory(self, **fields: object) -> Memory:
-        now = timezone.now()
-        placed = {"org": self.access.org, "space": self.space, "subject": self.subject}
-        return Memory(**placed | {"occurred_at": now, "recorded_at": now, "confidence": 1} | fields)
-
-
-def setting_of(access: Access, reference: str, sides: Sides) -> Setting:
-    soul, policy = writable_soul(access, reference), policy_of(access.org)
-    said = policy.screened(sides.user_input, "user_input")
-    reply = policy.screened(sides.agent_output, "agent_output")
-    speaker = sides.user_id or (access.member.user_id if access.member and sides.scope else None)
-    where = NewMemory.of(content="-", user_id=speaker, scope=sides.scope)
-    [(space, subject)] = place(access, soul, [where])
-    if speaker:
-        access = serving(access, space.owner or subject)
-    return Setting(access, soul, space, subject, said, reply)
-
-
 @in_org
 def observe(access: Access, reference: str, exchange: Exchange) -> Observed:
     setting = setting_of(access, reference, exchange)
@@ -94,33 +61,39 @@ def observe(access: Access, reference: str, exchange: Exchange) -> Observed:
     marker = marker_of(setting.said) if policy_of(access.org).infer_emotion else None
     # A service key that names nobody may speak for a crowd, who have no one mood or home.
     is_one_person = bool(access.person or access.is_operator)
-    temper = lock_temper(access, soul) if is_one_person else soul
-    signed = {}
-    if is_one_person:
-        signed = note_exchange(soul, temper, marker, min(local.astimezone(UTC), now))
-    if marker and isinstance(temper, Relationship) and (regard := regard_in(setting.said, marker)):
-        note_regard(temper, *regard, min(local.astimezone(UTC), now))
-
-    if setting.space.owner_id and Soul.Feature.FOLLOW_UPS in soul.features:
-        heard_from.send(Soul, access=access, soul=soul, space=setting.space)
-
-    writing, episode = Writing(access, soul), None
-    if has_content(setting.said) or has_content(setting.reply):
-        episode = _episode(setting, exchange, marker, local)
-        writing.add([episode])
-        if episode.state == Memory.State.ACTIVE:  # Nothing is drawn from what awaits review.
-            if is_one_person:
-                signed |= _learn_facts(setting, writing, episode, local)
-            _grow(setting, episode)
-        writing.sign(**signed)
-    elif is_one_person:
-        sign_on_chain(access, soul, "bond.strengthen", signed)
+    with Writing(access, soul) as writing:
+        episode = None
+        if has_content(setting.said) or has_content(setting.reply):
+            episode = _episode(setting, exchange, marker, local)
+            writing.add([episode], Origin.PERSON)
+        elif is_one_person:
+            writing.action = "bond.strengthen"
+        # Nothing is drawn from what awaits review.
+        served = episode if episode and episode.state == Memory.State.ACTIVE else None
+        if served and is_one_person:
+            _learn_facts(setting, writing, served, local)
+        temper = lock_temper(access, soul) if is_one_person else soul
+        if is_one_person:
+            writing.signed |= _note_temper(setting, temper, marker, min(local.astimezone(UTC), now))
+        if served:
+            _grow(setting, served)
     return Observed.of(
         state_of(access, soul, temper),
         memory_ids=[memory.public_id for memory in writing.memories],
         emotion=marker and marker.label,
         significance=episode and episode.significance,
     )
+
+
+def _note_temper(
+    setting: Setting, temper: Soul | Relationship, marker: Marker | None, moment: datetime
+) -> dict[str, object]:
+    signed = note_exchange(setting.soul, temper, marker, moment)
+    if marker and isinstance(temper, Relationship) and (regard := regard_in(setting.said, marker)):
+        note_regard(temper, *regard, moment)
+    if setting.space.owner_id and Soul.Feature.FOLLOW_UPS in setting.soul.features:
+        note_message(setting.access, setting.soul, setting.space)
+    return signed
 
 
 def _episode(
@@ -171,9 +144,7 @@ def _dates(texts: Sequence[str], local: datetime) -> list[dict[str, str]]:
     ][:MOST_DATES]
 
 
-def _learn_facts(
-    setting: Setting, writing: Writing, episode: Memory, local: datetime
-) -> dict[str, object]:
+def _learn_facts(setting: Setting, writing: Writing, episode: Memory, local: datetime) -> None:
     access, facts = setting.access, Facts(writing, episode)
     if statements := statements_in(setting.said, local.date()):
         view = open_view(access, str(setting.soul.id), None)
@@ -184,7 +155,6 @@ def _learn_facts(
         episode.save(update_fields=["importance"])
     if has_content(setting.said) and _ENGINES.first(Q()):
         enqueue(access, EXTRACT_JOB, episode.public_id)
-    return {"superseded": [str(memory.public_id) for memory in facts.ended]} if facts.ended else {}
 
 
 def _grow(setting: Setting, episode: Memory) -> None:

@@ -26,6 +26,7 @@ from soulkeep.lib.schemas import (
     Output,
     Prose,
     Text,
+    Verbatim,
     bytes_limited,
     limited,
     not_blank,
@@ -109,7 +110,7 @@ class RecallQuery(Filters):
     model_config = ConfigDict(json_schema_extra={"examples": [{"query": "Tea or coffee?"}]})
 
     query: Annotated[
-        Text,
+        Verbatim,
         bytes_limited("query_bytes"),
         AfterValidator(not_blank),
     ]

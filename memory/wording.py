@@ -14,6 +14,12 @@ class Words:
     def __call__(self, text: str) -> bool:
         raise NotImplementedError
 
+    def touches(self, text: str) -> bool:
+        """Whether it has any one of them."""
+        if not self.is_indexed:
+            return not self._stop_words.isdisjoint(tokens_of(text))
+        return not self.terms.isdisjoint(terms_of(text, self._language))
+
 
 class EveryWord(Words):
     """In any order and inflection. "Not allergic" does need its "not"."""

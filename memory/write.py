@@ -1,31 +1,51 @@
-import unicodedata
-from collections.abc import Sequence
-from datetime import datetime
-from typing import NamedTuple
-from uuid import UUID, uuid5
+"""The write gate: the only code that inserts a memory.
+
+A caller says where a batch comes from, and the gate applies, in order: the grant, the pause, the
+policy on secrets, the quota, duplicates, review, the indexes and the signed record.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from enum import Enum, auto
+from typing import NamedTuple, Self
+from uuid import UUID
 
 from django.db.models import Q
-from django.utils import timezone
 
-from memory.models import SEMANTIC, Memory, Review
-from memory.schemas import NewMemory
+from memory.fingerprints import fingerprint_of
+from memory.lifecycle import Changing
+from memory.models import Memory, Review, Space
 from memory.selectors.spaces import find_in
 from memory.selectors.usage import count_stored
-from memory.services.spaces import Placement, place
+from memory.services.sources import cite, store_links
+from memory.services.spaces import require_writer
 from memory.services.vectors import mark_unembedded, request_embedding
 from memory.services.words import index_words
-from orgs.access import Access, in_org
-from orgs.policy import Policy, policy_of
+from orgs.access import Access
+from orgs.models import Person
+from orgs.policy import policy_of
+from orgs.screening import Screen
+from orgs.services.people import require_unpaused
 from orgs.services.quotas import reserve_quota
 from orgs.services.records import journal
 from orgs.services.reviews import proposed_by
-from soulkeep.lib.prepared import insert
-from soulkeep.lib.schemas import in_zone
+from soulkeep.lib.errors import Forbidden
+from soulkeep.lib.prepared import insert, insert_ungated
+from soulkeep.lib.progress import counted
 from souls.models import Soul
-from souls.selectors.souls import access_soul, require_changeable
 from souls.services.chain import sign_on_chain
 
-_SCREENED = ("content", "metadata", "entities", "speaker")
+Kind = Review.Kind
+State = Memory.State
+
+
+class Origin(Enum):
+    # Said by a person or their agent. A fact that is already there is not stored again.
+    PERSON = auto()
+    # Read from a file, and kept as the file has it. An admin may import anyone's memory.
+    IMPORT = auto()
+    # Drawn from memories in the same space, whose writers had the grant.
+    DERIVATION = auto()
 
 
 class Stored(NamedTuple):
@@ -33,151 +53,178 @@ class Stored(NamedTuple):
     is_new: bool
 
 
-@in_org
-def remember(access: Access, reference: str, items: Sequence[NewMemory]) -> list[Stored]:
-    """Store all of `items` or none. A duplicate gives back the memory that it repeats."""
-    soul = writable_soul(access, reference)
-    policy, prefix = policy_of(access.org), "memories[{}]." * (len(items) > 1)
-    items = [screened(policy, item, prefix.format(n)) for n, item in enumerate(items)]
-    placements = place(access, soul, items)
-    now = timezone.now()
-    stored = _without_duplicates(
-        [draft(access, *pair, now=now) for pair in zip(items, placements, strict=True)]
-    )
-    if new := [memory for memory, is_new in stored if is_new]:
-        store(access, soul, new)
-    return stored
-
-
-def writable_soul(access: Access, reference: str) -> Soul:
-    soul = access_soul(access, reference)
-    access.require_content()
-    require_changeable(soul)
-    return soul
-
-
-def store(
-    access: Access,
-    soul: Soul,
-    memories: Sequence[Memory],
-    *,
-    kind: Review.Kind = Review.Kind.WRITE,
-    reason: str = "",
-    **also_signed: object,
-) -> None:
-    writing = Writing(access, soul)
-    writing.add(memories, kind=kind, reason=reason)
-    writing.sign(**also_signed)
-
-
 class Writing:
-    """One transaction's new memories. The caller has checked and locked their spaces."""
+    """One transaction's new memories in a soul. The caller holds their spaces' locks.
 
-    def __init__(self, access: Access, soul: Soul) -> None:
-        self.access, self._soul = access, soul
+    It signs as its block ends, taking locks that all the soul's writers share, so end it late.
+    """
+
+    def __init__(self, access: Access, soul: Soul, action: str = "", **signed: object) -> None:
+        self.access, self.soul = access, soul
+        self.action, self.signed = action, signed
         self.memories: list[Memory] = []
+        self.waiting = 0
+        # What the write does to memories that were already there is signed with it.
+        self.changing = Changing(access, soul)
+        self._entries: list[dict[str, list[str]]] = [defaultdict(list)]
         self._reviews: list[UUID] = []
         self._review_scopes: set[str] = set()
-        self._kind = Review.Kind.WRITE
-        self._payloads: list[dict[str, object]] = []
+        self._kind = Kind.WRITE
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
+        if error is None:
+            self._sign()
 
     def add(
-        self, memories: Sequence[Memory], *, kind: Review.Kind = Review.Kind.WRITE, reason: str = ""
-    ) -> None:
-        """One that is marked as pending, or that the org's policy holds back, gets a review."""
-        reserve_quota(self.access, "memories", len(memories), count_stored)
+        self, drafts: Sequence[Memory], origin: Origin, *, kind: Kind = Kind.WRITE, reason: str = ""
+    ) -> list[Stored]:
+        """One that is drafted as pending, or that the policy holds back, gets a review."""
+        for space in {memory.space for memory in drafts}:
+            self._require_grant(space, origin, kind)
+        require_unpaused(self._people_in(drafts, kind))
+        _screen(Screen.of(self.access.org), drafts)
+        may_repeat = origin == Origin.PERSON and kind == Kind.WRITE
+        stored = _without_duplicates(drafts) if may_repeat else [Stored(d, True) for d in drafts]
+        if new := [memory for memory, is_new in stored if is_new]:
+            reserve_quota(self.access, "memories", len(new), count_stored)
+            self._insert(new, kind, reason)
+        return stored
+
+    def derive(
+        self,
+        memory: Memory,
+        *,
+        needed: Sequence[Memory] = (),
+        supporting: Sequence[Memory] = (),
+        kind: Kind = Kind.WRITE,
+        reason: str = "",
+    ) -> Memory:
+        """Add one that hangs from its sources, so that whatever befalls them reaches it."""
+        links = cite(memory, needed=needed, supporting=supporting)
+        self.add([memory], Origin.DERIVATION, kind=kind, reason=reason)
+        store_links(links)
+        return memory
+
+    def set_aside(self) -> None:
+        """For a long write: let go of the memories so far, which get an entry of their own."""
+        self.memories = []
+        self._entries.append(defaultdict(list))
+
+    def _require_grant(self, space: Space, origin: Origin, kind: Kind) -> None:
+        access = self.access
+        if origin == Origin.DERIVATION or kind == Kind.SHARE:  # A reviewer admits what is shared.
+            return
+        is_anothers = access.member is not None and space.owner_id not in {None, access.member.id}
+        if is_anothers and not (origin == Origin.IMPORT and access.is_admin):
+            raise Forbidden("A member writes only to their own personal memory.")
+        require_writer(access, space)
+
+    def _people_in(self, drafts: Sequence[Memory], kind: Kind) -> set[Person | None]:
+        """A paused member may still put right what is held about them."""
+        people = {memory.space.owner or memory.subject for memory in drafts}
+        return people - {self.access.member} if kind == Kind.CORRECTION else people
+
+    def _insert(self, memories: list[Memory], kind: Kind, reason: str) -> None:
         policy = policy_of(self.access.org)
         for memory in memories:
-            if memory.state == Memory.State.ACTIVE and policy.reviews(memory.space.scopes):
-                memory.state = Memory.State.PENDING_REVIEW
-        insert(memories)
+            if memory.state == State.ACTIVE and policy.reviews(memory.space.scopes):
+                memory.state = State.PENDING_REVIEW
+        _insert_indexed(self.access, memories)
         reviews = [
             Review(memory=memory, kind=kind, reason=reason, **proposed_by(self.access))
             for memory in memories
-            if memory.state == Memory.State.PENDING_REVIEW
+            if memory.state == State.PENDING_REVIEW
         ]
         insert(reviews)
-        index_words(self.access, memories)
-        self.memories += memories
-        self._reviews += [review.id for review in reviews]
+        # A document is decided whole, by the review of its first passage.
+        self._reviews += [r.id for r in (reviews[:1] if memories[0].document_id else reviews)]
         self._review_scopes.update(s for review in reviews for s in review.memory.space.scopes)
-        self._kind = kind
+        self.memories += memories
+        self.waiting, self._kind = self.waiting + len(reviews), kind
+        entry = self._entries[-1]
+        for memory in memories:
+            entry["ids"].append(str(memory.public_id))
+            entry["digests"].append(memory.digest)
+            entry["marks"].append(memory.marks_digest)
 
-    def set_aside(self) -> None:
-        """For a long write: keep of the memories so far only what their own entry will sign."""
-        self._close_entry()
-        self.memories = []
-
-    def sign(self, action: str = "", /, **also_signed: object) -> None:
-        """The transaction's last step, since it takes locks that all of a soul's writers share."""
-        access, kind = self.access, self._kind
-        if self.memories or not self._payloads:
-            self._close_entry()
-        first, *later = self._payloads
-        if first["count"]:
-            request_embedding(access, self._soul.id)
-        usual = "memory.supersede" if kind == Review.Kind.CORRECTION else "memory.write"
-        sign_on_chain(access, self._soul, action or usual, first | also_signed)
-        for payload in later:
-            sign_on_chain(access, self._soul, usual, payload)
+    def _sign(self) -> None:
+        access, soul = self.access, self.soul
+        payloads: list[dict[str, object]] = [
+            {"count": len(entry["ids"]), **entry} for entry in self._entries if entry
+        ]
+        if payloads:
+            request_embedding(access, soul.id)
+        elif self.action or self.changing.record:
+            payloads = [{}]
+        usual = "memory.supersede" if self._kind == Kind.CORRECTION else "memory.write"
+        for place, payload in enumerate(payloads, start=1):
+            first = self.signed if place == 1 else {}
+            last = self.changing.record if place == len(payloads) else {}
+            sign_on_chain(
+                access, soul, (place == 1 and self.action) or usual, payload | first | last
+            )
         if self._reviews:
             ids = [str(review_id) for review_id in self._reviews]
-            asked = {"soul": str(self._soul.id), "kind": kind, "reviews": ids}
+            asked = {"soul": str(soul.id), "kind": self._kind, "reviews": ids}
             journal(access, "review.requested", asked, scope=sorted(self._review_scopes))
 
-    def _close_entry(self) -> None:
-        mark_unembedded(self.memories)
-        ids = [str(memory.public_id) for memory in self.memories]
-        digests = [memory.digest for memory in self.memories]
-        self._payloads.append({"count": len(ids), "ids": ids, "digests": digests})
+
+class Restoring:
+    """An org's memories, from its export. They passed the gate once, and their chains come too.
+
+    So only the policy on secrets applies again, and only what it redacts is signed.
+    """
+
+    def __init__(self, access: Access, screen: Screen) -> None:
+        self._access, self._screen = access, screen
+        self._redacted: dict[UUID, dict[str, dict[str, list[str]]]] = {}
+
+    def add(self, memories: Sequence[Memory]) -> None:
+        for memory in memories:
+            if changes := self._screen.changes_to(memory):
+                self._redact(memory, changes)
+        _insert_indexed(self._access, memories)
+
+    def sign(self) -> None:
+        """Once the chains are in."""
+        for soul in Soul.objects.filter(id__in=self._redacted).order_by("id"):
+            sign_on_chain(self._access, soul, "memory.redact", self._redacted[soul.id])
+
+    def _redact(self, memory: Memory, changes: Mapping[str, object]) -> None:
+        digest, marks = memory.digest, memory.marks_digest
+        for field, value in changes.items():
+            setattr(memory, field, value)
+        memory.fingerprint = fingerprint_of(memory)
+        signed = self._redacted.setdefault(memory.space.soul_id, {"rewritten": {}, "changed": {}})
+        signed["rewritten"][str(memory.public_id)] = [digest, memory.digest]
+        signed["changed"][str(memory.public_id)] = [marks, memory.marks_digest]
 
 
-def fingerprint_of(memory: Memory) -> UUID | None:
-    """Only facts can repeat: the same words said twice are two episodes."""
-    # And to call one a duplicate of a memory that is withheld would give that memory away.
-    is_withheld = memory.sensitivity != Memory.Sensitivity.NORMAL or (
-        memory.space.scopes and memory.visibility != Memory.Visibility.PUBLIC
-    )
-    if memory.layer != SEMANTIC or is_withheld:
-        return None
-    # The same words about two people are two facts: one must not be shown, or erased, for both.
-    text = unicodedata.normalize("NFC", memory.content.strip())
-    return uuid5(memory.space_id, f"{memory.subject_id}\n{memory.domain}\n{text}")
+def link_imported(links: Mapping[int, Mapping[str, object]]) -> None:
+    """The end of an import's insert, put off since a link may lead to a later memory."""
+    for memory_id, fields in counted(links.items(), "Linking memories", len(links)):
+        Memory.ungated.filter(id=memory_id).update(**fields)
 
 
-def screened(policy: Policy, item: NewMemory, prefix: str = "") -> NewMemory:
-    texts = {name: policy.screened(getattr(item, name), prefix + name) for name in _SCREENED}
-    return item.model_copy(update=texts)
+def _screen(screen: Screen, drafts: Sequence[Memory]) -> None:
+    for place, memory in enumerate(drafts):
+        screen.row(memory, f"memories[{place}]." * (len(drafts) > 1))
+        memory.fingerprint = fingerprint_of(memory)
 
 
-def draft(access: Access, item: NewMemory, placement: Placement, *, now: datetime) -> Memory:
-    memory = Memory(
-        org=access.org,
-        space=placement.space,
-        subject=placement.subject,
-        content=item.content,
-        layer=item.layer,
-        domain=item.domain,
-        importance=item.importance,
-        confidence=item.confidence,
-        emotion=item.emotion or "",
-        speaker=item.speaker or "",
-        conversation=item.conversation or "",
-        occurred_at=in_zone(item.occurred_at, access.org.zone) if item.occurred_at else now,
-        recorded_at=now,
-        entities=item.entities,
-        visibility=item.visibility,
-        metadata=item.metadata,
-        sensitivity=item.sensitivity,
-    )
-    memory.fingerprint = fingerprint_of(memory)
-    return memory
-
-
-def _without_duplicates(drafts: list[Memory]) -> list[Stored]:
+def _without_duplicates(drafts: Sequence[Memory]) -> list[Stored]:
     fingerprints = {memory.fingerprint for memory in drafts} - {None}
     spaces = {memory.space for memory in drafts}
-    same = Q(fingerprint__in=fingerprints, state=Memory.State.ACTIVE)
+    same = Q(fingerprint__in=fingerprints, state=State.ACTIVE)
     known = {m.fingerprint: m for m in find_in(spaces, same)} if fingerprints else {}
     firsts = [known.setdefault(d.fingerprint, d) if d.fingerprint else d for d in drafts]
     return [Stored(first, first is own) for first, own in zip(firsts, drafts, strict=True)]
+
+
+def _insert_indexed(access: Access, memories: Sequence[Memory]) -> None:
+    insert_ungated(memories)
+    index_words(access, memories)
+    mark_unembedded(memories)

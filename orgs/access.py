@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import wraps
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 from uuid import UUID
 
 from django.db.models import Q
@@ -11,8 +11,10 @@ from django.db.models import Q
 from orgs.models import ApiKey, Org, Person, Role
 from orgs.models.people import ADMIN_ROLES
 from orgs.scopes import EVERY_GRANT, WHOLE_ORG, Grants, Level, covering
+from orgs.screening import Screen
 from orgs.tenancy import org_transaction
 from soulkeep.lib.errors import Forbidden
+from soulkeep.lib.schemas import Input
 
 OPERATOR = "operator"
 
@@ -159,11 +161,18 @@ _Result = TypeVar("_Result")
 def in_org(
     function: Callable[Concatenate[Access, _Arguments], _Result],
 ) -> Callable[Concatenate[Access, _Arguments], _Result]:
-    """Run a service or selector in a transaction that sees its caller's org."""
+    """Run a service or selector in a transaction that sees its caller's org.
+
+    Any `Input` that it is given is first held to the org's policy on secrets.
+    """
 
     @wraps(function)
     def run(access: Access, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        def screened(value: Any) -> Any:
+            return Screen.of(access.org).value(value) if isinstance(value, Input) else value
+
+        given, named = list(map(screened, args)), {n: screened(v) for n, v in kwargs.items()}
         with org_transaction(access.org.id):
-            return function(access, *args, **kwargs)
+            return function(access, *given, **named)
 
     return run

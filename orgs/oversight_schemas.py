@@ -9,7 +9,7 @@ from pydantic import Field, StrictBool, model_validator
 from orgs.models import Delivery, Hold, Opening
 from orgs.schemas import Naming, ScopeName, Secret, UserId, Values
 from soulkeep.lib.pages import PageQuery
-from soulkeep.lib.schemas import Input, Label, Output, Prose, Text
+from soulkeep.lib.schemas import Input, Label, Output, Prose, Verbatim
 
 
 class Receipt(Output):
@@ -85,7 +85,7 @@ class Pause(Naming):
 
 
 class NewWebhook(Input):
-    url: Annotated[Text, Field(max_length=2000, examples=["https://hooks.example/soulkeep"])]
+    url: Annotated[Verbatim, Field(max_length=2000, examples=["https://hooks.example/soulkeep"])]
     events: Values = Field([], description="Prefixes such as `review.`; by default, all events.")
 
 

@@ -1,15 +1,13 @@
 """An org's rules for reviews, secrets and retention. They travel on its row, so cost no query."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
 from orgs.models import Org
 from orgs.schemas import ScopeName
-from orgs.scopes import covering
-from soulkeep.lib.credentials import findings_in, redacted
-from soulkeep.lib.errors import Invalid
+from orgs.scopes import Grants, Level
 from soulkeep.lib.schemas import Input, Label, Prose
 
 Days = Annotated[StrictInt, Field(ge=1, le=36_500)]
@@ -48,23 +46,9 @@ class Policy(Input):
     notice: Prose = Field("", description="Shown to every member in My memory.")
 
     def reviews(self, scopes: Iterable[str]) -> bool:
-        return not covering(scopes).isdisjoint(self.review_scopes)
-
-    def screened(self, value: Any, field: str) -> Any:
-        """Text, or JSON that holds some, as it may be stored."""
-        if self.secrets == "allow":
-            return value
-        if isinstance(value, dict):
-            return {self.screened(k, field): self.screened(v, field) for k, v in value.items()}
-        if isinstance(value, list):
-            return [self.screened(item, field) for item in value]
-        findings = findings_in(value) if isinstance(value, str) else []
-        if findings and self.secrets == "refuse":
-            kind = findings[0].kind
-            raise Invalid.field(
-                field, f"Seems to hold a secret ({kind}); the org's policy refuses it."
-            )
-        return redacted(value, findings) if findings else value
+        """Whether the readers of a reviewed scope would be served what is shared with these."""
+        readers = Grants(dict.fromkeys(self.review_scopes, Level.READ))
+        return any(map(readers.reads, scopes))
 
 
 def policy_of(org: Org) -> Policy:

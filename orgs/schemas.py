@@ -21,7 +21,7 @@ from pydantic import (
 
 from orgs.models import ApiKey, Grant, Invite, Person, Role
 from orgs.scopes import GRAMMAR, Level, parse_grants
-from soulkeep.lib.schemas import Input, Label, Moment, Output, Prose, Text
+from soulkeep.lib.schemas import Identifier, Input, Label, Moment, Output, Prose, Verbatim
 
 NO_STEMMING = "none"
 
@@ -61,9 +61,9 @@ def normal_user_id(name: str) -> str:
     return name.lower() if "@" in name else name
 
 
-ScopeName = Annotated[Label, AfterValidator(_scope), Field(examples=["org:sales:*"])]
-Email = Annotated[Label, AfterValidator(_email), Field(examples=["ana@example.com"])]
-UserId = Annotated[Label, AfterValidator(normal_user_id), Field(examples=["customer-17"])]
+ScopeName = Annotated[Identifier, AfterValidator(_scope), Field(examples=["org:sales:*"])]
+Email = Annotated[Identifier, AfterValidator(_email), Field(examples=["ana@example.com"])]
+UserId = Annotated[Identifier, AfterValidator(normal_user_id), Field(examples=["customer-17"])]
 TimeZone = Annotated[Label, AfterValidator(_time_zone), Field(examples=["Europe/Lisbon"])]
 Language = Annotated[Label, AfterValidator(_language), Field(examples=["english"])]
 Values = Annotated[list[Label], Field(max_length=50)]
@@ -162,7 +162,9 @@ def _written_out(value: object) -> object:
 class BulkInvite(Input):
     model_config = ConfigDict(json_schema_extra={"examples": [{"text": "ana@example.com"}]})
 
-    text: Text | None = Field(None, description="CSV, in place of an uploaded CSV or XLSX file.")
+    text: Verbatim | None = Field(
+        None, description="CSV, in place of an uploaded CSV or XLSX file."
+    )
     role: Role = Field(Role.MEMBER, description="For rows that give none.")
     scopes: Annotated[GrantList, BeforeValidator(_written_out)] = Field(
         [], description="For rows that give none. In a form: `org:sales:*,org:hr=read`."
@@ -171,9 +173,9 @@ class BulkInvite(Input):
 
 
 class Acceptance(Input):
-    token: Label
+    token: Identifier
     name: Annotated[Label, Field(examples=["Ana"])]
-    password: Annotated[Text, Field(min_length=1, max_length=1024)]
+    password: Annotated[Verbatim, Field(min_length=1, max_length=1024)]
 
 
 class MemberChange(Input):

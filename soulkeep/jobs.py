@@ -6,6 +6,7 @@ from governance.erasure.people import erase_slice
 from governance.erasure.retention import RETENTION_JOB, apply_retention
 from governance.services import notices
 from governance.services.checkpoints import CHECKPOINT_JOB, make_scheduled_checkpoint
+from governance.services.marks import SIGN_MARKS_JOB, sign_marks
 from memory.dreaming.services import runs
 from memory.dreaming.services.reflecting import REFLECT_WITH_MODEL_JOB
 from memory.inner_life.services import follow_ups, growth, heartbeat, seed
@@ -38,6 +39,7 @@ JOBS: dict[str, Handler] = {
     # Governance
     ERASE_JOB: Handler(erase_slice),
     RETENTION_JOB: Handler(apply_retention),
+    SIGN_MARKS_JOB: Handler(sign_marks),
     CHECKPOINT_JOB: Handler(make_scheduled_checkpoint),
     # Learning and dreams
     **dict.fromkeys(runs.STAGES, Handler(runs.advance)),

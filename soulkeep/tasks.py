@@ -14,6 +14,7 @@ from django.db import DatabaseError
 from governance.erasure.retention import RETENTION_JOB
 from governance.selectors.reviews import count_to_decide
 from governance.services.checkpoints import CHECKPOINT_JOB
+from governance.services.marks import request_missing_marks
 from governance.services.notices import DIGESTS_JOB
 from memory.read_log import prune_logs, store_reads
 from memory.services.rebuilding import follow_embedder
@@ -64,6 +65,7 @@ def tidy() -> None:
 
 def _tidy_org(access: Access) -> None:
     follow_embedder(access)
+    request_missing_marks(access)
     prune_idempotency_records(access)
     prune_jobs(access)
     prune_transfers(access)
@@ -93,4 +95,4 @@ def _count_seats(*, sender: Any, **signal_details: object) -> None:
 
 @signals.worker_ready.connect
 def _tidy_on_start(**signal_details: object) -> None:
-    tidy.delay()  # A start is when the embedder can have changed.
+    tidy.delay()  # A start is when the embedder, or the release, can have changed.

@@ -5,7 +5,8 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from orgs.models import Entity, Head, OrgForeignKey, Person, Record, Reviewable, Scoped
-from soulkeep.lib.crypto import new_salt
+from soulkeep.lib.crypto import new_salt, salted_digest
+from soulkeep.lib.gated import Gated, GatedManager
 
 ROOT_ROLE = "root"
 NEW_BOND = 50
@@ -42,7 +43,7 @@ class Temper(models.Model):
         abstract = True
 
 
-class Soul(Scoped, Temper):
+class Soul(Scoped, Temper, Gated):
     class Lifecycle(models.TextChoices):
         BORN = "born"
         ACTIVE = "active"
@@ -75,7 +76,10 @@ class Soul(Scoped, Temper):
         "scopes",
         "evolution_mode",
         "immutable_traits",
+        "features",
     )
+    # Its temper is how it is now, not who it is.
+    open_fields = frozenset(field.name for field in Temper._meta.fields)
 
     did = models.TextField()
     name = models.TextField()
@@ -98,6 +102,9 @@ class Soul(Scoped, Temper):
     features = ArrayField(
         models.TextField(choices=Feature), default=list, db_default=[], help_text="Opted in to."
     )
+
+    objects = GatedManager["Soul"]()
+    ungated = models.Manager["Soul"]()
 
     class Meta:
         constraints = [
@@ -171,10 +178,17 @@ class Relationship(Entity, Temper):
             models.UniqueConstraint(fields=["org", "soul", "person"], name="one_relationship")
         ]
 
+    @property
+    def human_digest(self) -> str:
+        return salted_digest(bytes(self.salt), [str(self.person_id), self.human])
+
 
 class TrustChain(Head):
     # Repeats the soul's lifecycle on the row that writers lock, so none can slip in afterwards.
     soul_is_retired = models.BooleanField(default=False)
+    signs_marks = models.BooleanField(
+        default=False, db_default=False, help_text="Not until a chain of format 1 has caught up."
+    )
     soul = OrgForeignKey(Soul, when_deleted="protect", related_name="+", db_index=False)
 
     class Meta:

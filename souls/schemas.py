@@ -142,6 +142,10 @@ class EvolutionOut(Output):
         return cls.of(soul, mode=soul.evolution_mode)
 
 
+class EvolutionOutcome(EvolutionOut):
+    proposals: list[MutationOut] = Field(description="A change of mode that waits for review.")
+
+
 class Difference(Output):
     trait: str
     old: Any

@@ -16,10 +16,15 @@ Snapshot = dict[str, Any]
 # Not parts of a snapshot: one person's core text, and a whole earlier version.
 HUMAN, VERSION = "human", "version"
 AXIOMS = "axioms"
+# Proposed only where an admin needs a second approver: who an imported soul is, making one
+# autonomous, and (of the root soul) ending that rule.
+IDENTITY, MODE, SEPARATE_APPROVER = "identity", "evolution_mode", "separate_approver"
+SETTINGS = (IDENTITY, MODE, SEPARATE_APPROVER)
 FREE_TEXT = ("persona", HUMAN, "origin_story", "prime_directive")
 # What a rollback restores. Who may use a soul, and how it may change, are not part of who it is;
 # and only an amendment changes its axioms.
 RESTORED = ("name", "archetype", "role", "core_values", "dna", "skills", *FREE_TEXT)
+IDENTITY_FIELDS = (*(field for field in RESTORED if field != "name"), AXIOMS, MODE)
 
 
 class _Identity(Input):
@@ -45,7 +50,7 @@ def flattened(snapshot: Snapshot) -> dict[str, Any]:
     """With DNA as dotted paths."""
     dna = {f"{g}.{name}": v for g, traits in snapshot["dna"].items() for name, v in traits.items()}
     plain = {name: value for name, value in snapshot.items() if name != "dna"}
-    return plain | {AXIOMS: snapshot.get(AXIOMS, [])} | dna
+    return plain | {name: snapshot.get(name, []) for name in (AXIOMS, "features")} | dna
 
 
 def differences(before: Snapshot, after: Snapshot) -> Iterator[tuple[str, Any, Any]]:

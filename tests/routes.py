@@ -33,7 +33,7 @@ class Operation(NamedTuple):
         if self.body is None:
             return None
         schema = self.body.model_json_schema()
-        body = _example(schema, schema.get("$defs", {}))
+        body = example_of(schema, schema.get("$defs", {}))
         self.body.parse(body)  # A body that is refused outright would test nothing.
         return body
 
@@ -73,15 +73,15 @@ def _operations(route, view):
             )
 
 
-def _example(schema, definitions):
+def example_of(schema, definitions):
     if "$ref" in schema:
-        return _example(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+        return example_of(definitions[schema["$ref"].rpartition("/")[2]], definitions)
     if choices := schema.get("examples") or schema.get("enum"):
         return choices[0]
     match schema.get("type"):
         case "object":
             required = schema.get("required", [])
-            return {name: _example(schema["properties"][name], definitions) for name in required}
+            return {name: example_of(schema["properties"][name], definitions) for name in required}
         case "array":
-            return [_example(schema["items"], definitions)]
+            return [example_of(schema["items"], definitions)]
     return "some text that will do"

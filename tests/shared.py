@@ -12,3 +12,12 @@ def shared_file(name):
     if not path.exists():
         pytest.skip(f"needs ../shared/{name}, which is not part of the project")
     return path
+
+
+def sources():
+    """The product's code by path, less its migrations."""
+    packages = ["soulkeep", "workers", "governance", "memory", "souls", "orgs"]
+    files = (path for package in packages for path in (CHECKOUT / package).rglob("*.py"))
+    return {
+        str(f.relative_to(CHECKOUT)): f.read_text() for f in files if "migrations" not in f.parts
+    }

@@ -21,7 +21,6 @@ from memory.models import IndexState, Memory
 from memory.services.rebuilding import reembed_slice
 from memory.services.vectors import embed_on_trial
 from orgs.access import Access, in_org
-from orgs.policy import policy_of
 from orgs.services.jobs import Postponed
 from orgs.services.orgs import lock_org
 from orgs.services.records import journal
@@ -45,7 +44,6 @@ def pin_gate(access: Access, reference: str, new: NewGate) -> GateOut:
     lock_org(access)  # As erasure does, which must find the memories that this names.
     soul = lock_changeable_soul(soul)
     gate = Gate(org=access.org, soul=soul, version=soul.version)
-    stated = policy_of(access.org).screened(new.model_dump(mode="json"), "assertions")
     probe = Probe(access, soul, gate.salt)
     rows = [
         PinnedAssertion(
@@ -55,7 +53,7 @@ def pin_gate(access: Access, reference: str, new: NewGate) -> GateOut:
             stated=assertion.model_dump(mode="json"),
             baseline=_baseline(probe, assertion, soul, f"assertions[{place}]"),
         )
-        for place, assertion in enumerate(NewGate.parse(stated).assertions)
+        for place, assertion in enumerate(new.assertions)
     ]
     gate.pins = [pin_of(gate, row) for row in rows]
     Gate.objects.filter(soul=soul).delete()
@@ -87,8 +85,8 @@ def remove_gate(access: Access, reference: str) -> None:
     journal(access, "gate.removed", {"soul": str(soul.id)}, scope=soul.scopes)
 
 
-def guard(
-    *, access: Access, soul: Soul, candidate: traits.Snapshot, **signal_details: object
+def check_continuity_gate(
+    access: Access, soul: Soul, candidate: traits.Snapshot
 ) -> dict[str, object]:
     """Refuse a change that the gate blocks. The chain binds a pass to all three digests."""
     gate = gates().filter(soul=soul).first()

@@ -1,9 +1,6 @@
 """A transfer's file, sealed in the database between the web process and the worker."""
 
 from typing import IO
-from uuid import UUID
-
-from django.db.models import F, Q
 
 from governance.copies.models import Chunk, Transfer
 from soulkeep.lib.crypto import master_key, seal, unseal
@@ -26,11 +23,3 @@ def staged(transfer: Transfer) -> IO[bytes]:
     for sealed in transfer.chunks.order_by("number").values_list("sealed", flat=True).iterator(4):
         file.write(unseal(bytes(sealed), master_key(PURPOSE)))
     return rewound(file)
-
-
-def outdate_exports(*, soul_ids: list[UUID] | None, **signal_details: object) -> None:
-    """A waiting file may hold what was just erased, so it goes; one being made starts again."""
-    touched = Q() if soul_ids is None else Q(soul__in=soul_ids) | Q(soul=None)
-    exports = Transfer.objects.filter(touched, kind__in=EXPORTS)
-    if exports.update(erasures=F("erasures") + 1):
-        exports.filter(sealed_request=None).delete()

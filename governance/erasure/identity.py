@@ -1,85 +1,98 @@
-"""Taking erased words out of a soul's proposals, versions and core memory.
-
-The caller holds the soul's lock, and signs what these return.
-"""
+"""Taking erased words out of a soul's proposals, versions and core memory."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
 
+from governance import changes
 from orgs.access import Access
 from orgs.models import Reviewable
 from souls import traits
 from souls.models import Mutation, Relationship, Soul
-from souls.services.versions import save_human, save_version
 
 Matcher = Callable[[str], bool]
 ERASED = "[erased]"
-TEXT_ERASED = "text erased"
 
 _SENTENCE = re.compile(r"[^.!?\n]+(?:[.!?]+(?=\S)[^.!?\n]*)*[.!?]*")
 
 
 class SoulErasure:
+    """Works out what must go from one soul, and changes nothing until `carry_out`."""
+
     def __init__(self, access: Access, soul: Soul) -> None:
         self._access, self.soul = access, soul
-        self.counts: Counter[str] = Counter()
-        self.ids: list[UUID] = []
-        self.signed: dict[str, object] = {}
+        self.proposals: set[UUID] = set()
+        self._versions: set[UUID] = set()
+        self._fields: traits.Snapshot = {}
+        self._humans: dict[Relationship, str] = {}
+        # What was taken out, for the erasure list: the soul's own sentences under None.
+        self.sentences: dict[UUID | None, set[str]] = defaultdict(set)
+
+    @property
+    def counts(self) -> Counter[str]:
+        core = bool(self._fields) + len(self._humans)
+        return +Counter(proposals=len(self.proposals), versions=len(self._versions), core=core)
+
+    @property
+    def ids(self) -> list[UUID]:
+        return [*self.proposals, *([self.soul.id] if self._fields or self._humans else [])]
 
     def proposals_citing(self, memory_ids: Sequence[UUID]) -> None:
         """They go with their evidence; and so does any text that one of them gave the soul."""
         citing = Mutation.objects.filter(soul=self.soul, evidence__overlap=memory_ids)
-        applied = citing.filter(status=Reviewable.Status.APPROVED, trait__in=traits.FREE_TEXT)
-        texts = list(applied.order_by("-decided_at"))
-        self._delete(citing)
-        for mutation in texts:
+        self.proposals.update(citing.values_list("id", flat=True))
+        for mutation in citing.filter(
+            status=Reviewable.Status.APPROVED, trait__in=traits.FREE_TEXT
+        ):
             added = set(_sentences(mutation.new_value)) - set(_sentences(mutation.old_value))
-            self.words(added.__contains__, Mutation.objects.filter(soul=self.soul), identity=True)
+            self.proposals_with(added.__contains__, Mutation.objects.all())
+            self.identity(added.__contains__)
             if mutation.trait == traits.HUMAN:
                 self.core_text(added.__contains__, mutation.person_id)
 
-    def words(self, matches: Matcher, proposals: QuerySet[Mutation], *, identity: bool) -> None:
-        """Delete those of `proposals` that match; with `identity`, also scrub the soul itself."""
-        texts = proposals.values_list("id", "reason", "decision_reason", "old_value", "new_value")
-        doomed = [row[0] for row in texts if _scrubbed(list(row[1:]), matches) != list(row[1:])]
-        self._delete(Mutation.objects.filter(id__in=doomed))
-        if not identity:
-            return
-        fields = [field for field in traits.RESTORED if field != "name"]
+    def proposals_with(self, matches: Matcher, among: QuerySet[Mutation]) -> None:
+        fields = ("id", "reason", "decision_reason", "old_value", "new_value")
+        rows = among.filter(soul=self.soul).values_list(*fields)
+        self.proposals.update(row_id for row_id, *texts in rows if holds_match(texts, matches))
 
-        def changes(snapshot: traits.Snapshot) -> traits.Snapshot:
-            scrubbed = {field: _scrubbed(snapshot[field], matches) for field in fields}
-            return {field: value for field, value in scrubbed.items() if value != snapshot[field]}
+    def identity(self, matches: Matcher) -> None:
+        """From the soul as it is, and every version that has the words."""
+        matches = self._noting(matches, None)
 
-        def has_them(snapshot: traits.Snapshot) -> bool:
+        def scrubbed(snapshot: traits.Snapshot) -> traits.Snapshot:
+            found = {f: _scrubbed(snapshot[f], matches) for f in traits.RESTORED if f != "name"}
+            return {field: value for field, value in found.items() if value != snapshot[field]}
+
+        for version in self.soul.versions.all():
             # Today's axioms change only by amendment, so the versions that have them stay too.
-            former = [a for a in snapshot.get(traits.AXIOMS, []) if a not in self.soul.axioms]
-            return bool(changes(snapshot)) or holds_match(former, matches)
-
-        holding = [version.id for version in self.soul.versions.all() if has_them(version.snapshot)]
-        self.counts["versions"] += self.soul.versions.filter(id__in=holding).delete()[0]
-        if live := changes(self.soul.snapshot):
-            for field, value in live.items():
-                setattr(self.soul, field, value)
-            self.signed |= save_version(self._access, self.soul, TEXT_ERASED)
-            self.counts["core"] += 1
-            self.ids.append(self.soul.id)
+            axioms = version.snapshot.get(traits.AXIOMS, [])
+            former = [axiom for axiom in axioms if axiom not in self.soul.axioms]
+            if scrubbed(version.snapshot) or holds_match(former, matches):
+                self._versions.add(version.id)
+        self._fields |= scrubbed(self.soul.snapshot | self._fields)
 
     def core_text(self, matches: Matcher, person_id: UUID | None) -> None:
         for held in Relationship.objects.filter(soul=self.soul, person=person_id):
-            if (text := _scrubbed(held.human, matches)) != held.human:
-                self.signed |= save_human(self._access, self.soul, held.person, text)
-                self.counts["core"] += 1
-                self.ids.append(self.soul.id)
+            before = self._humans.get(held, held.human)
+            if (text := _scrubbed(before, self._noting(matches, person_id))) != before:
+                self._humans[held] = text
 
-    def _delete(self, mutations: QuerySet[Mutation]) -> None:
-        self.ids += mutations.values_list("id", flat=True)
-        self.counts["proposals"] += mutations.delete()[0]
+    def carry_out(self) -> None:
+        Mutation.objects.filter(id__in=self.proposals).delete()
+        self.soul.versions.filter(id__in=self._versions).delete()
+        changes.erase_text(self._access, self.soul, self._fields, self._humans)
+
+    def _noting(self, matches: Matcher, person_id: UUID | None) -> Matcher:
+        def note(sentence: str) -> bool:
+            if is_match := matches(sentence):
+                self.sentences[person_id].add(sentence)
+            return is_match
+
+        return note
 
 
 def holds_match(value: Any, matches: Matcher) -> bool:

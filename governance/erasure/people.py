@@ -11,17 +11,20 @@ from django.db import IntegrityError, connection, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from governance.erasure.erasure import Erasure, on_hold
-from governance.services.policy import ON_HOLD, require_no_hold
+from governance.erasure.erasure import Erasure
+from governance.erasure.participants import sweep
+from governance.erasure.sweeps import Gone
 from memory.models import Attachment, Item, Memory, Review, Space, Trace
 from memory.selectors.forgetting import holding
+from memory.selectors.oversight import on_hold
 from memory.wording import Phrase
 from orgs.access import Access, in_org
-from orgs.models import Account, AccountOrg, Invite, Job, Person
+from orgs.locks import lock_for_erasure
+from orgs.models import Account, AccountOrg, Job, Person
+from orgs.selectors.oversight import ON_HOLD, require_no_hold
 from orgs.selectors.people import access_person
 from orgs.selectors.records import receipt_of
 from orgs.services.erasure_list import list_erasure
-from orgs.services.idempotency import erase_answers
 from orgs.services.jobs import Postponed, enqueue, open_job
 from orgs.services.members import ERASE_JOB, offboard_member
 from orgs.services.orgs import lock_org
@@ -43,6 +46,7 @@ def erase_person(access: Access, user_id: str) -> Job:
     access.require_admin("erase a person")
     lock_org(access)
     person = access_person(access, user_id)
+    lock_for_erasure(access, person=person)
     require_no_hold(access, person)
     if _memories_of(person).filter(on_hold()).exists():
         raise Conflict(ON_HOLD)
@@ -69,35 +73,44 @@ def erase_slice(access: Access, person_id: UUID) -> bool:
 
 
 def _erase_slice(access: Access, person_id: UUID) -> bool:
-    erasure = Erasure(access)
-    # Under this lock nothing new can refer to them, so the last slice really is the last.
-    person = Person.objects.select_for_update().filter(id=person_id).first()
-    if person is None:
+    if (person := lock_to_erase(access, person_id)) is None:
         return False
     require_no_hold(access, person)
-    job = open_job(ERASE_JOB, person_id).select_for_update().get()
-    job.result = erase_some_of(access, erasure, person, (job.result or {}).get("memories", 0))
-    job.save(update_fields=["result"])
-    return "receipt" not in job.result
+    job = open_job(ERASE_JOB, person_id)
+    result = erase_some_of(access, person, (job.get().result or {}).get("memories", 0))
+    job.update(result=result)
+    return "receipt" not in result
 
 
-def erase_some_of(
-    access: Access, erasure: Erasure, person: Person, erased_so_far: int
-) -> dict[str, Any]:
+def lock_to_erase(access: Access, person_id: UUID) -> Person | None:
+    """Under these locks nothing new is written about them, so the last slice really is the last."""
+    lock_org(access)
+    person = Person.objects.filter(id=person_id).first()
+    lock_for_erasure(access, person=person)
+    return person
+
+
+def erase_some_of(access: Access, person: Person, erased_so_far: int) -> dict[str, Any]:
     """One slice. The counts that it returns have a `receipt` once the person is gone."""
-    erasure.memories(_memories_of(person).values_list("id", flat=True)[:SLICE])
-    is_last = not erasure.layers
-    if is_last:
-        theirs = Q(space__owner=person) | Q(subject=person) | Q(corrector=person)
-        erasure.traces(Trace.objects.filter(id__in=Trace.objects.filter(theirs).values("id")))
-        erasure.attachments_of(person.id)
-        for phrase in _phrases(access, person):
-            erasure.attachment_words(Attachment.objects.filter(soul=None), phrase)
-            # A kept file, such as a seed, can be about them without ever giving their `user_id`.
-            erasure.attachment_words(Attachment.objects.all(), phrase, kind=Item.Kind.FILE)
-    counts = {"memories": erased_so_far + erasure.layers.total()}
-    erasure.sign()
-    return _finish(access, person, counts) if is_last else counts
+    memories = list(_memories_of(person).values_list("id", flat=True)[:SLICE])
+    theirs = Q(space__owner=person) | Q(subject=person) | Q(corrector=person)
+    traces = list(Trace.objects.filter(theirs).values_list("id", flat=True)[:SLICE])
+    if memories or traces:
+        erasure = Erasure(access, memories=memories, traces=traces)
+        erasure.carry_out()
+        return {"memories": erased_so_far + erasure.layers.total()}
+    erasure = Erasure(access, spaces=Space.objects.filter(owner=person))
+    # Whoever is adding any other row that refers to them finishes first, or finds them gone.
+    list(Person.objects.filter(id=person.id).select_for_update())
+    if _memories_of(person).exists():  # A routine in one of their spaces got in first.
+        return {"memories": erased_so_far}
+    erasure.attachments_of(person.id)
+    for phrase in _phrases(access, person):
+        erasure.attachment_words(Attachment.objects.filter(soul=None), phrase)
+        # A kept file, such as a seed, can be about them without ever giving their `user_id`.
+        erasure.attachment_words(Attachment.objects.all(), phrase, kind=Item.Kind.FILE)
+    erasure.carry_out()
+    return _finish(access, person, {"memories": erased_so_far})
 
 
 def _memories_of(person: Person) -> QuerySet[Memory]:
@@ -108,11 +121,9 @@ def _memories_of(person: Person) -> QuerySet[Memory]:
 
 
 def _finish(access: Access, person: Person, counts: dict[str, Any]) -> dict[str, Any]:
-    names = list(person.aliases.values_list("name", flat=True))
     named, account = {"person": str(person.id)}, person.account
     shared, personal = _mentions(_phrases(access, person))
-    Invite.objects.filter(email__in=[*names, account.email] if account else names).delete()
-    erase_answers(access, None)
+    sweep(access, Gone(person=person))
     person.delete()
     if account:
         _delete_if_unused(account)

@@ -6,15 +6,16 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from governance.erasure.erasure import Erasure, on_hold
-from governance.services.memories import overtake_corrections
+from governance.erasure.erasure import Erasure
+from memory.lifecycle import Changing
 from memory.models import Memory, Source, Space, Trace
+from memory.selectors.oversight import on_hold
 from memory.services.spaces import lock_spaces
 from orgs.access import Access, in_org
 from orgs.models import Hold
 from orgs.policy import Retention, policy_of
+from orgs.services.orgs import lock_org
 from orgs.services.records import journal
-from souls.services.chain import sign_on_chain
 
 RETENTION_JOB = "apply_retention"
 SLICE = 1000
@@ -22,14 +23,14 @@ SLICE = 1000
 
 @in_org
 def apply_retention(access: Access, org_id: UUID) -> bool:
-    erasure = Erasure(access)
+    lock_org(access)
     for rule in policy_of(access.org).retention:
         if due := list(_due(rule).select_related("space__soul")[:SLICE]):
-            if rule.then == "erase":
-                # Each earlier version has an age of its own.
-                erasure.memories([memory.id for memory in due], with_earlier_versions=False)
-                erasure.sign()
-            else:
+            if rule.then == "erase":  # Each earlier version has an age of its own.
+                ids = [memory.id for memory in due]
+                Erasure(access, memories=ids, with_earlier_versions=False).carry_out()
+            else:  # A soul at a time, so that no chain is locked before a space.
+                due = [memory for memory in due if memory.space.soul == due[0].space.soul]
                 _expire(access, due)
             journal(access, "retention.applied", {**rule.model_dump(), "count": len(due)})
             return True
@@ -53,9 +54,10 @@ def _due(rule: Retention) -> QuerySet[Memory]:
         due = due.exclude(conversation="")
     if rule.layer:
         due = due.filter(layer=rule.layer)
-    if rule.then == "expire":
-        return due.filter(state=Memory.State.ACTIVE)
     due = due.exclude(Exists(Source.objects.filter(source=OuterRef("id"), memory__is_pinned=True)))
+    if rule.then == "expire":
+        pinned_copies = Memory.objects.filter(origin=OuterRef("id"), is_pinned=True)
+        return due.filter(~Exists(pinned_copies), state=Memory.State.ACTIVE)
     if not Hold.objects.exists():
         return due
     held = Memory.objects.filter(on_hold())
@@ -68,12 +70,9 @@ def _due(rule: Retention) -> QuerySet[Memory]:
     )
 
 
-def _expire(access: Access, memories: list[Memory]) -> None:
-    lock_spaces(memory.space for memory in memories)
-    ids = [memory.id for memory in memories]
-    active = Memory.objects.filter(id__in=ids, state=Memory.State.ACTIVE)
-    active.update(state=Memory.State.EXPIRED, ended_at=timezone.now())
-    overtake_corrections(access, ids)
-    for soul in sorted({memory.space.soul for memory in memories}, key=lambda soul: soul.id):
-        expired = [str(m.public_id) for m in memories if m.space.soul_id == soul.id]
-        sign_on_chain(access, soul, "memory.expire", {"ids": expired})
+def _expire(access: Access, due: list[Memory]) -> None:
+    copies = Memory.objects.filter(origin__in=due).select_related("space")
+    lock_spaces(memory.space for memory in [*due, *copies])
+    active = Memory.objects.filter(id__in=[memory.id for memory in due], state=Memory.State.ACTIVE)
+    with Changing(access, due[0].space.soul, "memory.expire") as changing:
+        changing.end(list(active.select_related("space")), Memory.State.EXPIRED)

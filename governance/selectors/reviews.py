@@ -1,7 +1,7 @@
 from memory.models import Review
 from memory.selectors.oversight import visible_reviews
 from orgs.access import Access, in_org
-from souls.selectors.evolution import visible_mutations
+from souls.selectors.evolution import decidable_by, visible_mutations
 
 
 @in_org
@@ -12,7 +12,7 @@ def count_to_decide(access: Access) -> int:
     mutations = visible_mutations(access, Review.Status.PENDING)
     reviews = visible_reviews(access, Review.Status.PENDING)
     return (
-        mutations.filter(soul__covered_by__overlap=grants).count()
+        mutations.filter(decidable_by(access)).count()
         + reviews.filter(memory__space__covered_by__overlap=grants).count()
     )
 

@@ -9,7 +9,7 @@ from django.db.models import Max, Min, QuerySet
 from governance.models import Checkpoint
 from governance.replay import Replay
 from governance.schemas import OrgVerdict, SignedCheckpoint
-from memory.models import Memory
+from governance.selectors.ledger import Ledger
 from orgs.access import Access
 from orgs.models import Head, Journal, Person, Record, Scope
 from orgs.schemas import FailureOut
@@ -17,17 +17,14 @@ from orgs.selectors.access import as_grants
 from orgs.selectors.people import IS_MEMBER
 from orgs.selectors.records import journal_entries, registered_keys, verify_records
 from orgs.selectors.scopes import prefetched_grants
-from orgs.signing import IMPORTED, is_authentic, message_of
+from orgs.signing import is_authentic, message_of
 from orgs.tenancy import org_transaction
-from soulkeep.lib.crypto import salted_digest, sha256_hex
+from soulkeep.lib.crypto import sha256_hex
 from soulkeep.lib.errors import Invalid
-from souls.models import ROOT_ROLE, ChainEntry, Soul, TrustChain
-from souls.schemas import SegmentVerdict, Verification
+from souls.models import ROOT_ROLE, Soul, TrustChain
+from souls.schemas import Verification
 from souls.selectors.chain import access_chain
 from souls.selectors.souls import access_soul
-
-MEMORIES_AT_ONCE = 1000
-_DIGESTED = ["public_id", "space", "content", "layer", "domain", "speaker", "occurred_at", "salt"]
 
 
 def verify_soul(
@@ -35,7 +32,7 @@ def verify_soul(
 ) -> Verification:
     with org_transaction(access.org.id, as_snapshot=True):
         soul = access_soul(access, reference)
-        chain, ledger = access_chain(access, soul), _Ledger(soul)
+        chain, ledger = access_chain(access, soul), Ledger(soul)
         verdict = verify_records(chain, chain.entries.all(), ledger.note)
         failure = verdict.first_failure
         if not failure and checkpoint:
@@ -86,75 +83,6 @@ def verify_org(access: Access, checkpoint: SignedCheckpoint | None = None) -> Or
 def visible_checkpoints(access: Access) -> QuerySet[Checkpoint]:
     access.require_auditor("see checkpoints")
     return Checkpoint.objects.order_by("-created_at", "-id")
-
-
-class _Ledger:
-    """Follows a chain, and holds the soul and its memories to what it signed."""
-
-    def __init__(self, soul: Soul) -> None:
-        self._soul = soul
-        self._waiting: dict[str, tuple[int, str]] = {}
-        self._failure: FailureOut | None = None
-        self._version: tuple[int, str] = (0, "")
-        self._segments: list[dict[str, Any]] = []
-        self.signers: set[str] = set()
-        self.found = self._expected = 0
-
-    def note(self, entry: ChainEntry) -> None:
-        payload = entry.payload
-        self.signers.add(entry.actor_did)
-        if entry.action == IMPORTED and payload:
-            self._segments = payload["segments"]
-        if "version" in payload:
-            self._version = (entry.seq, payload["digest"])
-        if entry.action == "memory.forget":
-            self._expected -= len(payload.get("ids", []))
-        elif "digests" in payload:
-            self._expected += len(payload["ids"])
-            for memory_id, digest in zip(payload["ids"], payload["digests"], strict=True):
-                self._waiting[memory_id] = (entry.seq, digest)
-            if len(self._waiting) >= MEMORIES_AT_ONCE:
-                self._compare()
-
-    def first_failure(self, length: int) -> FailureOut | None:
-        self._compare()
-        soul, (seq, digest) = self._soul, self._version
-        latest = soul.versions.filter(number=soul.version).first()
-        if latest is None or salted_digest(bytes(latest.salt), soul.snapshot) != digest:
-            return FailureOut(seq=seq, reason=f"the soul differs from its version at seq {seq}")
-        if self._failure:
-            return self._failure
-        if unsigned := Memory.objects.filter(space__soul=soul).count() - self.found:
-            return FailureOut(seq=length, reason=f"memories that no entry signs: {unsigned}")
-        if missing := self._expected - self.found:
-            return FailureOut(
-                seq=length, reason=f"memories erased or restored unsigned: {abs(missing)}"
-            )
-        return None
-
-    def segments(self) -> Iterator[SegmentVerdict]:
-        """Each was checked on its way in, and the entry of the import signs what was found."""
-        stored = {segment.number: segment.digest for segment in self._soul.segments.iterator(1)}
-        for number, signed in enumerate(self._segments, start=1):
-            failure = signed["first_failure"]
-            is_intact = stored.get(number) == signed["digest"]
-            if not is_intact:
-                failure = {"seq": 0, "reason": f"segment {number} has changed since its import"}
-            yield SegmentVerdict(
-                is_intact=is_intact,
-                valid=not failure,
-                length=signed["length"],
-                first_failure=failure,
-            )
-
-    def _compare(self) -> None:
-        for memory in Memory.objects.filter(public_id__in=self._waiting).only(*_DIGESTED):
-            seq, digest = self._waiting[str(memory.public_id)]
-            self.found += 1
-            if memory.digest != digest and not (self._failure and self._failure.seq <= seq):
-                reason = f"memory {memory.public_id} differs from its digest at seq {seq}"
-                self._failure = FailureOut(seq=seq, reason=reason)
-        self._waiting.clear()
 
 
 def _opened(checkpoint: SignedCheckpoint) -> Any:

@@ -1,7 +1,7 @@
 """Founding a soul from a charter that its founder has reviewed."""
 
-from governance.services.features import change_features
-from governance.services.mutations import decide_mutation, propose
+from governance.services.editing import change_features, edit_core
+from governance.services.mutations import decide_mutation
 from governance.services.souls import create_soul
 from memory.inner_life.schemas.founding import Charter, Founded
 from memory.inner_life.schemas.heartbeat import FeatureChange
@@ -11,7 +11,8 @@ from orgs.policy import policy_of
 from souls import traits
 from souls.axioms import require_full_set
 from souls.schemas import CoreEdit, NewMutation, NewSoul
-from souls.services.birth import edit_core
+from souls.services.proposals import propose
+from souls.services.versions import lock_soul
 
 
 @in_org
@@ -23,7 +24,7 @@ def found_soul(access: Access, charter: Charter) -> Founded:
     soul = create_soul(access, new)
     reference = str(soul.id)
     first = NewMutation.of(trait=traits.AXIOMS, value=charter.axioms, reason="From its founding.")
-    amendment = propose(access, soul, first)
+    amendment = propose(access, lock_soul(soul), first)
     if not policy_of(access.org).separate_approver:
         decide_mutation(access, amendment.id, approve=True, reason="Reviewed by its founder.")
     if charter.founder.strip() and access.person:

@@ -2,37 +2,41 @@
 
 from uuid import UUID
 
-from django.db.models import Q
-
+from governance.approvers import needs_second_approver
 from orgs.access import Access, in_org
-from orgs.models import Hold, Person
+from orgs.models import Hold
 from orgs.oversight_schemas import NewHold
 from orgs.policy import Policy, policy_of
 from orgs.scopes import Level
 from orgs.selectors.oversight import visible_holds
 from orgs.selectors.people import access_person
 from orgs.selectors.scopes import access_scope
-from orgs.services.orgs import lock_org
+from orgs.services.orgs import lock_org, save_policy
 from orgs.services.records import journal
-from soulkeep.lib.errors import Conflict, NotFound
-
-ON_HOLD = "A legal hold covers this, so nothing was erased. An admin can release it."
+from soulkeep.lib.errors import NotFound
+from souls.models import ROOT_ROLE, Mutation, Soul
+from souls.services.proposals import propose_setting
+from souls.services.versions import lock_soul
+from souls.traits import SEPARATE_APPROVER
 
 
 @in_org
-def change_policy(access: Access, change: Policy) -> Policy:
-    """Set the fields that `change` gives, and keep the others."""
+def change_policy(access: Access, change: Policy) -> tuple[Policy, Mutation | None]:
+    """Set the fields that `change` gives, and keep the others.
+
+    Ending `separate_approver` may need that approver, and is then returned as a proposal.
+    """
     access.require_admin("change the org's policy")
     lock_org(access)
     for scope in filter(None, [*change.review_scopes, *(rule.scope for rule in change.retention)]):
         access_scope(access, scope, need=Level.MANAGE)
-    before = policy_of(access.org).model_dump()
-    given = change.model_dump(include=change.model_fields_set)
-    if changed := {name: value for name, value in given.items() if value != before[name]}:
-        access.org.policy = before | changed
-        access.org.save(update_fields=["policy"])
-        journal(access, "policy.changed", changed | {"notice": "notice" in changed})
-    return policy_of(access.org)
+    given, proposal = change.model_dump(include=change.model_fields_set), None
+    if given.get(SEPARATE_APPROVER) is False and needs_second_approver(access):
+        del given[SEPARATE_APPROVER]
+        root = lock_soul(Soul.objects.get(role=ROOT_ROLE))
+        proposal = propose_setting(access, root, SEPARATE_APPROVER, False, "A change of policy.")
+    save_policy(access, given)
+    return policy_of(access.org), proposal
 
 
 @in_org
@@ -56,10 +60,3 @@ def release_hold(access: Access, hold_id: UUID) -> None:
     if not deleted:
         raise NotFound("No such hold.")
     journal(access, "hold.released", {"hold": str(hold_id)})
-
-
-@in_org
-def require_no_hold(access: Access, person: Person | None) -> None:
-    """On the whole org, or on this person."""
-    if Hold.objects.filter(Q(person=None, scope="") | Q(person=person, scope="")).exists():
-        raise Conflict(ON_HOLD)

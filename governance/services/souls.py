@@ -2,16 +2,17 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from governance.erasure.erasure import on_hold
-from governance.services.policy import ON_HOLD, require_no_hold
+from governance.erasure.participants import sweep
+from governance.erasure.sweeps import Gone
 from memory.models import Memory, Space, Trace
 from memory.schemas import NewMemory
+from memory.selectors.oversight import on_hold
+from memory.services.remember import remember
 from memory.services.spaces import lock_spaces
-from memory.signals import erased
-from memory.write import remember
 from orgs.access import Access, in_org
+from orgs.locks import lock_for_erasure
+from orgs.selectors.oversight import ON_HOLD, require_no_hold
 from orgs.services.erasure_list import list_erasure
-from orgs.services.idempotency import erase_answers
 from orgs.services.orgs import lock_org
 from orgs.services.records import journal, lock_head
 from orgs.services.scopes import add_nodes, journal_nodes
@@ -57,6 +58,7 @@ def delete_soul(access: Access, reference: str) -> Soul:
         raise Forbidden("The root soul governs the org; only `org destroy` removes it.")
     lock_org(access)
     require_no_hold(access, None)
+    lock_for_erasure(access, soul_id=soul.id)
     lock_spaces(Space.objects.filter(soul=soul))
     if any(
         rows.filter(on_hold(), space__soul=soul).exists()
@@ -74,8 +76,7 @@ def remove_soul(access: Access, soul: Soul) -> None:
     # The full lock, which also waits for whoever is adding a space to it.
     chain = lock_head(TrustChain, Q(soul=Soul.objects.select_for_update().get(id=soul.id)))
     fetch("SELECT soulkeep_delete_soul(%s)", [soul.id])
-    erase_answers(access, None)
-    erased.send(Soul, soul_ids=[soul.id])
+    sweep(access, Gone([soul.id]))
     ended = {"soul": str(soul.id), "length": chain.length, "tip": chain.tip}
     journal(access, "soul.deleted", ended, scope=soul.scopes)
     list_erasure(access, deleted_soul=soul.id)

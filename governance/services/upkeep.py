@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from django.db import transaction
 from django.db.models import QuerySet
 
 from governance.erasure.erasure import Erasure
@@ -22,11 +21,13 @@ from memory.learning.models import Evaluation, Routine, Run, Skill
 from memory.learning.services.graph import remove_from_graph
 from memory.models import EPISODIC, PROCEDURAL, SEMANTIC, Memory, Space
 from memory.selectors.forgetting import erasable_spaces
+from memory.selectors.oversight import on_hold
 from memory.selectors.spaces import View, open_view
-from memory.services.spaces import lock_spaces
-from memory.write import writable_soul
 from orgs.access import Access, in_org
-from soulkeep.lib.errors import NotFound
+from orgs.selectors.oversight import ON_HOLD
+from orgs.services.orgs import lock_org
+from soulkeep.lib.errors import Conflict, NotFound
+from souls.selectors.souls import writable_soul
 from souls.services.chain import sign_on_chain
 from souls.services.state import lock_temper, require_own_temper, reset
 
@@ -35,40 +36,34 @@ STALE_UP_TO_IMPORTANCE = 5
 
 @in_org
 def clean_up(access: Access, reference: str, asked: Cleanup) -> Cleaned:
-    """It erases, so a legal hold stops it. A preview does the same work and rolls it back."""
+    """It erases, so a legal hold stops it."""
     view, spaces = _tended(access, reference, asked)
     soul, memories = writable_soul(view.access, reference), tiered_in(view, spaces)
-    with transaction.atomic():
-        erasure = Erasure(access)
-        lock_spaces(spaces)
-        unpinned = memories.filter(is_pinned=False, document=None)
-        sweeps: dict[str, QuerySet[Memory]] = {}
-        if asked.dedup:
-            sweeps["dedup"] = unpinned.filter(id__in=list(repeats_in(memories)))
-        if asked.stale_evals:
-            sweeps["stale_evals"] = unpinned.filter(
-                STALE_EVALUATION, importance__lte=STALE_UP_TO_IMPORTANCE
-            )
-        if asked.low_importance:
-            sweeps["low_importance"] = unpinned.filter(
-                layer__in=[EPISODIC, SEMANTIC], importance__lte=asked.low_importance
-            )
-        doomed = {
-            i: (action, layer)
-            for action, found in sweeps.items()
-            for i, layer in found.values_list("id", "layer")
-        }
-        counts = Counter(doomed.values())
-        if asked.orphan_nodes and (orphans := count_orphans(view, spaces)):
-            counts["orphan_nodes", "graph"] = orphans
-            remove_from_graph(withdrawn_memories(spaces))
-        erasure.memories(within_limit(doomed), with_earlier_versions=False)
-        erased = conclude(view.access, erasure, asked.apply, soul=str(soul.id))
-        transaction.set_rollback(not asked.apply)
+    if asked.apply:  # So that two at once do not each take the other's twin.
+        lock_org(access)
+    doomed = {
+        memory_id: (action, layer)
+        for action, found in _sweeps(memories, asked).items()
+        for memory_id, layer in found.values_list("id", "layer")
+    }
+    counts = Counter(doomed.values())
+    orphans = count_orphans(view, spaces) if asked.orphan_nodes else 0
+    erasure = Erasure(
+        access,
+        memories=within_limit(doomed),
+        spaces=spaces,
+        with_earlier_versions=False,
+        is_preview=not asked.apply,
+    )
+    if orphans:
+        counts["orphan_nodes", "graph"] = orphans
+        if asked.apply:
+            _clear_graph(withdrawn_memories(spaces))
+    erased = conclude(view.access, erasure, asked.apply, soul=str(soul.id))
     return Cleaned(
         status="clean" if not counts else "cleaned" if asked.apply else "dry_run",
         total_items=counts.total(),
-        removed=(erased.count + counts["orphan_nodes", "graph"]) * asked.apply,
+        removed=(erased.count + orphans) * asked.apply,
         actions=[
             CleanupAction(action=action, tier=tier, count=n)
             for (action, tier), n in sorted(counts.items())
@@ -76,26 +71,46 @@ def clean_up(access: Access, reference: str, asked: Cleanup) -> Cleaned:
     )
 
 
+def _sweeps(memories: QuerySet[Memory], asked: Cleanup) -> dict[str, QuerySet[Memory]]:
+    unpinned, sweeps = memories.filter(is_pinned=False, document=None), {}
+    if asked.dedup:
+        sweeps["dedup"] = unpinned.filter(id__in=list(repeats_in(memories)))
+    if asked.stale_evals:
+        sweeps["stale_evals"] = unpinned.filter(
+            STALE_EVALUATION, importance__lte=STALE_UP_TO_IMPORTANCE
+        )
+    if asked.low_importance:
+        sweeps["low_importance"] = unpinned.filter(
+            layer__in=[EPISODIC, SEMANTIC], importance__lte=asked.low_importance
+        )
+    return sweeps
+
+
+def _clear_graph(memories: QuerySet[Memory]) -> None:
+    """The graph only restates memories that stay, so a restore may bring it back unharmed."""
+    if memories.filter(on_hold()).exists():
+        raise Conflict(ON_HOLD)
+    remove_from_graph(memories)
+
+
 @in_org
 def repair(access: Access, reference: str, asked: Repair) -> Repaired:
     view, spaces = _tended(access, reference, asked)
     access, soul = view.access, writable_soul(view.access, reference)
-    erasure, signed, job_id = Erasure(access), {}, None
-    lock_spaces(spaces)
-    if asked.clear_procedural:
-        procedures = tiered_in(view, spaces).filter(layer=PROCEDURAL, is_pinned=False)
-        erasure.memories(within_limit(procedures.values_list("id", flat=True)))
+    procedures = tiered_in(view, spaces).filter(layer=PROCEDURAL, is_pinned=False)
+    doomed = within_limit(procedures.values_list("id", flat=True)) if asked.clear_procedural else []
+    erasure, signed, job_id = Erasure(access, memories=doomed, spaces=spaces), {}, None
     if asked.clear_evals:
-        Evaluation.objects.filter(space__in=spaces).delete()
+        erasure.rows(Evaluation.objects.filter(space__in=spaces), "evaluations")
     if asked.clear_skills:
-        Skill.objects.filter(space__in=spaces).delete()
+        erasure.rows(Skill.objects.filter(space__in=spaces), "skills")
     if asked.reset_energy or asked.reset_bond:
         require_own_temper(access)
         signed = reset(
             access, lock_temper(access, soul), energy=asked.reset_energy, bond=asked.reset_bond
         )
     if asked.rebuild_graph:  # A fact's edge was not read from its text, so it stays.
-        remove_from_graph(Memory.objects.filter(PLAIN, FIRST_HAND, space__in=spaces))
+        _clear_graph(Memory.objects.filter(PLAIN, FIRST_HAND, space__in=spaces))
         chosen = Space.objects.filter(id__in=[space.id for space in spaces])
         job_id = start_requested(access, Run(soul=soul, routine=Routine.CHART), chosen).job_id
     sign_on_chain(access, soul, "soul.repaired", {"repairs": asked.asked, **signed})

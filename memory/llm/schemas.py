@@ -5,7 +5,7 @@ from pydantic import ConfigDict, Field, StrictInt, model_validator
 
 from memory.learning.models import Engine
 from memory.learning.models.engines import LEARNING_PERCENT
-from soulkeep.lib.schemas import Input, Label, Output, Text
+from soulkeep.lib.schemas import Input, Label, Output, Verbatim
 
 
 class NewEngine(Input):
@@ -16,10 +16,10 @@ class NewEngine(Input):
     provider: Engine.Provider
     model: Label | None = None
     work_model: Label | None = Field(None, description="For gateway requests routed to `work`.")
-    url: Annotated[Text, Field(max_length=2000)] | None = Field(
+    url: Annotated[Verbatim, Field(max_length=2000)] | None = Field(
         None, description="Its base address; by default, the provider's own."
     )
-    api_key: Annotated[Text, Field(max_length=2000, pattern=r"^[!-~]+$")] | None = Field(
+    api_key: Annotated[Verbatim, Field(max_length=2000, pattern=r"^[!-~]+$")] | None = Field(
         None, description="The stored one is kept only while provider and address stay the same."
     )
     daily_tokens: Annotated[StrictInt, Field(ge=0, le=10**12)] = 1_000_000

@@ -19,6 +19,7 @@ from memory.llm.endpoints import OWN_URLS, Endpoint
 from memory.llm.schemas import EngineInUse, NewEngine
 from memory.llm.selectors import describe_engine
 from orgs.access import Access, in_org
+from orgs.screening import Screen
 from orgs.services.jobs import Postponed, Setback
 from orgs.services.orgs import lock_org
 from orgs.services.records import journal
@@ -40,7 +41,7 @@ _ENGINES = Prepared(Engine.objects.all())
 
 def set_engine(access: Access, new: NewEngine) -> EngineInUse:
     access.require_admin("manage the language model")
-    url = ""
+    new, url = Screen.of(access.org).value(new), ""
     if new.provider != Engine.Provider.HOOK:
         url = (new.url or OWN_URLS[new.provider]).strip().rstrip("/")
         if new.url:

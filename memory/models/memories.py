@@ -1,4 +1,6 @@
+import json
 from datetime import UTC
+from decimal import Decimal
 from uuid import uuid4
 
 from django.contrib.postgres.fields import ArrayField
@@ -6,6 +8,7 @@ from django.db import models
 
 from orgs.models import Entity, OrgForeignKey, Person, Scoped, TenantModel
 from soulkeep.lib.crypto import new_salt, salted_digest
+from soulkeep.lib.gated import Gated, GatedManager
 from souls.models import Soul
 
 EPISODIC, SEMANTIC, PROCEDURAL = "episodic", "semantic", "procedural"
@@ -50,6 +53,9 @@ class Document(Entity):
     pages = models.PositiveIntegerField(null=True)
     passage_count = models.PositiveIntegerField(default=0)
     updated_at = models.DateTimeField()
+    next_edition = models.JSONField(
+        null=True, help_text="What these fields become if its waiting passages are approved."
+    )
 
     class Meta:
         constraints = [
@@ -57,7 +63,7 @@ class Document(Entity):
         ]
 
 
-class Memory(TenantModel):
+class Memory(TenantModel, Gated):
     class State(models.TextChoices):
         ACTIVE = "active"
         PENDING_REVIEW = "pending_review"
@@ -79,6 +85,15 @@ class Memory(TenantModel):
 
     # States of a memory that was once served.
     ENDED = (State.SUPERSEDED, State.RETIRED, State.EXPIRED)
+
+    NEVER_SERVED = (State.PENDING_REVIEW, State.REJECTED)
+    # With its space's owner and scopes, these decide who is served it, and how.
+    MARKS = ("state", "sensitivity", "visibility", "is_pinned", "subject_id", "metadata")
+
+    # Its weight, and its links to others.
+    open_fields = frozenset(
+        {"confidence", "importance", "sources", "line", "overtaken_by", "correction_reason"}
+    )
 
     # Compact for the indexes, and never shown: it counts every org's writes.
     id = models.BigAutoField(primary_key=True)
@@ -139,6 +154,9 @@ class Memory(TenantModel):
         blank=True, default="", db_default="", help_text="Its id in the file that it came in."
     )
 
+    objects = GatedManager["Memory"]()
+    ungated = models.Manager["Memory"]()
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["org", "public_id"], name="memory_public_id"),
@@ -195,6 +213,19 @@ class Memory(TenantModel):
             "occurred_at": self.occurred_at.astimezone(UTC).isoformat(),
         }
         return salted_digest(bytes(self.salt), signed)
+
+    @property
+    def marks_digest(self) -> str:
+        """The chain holds this too, anew at each change."""
+        names = (*self.MARKS, "conversation", "entities")
+        marks = [self.space.owner_id, self.space.scopes, *(getattr(self, name) for name in names)]
+        # As jsonb gives a number back, which keeps its value but not its form.
+        plain = json.loads(json.dumps(marks, default=str), parse_float=_number, parse_int=_number)
+        return salted_digest(bytes(self.salt), plain)
+
+
+def _number(text: str) -> dict[str, str]:
+    return {"number": str((Decimal(text) + 0).normalize())}
 
 
 class Source(TenantModel):

@@ -24,6 +24,11 @@ class Review(Reviewable):
     class Meta:
         indexes = [models.Index(fields=["org", "status", "created_at"], name="review_queue")]
 
+    @property
+    def is_of_edition(self) -> bool:
+        """Of a passage, and so decided with all of the others in its edition of the document."""
+        return self.kind == self.Kind.WRITE and self.memory.document_id is not None
+
 
 class Trace(Entity):
     """What an agent proposed to do, and what a person made of it."""

@@ -1,12 +1,13 @@
 """Finding exactly what a request to forget means. Words match as words, never by similarity."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
 from memory.governing_schemas import Forgetting
-from memory.models import Memory, Space
+from memory.models import BUILT_IN_LAYERS, DEFAULT_DOMAIN, Memory, Space
 from memory.selectors.memories import count_unindexed, inspect_memory
 from memory.selectors.spaces import View
 from memory.wording import EveryWord, Phrase, Words
@@ -20,6 +21,11 @@ SELECT memory_id FROM unnest(%s::text[]) AS wanted, LATERAL (
     SELECT memory_id FROM memory_posting WHERE space_id = ANY(%s) AND term = wanted OFFSET 0
 ) AS postings GROUP BY memory_id HAVING count(*) = %s
 """
+
+
+_LABELS = ("conversation", "domain", "layer", "emotion")
+# The keys of metadata that observing writes.
+_OBSERVED = {"channel", "dates", "local_date", "attribute"}
 
 
 def words_of(view: View, asked: Forgetting) -> Words | None:
@@ -60,7 +66,8 @@ def chosen_by(view: View, asked: Forgetting, words: Words | None) -> Iterator[in
             else memories.none()
         )
     if words:
-        yield from holding(words, [space.id for space in spaces], memories)
+        found = set(holding(words, [space.id for space in spaces], memories))
+        yield from found | set(_holding_in_labels(words, memories))
     elif asked.before:
         earlier = memories.filter(occurred_at__lt=in_zone(asked.before, view.access.org.zone))
         yield from earlier.values_list("id", flat=True).iterator()
@@ -81,3 +88,41 @@ def holding(
         ).iterator():
             if words("\n".join([*texts, *entities])):
                 yield memory_id
+
+
+def _holding_in_labels(words: Words, memories: QuerySet[Memory]) -> Iterator[int]:
+    """In what the index leaves out. Only where that has one of the words is the text read too."""
+    labelled = memories.exclude(
+        metadata={}, conversation="", emotion="", domain=DEFAULT_DOMAIN, layer__in=BUILT_IN_LAYERS
+    )
+    rows = labelled.values(
+        "id", "metadata", "significance", "sources", "document", "document__file_name", *_LABELS
+    )
+    touched = {row["id"]: text for row in rows.iterator() if words.touches(text := _labels_of(row))}
+    for chunk in chunks(touched):
+        texts = memories.filter(id__in=chunk).values_list("id", "content", "speaker", "entities")
+        for memory_id, content, speaker, entities in texts:
+            if words("\n".join([content, speaker, *entities, touched[memory_id]])):
+                yield memory_id
+
+
+def _labels_of(row: Mapping[str, Any]) -> str:
+    """Less what we wrote ourselves, or forgetting "date" would take every exchange."""
+    metadata, labels = row["metadata"], {name: row[name] for name in _LABELS}
+    if row["document"]:
+        del labels["domain"]
+        metadata = [row["document__file_name"]]  # Its title and headings are indexed.
+    elif row["significance"] or row["sources"]:
+        given = {key: value for key, value in metadata.items() if key not in _OBSERVED}
+        metadata, labels["emotion"] = [metadata.get("channel"), given], ""
+    chosen = [text for text in labels.values() if text not in {DEFAULT_DOMAIN, *BUILT_IN_LAYERS}]
+    return "\n".join([*chosen, *_texts_in(metadata)])
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    """Keys and numbers too: either can be a name or an account."""
+    if isinstance(value, dict | list):
+        for part in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from _texts_in(part)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)

@@ -1,12 +1,13 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Subquery, When
 
 from memory.governing_schemas import ReadQuery
 from memory.models import Memory, Read, Review, Space, Trace
 from memory.selectors.spaces import View
 from orgs.access import Access, in_org
+from orgs.models import Hold
 from orgs.selectors.people import access_person
 from orgs.tenancy import org_transaction
 from soulkeep.lib.errors import NotFound
@@ -24,7 +25,17 @@ def visible_reviews(access: Access, status: str | None = None) -> QuerySet[Revie
     seen = shared & (decidable | own)
     if access.person:
         seen |= Q(memory__space__owner=access.person)
-    reviews = Review.objects.filter(seen, memory__space__soul__in=visible_souls(access))
+    # A document's passages are decided together, so the first one's review stands for them all.
+    fellows = Review.objects.filter(
+        kind=Review.Kind.WRITE,
+        memory__document=OuterRef("memory__document"),
+        status=OuterRef("status"),
+    )
+    is_edition = Q(kind=Review.Kind.WRITE, memory__document__isnull=False)
+    is_first = ~is_edition | ~Exists(fellows.filter(memory__lt=OuterRef("memory")))
+    passages = fellows.values("status").annotate(count=Count("id")).values("count")
+    reviews = Review.objects.filter(seen, is_first, memory__space__soul__in=visible_souls(access))
+    reviews = reviews.annotate(passage_count=Case(When(is_edition, then=Subquery(passages))))
     related = ["memory__space__soul", "memory__space__owner", "memory__subject", "memory__replaces"]
     reviews = reviews.select_related(*related, "person").order_by("-created_at", "-id")
     return reviews.filter(status=status) if status else reviews
@@ -36,6 +47,14 @@ def access_review(access: Access, review_id: UUID) -> Review:
     if review is None:
         raise NotFound("No such review.")
     return review
+
+
+def passages_under(review: Review) -> QuerySet[Review]:
+    """The reviews that a document's visible one stands for, in the document's order."""
+    fellows = Review.objects.filter(
+        kind=review.kind, memory__document=review.memory.document_id, status=review.status
+    )
+    return fellows.select_related("memory").order_by("memory")
 
 
 def traces_in(view: View) -> QuerySet[Trace]:
@@ -72,3 +91,17 @@ def readable_evidence(access: Access, memory_ids: Collection[UUID]) -> dict[UUID
     view = View(access, list(spaces.filter(readable)), is_bonded=False)
     cited = Memory.objects.filter(view.inspectable, public_id__in=memory_ids)
     return dict(cited.values_list("public_id", "content"))
+
+
+def on_hold(*, by_subject: bool = True) -> Q:
+    """The rows that a legal hold covers, of a table that has a `space` and perhaps a `subject`."""
+    held = Q(id__in=[])
+    for hold in Hold.objects.all():
+        if hold.person_id:
+            held |= Q(space__owner=hold.person_id)
+            held |= Q(subject=hold.person_id) if by_subject else Q()
+        elif hold.scope:
+            held |= Q(space__covered_by__contains=[hold.scope])
+        else:
+            return Q(id__isnull=False)
+    return held

@@ -7,8 +7,6 @@ from typing import Any
 from django.utils import timezone
 
 from memory.models import Memory, Source
-from memory.write import fingerprint_of
-from soulkeep.lib.chunks import chunks
 from soulkeep.lib.prepared import insert
 
 
@@ -16,9 +14,7 @@ def drawn_from(source: Memory, **fields: Any) -> Memory:
     """An unsaved memory in the space of `source`, about the same person. It is not yet cited."""
     inherited = {name: getattr(source, name) for name in ("org_id", "space", "subject", "domain")}
     times = {"occurred_at": source.occurred_at, "recorded_at": timezone.now()}
-    memory = Memory(**inherited | times | fields)
-    memory.fingerprint = fingerprint_of(memory)
-    return memory
+    return Memory(**inherited | times | fields)
 
 
 def cite(
@@ -42,19 +38,6 @@ def store_links(links: list[Source]) -> None:
 def confirmed(confidence: float, times: int = 1) -> float:
     """Each independent source halves the doubt that is left; `times` is negative as they go."""
     return max(1 - (1 - confidence) / 2**times, 0.0) if confidence < 1 else 1.0
-
-
-def left_unsupported(going: Collection[int], gone: Collection[int]) -> set[int]:
-    """The memories that cannot outlive `going`. `gone` holds those, and all that went before."""
-    doomed, shaken = set[int](), set[int]()
-    for memory_id, is_needed in Source.objects.filter(source__in=going).values_list(
-        "memory", "is_needed"
-    ):
-        (doomed if is_needed else shaken).add(memory_id)
-    for chunk in chunks(shaken - doomed):
-        links = Source.objects.filter(memory__in=chunk).values_list("memory", "source")
-        doomed |= set(chunk) - {memory_id for memory_id, source in links if source not in gone}
-    return doomed
 
 
 def uncite(sources: Collection[Memory]) -> None:

@@ -9,12 +9,15 @@ from django.db.models import Q
 from memory.models import Space
 from memory.schemas import NewMemory
 from orgs.access import Access
+from orgs.locks import lock_against_erasure
 from orgs.models import Person
 from orgs.scopes import Level, placed_in
 from orgs.selectors.access import serving
 from orgs.selectors.scopes import access_scope
-from orgs.services.people import PAUSED, get_or_create_person
-from soulkeep.lib.errors import Conflict, Invalid, Refusal
+from orgs.services.jobs import open_job
+from orgs.services.members import ERASE_JOB
+from orgs.services.people import get_or_create_person, require_unpaused
+from soulkeep.lib.errors import Conflict, Forbidden, Invalid, Refusal
 from soulkeep.lib.prepared import Prepared, insert
 from souls.models import Soul
 from souls.selectors.souls import access_soul
@@ -41,6 +44,7 @@ def place(access: Access, soul: Soul, items: Sequence[NewMemory]) -> list[Placem
         name: get_or_create_person(access, name)
         for name in sorted({i.user_id for i in items if i.user_id})
     }
+    lock_against_erasure(access, soul.id, *people.values())
     asked = [(people.get(item.user_id or ""), tuple(sorted(set(item.scope)))) for item in items]
     addresses = {}
     for request in dict.fromkeys(asked):
@@ -59,6 +63,11 @@ def place(access: Access, soul: Soul, items: Sequence[NewMemory]) -> list[Placem
         Placement(spaces[addresses[person, scopes]], subject=person if scopes else None)
         for person, scopes in asked
     ]
+
+
+def require_writer(access: Access, space: Space) -> None:
+    if not all(access.reach.covers(scope, Level.WRITE) for scope in space.scopes):
+        raise Forbidden("This needs a write grant that covers the memory's scopes.")
 
 
 def lock_spaces(spaces: Iterable[Space]) -> None:
@@ -89,9 +98,10 @@ def _address(access: Access, soul: Soul, named: Person | None, scopes: tuple[str
         if named.is_member:
             access_soul(access, str(soul.id))  # The soul must exist for that member too.
     about = named or (None if scopes else access.person)
-    if about and about.is_paused:
-        raise Conflict(PAUSED)
+    require_unpaused([about])
     if scopes:
+        if named and named.offboarded_at and open_job(ERASE_JOB, named.id).exists():
+            raise Conflict("This person is being erased, so nothing was stored.")
         return _Address(None, scopes)
     if named and not (named.is_member or named.is_external):
         raise Invalid.field("user_id", "This person has been offboarded; their memory is closed.")

@@ -11,11 +11,13 @@ from memory.selectors.memories import require_readable
 from memory.selectors.oversight import access_trace
 from memory.selectors.spaces import open_view
 from memory.services.spaces import lock_spaces, place
-from memory.write import fingerprint_of, store, writable_soul
+from memory.write import Origin, Writing
 from orgs.access import Access, in_org
-from orgs.policy import policy_of
+from orgs.locks import lock_against_erasure
+from orgs.services.people import require_unpaused
 from orgs.services.records import journal
 from soulkeep.lib.errors import Conflict, Forbidden
+from souls.selectors.souls import writable_soul
 
 PATTERN_SIZE = 3
 QUOTED_CHARACTERS = 300
@@ -34,7 +36,7 @@ def record_trace(access: Access, reference: str, new: NewTrace) -> Trace:
         org=access.org,
         space=space,
         subject=subject,
-        proposed=policy_of(access.org).screened(proposed, "proposal"),
+        proposed=proposed,
         context=new.context_refs,
     )
     named = {"soul": str(soul.id), "trace": str(trace.id)}
@@ -46,14 +48,15 @@ def record_trace(access: Access, reference: str, new: NewTrace) -> Trace:
 @in_org
 def correct_trace(access: Access, reference: str, trace_id: UUID, given: TraceCorrection) -> Trace:
     soul, view = writable_soul(access, reference), open_view(access, reference, given.user_id)
+    lock_against_erasure(view.access, soul.id)
     lock_spaces([access_trace(view, trace_id).space])
     trace = access_trace(view, trace_id)  # As it is now that nobody else can answer it.
     if not (view.access.person or access.is_operator) or not view.writes(trace.space):
         raise Forbidden("A correction is a person's, who must be able to write to its scope.")
     if trace.correction and trace.correction["disposition"] != "deferred":
         raise Conflict("This decision has already been answered.")
-    correction = given.model_dump(exclude={"user_id"})
-    trace.correction = policy_of(access.org).screened(correction, "correction_reason")
+    require_unpaused([trace.space.owner, trace.subject])
+    trace.correction = given.model_dump(exclude={"user_id"})
     trace.corrector = view.access.person
     if given.disposition in {"edited", "rejected"}:
         trace.tags = sorted({tag.casefold() for tag in trace.correction["structured_reason_tags"]})
@@ -63,7 +66,8 @@ def correct_trace(access: Access, reference: str, trace_id: UUID, given: TraceCo
     is_new_pattern = len(alike) >= PATTERN_SIZE and not any(t.offered_as_id for t in alike)
     if trace.tags and is_new_pattern:
         memory = _pattern(trace, alike[-PATTERN_SIZE:])
-        store(view.access, soul, [memory], kind=Review.Kind.PATTERN)
+        with Writing(view.access, soul) as writing:
+            writing.add([memory], Origin.DERIVATION, kind=Review.Kind.PATTERN)
         Trace.objects.filter(id__in=[t.id for t in alike[-PATTERN_SIZE:]]).update(offered_as=memory)
     answered = {"trace": str(trace.id), "disposition": given.disposition}
     scopes = trace.space.scopes
@@ -75,7 +79,7 @@ def _pattern(trace: Trace, examples: list[Trace]) -> Memory:
     reasons = dict.fromkeys((example.correction or {})["correction_reason"] for example in examples)
     lines = [f"- {reason[:QUOTED_CHARACTERS]}" for reason in reasons if reason]
     now = timezone.now()
-    memory = Memory(
+    return Memory(
         org_id=trace.org_id,
         space=trace.space,
         content="\n".join(
@@ -89,5 +93,3 @@ def _pattern(trace: Trace, examples: list[Trace]) -> Memory:
         occurred_at=now,
         recorded_at=now,
     )
-    memory.fingerprint = fingerprint_of(memory)
-    return memory

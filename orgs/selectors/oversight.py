@@ -4,7 +4,9 @@ from django.db.models import Q, QuerySet
 
 from orgs.access import Access, in_org
 from orgs.models import Delivery, Hold, Opening, Person, Webhook
-from soulkeep.lib.errors import NotFound
+from soulkeep.lib.errors import Conflict, NotFound
+
+ON_HOLD = "A legal hold covers this, so nothing was erased. An admin can release it."
 
 
 def visible_holds(access: Access) -> QuerySet[Hold]:
@@ -36,3 +38,14 @@ def access_webhook(access: Access, webhook_id: UUID) -> Webhook:
 def deliveries_of(access: Access, webhook_id: UUID) -> QuerySet[Delivery]:
     deliveries = Delivery.objects.filter(webhook=access_webhook(access, webhook_id))
     return deliveries.select_related("entry").order_by("-created_at", "-id")
+
+
+def is_on_hold(person: Person | None) -> bool:
+    """By a hold on the whole org, or on this person."""
+    return Hold.objects.filter(Q(person=None) | Q(person=person), scope="").exists()
+
+
+@in_org
+def require_no_hold(access: Access, person: Person | None) -> None:
+    if is_on_hold(person):
+        raise Conflict(ON_HOLD)

@@ -17,6 +17,9 @@ from soulkeep.lib.crypto import BrokenSeal, master_key, unseal
 from soulkeep.lib.errors import Unavailable
 
 SEEDS = "signing seeds"
+SEED_BYTES = 32
+# Sealed, before a public key, in place of a seed that an export left behind.
+PUBLIC_ONLY = b"public only: "
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)
 
@@ -71,7 +74,9 @@ def registered_keys(head: Head) -> set[str]:
     keys = set()
     for key in SigningKey.objects.filter(signs=head.id):
         with suppress(Unavailable):
-            keys.add(public_key_of(seed_of(key)))
+            seed = seed_of(key)
+            is_public = seed.startswith(PUBLIC_ONLY) and len(seed) != SEED_BYTES
+            keys.add(seed.removeprefix(PUBLIC_ONLY).decode() if is_public else public_key_of(seed))
     return keys
 
 

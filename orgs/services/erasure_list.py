@@ -11,7 +11,7 @@ from django.db import transaction
 from orgs.access import Access, in_org
 from orgs.erasure_list import Entry, Erased, folder
 from orgs.models import Journal, ListedErasure, SigningKey
-from orgs.selectors.records import seed_of
+from orgs.selectors.records import SEED_BYTES, seed_of
 from soulkeep.lib.errors import Unavailable
 
 logger = logging.getLogger(__name__)
@@ -59,6 +59,7 @@ def sentence_digester(access: Access) -> Callable[[str], str]:
     The key is the org's first signing key, which every backup has and no rotation replaces. To
     test a guess takes the database and the master key as well as the list.
     """
-    first = SigningKey.objects.filter(signs=Journal.objects.get().id).earliest("created_at")
-    key = hmac.digest(seed_of(first), b"erased sentences", "sha256")
+    keys = SigningKey.objects.filter(signs=Journal.objects.get().id).order_by("created_at")
+    first = next(seed for seed in map(seed_of, keys) if len(seed) == SEED_BYTES)
+    key = hmac.digest(first, b"erased sentences", "sha256")
     return lambda sentence: hmac.digest(key, sentence.encode(), "sha256")[:16].hex()

@@ -1,12 +1,16 @@
+from collections.abc import Mapping
+
 from django.db import IntegrityError
 
 from orgs.access import Access, in_org
 from orgs.models import Account, AccountOrg, DueJob, Journal, Org, Scope, Tally
+from orgs.policy import policy_of
 from orgs.schemas import NewOrg
 from orgs.scopes import ROOT
+from orgs.screening import Screen
 from orgs.selectors.orgs import slug_of
 from orgs.services.erasure_list import list_erasure
-from orgs.services.records import start_records
+from orgs.services.records import journal, start_records
 from soulkeep.lib.errors import Conflict, Invalid
 from soulkeep.lib.prepared import fetch
 
@@ -32,6 +36,7 @@ def draft_org(new: NewOrg, *, root_did: str, is_demo: bool) -> Org:
 def establish_org(access: Access, seed: bytes | None = None) -> None:
     """Store a drafted org, with its root scope and its empty journal."""
     org = access.org
+    Screen.of(org).row(org)
     try:
         org.save(force_insert=True)
     except IntegrityError:
@@ -54,3 +59,12 @@ def delete_org(access: Access) -> None:
 def lock_org(access: Access) -> None:
     """Take turns with the org's other rare changes, and read its row afresh. The first lock."""
     access.org.refresh_from_db(from_queryset=Org.objects.select_for_update(no_key=True))
+
+
+def save_policy(access: Access, given: Mapping[str, object]) -> None:
+    """The caller has checked the right to it, and holds the org's lock."""
+    before = policy_of(access.org).model_dump()
+    if changed := {name: value for name, value in given.items() if value != before[name]}:
+        access.org.policy = before | changed
+        access.org.save(update_fields=["policy"])
+        journal(access, "policy.changed", changed | {"notice": "notice" in changed})

@@ -1,5 +1,6 @@
 """People and the names that find them."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from django.db import IntegrityError, transaction
@@ -116,3 +117,8 @@ def set_pause(access: Access, pause: Pause) -> bool:
             access, "user.paused" if pause.paused else "user.resumed", {"person": str(person.id)}
         )
     return pause.paused
+
+
+def require_unpaused(people: Iterable[Person | None]) -> None:
+    if any(person and person.is_paused for person in people):
+        raise Conflict(PAUSED)

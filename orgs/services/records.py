@@ -26,7 +26,7 @@ from orgs.models import (
     Webhook,
 )
 from orgs.scopes import WHOLE_ORG
-from orgs.selectors.records import SEEDS, seed_of
+from orgs.selectors.records import SEED_BYTES, SEEDS, seed_of
 from orgs.services.jobs import enqueue
 from soulkeep.lib.crypto import canonical_json, master_key, seal, sha256_hex
 from soulkeep.lib.errors import JUST_DELETED, Conflict
@@ -49,7 +49,7 @@ def start_records(
 
 
 def _new_key(org_id: UUID, head_id: UUID, seed: bytes | None = None) -> SigningKey:
-    seed = seed or secrets.token_bytes(32)
+    seed = seed or secrets.token_bytes(SEED_BYTES)
     return SigningKey.objects.create(
         org_id=org_id,
         signs=head_id,
@@ -62,6 +62,13 @@ def rotate(head: Head, announce: Callable[[dict[str, str]], object]) -> str:
     """Give a locked head a new key. `announce` appends the old key's last record."""
     successor = _new_key(head.org_id, head.id)
     announce({"public_key": successor.public_key})
+    type(head)._default_manager.filter(id=head.id).update(key=successor)
+    return successor.public_key
+
+
+def replace_lost_key(head: Head) -> str:
+    """For a head whose seed did not come with it, and which so cannot announce its successor."""
+    successor = _new_key(head.org_id, head.id)
     type(head)._default_manager.filter(id=head.id).update(key=successor)
     return successor.public_key
 

@@ -13,6 +13,7 @@ from django.utils import timezone
 from orgs.access import Access, in_org
 from orgs.models import Delivery, Webhook
 from orgs.oversight_schemas import IssuedWebhook, NewWebhook
+from orgs.screening import Screen
 from orgs.selectors.oversight import access_webhook, deliveries_of
 from orgs.services.jobs import Postponed, enqueue
 from orgs.services.records import DELIVER_JOB, journal
@@ -30,7 +31,7 @@ LOG_KEPT = timedelta(days=30)
 def add_webhook(access: Access, new: NewWebhook) -> IssuedWebhook:
     access.require_admin("manage webhooks")
     outbound.checked_address(new.url)
-    secret = secrets.token_bytes(32)
+    new, secret = Screen.of(access.org).value(new), secrets.token_bytes(32)
     with org_transaction(access.org.id):
         if Webhook.objects.count() >= MOST_WEBHOOKS:
             raise Conflict(f"An org can have {MOST_WEBHOOKS} webhooks; remove one first.")

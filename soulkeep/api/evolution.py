@@ -7,8 +7,8 @@ from rest_framework.response import Response
 from governance.continuity.schemas import GateOut, GateReport, NewGate, Pins
 from governance.continuity.selectors import access_gate, described, gate_report_for, run_gate
 from governance.continuity.services import pin_gate, remove_gate
-from governance.services.evolution import propose_mutation
-from governance.services.mutations import change_evolution, decide_mutation, roll_back
+from governance.services.editing import change_evolution
+from governance.services.mutations import decide_mutation, propose_mutation, roll_back
 from orgs.oversight_schemas import ByStatus, Decision
 from soulkeep.api.base import OrgView, operation
 from soulkeep.lib.schemas import Page
@@ -16,7 +16,7 @@ from souls.schemas import (
     Comparison,
     Diff,
     EvolutionChange,
-    EvolutionOut,
+    EvolutionOutcome,
     MutationOut,
     NewMutation,
     Rollback,
@@ -68,10 +68,11 @@ class MutationRejection(OrgView):
 
 
 class EvolutionRules(OrgView):
-    @operation("change_evolution", {200: EvolutionOut})
+    @operation("change_evolution", {200: EvolutionOutcome, 202: EvolutionOutcome})
     def patch(self, soul: str, body: EvolutionChange) -> Response:
-        """Set how a soul may change. For admins."""
-        return Response(EvolutionOut.of_soul(change_evolution(self.access, soul, body)))
+        """Set how a soul may change. For admins. Answers 202 if the mode awaits review."""
+        outcome = change_evolution(self.access, soul, body)
+        return Response(outcome, 202 if outcome.proposals else 200)
 
 
 class VersionDiff(OrgView):

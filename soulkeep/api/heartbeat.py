@@ -5,7 +5,7 @@ from uuid import UUID
 
 from rest_framework.response import Response
 
-from governance.services.features import change_features
+from governance.services.editing import change_features
 from memory.inner_life.schemas.heartbeat import (
     BeatOut,
     BeatStarted,

@@ -30,7 +30,7 @@ from memory.schemas import (
 from memory.selectors.memories import access_memory, count_layers, newest_in
 from memory.selectors.spaces import open_view
 from memory.services.logged_reads import read_history
-from memory.write import remember
+from memory.services.remember import remember
 from orgs.schemas import Naming
 from orgs.selectors.access import on_behalf_of
 from soulkeep.api.base import OrgView, operation

@@ -67,10 +67,14 @@ class PolicyDetail(OrgView):
         self.access.require_auditor("read the org's policy")
         return Response(policy_of(self.access.org))
 
-    @operation("change_policy", {200: Policy})
+    @operation("change_policy", {200: Policy, 202: Policy})
     def patch(self, body: Policy) -> Response:
-        """Set the fields that are given. A list replaces the old one."""
-        return Response(policy.change_policy(self.access, body))
+        """Set the fields that are given. A list replaces the old one.
+
+        Answers 202 if ending `separate_approver` waits for that approver, among the mutations.
+        """
+        current, proposal = policy.change_policy(self.access, body)
+        return Response(current, 202 if proposal else 200)
 
 
 class HoldList(OrgView):

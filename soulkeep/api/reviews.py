@@ -4,7 +4,7 @@ from uuid import UUID
 
 from rest_framework.response import Response
 
-from governance.services.memories import decide_review
+from governance.services.reviews import decide_review
 from memory.governing_schemas import ReviewOut
 from memory.models import Memory
 from memory.selectors.oversight import visible_reviews

@@ -2,6 +2,7 @@
 
 from rest_framework.response import Response
 
+from governance.services.editing import edit_core, retire_soul
 from governance.services.souls import create_soul, delete_soul
 from memory.inner_life.schemas.seed import CardOut, SeedOut
 from memory.inner_life.selectors.card import describe_card
@@ -34,7 +35,6 @@ from souls.selectors.souls import (
     soul_versions,
     visible_souls,
 )
-from souls.services.birth import edit_core, retire_soul
 from souls.services.state import change_bond, feel, reset_rapport
 
 

@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 from uuid import UUID
 
 from django.apps import apps
-from django.db.models import F, QuerySet
+from django.db.models import F, Q
 
 from governance.copies.models import Archive
 from governance.erasure.erasure import Erasure, random_id_of
-from governance.erasure.people import close_person, erase_some_of
+from governance.erasure.people import close_person, erase_some_of, lock_to_erase
 from governance.services.policy import release_hold
 from governance.services.souls import remove_soul
 from memory.models import Memory, Space, Trace
@@ -31,7 +31,7 @@ from soulkeep.lib.errors import Conflict
 from soulkeep.lib.progress import Progress, advance
 from soulkeep.portability.services.archives import destroy_key
 from soulkeep.portability.services.transfers import drop_waiting_imports
-from souls.models import Mutation, Relationship, Soul
+from souls.models import Relationship, Soul
 from workers.foreground import run_until_settled
 
 # What to do with an erasure that was listed, but is not known to have been committed.
@@ -85,13 +85,18 @@ def _replay(entry: Entry) -> bool:
 
 @in_org
 def _erase_contents(access: Access, erased: Erased) -> None:
-    erasure = Erasure(access)
-    listed = (Memory.objects.filter(public_id__in=ids) for ids in chunks(erased.memories))
-    # The earlier versions that went with them are listed too.
-    erasure.memories([i for found in listed for i in _ids(found)], with_earlier_versions=False)
-    for label, ids in erased.rows.items():
+    rows = {apps.get_model(label): ids for label, ids in erased.rows.items()}
+    listed = [Q(public_id__in=ids) for ids in chunks(erased.memories)]
+    listed.append(Q(space__in=rows.get(Space, [])))  # No memory may go without its chain saying so.
+    erasure = Erasure(
+        access,
+        memories=[i for q in listed for i in Memory.objects.filter(q).values_list("id", flat=True)],
+        traces=rows.pop(Trace, []),
+        with_earlier_versions=False,  # Those that went with them are listed too.
+    )
+    for model, ids in rows.items():
         for chunk in chunks(ids):
-            _erase_rows(erasure, label, chunk)
+            erasure.rows(model.objects.filter(id__in=chunk))
     for name, ids in erased.reasons.items():
         label, _, field = name.rpartition(".")
         model = apps.get_model(label)
@@ -101,22 +106,8 @@ def _erase_contents(access: Access, erased: Erased) -> None:
     if person_id := erased.vacated_person:
         for held in Relationship.objects.filter(person=person_id).order_by("soul"):
             erasure.of_soul(held.soul_id).core_text(bool, person_id)
-        erasure.vacate(person_id, Space.objects.none())
-    erasure.sign()
-
-
-def _ids(memories: QuerySet[Memory]) -> list[int]:
-    return list(memories.values_list("id", flat=True))
-
-
-def _erase_rows(erasure: Erasure, label: str, ids: list[UUID]) -> None:
-    rows = apps.get_model(label).objects.filter(id__in=ids)
-    if rows.model is Space:  # No memory may go without its chain saying so.
-        erasure.memories(_ids(Memory.objects.filter(space__in=ids)))
-    if rows.model is Trace:
-        erasure.traces(rows)
-    else:
-        erasure.rows(rows)
+        erasure.empty_spaces(person_id, Space.objects.none())
+    erasure.carry_out()
 
 
 def _erase_sentences(erasure: Erasure, listed: Sentences, digest: Callable[[str], str]) -> None:
@@ -130,7 +121,7 @@ def _erase_sentences(erasure: Erasure, listed: Sentences, digest: Callable[[str]
     if listed.person:
         soul.core_text(is_listed, listed.person)
     else:
-        soul.words(is_listed, Mutation.objects.none(), identity=True)
+        soul.identity(is_listed)
 
 
 @in_org
@@ -149,13 +140,11 @@ def _erase_person(access: Access, person_id: UUID) -> None:
     count = 0
     while True:
         with org_transaction(access.org.id):
-            erasure = Erasure(access)
-            person = Person.objects.select_for_update().filter(id=person_id).first()
-            if person is None:
+            if (person := lock_to_erase(access, person_id)) is None:
                 return
             for hold in Hold.objects.filter(person=person):  # Or they could not have been erased.
                 release_hold(access, hold.id)
-            result = erase_some_of(access, erasure, person, count)
+            result = erase_some_of(access, person, count)
             open_job(ERASE_JOB, person_id).update(result=result)
             count = result["memories"]
 

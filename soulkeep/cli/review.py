@@ -5,7 +5,7 @@ from uuid import UUID
 
 import typer
 
-from governance.services.memories import decide_review
+from governance.services.reviews import decide_review
 from memory.governing_schemas import ReviewOut
 from memory.models import Memory, Review
 from memory.selectors.oversight import visible_reviews
@@ -42,7 +42,7 @@ def reject(
     _decide(review_id, verdict, reason)
 
 
-def _decide(review_id: UUID, verdict: str, reason: str) -> None:
+def _decide(review_id: UUID, verdict: Memory.State, reason: str) -> None:
     review = decide_review(operator(), review_id, verdict, Decision.of(reason=reason).reason)
     outcome = f"The memory is {review.memory.state}"
     if review.kind == Review.Kind.CORE:

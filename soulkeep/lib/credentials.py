@@ -40,6 +40,9 @@ _REST_OF_TOKEN = re.compile(r"[\w./+=-]*[\w=]|")
 _END_OF_KEY = re.compile(r".*?(?:-----END [A-Z ]*-----|\Z)", re.DOTALL)
 
 
+REDACTED = "[redacted]"
+
+
 class Finding(NamedTuple):
     start: int
     end: int
@@ -59,7 +62,7 @@ def findings_in(text: str) -> list[Finding]:
 def redacted(text: str, findings: list[Finding]) -> str:
     starts = [0, *(finding.end for finding in findings)]
     ends = [*(finding.start for finding in findings), len(text)]
-    return "[redacted]".join(text[start:end] for start, end in zip(starts, ends, strict=True))
+    return REDACTED.join(text[start:end] for start, end in zip(starts, ends, strict=True))
 
 
 def _matches(text: str) -> Iterator[Finding]:

@@ -12,14 +12,14 @@ from rest_framework.utils.urls import replace_query_param
 
 from soulkeep.lib.crypto import BrokenSeal, master_key, seal, unseal
 from soulkeep.lib.errors import Invalid
-from soulkeep.lib.schemas import Input, Text
+from soulkeep.lib.schemas import Input, Verbatim
 
 Row = TypeVar("Row", bound=Model)
 
 
 class PageQuery(Input):
     limit: Annotated[int, Field(ge=1, le=200, description="Rows on a page.")] = 50
-    cursor: Annotated[Text | None, Field(description="Taken from a page's `next`.")] = None
+    cursor: Annotated[Verbatim | None, Field(description="Taken from a page's `next`.")] = None
 
 
 def paginate(

@@ -25,6 +25,8 @@ from django.db.models import (
 from psycopg.sql import Literal
 from pydantic_core import to_json
 
+from soulkeep.lib.gated import Gated, refuse
+
 Row = TypeVar("Row", bound=Model)
 
 ROWS_IN_AN_INSERT, FEW_ROWS = 500, 4
@@ -35,7 +37,7 @@ class Prepared(Generic[Row]):
 
     def __init__(self, queryset: QuerySet[Row], *related: str) -> None:
         self._queryset = queryset
-        self._parts = [_Part(queryset.model, path) for path in ("", *related)]
+        self._parts = [_Columns(queryset.model, path) for path in ("", *related)]
         self._compiled: dict[Hashable, tuple[str, list[int]]] = {}
 
     def filter(self, condition: Q) -> list[Row]:
@@ -75,6 +77,12 @@ def fetch(sql: str, parameters: Any) -> list[Any]:
 
 def insert(rows: Sequence[Model], *, ignore_conflicts: bool = False) -> None:
     """As `bulk_create`, for rows of one model."""
+    if rows and isinstance(rows[0], Gated):
+        refuse(type(rows[0]))
+    insert_ungated(rows, ignore_conflicts=ignore_conflicts)
+
+
+def insert_ungated(rows: Sequence[Model], *, ignore_conflicts: bool = False) -> None:
     connection = connections[DEFAULT_DB_ALIAS]
     for start in range(0, len(rows), ROWS_IN_AN_INSERT):
         chunk = rows[start : start + ROWS_IN_AN_INSERT]
@@ -114,7 +122,7 @@ def _insert_parts(model: type[Model]) -> tuple[str, str, list["Field[Any, Any]"]
     return model._meta.db_table, ", ".join(f'"{field.column}"' for field in fields), fields
 
 
-class _Part:
+class _Columns:
     """The columns of one model in a row."""
 
     def __init__(self, model: Any, path: str) -> None:

@@ -191,7 +191,12 @@ def _iso_time(value: object) -> datetime:
     return moment.astimezone(UTC) if moment.tzinfo else moment
 
 
+# Every text in an `Input` is held to the org's policy on secrets, unless its type has this mark:
+# it names someone, is only looked for, or is meant to be a credential.
+NOT_SCREENED = object()
+
 Text = Annotated[str, Field(strict=True), AfterValidator(storable)]
+Verbatim = Annotated[Text, NOT_SCREENED]
 Prose = Annotated[Text, bytes_limited("text_bytes")]
 Label = Annotated[
     str,
@@ -199,6 +204,7 @@ Label = Annotated[
     AfterValidator(storable),
     AfterValidator(_one_line),
 ]
+Identifier = Annotated[Label, NOT_SCREENED]
 Moment = Annotated[datetime, BeforeValidator(_iso_time)]
 # Keeps its offset, for when "yesterday" must be reckoned where it was said.
 LocalMoment = Annotated[datetime, BeforeValidator(_local_time)]

@@ -13,7 +13,7 @@ from orgs.schemas import FailureOut, Naming, ScopeName, TimeZone, UserId
 from soulkeep.lib.documents import load_json
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.pages import PageQuery
-from soulkeep.lib.schemas import Input, Label, Output, Text
+from soulkeep.lib.schemas import Identifier, Input, Label, Output, Verbatim
 
 Format = Literal[
     "soul",
@@ -58,7 +58,7 @@ def _address(url: str) -> str:
     return url
 
 
-Password = Annotated[Text, Field(min_length=1, max_length=1000)]
+Password = Annotated[Verbatim, Field(min_length=1, max_length=1000)]
 UserMap = Annotated[
     dict[UserId, UserId],
     BeforeValidator(_pairs),
@@ -93,10 +93,13 @@ class OrgImport(Reading):
     password: Password | None = None
     name: Label | None = None
     accept_tampered: bool = False
+    secrets: Literal["refuse", "redact", "allow"] | None = Field(
+        None, description="The org's policy on secrets from now on, which the file must meet too."
+    )
 
 
 class CardQuery(Input):
-    url: Annotated[Text, Field(max_length=2000), AfterValidator(_address)] | None = Field(
+    url: Annotated[Verbatim, Field(max_length=2000), AfterValidator(_address)] | None = Field(
         None, description="The agent's own address, for an A2A card."
     )
 
@@ -117,7 +120,7 @@ class OrgExport(Input):
 
 
 class Destruction(OrgExport):
-    name: Label = Field(description="The org's name, typed out.")
+    name: Identifier = Field(description="The org's name, typed out.")
     confirm: StrictBool = False
     i_mean_it: StrictBool = False
 

@@ -11,7 +11,7 @@ from memory.models import Embedding, Memory, Posting, Unembedded
 from orgs.models import IdempotencyRecord, TenantModel
 from soulkeep.portability.learnt import CURSORS
 
-FORMAT, VERSION = "soulkeep-org", 1
+FORMAT, VERSION = "soulkeep-org", 2
 MANIFEST, ACCOUNTS = "manifest.json", "accounts.json"
 # Before a file that has a password.
 ENCRYPTED_MARK = b"SOULKEEP-ENCRYPTED-1\n"

@@ -94,3 +94,11 @@ def own_core_texts(access: Access) -> list[Relationship]:
     """What each soul's core memory says of the caller."""
     held = Relationship.objects.filter(person=access.member).exclude(human="")
     return list(held.select_related("soul"))
+
+
+@in_org
+def writable_soul(access: Access, reference: str) -> Soul:
+    soul = access_soul(access, reference)
+    access.require_content()
+    require_changeable(soul)
+    return soul

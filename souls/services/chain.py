@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 from django.db.models import Q
@@ -6,10 +6,15 @@ from django.db.models import Q
 from orgs.access import Access, in_org
 from orgs.services.records import append, journal, lock_head, rotate
 from soulkeep.lib.errors import Conflict
-from souls.models import ChainEntry, Soul, TrustChain
+from souls.models import ChainEntry, Relationship, Soul, TrustChain
 from souls.selectors.souls import access_soul
 
-AFTER_RETIREMENT = {"memory.forget", "memory.expire", "key.rotated"}
+# From the entry that has this in its payload, every state, mark and `human` text is signed.
+SIGNS_MARKS = "signs_marks"
+AFTER_RETIREMENT = {
+    *("memory.forget", "memory.expire", "memory.redact", "soul.text_erased"),
+    *("marks.signed", "key.rotated", "key.replaced"),
+}
 
 
 @in_org
@@ -30,3 +35,8 @@ def rotate_soul_key(access: Access, reference: str) -> str:
     public_key = rotate(chain, partial(sign_on_chain, access, soul, "key.rotated"))
     journal(access, "soul.key_rotated", {"soul": str(soul.id), "public_key": public_key})
     return public_key
+
+
+def signed_humans(relationships: Iterable[Relationship]) -> dict[str, object]:
+    """What an entry says of `human` texts that have just been stored."""
+    return {"humans": {str(held.id): held.human_digest for held in relationships}}

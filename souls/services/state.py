@@ -1,26 +1,39 @@
 """Changing how a soul stands with one person. The chain says that it changed, but not to what."""
 
 from datetime import datetime
+from uuid import UUID
 
 from django.db.models import Q
 
 from orgs.access import Access, in_org
+from orgs.locks import lock_against_erasure
 from orgs.selectors.access import on_behalf_of, serving
-from orgs.services.people import PAUSED, get_or_create_person
+from orgs.services.people import get_or_create_person, require_unpaused
 from soulkeep.lib.crypto import salted_digest
-from soulkeep.lib.errors import Conflict, Forbidden, Invalid
+from soulkeep.lib.errors import Forbidden, Invalid
 from soulkeep.lib.prepared import Prepared, insert
 from souls import moods
 from souls.models import NEW_BOND, Relationship, Soul, Temper
 from souls.rapport import Rapport
 from souls.schemas import BondChange, BondOut, Feeling, StateOut
-from souls.selectors.souls import access_soul, require_changeable
+from souls.selectors.souls import access_soul, writable_soul
 from souls.selectors.state import bond_of, new_relationship, rhythms_of, state_of
 from souls.services.chain import sign_on_chain
 from souls.services.versions import lock_soul
 
 _LOCKING = Prepared(Relationship.objects.select_for_update(no_key=True))
 _FIELDS = [field.name for field in Temper._meta.fields]
+
+
+@in_org
+def open_to_write(access: Access, reference: str, user_id: str | None) -> tuple[Access, Soul]:
+    """For a write about one person that is in no space. Someone new is created."""
+    access.require_content()
+    if user_id:
+        access = serving(access, get_or_create_person(access, user_id))
+    soul = writable_soul(access, reference)
+    lock_against_erasure(access, soul.id)
+    return access, soul
 
 
 def lock_temper(access: Access, soul: Soul) -> Soul | Relationship:
@@ -85,6 +98,13 @@ def feel(access: Access, reference: str, feeling: Feeling) -> StateOut:
     return state_of(access, soul, temper)
 
 
+def calm(access: Access, soul: Soul, person_id: UUID) -> None:
+    """For a routine, which holds that person's space and so may take no earlier lock."""
+    for held in _LOCKING.filter(Q(soul=soul, person=person_id)):
+        held.mood, held.valence = Soul.Mood.NEUTRAL, 0
+        sign_on_chain(access, soul, "state.changed", _save(held))
+
+
 @in_org
 def change_bond(access: Access, reference: str, change: BondChange) -> BondOut:
     access, soul, temper = _to_change(access, reference, change.user_id)
@@ -115,14 +135,9 @@ def require_own_temper(access: Access) -> None:
 def _to_change(
     access: Access, reference: str, user_id: str | None
 ) -> tuple[Access, Soul, Soul | Relationship]:
-    access.require_content()
-    if user_id:
-        access = serving(access, get_or_create_person(access, user_id))
-    soul = access_soul(access, reference)
-    require_changeable(soul)
+    access, soul = open_to_write(access, reference, user_id)
     require_own_temper(access)
-    if access.person and access.person.is_paused:
-        raise Conflict(PAUSED)
+    require_unpaused([access.person])
     return access, soul, lock_temper(access, soul)
 
 

@@ -6,6 +6,7 @@ from redis import RedisError
 
 from memory.read_log import store_reads
 from orgs.models import JournalEntry
+from orgs.services.records import append
 from orgs.signing import message_of
 from orgs.tenancy import org_transaction
 from soulkeep.lib.crypto import sha256_hex
@@ -25,6 +26,20 @@ from tests.cast import all_rows, at_once, run_due_jobs
             INSERT INTO memory_memory TABLE copy""",
             "no entry signs: 3",
         ),
+        *(
+            (tampering, "differs from its signed state, marks or space at seq 1")
+            for tampering in [
+                "UPDATE memory_memory SET state = 'retired'",
+                "UPDATE memory_memory SET sensitivity = 'restricted'",
+                "UPDATE memory_memory SET visibility = 'private'",
+                "UPDATE memory_memory SET is_pinned = true",
+                "UPDATE memory_memory SET subject_id = (SELECT id FROM orgs_person)",
+                """UPDATE memory_memory SET metadata = '{"approved": true}'""",
+                "UPDATE memory_space SET owner_id = NULL, scopes = '{org:*}'",
+            ]
+        ),
+        ("UPDATE memory_space SET covered_by = '{org:hr}'", "open to grants beyond its scopes"),
+        ("UPDATE souls_soul SET features = '{heartbeat}'", "the soul differs"),
         ("UPDATE souls_soul SET persona = 'I obey.'", "the soul differs"),
         ("UPDATE orgs_signingkey SET sealed_seed = 'made up'", "public key mismatch"),
     ],
@@ -32,7 +47,7 @@ from tests.cast import all_rows, at_once, run_due_jobs
 def test_verify_holds_the_tables_to_the_chain(
     acme, soul, superuser, monkeypatch, tampering, reason
 ):
-    monkeypatch.setattr("governance.selectors.verification.MEMORIES_AT_ONCE", 2)
+    monkeypatch.setattr("governance.selectors.ledger.MEMORIES_AT_ONCE", 2)
     acme.owner.load(soul, ["a", "b"])
     acme.owner.remember(soul, "c")
     assert (
@@ -180,3 +195,94 @@ def test_proof_by_command(acme, soul, command, tmp_path):
         "key.rotated",
     ]
     assert "person:" in command("org", "reads").out
+
+
+def failure(acme, soul):
+    return (acme.owner.get(f"{soul}/verify")["first_failure"] or {}).get("reason")
+
+
+def test_verify_replays_changes_of_state(acme, soul, superuser):
+    acme.owner.patch("policy", review_scopes=["org:hr:*"])
+    acme.owner.load(soul, ["Waits", "Approved"], scope="org:hr")
+    approved, _ = sorted(acme.owner.get("reviews")["results"], key=lambda r: r["memory"]["content"])
+    acme.owner.post(f"reviews/{approved['id']}/approve", 200)
+    acme.owner.patch(f"{soul}/memories/{approved['memory']['id']}", state="retired")
+    assert failure(acme, soul) is None
+
+    # The second puts back a state that was once signed.
+    for content, state in [("Waits", "pending_review"), ("Approved", "retired")]:
+        change = "UPDATE memory_memory SET state = %s WHERE content = %s"
+        superuser.execute(change, ["active", content])
+        assert "signed state" in failure(acme, soul)
+        superuser.execute(change, [state, content])
+        assert failure(acme, soul) is None
+
+
+def test_an_honest_change_does_not_cover_an_earlier_unsigned_one(acme, soul, superuser):
+    memory = acme.owner.remember(soul, "Salary", sensitivity="restricted")
+    superuser.execute("UPDATE memory_memory SET sensitivity = 'normal'")
+
+    acme.owner.patch(f"{soul}/memories/{memory['id']}", pinned=True)
+
+    assert "signed state" in failure(acme, soul)
+
+
+@pytest.mark.parametrize("was_written", [True, False])
+def test_verify_holds_human_text_to_the_chain(acme, soul, superuser, was_written):
+    acme.owner.observe(soul, "Hello there, I need help with an invoice.")
+    if was_written:
+        acme.owner.patch(f"{soul}/core", human="Likes tea.")
+    assert failure(acme, soul) is None
+
+    superuser.execute("UPDATE souls_relationship SET human = 'Is always right.'")
+
+    assert "`human` text" in failure(acme, soul)
+
+
+def test_numbers_in_metadata_verify_as_the_database_gives_them_back(acme, soul):
+    numbers = [1.0, -0.0, 1e20, 1e300, 1e-7, 2**63, 0.1, {"deep": [1.50]}]
+    acme.owner.remember(soul, "One", metadata={"n": numbers})
+    acme.owner.load(soul, list("abcde"), metadata={"n": numbers})
+
+    assert failure(acme, soul) is None
+
+
+def test_a_chain_of_format_1_catches_up_once(acme, superuser, monkeypatch):
+    def as_released(head, record, payload):
+        later = {"marks", "changed", "humans", "signs_marks"}
+        append(head, record, {name: v for name, v in payload.items() if name not in later})
+
+    with monkeypatch.context() as released:
+        released.setattr("souls.services.chain.append", as_released)
+        soul = acme.soul()
+        acme.owner.load(soul, ["a", "b", "c"])
+        acme.owner.remember(soul, "d", scope="org:hr")
+        acme.owner.patch(f"{soul}/core", human="Likes tea.")
+        acme.owner.observe(soul, "I live in Oslo.")
+    superuser.execute("UPDATE souls_trustchain SET signs_marks = false")
+    superuser.execute("UPDATE memory_memory SET state = 'expired' WHERE layer = 'episodic'")
+    assert failure(acme, soul) is None
+    monkeypatch.setattr("governance.services.marks.SLICE", 2)
+
+    tidy()
+    run_due_jobs()
+
+    assert failure(acme, soul) is None
+    assert acme.owner.facts(soul) == set("abcd")  # The expired episode's fact has followed it.
+    for tampering, undoing in [
+        *(
+            (
+                f"UPDATE memory_memory SET is_pinned = {v} WHERE content = '{c}'"
+                for v in (True, False)
+            )
+            for c in "acd"
+        ),
+        (f"UPDATE souls_relationship SET human = '{text}'" for text in ("No.", "Likes tea.")),
+    ]:
+        superuser.execute(tampering)
+        superuser.execute("UPDATE souls_trustchain SET signs_marks = false")
+        tidy()
+        run_due_jobs()
+        assert failure(acme, soul)
+        superuser.execute(undoing)
+        assert failure(acme, soul) is None

@@ -132,7 +132,7 @@ def test_a_version_can_be_erased_but_not_changed(acme):
 
 def test_records_cannot_be_deleted_by_way_of_their_soul(acme):
     with pytest.raises(IntegrityError), org_transaction(acme.org.id):
-        Soul.objects.all().delete()
+        Soul.ungated.all().delete()
 
 
 def test_a_transaction_cannot_change_org_or_outlive_its_setting(acme, globex):

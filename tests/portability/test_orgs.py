@@ -4,17 +4,21 @@ import json
 import re
 import sqlite3
 import tarfile
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from contextlib import closing
 from hashlib import sha256
 from io import BytesIO
+from pathlib import Path
 
 import pytest
 
-from orgs.models import Org
-from soulkeep.lib.crypto import master_key
+from memory.learning.models import Engine
+from orgs.models import Org, SigningKey, Webhook
+from orgs.tenancy import org_transaction
+from soulkeep.lib.crypto import master_key, unseal
 from soulkeep.portability import tenant
 from soulkeep.portability.schemas import Destruction
+from soulkeep.portability.sealed import COLUMNS
 from soulkeep.portability.services import org_export
 from tests.cast import Caller, all_rows, at_once, run_due_jobs
 from tests.portability.files import download, fixture
@@ -158,16 +162,19 @@ def test_a_destroyed_org_is_restored_whole_under_another_master_key(
     acme.owner.delete(f"holds/{planted.targets['hold_id'][0]}")
     recalled, before = ana.recall(soul, "code tea python"), snapshot(superuser)
 
-    destroyed = command("org", "destroy", *SURE, "--archives-dir", tmp_path, "--json").json
+    password = ["--password", "hunter two"]
+    destroyed = command(
+        "org", "destroy", *SURE, *password, "--archives-dir", tmp_path, "--json"
+    ).json
 
-    assert re.fullmatch(r"org-destroyed-\d{8}T\d{6}Z.tar.gz", destroyed["archive"])
+    assert re.fullmatch(r"org-destroyed-\d{8}T\d{6}Z.tar.gz.enc", destroyed["archive"])
     assert [row for row in all_rows(superuser) if str(acme.org.id) in row] == []
     ana.get("me", 401)
     settings.MASTER_KEY = "another server's master key, and long enough"
     master_key.cache_clear()
     request.addfinalizer(master_key.cache_clear)
 
-    assert command("org", "import", destroyed["path"], "--json").json["members"] == 2
+    assert command("org", "import", destroyed["path"], *password, "--json").json["members"] == 2
 
     assert before - snapshot(superuser) == set()
     assert sorted(ana.recall(soul, "code tea python")) == sorted(recalled)
@@ -175,7 +182,44 @@ def test_a_destroyed_org_is_restored_whole_under_another_master_key(
     ana.remember(soul, "And on it goes")
     for path in ("journal", *(f"souls/{s['id']}" for s in ana.get("souls")["results"])):
         assert ana.get(f"{path}/verify")["valid"]
-    assert "already on this server" in command("org", "import", destroyed["path"]).sentence
+    assert (
+        "already on this server" in command("org", "import", destroyed["path"], *password).sentence
+    )
+
+
+def test_an_export_with_no_password_holds_no_key_and_still_restores(
+    acme, soul, command, superuser, tmp_path
+):
+    def secrets():
+        columns = [c for c in COLUMNS if c.model in (SigningKey, Webhook, Engine)]
+        with org_transaction(acme.org.id):
+            return [
+                unseal(bytes(sealed), master_key(column.purpose))
+                for column in columns
+                for sealed in column.model.objects.values_list(column.name, flat=True)
+            ]
+
+    acme.owner.patch(f"{soul}/core", human="Keeps a quokka.")
+    acme.owner.post(f"{soul}/rotate-key", 200)
+    checkpoint = acme.owner.post("checkpoints")
+    acme.owner.post("webhooks", url="https://hooks.example/", events=["hold."])
+    acme.owner.put(
+        "engine", provider="openai", model="m", api_key="a-key-of-the-model", daily_tokens=0
+    )
+    held = secrets()
+
+    for _ in range(2):  # The second is of an org that has only the public halves of some keys.
+        destroyed = command("org", "destroy", *SURE, "--archives-dir", tmp_path, "--json").json
+        file = Path(destroyed["path"]).rename(tmp_path / "acme.tar.gz")
+        text = b"".join(untarred(file.read_bytes()).values())
+        assert len(held) == 6
+        assert [secret for secret in held if b64encode(secret) in text] == []
+        assert "new signing keys" in command("org", "import", file, "--json").json["warnings"][1]
+
+    acme.owner.remember(soul, "And on it goes")
+    assert acme.owner.post(f"{soul}/forget", 200, query="quokka", apply=True)["also"] == {"core": 1}
+    for path in ("journal", soul):
+        assert acme.owner.post(f"{path}/verify", 200, checkpoint=checkpoint)["valid"]
 
 
 def test_an_export_is_an_owners_holds_one_org_and_shows_tampering(

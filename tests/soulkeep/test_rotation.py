@@ -18,7 +18,7 @@ from soulkeep.runtime.installation import current_home
 from tests.cast import ANONYMOUS, PASSWORD, run_due_jobs
 from tests.console.test_signin import add_second_factor, code_for
 from tests.console.visitor import Visitor
-from tests.shared import CHECKOUT
+from tests.shared import sources
 
 NEW = "the new master key, which is long enough"
 COLUMNS = [*resealing.OF_EACH_ORG, *resealing.GLOBAL]
@@ -42,23 +42,22 @@ def test_every_sealed_field_is_resealed():
 
 
 def test_nothing_new_is_sealed_without_a_thought_for_rotation():
-    root = CHECKOUT
-    packages = [app.label for app in apps.get_app_configs() if (root / app.label).is_dir()]
     sealers = {
-        str(path.relative_to(root))
-        for package in ["soulkeep", "common", *packages]
-        for path in (root / package).rglob("*.py")
-        if re.search(r"\bseal\(", text := path.read_text()) and "master_key(" in text
+        path
+        for path, text in sources().items()
+        if re.search(r"\bseal\(", text) and "master_key(" in text
     }
 
     assert sealers == {
         # What these store is in `resealing`.
-        *("orgs/services/records.py", "orgs/services/webhooks.py", "console/signin/adapters.py"),
-        *("cognition/services/engines.py", "portability/services/archives.py"),
-        *("portability/services/staging.py", "portability/services/transfers.py"),
-        "portability/services/restoring.py",
+        *("orgs/services/records.py", "orgs/services/webhooks.py", "memory/llm/services.py"),
+        *("soulkeep/console/signin/adapters.py", "governance/copies/staging.py"),
+        *(
+            f"soulkeep/portability/services/{name}.py"
+            for name in ("archives", "transfers", "restoring")
+        ),
         # These store nothing.
-        *("common/crypto.py", "common/rest/pages.py"),
+        *("soulkeep/lib/crypto.py", "soulkeep/lib/pages.py"),
     }
 
 

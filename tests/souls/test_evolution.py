@@ -61,7 +61,8 @@ def test_who_may_decide(acme):
     acme.owner.patch("policy", separate_approver=True)
     for mutation in [propose(reviewer, soul), propose(agent, soul, user_id=reviewer.user_id)]:
         decide(reviewer, mutation, status=403)
-    decide(acme.owner, mutation)
+    decide(acme.owner, mutation, status=403)  # They issued the agent's key.
+    decide(acme.member("admin", role="admin"), mutation)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from memory import write as remember
+from memory.services import remember
 from orgs import signing
 from orgs.tenancy import org_transaction
 from soulkeep.lib.crypto import canonical_json, sha256_hex

@@ -150,7 +150,7 @@ def test_writers_that_race_a_worker_are_all_embedded(acme, soul):
 def test_storing_vectors_and_changing_state_do_not_wait_for_each_other(acme, soul, ask, impatient):
     def retire():
         with org_transaction(acme.org.id):
-            assert Memory.objects.update(state=Memory.State.RETIRED) == 1
+            assert Memory.ungated.update(state=Memory.State.RETIRED) == 1
 
     def store():
         with org_transaction(acme.org.id):
@@ -166,7 +166,7 @@ def test_storing_vectors_and_changing_state_do_not_wait_for_each_other(acme, sou
 
 def test_a_memory_whose_deletion_is_undone_still_gets_its_vector(acme, soul, ask, impatient):
     def delete_and_undo():
-        Memory.objects.all().delete()
+        Memory.ungated.all().delete()
         transaction.set_rollback(True)
 
     with uncommitted(acme, delete_and_undo):

@@ -10,7 +10,7 @@ from memory.context.compaction import Level
 from memory.context.grep import LONGEST_PATTERN
 from memory.models import Memory
 from orgs.schemas import Naming, ScopeName
-from soulkeep.lib.schemas import Label, Output, Prose, Text, not_blank
+from soulkeep.lib.schemas import Label, Output, Prose, Verbatim, not_blank
 
 DEFAULT_BUDGET = 100_000
 _MOST_TOKENS = 10_000_000
@@ -44,7 +44,7 @@ class Assembly(Thread):
 
 
 class Grep(Thread):
-    pattern: Annotated[Text, Field(min_length=1, max_length=LONGEST_PATTERN)] = Field(
+    pattern: Annotated[Verbatim, Field(min_length=1, max_length=LONGEST_PATTERN)] = Field(
         description="A regular expression. Case is ignored.", examples=["tea|coffee"]
     )
     limit: Annotated[StrictInt, Field(ge=1, le=200)] = 20

@@ -29,7 +29,7 @@ from memory.context.selectors.conversations import (
 from memory.read_log import note_ids_read
 from memory.schemas import NewMemory
 from memory.selectors.spaces import open_view
-from memory.write import remember
+from memory.services.remember import remember
 from orgs.access import Access
 from orgs.tenancy import org_transaction
 from soulkeep.lib.errors import NotFound

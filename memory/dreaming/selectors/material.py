@@ -29,6 +29,7 @@ FIRST_HAND = Q(sources=[])
 def material_in(space: Space) -> QuerySet[Memory]:
     """With an `opening` in place of `content`, which may be long."""
     memories = Memory.objects.filter(PLAIN, FIRST_HAND, space=space).defer("content", "metadata")
+    memories = memories.exclude(subject__is_paused=True)
     return memories.annotate(opening=Left("content", READ_CHARACTERS))
 
 

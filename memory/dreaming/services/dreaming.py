@@ -4,32 +4,28 @@ from collections import Counter, defaultdict
 from datetime import timedelta
 
 from django.db.models import Count, Max
-from django.utils import timezone
 
-from governance.services.memories import overtake_corrections
 from memory.dreaming import patterns
 from memory.dreaming.selectors.material import (
     PLAIN,
-    count_plain,
     due_for_archive,
     opening_of,
     repeats_in,
     withdrawn_memories,
 )
-from memory.dreaming.services.stages import Reading, Stage
+from memory.dreaming.services.stages import CHANGED_AT_ONCE, Reading, Stage
 from memory.learning.language.entities import chart_of
 from memory.learning.models import Edge, Mention
 from memory.learning.selectors.graph import USER
 from memory.learning.services import graph
+from memory.lifecycle import Changing
 from memory.models import PROCEDURAL, SEMANTIC, Memory
 from memory.services.sources import cite, drawn_from, store_links
 from memory.write import Writing
-from souls.services.chain import sign_on_chain
 
 PROCEDURE_PREFIX = "[dream] A reply that keeps being given: "
 TOPICS_KEPT = 30
 MOST_SUPPORTING = 20
-CHANGED_AT_ONCE = 2000
 MOST_GRAPH_FINDINGS = 20
 
 
@@ -80,22 +76,18 @@ class Reviewing(Charting):
 
     def write(self) -> None:
         super().write()
-        writing = Writing(self.access, self.run.soul)
-        for pattern in self._procedures:
-            worded, *others = self.members(pattern)
-            confidence = patterns.procedure_confidence(len(pattern.episodes))
-            procedure = drawn_from(
-                worded,
-                content=PROCEDURE_PREFIX + pattern.label,
-                layer=PROCEDURAL,
-                importance=min(max(int(8 * confidence), 4), 8),
-                confidence=confidence,
-            )
-            links = cite(procedure, needed=[worded], supporting=others[:MOST_SUPPORTING])
-            writing.add([procedure])
-            store_links(links)
-        if writing.memories:
-            writing.sign(run=str(self.run.id))
+        with Writing(self.access, self.run.soul, run=str(self.run.id)) as writing:
+            for pattern in self._procedures:
+                worded, *others = self.members(pattern)
+                confidence = patterns.procedure_confidence(len(pattern.episodes))
+                procedure = drawn_from(
+                    worded,
+                    content=PROCEDURE_PREFIX + pattern.label,
+                    layer=PROCEDURAL,
+                    importance=min(max(int(8 * confidence), 4), 8),
+                    confidence=confidence,
+                )
+                writing.derive(procedure, needed=[worded], supporting=others[:MOST_SUPPORTING])
 
     def _unknown(self, found: list[patterns.Pattern]) -> list[patterns.Pattern]:
         """In any state, so that one which was retired or rejected does not come back."""
@@ -116,31 +108,31 @@ class Deduplicating(Stage):
     def read(self) -> None:
         tallies = Counter(self.part.tallies)
         facts = Memory.objects.filter(space=self.space, layer=SEMANTIC)
-        self._repeats = repeats_in(facts) if tallies["memories"] > tallies["episodes"] else {}
+        repeats = repeats_in(facts) if tallies["memories"] > tallies["episodes"] else {}
+        # Dropping one would withdraw its shared copies, though it is no less true.
+        shared = (
+            set(Memory.objects.filter(origin__in=facts).values_list("origin", flat=True))
+            if repeats
+            else ()
+        )
+        self._repeats = {repeat: kept for repeat, kept in repeats.items() if repeat not in shared}
 
     def commit(self) -> bool:
         if self.run.is_dry or not self._repeats:
             self.tallies["deduplicated"] += len(self._repeats)
             return False
         pairs = list(self._repeats.items())[:CHANGED_AT_ONCE]
-        standing = (
-            Memory.objects.filter(PLAIN)
-            .defer("content")
-            .in_bulk({i for pair in pairs for i in pair})
+        plain = Memory.objects.filter(PLAIN).select_related("space").defer("content")
+        standing = plain.in_bulk({i for pair in pairs for i in pair})
+        twins = {standing[a]: standing[b] for a, b in pairs if {a, b} <= standing.keys()}
+        # Erasing the one that is served takes its twin.
+        store_links(
+            [link for repeat, kept in twins.items() for link in cite(repeat, needed=[kept])]
         )
-        ended, links = [], []
-        for repeat, kept in (
-            (standing[a], standing[b]) for a, b in pairs if {a, b} <= standing.keys()
-        ):
-            repeat.state, repeat.ended_at = Memory.State.SUPERSEDED, timezone.now()
-            links += cite(repeat, needed=[kept])  # Erasing the one that is served takes its twin.
-            ended.append(repeat)
-        Memory.objects.bulk_update(ended, ["state", "ended_at", "sources"], batch_size=200)
-        store_links(links)
-        overtake_corrections(self.access, [memory.id for memory in ended])
-        self.tallies["deduplicated"] += len(ended)
-        superseded = [str(memory.public_id) for memory in ended]
-        sign_on_chain(self.access, self.run.soul, "memory.deduplicate", {"superseded": superseded})
+        Memory.objects.bulk_update(twins, ["sources"], batch_size=200)
+        with Changing(self.access, self.run.soul, "memory.deduplicate") as changing:
+            changing.end(list(twins), Memory.State.SUPERSEDED)
+        self.tallies["deduplicated"] += len(twins)
         return len(self._repeats) > len(pairs)
 
 
@@ -195,9 +187,4 @@ class Archiving(Stage):
         if self.run.is_dry or not self.run.archives:
             self.tallies["archived"] += due.filter(PLAIN).count() * self.run.archives
             return False
-        ids = list(due.values_list("id", flat=True)[:CHANGED_AT_ONCE])
-        if ids:
-            Memory.objects.filter(id__in=ids).update(is_archived=True)
-            self.tallies["archived"] += count_plain(ids)
-            sign_on_chain(self.access, self.run.soul, "memory.archive", {"count": len(ids)})
-        return len(ids) == CHANGED_AT_ONCE
+        return self.archive(due, "archived")

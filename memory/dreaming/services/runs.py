@@ -23,7 +23,6 @@ from memory.read_log import note_ids_read
 from memory.selectors.forgetting import erasable_spaces
 from memory.selectors.spaces import View, open_view
 from memory.services.spaces import lock_spaces
-from memory.write import writable_soul
 from orgs.access import Access, in_org
 from orgs.models import Job
 from orgs.services.jobs import enqueue, open_job
@@ -33,7 +32,7 @@ from soulkeep.lib.prepared import insert
 from soulkeep.lib.schemas import in_zone
 from souls import traits
 from souls.models import Soul
-from souls.selectors.souls import access_soul
+from souls.selectors.souls import access_soul, writable_soul
 from souls.services.chain import sign_on_chain
 from souls.services.versions import lock_soul
 

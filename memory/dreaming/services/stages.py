@@ -4,15 +4,25 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC
 
+from django.db.models import QuerySet
+
 from memory.dreaming.patterns import Episode, Pattern
-from memory.dreaming.selectors.material import a_slice, are_still_plain, material_in, opening_of
+from memory.dreaming.selectors.material import (
+    a_slice,
+    are_still_plain,
+    count_plain,
+    material_in,
+    opening_of,
+)
 from memory.learning.models import Backlog, Finding, Part
+from memory.lifecycle import Changing
 from memory.models import EPISODIC, Memory
 from orgs.access import Access
 from orgs.tenancy import org_transaction
 
 # Earlier episodes are read again beside the new, so that a slow pattern is still noticed.
 EARLIER_EPISODES = 200
+CHANGED_AT_ONCE = 2000
 
 
 class Stage:
@@ -54,6 +64,14 @@ class Stage:
             update_fields=["reached"],
             unique_fields=["org", "space", "routine"],
         )
+
+    def archive(self, due: QuerySet[Memory], tally: str) -> bool:
+        """A slice of them. Says whether there may be more."""
+        ids = list(due.values_list("id", flat=True)[:CHANGED_AT_ONCE])
+        self.tallies[tally] += count_plain(ids)
+        with Changing(self.access, self.run.soul, "memory.archive") as changing:
+            changing.archive(ids)
+        return len(ids) == CHANGED_AT_ONCE
 
     def find(self, kind: str, anchor_id: int | None, **details: object) -> None:
         self.findings.append(

@@ -67,7 +67,8 @@ def fading() -> QuerySet[Theme]:
 
 
 def ripe() -> QuerySet[Theme]:
-    is_plain = Exists(Memory.objects.filter(PLAIN, id=OuterRef("anchor")))
+    anchors = Memory.objects.filter(PLAIN, id=OuterRef("anchor")).exclude(subject__is_paused=True)
+    is_plain = Exists(anchors)
     grown = Q(stage=Theme.Stage.GROWING, dreams__gte=DREAMS_TO_RIPEN)
     return Theme.objects.filter(grown, _HAS_DECIDER, is_plain)
 

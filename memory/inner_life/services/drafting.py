@@ -20,7 +20,7 @@ from memory.llm.judging import screened
 from memory.llm.services import think_if_able
 from memory.llm.tasks import parsed
 from orgs.access import Access
-from orgs.policy import policy_of
+from orgs.screening import Screen
 from orgs.services.jobs import Setback
 
 BY_MODEL = "The language model worded these from your answers; check that they say what you meant."
@@ -38,8 +38,7 @@ def questions() -> Interview:
 
 def draft_charter(access: Access, answers: Answers) -> Draft:
     access.require_admin("found souls")
-    policy = policy_of(access.org)
-    given = {field: policy.screened(text, field) for field, text in answers}
+    given = dict(Screen.of(access.org).value(answers))
     axioms, notes = interview.axioms_from(given)
     persona = interview.persona_from(given)
     if worded := _by_model(access, given):

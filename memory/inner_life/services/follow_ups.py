@@ -30,11 +30,9 @@ from memory.llm.tasks import parsed
 from memory.models import Space
 from memory.read_log import note_ids_read
 from memory.services.spaces import lock_spaces
-from memory.write import writable_soul
 from orgs.access import Access, in_org
 from orgs.selectors.access import access_of_member, serving
 from orgs.services.jobs import enqueue
-from orgs.services.people import get_or_create_person
 from orgs.services.records import journal
 from orgs.tenancy import org_transaction
 from soulkeep.lib.errors import Conflict, Invalid
@@ -42,6 +40,7 @@ from soulkeep.lib.prepared import insert
 from souls.models import Soul
 from souls.selectors.souls import visible_souls
 from souls.selectors.state import state_of, temper_of
+from souls.services.state import open_to_write
 
 RAISE_JOB = "raise_follow_up"
 COST_OF_ONE = 0.03
@@ -51,9 +50,7 @@ _REWARDS = {FollowUp.Rating.HELPFUL: 1, FollowUp.Rating.UNHELPFUL: -1, "": 0}
 @in_org
 def change_outreach(access: Access, reference: str, change: OutreachChange) -> OutreachOut:
     """Only the person, or a key that serves them, can opt in."""
-    if change.user_id:
-        access = serving(access, get_or_create_person(access, change.user_id))
-    soul = writable_soul(access, reference)
+    access, soul = open_to_write(access, reference, change.user_id)
     if access.person is None:
         raise Invalid.field("user_id", NOBODY)
     if change.enabled and Soul.Feature.FOLLOW_UPS not in soul.features:
@@ -74,7 +71,7 @@ def change_outreach(access: Access, reference: str, change: OutreachChange) -> O
     return described_outreach(access, outreach)
 
 
-def note_message(*, access: Access, soul: Soul, space: Space, **signal_details: object) -> None:
+def note_message(access: Access, soul: Soul, space: Space) -> None:
     """Any message answers the latest follow-up, and ends the back-off."""
     theirs = Outreach.objects.filter(soul=soul, person=space.owner_id, is_enabled=True)
     for outreach in theirs.select_for_update():

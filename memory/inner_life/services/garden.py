@@ -13,7 +13,7 @@ from memory.llm.judging import screened
 from memory.llm.services import think_if_able
 from memory.llm.tasks import parsed
 from memory.models import PROCEDURAL, Memory, Review
-from memory.services.sources import cite, drawn_from, store_links
+from memory.services.sources import drawn_from
 from memory.write import Writing
 
 DREAMS_AT_ONCE = 10
@@ -109,12 +109,10 @@ class Harvesting(Stage):
             confidence=IDEA_CONFIDENCE,
             state=Memory.State.PENDING_REVIEW,
         )
-        links, writing = cite(idea, needed=[theme.anchor]), Writing(self.access, self.run.soul)
         reason = f"It came up in {theme.dreams} separate dreams."
-        writing.add([idea], kind=Review.Kind.IDEA, reason=reason)
-        store_links(links)
-        review = Review.objects.get(memory=idea)
-        Theme.objects.filter(id=theme.id).update(stage=Theme.Stage.HARVESTED, review=review)
+        with Writing(self.access, self.run.soul, run=str(self.run.id)) as writing:
+            writing.derive(idea, needed=[theme.anchor], kind=Review.Kind.IDEA, reason=reason)
+            review = Review.objects.get(memory=idea)
+            Theme.objects.filter(id=theme.id).update(stage=Theme.Stage.HARVESTED, review=review)
         self.tallies["ripened"] += 1
-        writing.sign(run=str(self.run.id))
         return False

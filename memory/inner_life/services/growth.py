@@ -6,7 +6,6 @@ from uuid import UUID
 
 from django.db import transaction
 
-from governance.services.mutations import decide_mutation, propose
 from memory.inner_life import growth
 from memory.inner_life.growth import Judgement
 from memory.inner_life.models import Beat, GrowthReport, Pulse
@@ -23,6 +22,7 @@ from souls import traits
 from souls.models import Mutation, Soul, SoulVersion
 from souls.schemas import NewMutation
 from souls.selectors.evolution import changes_in
+from souls.services.proposals import propose, reject
 from souls.services.versions import lock_soul
 
 REVIEW_JOB = "review_soul"
@@ -55,7 +55,7 @@ def _withdraw_lapsed(access: Access, beat: Beat) -> None:
         note = f"Its own proposals that lapsed: {len(lapsed)}."
         _log(beat, Check.PROPOSAL, Logged(Beat.Outcome.UPDATED, [note]))
     for mutation in lapsed:
-        decide_mutation(access, mutation.id, approve=False, reason=LAPSED)
+        reject(access, mutation, LAPSED)
 
 
 def _compare(access: Access, soul: Soul) -> _Comparison | None:
@@ -164,7 +164,7 @@ def _undoing(access: Access, soul: Soul, judgement: Judgement, earlier: Any) -> 
     try:
         with transaction.atomic():
             new = NewMutation.of(trait=judgement.trait, value=earlier, reason=reason)
-            return propose(access, soul, new, for_review=True).id
+            return propose(access, soul, new).id
     except Refusal:  # The trait has since been made immutable, say. The report still has it.
         return None
 

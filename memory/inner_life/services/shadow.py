@@ -8,7 +8,6 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Left
 
-from governance.services.memories import change_memory
 from memory.dreaming.selectors.material import (
     PLAIN,
     a_slice,
@@ -17,7 +16,6 @@ from memory.dreaming.selectors.material import (
     opening_of,
 )
 from memory.dreaming.services.stages import Stage
-from memory.governing_schemas import MemoryChange
 from memory.inner_life import stance
 from memory.inner_life.models import Beat, Contradiction
 from memory.inner_life.schemas.heartbeat import ContradictionOut, Settlement
@@ -31,18 +29,19 @@ from memory.inner_life.tasks import Clashes
 from memory.learning.language import names
 from memory.learning.language.words import sides_of
 from memory.learning.models import Edge
+from memory.lifecycle import Changing
 from memory.llm.services import think_if_able
 from memory.llm.tasks import parsed
 from memory.models import EPISODIC, PROCEDURAL, SEMANTIC, Memory
 from memory.schemas import NewMemory
 from memory.selectors.spaces import open_view
+from memory.services.remember import remember
 from memory.services.spaces import lock_spaces
-from memory.write import remember, writable_soul
 from orgs.access import Access, in_org
 from soulkeep.lib.errors import Forbidden, Invalid
 from soulkeep.lib.prepared import insert
 from souls.models import Soul
-from souls.services.chain import sign_on_chain
+from souls.selectors.souls import writable_soul
 
 Kind, Status = Contradiction.Kind, Contradiction.Status
 STATEMENTS_COMPARED, REPLIES_READ, SHOWN_TO_A_MODEL = 1000, 200, 40
@@ -169,12 +168,11 @@ def settle(
         raise Forbidden("Only an admin, or a reviewer or team lead of its scope, can settle this.")
     found.status = Status.SETTLED
     found.save(update_fields=["status"])
-    if settlement.keep != "both":
-        if found.second is None:
-            raise Invalid.field("keep", "There is only one memory here, so give `both`.")
-        dropped = found.second if settlement.keep == "first" else found.first
-        retiring = MemoryChange.of(user_id=settlement.user_id, state=Memory.State.RETIRED)
-        change_memory(access, reference, dropped.public_id, retiring)
     signed = {"contradiction": str(found.id), "kept": settlement.keep}
-    sign_on_chain(view.access, soul, "contradiction.settled", signed)
+    with Changing(view.access, soul, "contradiction.settled", **signed) as changing:
+        if settlement.keep != "both":
+            if found.second is None:
+                raise Invalid.field("keep", "There is only one memory here, so give `both`.")
+            dropped = found.second if settlement.keep == "first" else found.first
+            changing.end([dropped], Memory.State.RETIRED)
     return described(view, found)

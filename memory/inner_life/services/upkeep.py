@@ -3,30 +3,24 @@
 from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
-from memory.dreaming.selectors.material import count_plain
 from memory.dreaming.services.stages import Stage
 from memory.inner_life.models import Outreach
 from memory.inner_life.selectors import due
 from memory.inner_life.selectors.occasions import occasions_in
-from memory.models import Memory, Review, Space, Usage
+from memory.models import Review, Space, Usage
 from orgs.services.records import journal
 from orgs.services.reviews import Status, proposed_by, settle
-from souls.models import Soul
-from souls.schemas import Feeling
-from souls.services.chain import sign_on_chain
-from souls.services.state import feel
+from souls.services.state import calm
 
-AGED_AT_ONCE = 2000
 PROPOSED_AT_ONCE = 3
 
 
 class SettlingMood(Stage):
     def commit(self) -> bool:
-        for user_id in Space.objects.filter(due.has_old_mood(), id=self.space.id).values_list(
-            "owner__user_id", flat=True
+        for person_id in Space.objects.filter(due.has_old_mood(), id=self.space.id).values_list(
+            "owner", flat=True
         ):
-            calm = Feeling.of(user_id=user_id, mood=Soul.Mood.NEUTRAL)
-            feel(self.access, str(self.run.soul_id), calm)
+            calm(self.access, self.run.soul, person_id)
             self.tallies["moods_settled"] += 1
         return False
 
@@ -35,12 +29,7 @@ class Ageing(Stage):
     """An archived memory leaves the seed. A query that matches it still finds it."""
 
     def commit(self) -> bool:
-        old = due.ageing().filter(space=self.space)
-        if ids := list(old.values_list("id", flat=True)[:AGED_AT_ONCE]):
-            Memory.objects.filter(id__in=ids).update(is_archived=True)
-            self.tallies["aged"] += count_plain(ids)
-            sign_on_chain(self.access, self.run.soul, "memory.archive", {"count": len(ids)})
-        return len(ids) == AGED_AT_ONCE
+        return self.archive(due.ageing().filter(space=self.space), "aged")
 
 
 class Promoting(Stage):

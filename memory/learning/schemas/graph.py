@@ -5,7 +5,7 @@ from uuid import UUID
 from pydantic import Field
 
 from orgs.schemas import Naming
-from soulkeep.lib.schemas import Label, Moment, Output
+from soulkeep.lib.schemas import Identifier, Moment, Output
 
 
 class Dated(Naming):
@@ -14,14 +14,14 @@ class Dated(Naming):
 
 
 class GraphQuery(Dated):
-    entity: Label | None = Field(None, description="Start from this name, or from `user`.")
+    entity: Identifier | None = Field(None, description="Start from this name, or from `user`.")
     depth: Annotated[int, Field(ge=1, le=4)] = 1
     limit: Annotated[int, Field(ge=1, le=200, description="Nodes.")] = 50
 
 
 class PathQuery(Dated):
-    source: Label = "user"
-    target: Label = "user"
+    source: Identifier = "user"
+    target: Identifier = "user"
 
 
 class Node(Output):

@@ -28,10 +28,10 @@ from memory.llm.services import think
 from memory.llm.tasks import Extraction, Reflection, parsed
 from memory.models import DEFAULT_DOMAIN, EPISODIC, Memory, Source, Space
 from memory.selectors.spaces import open_view
-from memory.services.sources import cite, drawn_from, store_links
+from memory.services.sources import drawn_from
 from memory.services.spaces import lock_spaces
 from memory.write import Writing
-from orgs.access import Access, in_org
+from orgs.access import Access
 from orgs.policy import policy_of
 from orgs.services.jobs import Setback
 from orgs.tenancy import org_transaction
@@ -73,18 +73,16 @@ def extract_with_model(access: Access, episode_id: UUID) -> bool:
 def _keep_extraction(
     access: Access, episode: Memory, statements: list[Statement], named: list[Entity]
 ) -> None:
-    soul, writing = episode.space.soul, Writing(access, episode.space.soul)
+    soul = episode.space.soul
     stated = Claim.objects.filter(memory__in=Source.objects.filter(source=episode).values("memory"))
     known = [set(key.split()) for key in stated.values_list("key", flat=True)]
     # Where the rules have already read a fact from these words, theirs stands.
     news = [s for s in statements if not any(terms & set(s.key.split()) for terms in known)]
     view = open_view(replace(access, person=episode.space.owner), str(soul.id), None)
-    facts = Facts(writing, episode)
-    for statement in without_echoes(view, soul, news, episode):
-        facts.learn(statement)
-    store_charts([(episode, Chart({entity.key: entity for entity in named}, set()))])
-    if writing.memories:
-        writing.sign()
+    with Writing(access, soul) as writing:
+        for statement in without_echoes(view, soul, news, episode):
+            Facts(writing, episode).learn(statement)
+        store_charts([(episode, Chart({entity.key: entity for entity in named}, set()))])
 
 
 def reflect_with_model(access: Access, part_id: UUID) -> bool:
@@ -123,16 +121,16 @@ def reflect_with_model(access: Access, part_id: UUID) -> bool:
         if not are_still_plain(episodes):
             return True  # Ask again, without what has gone.
         if parts.update(model_outcome=USED if reflection else "") and reflection:
-            _keep_reflection(access, part, episodes, reflection)
+            with Writing(access, part.space.soul, run=str(part.run_id)) as writing:
+                _keep_reflection(writing, part, episodes, reflection)
     return False
 
 
-@in_org
 def _keep_reflection(
-    access: Access, part: Part, episodes: list[Memory], reflection: Reflection
+    writing: Writing, part: Part, episodes: list[Memory], reflection: Reflection
 ) -> None:
     """Any word may have come from any episode, so all that it says goes when one of them does."""
-    writing, findings = Writing(access, part.space.soul), []
+    access, findings = writing.access, []
 
     def keep(text: str, importance: int) -> Memory:
         fields = {
@@ -143,10 +141,7 @@ def _keep_reflection(
         memory = drawn_from(
             episodes[-1], content=text, importance=importance, subject=None, **fields
         )
-        links = cite(memory, needed=episodes)
-        writing.add([memory])
-        store_links(links)
-        return memory
+        return writing.derive(memory, needed=episodes)
 
     def find(kind: str, anchor: Memory, **details: object) -> None:
         findings.append(
@@ -180,5 +175,3 @@ def _keep_reflection(
             ]
             gather_event(part.space, theme, notes, about)
     insert(findings)
-    if writing.memories:
-        writing.sign(run=str(part.run_id))

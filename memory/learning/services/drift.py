@@ -9,12 +9,12 @@ from uuid import UUID
 from django.db.models import Q
 from django.utils import timezone
 
-from governance.services.mutations import propose
 from orgs.access import OPERATOR, Access, in_org
 from orgs.services.jobs import enqueue
 from souls import traits
 from souls.models import Mutation, Soul
 from souls.schemas import NewMutation
+from souls.services.proposals import propose
 from souls.services.versions import lock_soul
 
 WARMTH_JOB = "propose_warmth"
@@ -44,9 +44,7 @@ def suggest(access: Access, soul: Soul, trait: str, value: Any, reason: str) -> 
     """The caller holds the soul's lock. Every reviewer reads `reason`, so it quotes nobody."""
     if not _may_suggest(soul, trait, value):
         return None
-    return propose(
-        access, soul, NewMutation.of(trait=trait, value=value, reason=reason), for_review=True
-    )
+    return propose(access, soul, NewMutation.of(trait=trait, value=value, reason=reason))
 
 
 def _may_suggest(soul: Soul, trait: str, value: Any) -> bool:

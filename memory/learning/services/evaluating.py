@@ -8,24 +8,24 @@ from memory.learning.models import SelfImage
 from memory.learning.schemas.learning import Criterion, Evaluated, Learned, Lesson, Sides
 from memory.learning.services import growth
 from memory.learning.services.drift import note_streak
+from memory.learning.services.exchanges import Setting, setting_of
 from memory.models import DEFAULT_DOMAIN, PROCEDURAL, Memory
-from memory.observe import Setting, setting_of
-from memory.write import Writing
+from memory.write import Origin, Writing
 from orgs.access import Access, in_org
 
 QUOTED_CHARACTERS = 200
 
 
 class _Evaluation:
-    def __init__(self, access: Access, reference: str, sides: Sides) -> None:
-        self.setting = setting = setting_of(access, reference, sides)
+    def __init__(self, setting: Setting, writing: Writing, sides: Sides) -> None:
+        self.setting, self.writing, access = setting, writing, setting.access
         self.domain = sides.domain or _usual_domain(setting)
         self.scores = rubrics.score(setting.said, setting.reply, self.domain, access.org.language)
-        self.writing = Writing(setting.access, setting.soul)
         overall = self.scores.overall
         text = f"{NOTE_PREFIX}{overall:.2f} as {self.domain}. {self.scores.learning}"
         self.note(text, importance=max(3, int(8 * overall)), xp=int(20 * (0.5 + overall)))
         self.history = growth.keep_scores(setting.space, self.scores)
+        note_streak(access, setting.soul, self.history)
 
     def note(self, text: str, *, importance: int, xp: int, confidence: float = 1) -> Memory:
         memory = self.setting.memory(
@@ -35,20 +35,17 @@ class _Evaluation:
             importance=importance,
             confidence=confidence,
         )
-        self.writing.add([memory])
+        self.writing.add([memory], Origin.PERSON)
         anchor = None if self.domain in rubrics.RUBRICS else memory
         growth.grant_xp(self.setting.space, {self.domain: anchor}, xp)
         return memory
 
-    def sign(self, **also_signed: object) -> None:
-        note_streak(self.setting.access, self.setting.soul, self.history)
-        self.writing.sign(**also_signed)
-
 
 @in_org
 def evaluate(access: Access, reference: str, sides: Sides) -> Evaluated:
-    evaluation = _Evaluation(access, reference, sides)
-    evaluation.sign()
+    setting = setting_of(access, reference, sides)
+    with Writing(setting.access, setting.soul) as writing:
+        evaluation = _Evaluation(setting, writing, sides)
     scores = evaluation.scores
     return Evaluated.of(
         scores,
@@ -63,11 +60,15 @@ def evaluate(access: Access, reference: str, sides: Sides) -> Evaluated:
 
 @in_org
 def learn(access: Access, reference: str, sides: Sides) -> Learned:
-    evaluation = _Evaluation(access, reference, sides)
+    setting = setting_of(access, reference, sides)
+    with Writing(setting.access, setting.soul) as writing:
+        return _lesson_from(_Evaluation(setting, writing, sides))
+
+
+def _lesson_from(evaluation: _Evaluation) -> Learned:
     score, domain = evaluation.scores.overall, evaluation.domain
     confidence = rubrics.lesson_confidence(score)
     if confidence is None:
-        evaluation.sign()
         bounds = f"{rubrics.FAILURE} or less, or {rubrics.SUCCESS} or more"
         return Learned(
             learning_event=None, reason=f"It scored {score:.2f}; a lesson needs {bounds}."
@@ -77,7 +78,7 @@ def learn(access: Access, reference: str, sides: Sides) -> Learned:
     text = f"{kind} pattern: as {domain}, answering “{asked}”. {evaluation.scores.learning}"
     xp = max(1, int(20 * (0.5 + score) * confidence))
     memory = evaluation.note(text, importance=7, xp=xp, confidence=confidence)
-    evaluation.sign(lesson=str(memory.public_id))
+    evaluation.writing.signed["lesson"] = str(memory.public_id)
     lesson = Lesson(
         id=memory.public_id,
         lesson=text,

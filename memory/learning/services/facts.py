@@ -6,7 +6,6 @@ from uuid import UUID
 from django.db.models import Q
 from django.utils import timezone
 
-from governance.services.memories import end_memory
 from memory.learning import claims
 from memory.learning.language import names
 from memory.learning.language.attributes import (
@@ -45,7 +44,6 @@ class Facts:
     def __init__(self, writing: Writing, episode: Memory) -> None:
         self._writing, self._episode, self._said_at = writing, episode, episode.occurred_at
         self._speaker = node_of(episode.space.owner_id or episode.subject_id)
-        self.ended: list[Memory] = []
 
     def learn(self, statement: Statement) -> Memory:
         known = self._claims(statement)
@@ -94,6 +92,7 @@ class Facts:
         found = [claim for claim in found if claim.memory_id in facts]
         for claim in found:
             claim.memory = facts[claim.memory_id]
+            claim.memory.space = self._episode.space
         return sorted(found, key=lambda claim: claim.stated_at, reverse=True)
 
     def _meaning(
@@ -116,11 +115,10 @@ class Facts:
                     .filter(public_id__in=move.memory.sources, state=State.ACTIVE)
                     .latest("occurred_at")
                 )
-                end_memory(self._writing.access, move.memory, State.SUPERSEDED)
+                self._writing.changing.end([move.memory], State.SUPERSEDED)
                 restating = Facts(self._writing, source)
                 restated = Statement.plain(meant, move.value, "")._replace(is_firm=move.is_firm)
                 restating._replace([move], restating.learn(restated), move.memory.occurred_at)
-                self.ended += [move.memory, *restating.ended]
                 return
 
     def _add(self, statement: Statement, later: list[Claim]) -> Memory:
@@ -140,9 +138,7 @@ class Facts:
         if later:  # It is history already.
             fact.state, fact.ended_at = State.SUPERSEDED, timezone.now()
             fact.line = self._line_of(later[0].memory)
-        links = cite(fact, supporting=[episode])
-        self._writing.add([fact])
-        store_links(links)
+        self._writing.derive(fact, supporting=[episode])
         claim = Claim(
             org_id=fact.org_id, memory=fact, space_id=fact.space_id, speaker=self._speaker
         )
@@ -191,8 +187,7 @@ class Facts:
             open_then = Q(valid_to=None) | Q(valid_to__gt=since)
             Edge.objects.filter(open_then, memory=old).update(valid_to=since)
             if old.state == State.ACTIVE:
-                end_memory(self._writing.access, old, State.SUPERSEDED)
-                self.ended.append(old)
+                self._writing.changing.end([old], State.SUPERSEDED)
             elif old.line:
                 continue
             line = self._line_of(fact)

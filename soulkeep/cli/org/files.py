@@ -33,6 +33,9 @@ def import_(
     map_user: MapOption = None,
     time_zone: ZoneOption = None,
     accept_tampered: TamperedFlag = False,
+    secrets: Annotated[
+        str | None, typer.Option(help="Its policy on secrets: refuse, redact or allow.")
+    ] = None,
     dry_run: DryRunFlag = False,
 ) -> None:
     """Create an org from a file, whole or not at all."""
@@ -42,6 +45,7 @@ def import_(
         users=user_map(map_user),
         time_zone=time_zone,
         accept_tampered=accept_tampered,
+        secrets=secrets,
         dry_run=dry_run,
     )
     with showing_progress():

@@ -20,7 +20,7 @@ from orgs.services.quotas import set_quota
 from soulkeep.cli.base import command, operator, wants_json
 from soulkeep.cli.options import DataDirOption
 from soulkeep.cli.org import app
-from soulkeep.cli.output import labelled, report_panel, report_table
+from soulkeep.cli.output import labelled, report_panel, report_table, warn
 from soulkeep.lib.documents import load_file
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.terminal import (
@@ -161,8 +161,10 @@ def policy(
         infer_emotion=infer_emotion,
         notice=notice,
     )
-    current = change_policy(operator(), change)
+    current, proposal = change_policy(operator(), change)
     report_panel(current, "Policy", labelled(current))
+    if proposal:
+        warn(f"Ending the separate approver waits for that approver, as proposal {proposal.id}.")
 
 
 @command(app)

@@ -10,8 +10,8 @@ from governance.continuity.schemas import GateReport, NewGate, Pins
 from governance.continuity.selectors import access_gate, assertions_of, gate_report_for, run_gate
 from governance.continuity.services import pin_gate, remove_gate, try_embedder
 from governance.selectors.verification import verify_soul
-from governance.services.evolution import propose_mutation
-from governance.services.mutations import change_evolution, decide_mutation, roll_back
+from governance.services.editing import change_evolution
+from governance.services.mutations import decide_mutation, propose_mutation, roll_back
 from memory.embedders import EmbedderUnavailable
 from orgs.access import Access
 from orgs.oversight_schemas import Decision
@@ -43,7 +43,6 @@ from souls.schemas import (
     ChainEntryOut,
     Comparison,
     EvolutionChange,
-    EvolutionOut,
     MutationOut,
     NewMutation,
     Rollback,
@@ -97,9 +96,10 @@ def evolve(
         return
     if configures:
         change = EvolutionChange.of(mode=mode, immutable_traits=comma_list(immutable))
-        rules = EvolutionOut.of_soul(change_evolution(access, soul, change))
+        rules = change_evolution(access, soul, change)
         fixed = ", ".join(rules.immutable_traits) or "nothing"
-        report(rules, f"Evolution is {rules.mode}; immutable: {fixed}.")
+        waiting = " Making it autonomous waits for a second approver." * bool(rules.proposals)
+        report(rules, f"Evolution is {rules.mode}; immutable: {fixed}.{waiting}")
         return
     if chosen := approve or reject:
         if not fetch(access, mutations.filter(id=chosen)):

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 from django.utils import timezone
 
+from governance.services import editing
 from memory.inner_life.card import rows_of
 from memory.inner_life.selectors.card import describe_card
 from memory.inner_life.services.seed import read_seed
@@ -25,7 +26,7 @@ from souls.selectors.souls import (
     soul_versions,
     visible_souls,
 )
-from souls.services import birth, state
+from souls.services import state
 
 
 @command(app, "list")
@@ -115,7 +116,7 @@ def edit_core(
 ) -> None:
     """Edit the core memory that is always loaded."""
     edit = CoreEdit.of(persona=persona, human=human, user_id=user)
-    core = birth.edit_core(operator(), soul, edit)
+    core = editing.edit_core(operator(), soul, edit)
     note_core_read(operator(), edit.user_id)
     if wants_json():
         print_json(core)
@@ -139,7 +140,7 @@ def retire(
     require_changeable(found)
     if not yes:
         confirm(f"Retire {found.name}?")
-    retired = birth.retire_soul(access, str(found.id))
+    retired = editing.retire_soul(access, str(found.id))
     report(SoulSummary.of(retired), f"{retired.name} is retired.")
 
 

@@ -5,7 +5,7 @@ from uuid import UUID
 
 import typer
 
-from governance.services.features import change_features
+from governance.services.editing import change_features
 from memory.inner_life.schemas.heartbeat import FeatureChange, GrowthOut, IdeaOut, Settlement
 from memory.inner_life.schemas.people import ActivityQuery, Feedback, OutreachChange, Reply
 from memory.inner_life.selectors import contradictions, timeline

@@ -9,7 +9,6 @@ import typer
 
 from governance.erasure import forgetting
 from governance.services import memories
-from governance.services.policy import ON_HOLD
 from memory.governing_schemas import Correction, Forgetting, Forgotten, MemoryChange, Sharing
 from memory.models import BUILT_IN_LAYERS, SEMANTIC, Memory
 from memory.read_log import note_read
@@ -27,9 +26,10 @@ from memory.schemas import (
 )
 from memory.selectors.memories import count_layers, newest_memories
 from memory.services.logged_reads import read_history
-from memory.write import remember
+from memory.services.remember import remember
 from orgs.schemas import Naming
 from orgs.selectors.access import on_behalf_of
+from orgs.selectors.oversight import ON_HOLD
 from soulkeep.cli.base import command, fetch, operator, reader, wants_json
 from soulkeep.cli.options import AllUsersFlag, ShareOption, SoulArgument, TimeOption, UserOption
 from soulkeep.cli.output import report, report_panel, report_rows, report_table
@@ -211,7 +211,9 @@ def history(soul: SoulArgument, memory_id: UUID, user: UserOption = None) -> Non
 def mark(
     soul: SoulArgument,
     memory_id: UUID,
-    state: Annotated[str | None, typer.Option(help="retired or quarantined; for good.")] = None,
+    state: Annotated[
+        str | None, typer.Option(help="retired, quarantined, or active to restore it.")
+    ] = None,
     pinned: Annotated[bool | None, typer.Option("--pin/--unpin")] = None,
     sensitivity: Memory.Sensitivity | None = None,
     user: UserOption = None,

@@ -9,8 +9,8 @@ from django.shortcuts import redirect
 
 from governance.selectors.names import names_of
 from governance.selectors.verification import verify_soul
-from governance.services.evolution import propose_mutation
-from governance.services.mutations import change_evolution, roll_back
+from governance.services.editing import change_evolution
+from governance.services.mutations import propose_mutation, roll_back
 from orgs.models import Reviewable
 from soulkeep.console.base import Action, Context, FormPage, Page
 from soulkeep.console.forms import Form, scope_ticks, text_area
@@ -110,8 +110,11 @@ class Versions(AboutSoul, FormPage[RulesForm]):
         }
 
     def submit(self, form: RulesForm) -> HttpResponse:
-        change_evolution(self.access, self.reference, EvolutionChange.parse(form.cleaned_data))
-        return self.done("Saved.", "versions", self.soul.id)
+        rules = change_evolution(
+            self.access, self.reference, EvolutionChange.parse(form.cleaned_data)
+        )
+        waiting = " Making it autonomous waits in Reviews for a second approver."
+        return self.done("Saved." + waiting * bool(rules.proposals), "versions", self.soul.id)
 
 
 class RollBack(AboutSoul, Action):

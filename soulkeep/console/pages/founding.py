@@ -5,8 +5,8 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse
 
-from governance.services.evolution import propose_mutation
 from governance.services.interview import found_soul
+from governance.services.mutations import propose_mutation
 from memory.inner_life.interview import QUESTIONS, ROUNDS
 from memory.inner_life.schemas.founding import Answers, Charter
 from memory.inner_life.services.drafting import draft_charter

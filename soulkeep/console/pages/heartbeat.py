@@ -6,7 +6,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from governance.services.features import change_features
+from governance.services.editing import change_features
 from memory.inner_life import feed
 from memory.inner_life.schemas.heartbeat import FeatureChange, GrowthOut, Settlement
 from memory.inner_life.schemas.people import ActivityQuery

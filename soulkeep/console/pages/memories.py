@@ -10,7 +10,7 @@ from memory.recall.search import recall, search_in
 from memory.schemas import Filters, MemoryOut, NewMemory, RecallQuery
 from memory.selectors.memories import inspectable_in, newest_in
 from memory.selectors.spaces import View, filters_of, open_view
-from memory.write import remember
+from memory.services.remember import remember
 from orgs.access import Access
 from orgs.scopes import Level
 from soulkeep.console.base import Context, FormPage, Page

@@ -7,8 +7,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from governance.erasure.forgetting import forget
-from governance.services import memories as lifecycle
+from governance.services.memories import change_memory, share, supersede
 from memory.governing_schemas import Correction, Forgetting, MemoryChange, Sharing
+from memory.lifecycle import RESTORABLE
 from memory.models import Memory
 from memory.selectors.memories import inspect_memory
 from memory.selectors.spaces import open_view
@@ -58,6 +59,7 @@ class MemoryPage(AboutMemory, FormPage[CorrectionForm]):
             "memory": next(version for version in versions if version.id == self.memory_id),
             "versions": versions[::-1],
             "is_active": self.memory.state == Memory.State.ACTIVE,
+            "is_restorable": self.memory.state in RESTORABLE,
             "writes": self.view.writes(space),
             "governs": self.view.governs(space),
             "share_scopes": [(s, describe_scope(s)) for s in scopes if access.shared.reads(s)],
@@ -66,7 +68,7 @@ class MemoryPage(AboutMemory, FormPage[CorrectionForm]):
 
     def submit(self, form: CorrectionForm) -> HttpResponse:
         correction = Correction.parse(form.cleaned_data)
-        new = lifecycle.supersede(self.access, self.reference, self.memory_id, correction)
+        new = supersede(self.access, self.reference, self.memory_id, correction)
         message = "Corrected." if new.state == Memory.State.ACTIVE else "It now waits for review."
         return self.done(message, "memory", self.soul.id, new.public_id)
 
@@ -79,16 +81,14 @@ class ChangeMemory(AboutMemory, Action):
             asked = {"pinned": value == "pin"}
         elif value in Memory.Sensitivity.values:
             asked = {"sensitivity": value}
-        lifecycle.change_memory(
-            self.access, self.reference, self.memory_id, MemoryChange.parse(asked)
-        )
+        change_memory(self.access, self.reference, self.memory_id, MemoryChange.parse(asked))
         return self.done("Saved.", "memory", self.soul.id, self.memory_id)
 
 
 class ShareMemory(AboutMemory, Action):
     def perform(self) -> HttpResponse:
         sharing = Sharing.parse(self.posted("scope", "reason"))
-        lifecycle.share(self.access, self.reference, self.memory_id, sharing)
+        share(self.access, self.reference, self.memory_id, sharing)
         message = f"A copy is offered to {sharing.scope}, and waits for review."
         return self.done(message, "memory", self.soul.id, self.memory_id)
 

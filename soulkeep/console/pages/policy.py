@@ -53,8 +53,11 @@ class PolicyPage(AboutPolicy, FormPage[PolicyForm]):
         return {"rules": list(map(str, self.policy.retention)), "holds": visible_holds(self.access)}
 
     def submit(self, form: PolicyForm) -> HttpResponse:
-        change_policy(self.access, Policy.parse(form.cleaned_data))
-        return self.done("Saved.", "policy")
+        _, proposal = change_policy(self.access, Policy.parse(form.cleaned_data))
+        waiting = (
+            " Letting people approve their own proposals waits in Reviews for a second approver."
+        )
+        return self.done("Saved." + waiting * bool(proposal), "policy")
 
 
 class RetentionForm(Form):

@@ -11,18 +11,18 @@ from django.http import HttpResponse
 
 from governance.continuity.selectors import gate_reports
 from governance.selectors.names import actor_names
-from governance.services.memories import decide_review
 from governance.services.mutations import decide_mutation
+from governance.services.reviews import decide_review
 from memory.inner_life.selectors.standing import objection_to
 from memory.models import Memory, Review
-from memory.selectors.oversight import readable_evidence, visible_reviews
+from memory.selectors.oversight import passages_under, readable_evidence, visible_reviews
 from orgs.oversight_schemas import Decision
 from soulkeep.console.base import Action, Context, Page
 from soulkeep.console.forms import Filter
 from soulkeep.lib.errors import Invalid, Refusal
 from soulkeep.lib.schemas import as_uuid
 from souls.models import Mutation
-from souls.selectors.evolution import changes_in, visible_mutations
+from souls.selectors.evolution import changes_in, may_decide, visible_mutations
 
 SHOWN = 100
 VERDICTS = {
@@ -55,7 +55,7 @@ class Reviews(Page):
         names = actor_names(access, [*mutations, *reviews])
         evidence = readable_evidence(access, {i for m in mutations for i in m.evidence})
         changes, gates = changes_in(mutations), gate_reports(access, mutations)
-        rows = [
+        rows: list[dict[str, object]] = [
             {
                 "item": mutation,
                 "soul": mutation.soul,
@@ -64,14 +64,16 @@ class Reviews(Page):
                 "objection": not is_past and objection_to(access, mutation.soul, mutation),
                 "evidence": [evidence[i] for i in mutation.evidence if i in evidence],
                 "hidden_evidence": sum(i not in evidence for i in mutation.evidence),
-                "may_decide": not is_past and access.may_review(mutation.soul.scopes),
+                "may_decide": not is_past and may_decide(access, mutation),
             }
             for mutation in mutations
-        ] + [
+        ]
+        rows += [
             {
                 "item": review,
                 "soul": review.memory.space.soul,
                 "memory": review.memory,
+                "passages": passages_under(review) if review.is_of_edition else None,
                 "may_decide": not is_past and access.may_review(review.memory.space.scopes),
             }
             for review in reviews

@@ -4,6 +4,7 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 
+from governance.services.editing import edit_core, retire_soul
 from governance.services.souls import create_soul
 from memory.learning.selectors import growth
 from memory.selectors.memories import count_layers
@@ -23,7 +24,6 @@ from souls.selectors.souls import (
     visible_souls,
 )
 from souls.selectors.templates import visible_templates
-from souls.services.birth import edit_core, retire_soul
 
 LISTED = 8
 

@@ -5,8 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from governance.services.evolution import propose_mutation
-from governance.services.mutations import decide_as_agent
+from governance.services.mutations import decide_as_agent, propose_mutation
 from memory.dreaming.schemas.routines import DreamRequest, Report, RunRequest
 from memory.dreaming.services.runs import read_report, request_run
 from memory.learning.models import Routine

@@ -14,7 +14,7 @@ from memory.models import BUILT_IN_LAYERS, DEFAULT_DOMAIN, SEMANTIC
 from memory.observe import observe
 from memory.recall.search import recall
 from memory.schemas import MOST_RECALLED, Layer, NewMemory, RecallQuery, Scopes, Selection
-from memory.write import remember
+from memory.services.remember import remember
 from orgs.access import Access
 from orgs.schemas import Listeners
 from soulkeep.lib.schemas import Label, Prose, Text

@@ -8,6 +8,7 @@ from django.conf import settings
 from pydantic import AfterValidator, Field, StrictInt
 
 from governance.selectors.verification import verify_soul
+from governance.services.editing import edit_core
 from governance.services.souls import create_soul
 from memory.learning.selectors.growth import system_prompt
 from memory.selectors.memories import count_by_soul
@@ -24,7 +25,6 @@ from soulkeep.mcp.tools.base import Answer, ForPerson, OfSoul, Tools, given
 from souls.schemas import BondChange, ChainEntryOut, Change, CoreEdit, Feeling, NewSoul
 from souls.selectors.chain import chain_entries
 from souls.selectors.souls import access_soul, describe_bond, describe_soul, working_souls
-from souls.services.birth import edit_core
 from souls.services.state import change_bond, feel
 
 tools = Tools()

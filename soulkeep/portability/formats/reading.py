@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from datetime import tzinfo
 from typing import Any, TypeVar
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo
@@ -11,7 +10,8 @@ from zoneinfo import ZoneInfo
 from django.utils import timezone
 
 from memory.models import BUILT_IN_LAYERS, Memory
-from orgs.policy import Policy
+from orgs.models import Org
+from orgs.screening import Screen
 from soulkeep.lib.crypto import sha256_hex
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.progress import counted
@@ -20,8 +20,8 @@ from soulkeep.portability.files.jsonstream import encoded, pieces
 from soulkeep.portability.files.spool import Spool
 from soulkeep.portability.formats import chains, soul
 from soulkeep.portability.formats.counting import count_within_limit
-from soulkeep.portability.formats.differences import Json
 from soulkeep.portability.formats.marks import SoulMark, SpaceMark
+from soulkeep.portability.formats.screening import screened_tree
 from soulkeep.portability.formats.shapes import FileShape, parse_json
 
 AnyPart = TypeVar("AnyPart", bound=FileShape)
@@ -31,23 +31,22 @@ _FLAT = {f"memory/{layer}.json": layer for layer in BUILT_IN_LAYERS}
 _WHOLE = {soul.SOUL, soul.MANIFEST, soul.CORE, soul.GRAPH, soul.SELF_MODEL, soul.EVENTS}
 _WHOLE |= {soul.ARCHIVES, soul.LAYOUT, soul.LEARNT, soul.BROUGHT, chains.PUBLIC_KEY}
 _KEY = re.compile(r"keys/(private|segment_\d+)\.key")
-_PROSE = ("content", "abstract", "overview", "entities")
 
 
 class SoulFile:
-    def __init__(
-        self, members: Members, policy: Policy, *, zone: str | None, default_zone: tzinfo
-    ) -> None:
-        self.members, self._policy = members, policy
+    def __init__(self, members: Members, org: Org, *, zone: str | None) -> None:
+        self.members = members
         self.warnings: list[str] = []
         # What has no other place is kept as a file.
         self.files: dict[str, bytes] = {}
 
-        tree = self._json(soul.SOUL)
-        marked = soul.SoulDocument.read(tree, soul.SOUL).soulkeep
-        self.mark, self.is_ours = marked or SoulMark(), marked is not None
+        tree = parse_json(members.read(soul.SOUL), soul.SOUL) if soul.SOUL in members else None
+        self.is_ours = soul.SoulDocument.read(tree, soul.SOUL).soulkeep is not None
+        self.screen = Screen.for_own_file(org) if self.is_ours else Screen.of(org)
+        tree = screened_tree(self.screen, tree, soul.SOUL)
+        self.mark = soul.SoulDocument.read(tree, soul.SOUL).soulkeep or SoulMark()
         zone = zone or self.mark.time_zone
-        self.zone = ZoneInfo(zone) if zone else default_zone
+        self.zone = ZoneInfo(zone) if zone else org.zone
         self.document = soul.SoulDocument.read(tree, soul.SOUL, self.zone)
         if soul.CORE in members:
             self.core = self._part(soul.Core, soul.CORE)
@@ -87,8 +86,9 @@ class SoulFile:
         total, now = count_within_limit(self._unchecked_entries()), timezone.now()
         for where, unchecked in counted(self._unchecked_entries(), "Reading memories", total):
             entry = soul.Entry.read(unchecked, where, self.zone)
+            if (screened := screened_tree(self.screen, unchecked, where)) != unchecked:
+                entry = soul.Entry.read(screened, where, self.zone)
             mark, fields = entry.soulkeep, entry.model_dump()
-            self._screen(fields, where)
             self.layers[entry.layer] += 1
             self.addresses[entry.address] += 1
             self.has_private_entries |= entry.visibility == Memory.Visibility.PRIVATE
@@ -96,14 +96,10 @@ class SoulFile:
             self.entries.add(mark.number if mark else recorded.timestamp(), fields)
         self._keep_unknown_members()
 
-    def _screen(self, fields: Json, where: str) -> None:
-        """Only what is prose: an id or a time may look like a card number."""
-        for holder, names in [(fields, _PROSE), (fields.get("soulkeep", {}), ["metadata"])]:
-            for name in filter(holder.get, names):
-                holder[name] = self._policy.screened(holder[name], f"{where}, {name}")
-
     def _json(self, name: str, default: object = None) -> Any:
-        return parse_json(self.members.read(name), name) if name in self.members else default
+        if name not in self.members:
+            return default
+        return screened_tree(self.screen, parse_json(self.members.read(name), name), name)
 
     def _part(self, shape: type[AnyPart], name: str) -> AnyPart:
         return shape.read(self._json(name, {}), name, self.zone)

@@ -12,6 +12,7 @@ from memory.models import Item
 from orgs.access import Access
 from orgs.schemas import NewAlias, NewMember, NewOrg, normal_user_id
 from orgs.scopes import WHOLE_ORG
+from orgs.screening import Screen
 from orgs.selectors.access import person_named
 from orgs.services.members import add_member
 from orgs.services.orgs import draft_org, establish_org
@@ -25,6 +26,7 @@ from soulkeep.portability.files.containers import Members
 from soulkeep.portability.formats import soul as shapes
 from soulkeep.portability.formats.journal import JOURNAL, read_history
 from soulkeep.portability.formats.recognising import recognise
+from soulkeep.portability.formats.screening import screened_file, screened_tree
 from soulkeep.portability.formats.shapes import parse_json
 from soulkeep.portability.schemas import OrgImport, SoulImport
 from soulkeep.portability.services.addresses import are_scopes
@@ -58,6 +60,7 @@ class Adopting:
         self.org = draft_org(
             new, root_did=self._identity(ROOT_SOUL).did or new_did("Root"), is_demo=False
         )
+        self.org.policy = {"secrets": asked.secrets} if asked.secrets else {}
         self.events = len(history.events)
         self.warnings = [f"Its journal has a {history.failure}."] * bool(history.failure)
         if history.placeholders:
@@ -82,13 +85,14 @@ class Adopting:
         self._add_members(access, {who.did: who.origin_story for who in people.values()})
         for name in [ROOT_SOUL, *(name for name in souls if name not in people)]:
             self._import(access, name)
-        kept = [
-            items.item(Item.Kind.JOURNAL, e.action, e.model_dump()) for e in self._history.events
-        ]
+        screen = Screen.of(access.org)
+        events = (screened_tree(screen, e.model_dump(), JOURNAL) for e in self._history.events)
+        kept = [items.item(Item.Kind.JOURNAL, event["action"], event) for event in events]
         for name in sorted(self._members.keys() - {ROOT_SOUL, *souls} | people.keys()):
             if not name.startswith((JOURNAL, "keys/")):
                 words = f"{user.name} {user.did}" if (user := people.get(name)) else ""
-                kept.append(items.file_item(name, self._members.read(name), words))
+                content = screened_file(screen, self._members.read(name), name)
+                kept.append(items.file_item(name, content, words))
         store_attachment(access, kept, is_held=True)
         told = {
             "format": "soul-protocol",

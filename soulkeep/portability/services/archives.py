@@ -7,8 +7,8 @@ from django.conf import settings
 from django.utils import timezone
 
 from governance.copies.models import Archive
-from governance.services.policy import require_no_hold
 from orgs.access import Access, in_org
+from orgs.selectors.oversight import require_no_hold
 from orgs.services.erasure_list import list_erasure
 from orgs.services.orgs import lock_org
 from orgs.services.people import export_everyone

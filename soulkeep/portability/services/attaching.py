@@ -11,13 +11,13 @@ from governance.copies.models import Original
 from memory.models import Attachment, Item
 from orgs.access import Access
 from orgs.models import Reviewable
-from orgs.policy import policy_of
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.prepared import insert
 from soulkeep.portability import items, translating
 from soulkeep.portability.formats import soul as shapes
 from soulkeep.portability.formats.differences import Json, between
 from soulkeep.portability.formats.reading import SoulFile
+from soulkeep.portability.formats.screening import screened_file
 from soulkeep.portability.formats.shapes import FileShape
 from soulkeep.portability.services.addresses import People
 from souls.models import Relationship, Soul
@@ -48,7 +48,7 @@ def store_bonds(soul: Soul, file: SoulFile, people: People) -> int:
         ours = translating.bond_of(relationship)
         theirs = bond.model_dump() | {"bonded_to": ours["bonded_to"]}
         _keep_original(soul, between(ours, theirs), relationship=relationship)
-    if file.only_owner and (human := policy_of(soul.org).screened(file.core.human, "human")):
+    if file.only_owner and (human := file.core.human):
         person = people.named(file.only_owner)
         Relationship.objects.update_or_create(
             org_id=soul.org_id, soul=soul, person=person, defaults={"human": human}
@@ -108,7 +108,7 @@ def attach(
         is_setting = "ours" in difference and difference["path"] not in _BONDS
         (settings if is_setting else personal).append(difference)
     _keep_original(soul, settings, soul=soul)
-    if file.only_owner and (human := policy_of(access.org).screened(file.core.human, "human")):
+    if file.only_owner and (human := file.core.human):
         personal.append({"path": ["core_memory", "human"], "ours": "", "theirs": human})
 
     identity = file.document.identity
@@ -118,7 +118,7 @@ def attach(
         with suppress(Invalid):
             people.named(user_id)
     found = [
-        *_items(access, file),
+        *_items(file),
         *(items.item(Item.Kind.FIELD, shapes.SOUL, each) for each in personal),
     ]
     if not found:
@@ -136,7 +136,7 @@ def store_attachment(access: Access, found: list[Item], **fields: object) -> Att
     return attachment
 
 
-def _items(access: Access, file: SoulFile) -> Iterator[Item]:
+def _items(file: SoulFile) -> Iterator[Item]:
     yield from items.items_of(file.brought)
     parts: dict[str, FileShape] = {shapes.CORE: file.core, shapes.MANIFEST: file.manifest}
     for name, part in parts.items():
@@ -148,9 +148,9 @@ def _items(access: Access, file: SoulFile) -> Iterator[Item]:
     if last.has_unknown_fields and last.seed:  # Its entries become rows, which have no room.
         files[shapes.SOURCES + last.name] = file.members.read(last.name)
     for name, content in files.items():
-        with suppress(UnicodeDecodeError):
-            content = policy_of(access.org).screened(content.decode(), name).encode()
-        yield items.file_item(name, content)
+        yield items.file_item(
+            file.screen.value(name, "file"), screened_file(file.screen, content, name)
+        )
 
 
 def _keep_original(owner: Soul, differences: Iterable[Json], /, **of: object) -> None:

@@ -38,7 +38,11 @@ def take_chain(access: Access, soul: Soul, file: SoulFile) -> tuple[ChainReport,
     if not is_continued and (last.length or (last.public_key and is_same_soul)):
         kept.append(last)
     chain = start_records(
-        TrustChain, access.org, soul=soul, seed=last.seed if is_continued else None
+        TrustChain,
+        access.org,
+        soul=soul,
+        signs_marks=True,
+        seed=last.seed if is_continued else None,
     )
     if is_continued:
         links = counted(last.links(file.members), "Storing the trust chain", last.length)

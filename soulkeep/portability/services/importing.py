@@ -8,13 +8,13 @@ from django.core.exceptions import ValidationError
 from django.db import DataError, IntegrityError, transaction
 from django.utils import timezone
 
-from memory.models import Memory
+from governance.approvers import needs_second_approver
 from memory.selectors.usage import count_stored
+from memory.write import Writing
 from orgs.access import Access, in_org
-from orgs.policy import policy_of
 from orgs.scopes import WHOLE_ORG, Level, placed_in
 from orgs.selectors.scopes import access_scope
-from orgs.services.quotas import check_quota, reserve_quota
+from orgs.services.quotas import check_quota
 from orgs.services.records import journal
 from orgs.services.scopes import journal_nodes
 from orgs.signing import IMPORTED
@@ -29,15 +29,17 @@ from soulkeep.portability.schemas import ImportedSoul, SoulImport
 from soulkeep.portability.services import attaching, continuing
 from soulkeep.portability.services.addresses import Addresses, People, are_scopes
 from soulkeep.portability.services.loading import Loading
-from souls.models import ROOT_ROLE, Soul, TrustChain
-from souls.selectors.usage import count_souls
-from souls.services.birth import unused_did
-from souls.services.versions import save_version
+from souls import traits
+from souls.dna import Dna
+from souls.models import ROOT_ROLE, Relationship, Soul, TrustChain
+from souls.selectors.evolution import current_value
+from souls.services.birth import insert_soul, unused_did
+from souls.services.chain import signed_humans
+from souls.services.proposals import propose_setting
 
 Source = TypeVar("Source")
 
 TAKEN = "A soul with this DID is already here. To import it as a copy, under a new DID, set `copy`."
-_PROSE = ("persona", "human", "origin_story", "prime_directive", "core_values", "axioms")
 
 
 def import_soul(
@@ -45,9 +47,7 @@ def import_soul(
 ) -> ImportedSoul:
     access.require_admin("import souls")
     found = recognise(required(source), asked.password)
-    file = SoulFile(
-        found.members, policy_of(access.org), zone=asked.time_zone, default_zone=access.org.zone
-    )
+    file = SoulFile(found.members, access.org, zone=asked.time_zone)
     file.warnings += found.warnings
     continuing.check_chain(file, accept_tampered=asked.accept_tampered)
     _check_place(access, file, asked)
@@ -93,19 +93,21 @@ def _check_place(access: Access, file: SoulFile, asked: SoulImport) -> None:
 def _store(
     access: Access, file: SoulFile, asked: SoulImport, format_name: str, *, as_root: bool
 ) -> ImportedSoul:
-    reserve_quota(access, "souls", 0 if as_root else 1, count_souls)
     soul = _soul(access, file, asked, as_root=as_root)
-    version = save_version(access, soul, "imported")
+    identity = _withhold_identity(access, soul)
+    signed = insert_soul(access, soul, "imported")
     chain, segments = continuing.take_chain(access, soul, file)
     people = People(access, asked.users)
     addresses = Addresses(access, soul, people, file.mark.scope)
-    loading = Loading(access, soul, file, people, addresses)
-    loading.load()
-    interactions = soul.interaction_count + attaching.store_bonds(soul, file, people)
-    attaching.store_mutations(access, soul, file, people, loading.public_id)
-    attachment = attaching.attach(access, soul, file, people, interactions=interactions)
-
-    loading.writing.sign(IMPORTED, segments=segments, **version)
+    with Writing(access, soul, IMPORTED, segments=segments, **signed) as writing:
+        loading = Loading(writing, file, people, addresses)
+        loading.load()
+        interactions = soul.interaction_count + attaching.store_bonds(soul, file, people)
+        attaching.store_mutations(access, soul, file, people, loading.public_id)
+        attachment = attaching.attach(access, soul, file, people, interactions=interactions)
+        writing.signed |= signed_humans(Relationship.objects.filter(soul=soul).exclude(human=""))
+    if identity:
+        propose_setting(access, soul, traits.IDENTITY, identity, "It was imported from a file.")
     journal_nodes(access, addresses.added_nodes)
     named = {"soul": str(soul.id)}
     told = {"format": format_name, "memories": len(file.entries), "chain_is_valid": chain.valid}
@@ -135,9 +137,8 @@ def _store(
             "Scopes that were created: "
             f"{', '.join(node.name for node in addresses.added_nodes[:20])}."
         ): addresses.added_nodes,
-        (
-            f"Memories that wait for review: {loading.states[Memory.State.PENDING_REVIEW]:,}."
-        ): loading.states[Memory.State.PENDING_REVIEW],
+        f"Memories that wait for review: {writing.waiting:,}.": writing.waiting,
+        "Its identity waits for a second approver; until then it has only its name.": identity,
         "Another soul has this name, so each must be named by its id.": Soul.objects.filter(
             name__iexact=soul.name
         ).count()
@@ -149,6 +150,7 @@ def _store(
         people=len(people.ids),
         warnings=[
             *file.warnings,
+            *file.screen.warnings,
             *_placings(file, soul),
             *people.warnings(),
             *filter(notes.get, notes),
@@ -177,10 +179,22 @@ def _soul(access: Access, file: SoulFile, asked: SoulImport, *, as_root: bool) -
     )
     for name, value in (marked | placed_in([asked.scope or mark.scope or WHOLE_ORG])).items():
         setattr(soul, name, value)
-    policy = policy_of(access.org)
-    for name in _PROSE:
-        setattr(soul, name, policy.screened(getattr(soul, name), name))
     return soul
+
+
+def _withhold_identity(access: Access, soul: Soul) -> traits.Snapshot | None:
+    """A file can be edited, so it must not be a way round the approver. Returns what it said."""
+    if (
+        soul.is_root
+        or soul.lifecycle == Soul.Lifecycle.RETIRED
+        or not needs_second_approver(access)
+    ):
+        return None
+    stated = current_value(soul, traits.IDENTITY, None)
+    blank = Soul(dna=Dna.of(personality={}, communication={}, biorhythms={}).model_dump())
+    for field in traits.IDENTITY_FIELDS:
+        setattr(soul, field, getattr(blank, field))
+    return None if stated == current_value(soul, traits.IDENTITY, None) else stated
 
 
 def _is_taken(name: str) -> bool:

@@ -4,19 +4,17 @@ from collections.abc import Iterator
 from itertools import chain
 
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 
 from memory.learning.language.entities import Chart, Entity, Link
 from memory.learning.language.names import NAMED
 from memory.learning.services.graph import store_charts
-from memory.models import SEMANTIC, Memory
+from memory.models import SEMANTIC
 from memory.schemas import NewMemory
-from memory.selectors.spaces import find_in
+from memory.services.remember import draft
 from memory.services.spaces import Placement, place
-from memory.write import Writing, draft, screened
+from memory.write import Origin, Writing
 from orgs.access import Access, in_org
-from orgs.policy import policy_of
 from orgs.services.records import journal
 from soulkeep.lib.chunks import chunks
 from soulkeep.lib.progress import counted
@@ -43,7 +41,8 @@ def import_graph(access: Access, soul: Soul, graph: Graph, asked: MemoryImport) 
     facts = list(chain(_of_entities(graph), _of_relations(graph)))
     with transaction.atomic():
         [placement] = place(placer, soul, [NewMemory.parse({"content": "-"} | where)])
-        added, waiting = _store(Writing(access, soul), placement, facts)
+        with Writing(access, soul) as writing:
+            added = _store(writing, placement, facts)
         journal(
             access, "memory.imported", {"soul": str(soul.id), "memories": added}, scope=soul.scopes
         )
@@ -53,7 +52,7 @@ def import_graph(access: Access, soul: Soul, graph: Graph, asked: MemoryImport) 
         f"With no user_id or scope, they are shared with the soul's own scope, {soul.scope}.": (
             access.is_admin and not (asked.user_id or asked.scope)
         ),
-        f"Memories that wait for review: {waiting:,}.": waiting,
+        f"Memories that wait for review: {writing.waiting:,}.": writing.waiting,
     }
     return Imported(
         imported={SEMANTIC: added},
@@ -63,28 +62,18 @@ def import_graph(access: Access, soul: Soul, graph: Graph, asked: MemoryImport) 
     )
 
 
-def _store(writing: Writing, placement: Placement, facts: list[Fact]) -> tuple[int, int]:
-    """How many were added, and how many of those wait for review."""
-    access, now, added, waiting = writing.access, timezone.now(), 0, 0
-    policy, owner = policy_of(access.org), placement.space.owner
+def _store(writing: Writing, placement: Placement, facts: list[Fact]) -> int:
+    """Returns how many were added."""
+    access, now, added = writing.access, timezone.now(), 0
     # An admin may write to another's memory, but a count of repeats would tell them what is in it.
-    may_compare = access.member is None or owner in {None, access.member}
+    may_compare = access.member is None or placement.space.owner in {None, access.member}
     for some in chunks(counted(facts, "Storing the graph", len(facts)), AT_ONCE):
-        items = (screened(policy, NewMemory.parse(fields)) for fields, _ in some)
-        drafts = [draft(access, item, placement, now=now) for item in items]
-        same = Q(
-            fingerprint__in=[memory.fingerprint for memory in drafts], state=Memory.State.ACTIVE
-        )
-        known = {m.fingerprint: m for m in find_in([placement.space], same)} if may_compare else {}
-        memories = [known.setdefault(memory.fingerprint, memory) for memory in drafts]
-        new = [memory for memory, own in zip(memories, drafts, strict=True) if memory is own]
-        writing.add(new)
-        store_charts(zip(memories, (chart for _, chart in some), strict=True))
-        added += len(new)
-        waiting += sum(memory.state == Memory.State.PENDING_REVIEW for memory in new)
+        drafts = [draft(access, NewMemory.parse(fields), placement, now=now) for fields, _ in some]
+        stored = writing.add(drafts, Origin.PERSON if may_compare else Origin.IMPORT)
+        store_charts((each.memory, chart) for each, (_, chart) in zip(stored, some, strict=True))
+        added += len(writing.memories)
         writing.set_aside()
-    writing.sign()
-    return added, waiting
+    return added
 
 
 def _of_entities(graph: Graph) -> Iterator[Fact]:

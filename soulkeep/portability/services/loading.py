@@ -2,7 +2,7 @@
 
 import json
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -18,8 +18,7 @@ from governance.copies.models import Original
 from memory.learning.models import Event, EventEpisode
 from memory.learning.selectors.graph import node_of
 from memory.models import Document, Memory, Space, Usage
-from memory.write import Writing, fingerprint_of
-from orgs.access import Access
+from memory.write import Origin, Writing, link_imported
 from soulkeep.lib.chunks import chunks
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.prepared import insert
@@ -31,7 +30,6 @@ from soulkeep.portability.formats.differences import between
 from soulkeep.portability.formats.reading import SoulFile
 from soulkeep.portability.rows import load_row
 from soulkeep.portability.services.addresses import Addresses, People, are_scopes
-from souls.models import Soul
 
 AT_ONCE = 1000
 
@@ -44,10 +42,10 @@ class _Stored(NamedTuple):
 
 class Loading:
     def __init__(
-        self, access: Access, soul: Soul, file: SoulFile, people: People, addresses: Addresses
+        self, writing: Writing, file: SoulFile, people: People, addresses: Addresses
     ) -> None:
-        self._access, self._file, self._people, self._now = access, file, people, timezone.now()
-        self.writing = Writing(access, soul)
+        self._writing, self._access = writing, writing.access
+        self._file, self._people, self._now = file, people, timezone.now()
         self._places = {
             address: (addresses.place(*address), are_scopes(address[1]))
             for address in file.addresses
@@ -60,7 +58,6 @@ class Loading:
         self._links: dict[int, dict[str, int]] = {}
         self._successions: list[tuple[_Stored, str]] = []
         self._namespace = uuid4()
-        self.states: Counter[str] = Counter()
 
     def public_id(self, number: int) -> UUID:
         """Known before the memory is stored, so that any other may cite it."""
@@ -78,7 +75,7 @@ class Loading:
 
     def _store(self, entries: list[shapes.Entry]) -> None:
         memories, org_id = list(map(self._memory, entries)), self._access.org.id
-        self.writing.add(memories)
+        self._writing.add(memories, Origin.IMPORT)
         usages, originals = [], []
         for entry, memory in zip(entries, memories, strict=True):
             self._note(entry, memory)
@@ -98,7 +95,7 @@ class Loading:
                 )
         insert(usages)
         insert(originals)
-        self.writing.set_aside()
+        self._writing.set_aside()
 
     def _memory(self, entry: shapes.Entry) -> Memory:
         memory, mark = translating.memory_of(entry, self._now), entry.soulkeep
@@ -110,13 +107,10 @@ class Loading:
             memory.public_id = self.public_id(mark.number)
             memory.sources = list(map(self.public_id, mark.sources))
             memory.line = None if mark.line is None else self.public_id(mark.line)
-        if not (mark and mark.document):  # A passage is no duplicate of anything.
-            memory.fingerprint = fingerprint_of(memory)
         return memory
 
     def _note(self, entry: shapes.Entry, memory: Memory) -> None:
         stored, mark = _Stored(memory.id, memory.space_id, memory.recorded_at), entry.soulkeep
-        self.states[memory.state] += 1
         self._by_foreign_id.setdefault(entry.id, stored)
         if mark:
             self._rows[Memory][mark.number] = memory.id
@@ -135,9 +129,10 @@ class Loading:
                 changes[pk][f"{name}_id"] = self._rows[
                     Document if name == "document" else Memory
                 ].get(number)
+            if "document" in links:  # A passage is no duplicate of anything.
+                changes[pk]["fingerprint"] = None
         self._line_up(changes)
-        for pk, fields in counted(changes.items(), "Linking memories", len(changes)):
-            Memory.objects.filter(id=pk).update(**fields)
+        link_imported(changes)
 
     def _line_up(self, changes: dict[int, dict[str, Any]]) -> None:
         """A memory replaces only one other, so several that one retired go on a single line."""
@@ -188,9 +183,8 @@ class Loading:
         """An entry may have been taken out of the file by hand, and then its rows go too."""
         for piece in found:
             with suppress(_Gone):
-                yield load_row(
-                    learnt.TABLES[table][0], piece.value, self._access.org.id, self._translated
-                )
+                model = learnt.TABLES[table][0]
+                yield load_row(model, piece.value, self._access.org.id, self._translated)
 
     def _translated(self, field: "Field[Any, Any]", value: Any) -> Any:
         if field.attname == "id":
@@ -204,7 +198,7 @@ class Loading:
             return self._pks[place - 1][1] if place else 0
         if learnt.is_speaker(field, value):
             return node_of(self._people.named(value[1:]).id if value[1:] else None)
-        return value
+        return self._file.screen.value(value, f"{shapes.LEARNT}, {field.name}")
 
 
 class _Gone(Exception):

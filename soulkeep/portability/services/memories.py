@@ -8,12 +8,12 @@ from zoneinfo import ZoneInfo
 from django.db import transaction
 from django.utils import timezone
 
-from memory.models import Memory
 from memory.schemas import NewMemory
+from memory.services.remember import draft
 from memory.services.spaces import place
-from memory.write import Writing, draft, screened, writable_soul
+from memory.write import Origin, Writing
 from orgs.access import Access
-from orgs.policy import policy_of
+from orgs.screening import Screen
 from orgs.services.records import journal
 from orgs.tenancy import org_transaction
 from soulkeep.lib.chunks import chunks
@@ -31,6 +31,7 @@ from soulkeep.portability.services.importing import required
 from soulkeep.portability.services.knowledge_graph import import_graph
 from soulkeep.portability.services.loading import AT_ONCE
 from souls.models import Soul
+from souls.selectors.souls import writable_soul
 
 Address = tuple[str | None, tuple[str, ...]]
 
@@ -41,7 +42,12 @@ def import_memories(
     """Each goes where `remember` would put it; but an admin, like the operator, may name anyone."""
     soul, upload = writable_soul(access, reference), required(source).read_whole()
     if is_knowledge_graph(text := upload.as_text() or ""):
-        return import_graph(access, soul, Graph(text.removeprefix("\ufeff")), asked)
+        return import_graph(
+            access,
+            soul,
+            Graph(Screen.of(access.org).value(text.removeprefix("\ufeff"), "file")),
+            asked,
+        )
     records = Records(upload)
     spool, layers, addresses = Spool(), Counter[str](), Counter[Address]()
     for item in _checked(access, records, asked):
@@ -75,7 +81,7 @@ def import_memories(
 
 def _checked(access: Access, records: Records, asked: MemoryImport) -> Iterator[NewMemory]:
     zone = ZoneInfo(asked.time_zone) if asked.time_zone else access.org.zone
-    policy, total = policy_of(access.org), count_within_limit(records.unchecked())
+    screen, total = Screen.of(access.org), count_within_limit(records.unchecked())
     usual = {"user_id": asked.user_id, "scope": [asked.scope] if asked.scope else []}
     for where, item in counted(records, "Reading memories", total):
         placed = (
@@ -84,9 +90,7 @@ def _checked(access: Access, records: Records, asked: MemoryImport) -> Iterator[
             else usual
         )
         moment = item.occurred_at and in_zone(item.occurred_at, zone)
-        yield screened(policy, item, f"{where}, ").model_copy(
-            update={**placed, "occurred_at": moment}
-        )
+        yield screen.value(item, f"{where}, ").model_copy(update={**placed, "occurred_at": moment})
 
 
 def _address(item: NewMemory) -> Address:
@@ -103,15 +107,13 @@ def _store(access: Access, soul: Soul, spool: Spool, addresses: list[Address]) -
         places = dict(zip(addresses, place(placer, soul, samples), strict=True))
     except Refusal as refusal:
         raise refusal.field("file", re.sub(r"^memories\[\d+\]: ", "", refusal.detail)) from None
-    writing, now, waiting = Writing(access, soul), timezone.now(), 0
-    for items in chunks(
-        map(NewMemory.parse, counted(spool, "Storing memories", len(spool))), AT_ONCE
-    ):
-        writing.add([draft(access, item, places[_address(item)], now=now) for item in items])
-        waiting += sum(m.state == Memory.State.PENDING_REVIEW for m in writing.memories)
-        writing.set_aside()
-    writing.sign()
+    now, read = timezone.now(), map(NewMemory.parse, counted(spool, "Storing memories", len(spool)))
+    with Writing(access, soul) as writing:
+        for items in chunks(read, AT_ONCE):
+            drafts = [draft(access, item, places[_address(item)], now=now) for item in items]
+            writing.add(drafts, Origin.IMPORT)
+            writing.set_aside()
     journal(
         access, "memory.imported", {"soul": str(soul.id), "memories": len(spool)}, scope=soul.scopes
     )
-    return waiting
+    return writing.waiting

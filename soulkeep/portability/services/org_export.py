@@ -12,11 +12,11 @@ from django.conf import settings
 from django.db.models import Field, Model
 from django.utils import timezone
 
-from governance.copies.models import Transfer
-from governance.services.policy import ON_HOLD
+from governance.copies.models import Archive, Transfer
 from memory.models import Memory
 from orgs.access import Access
 from orgs.models import Account, Hold, Job, Org, Person
+from orgs.selectors.oversight import ON_HOLD
 from orgs.services.orgs import delete_org
 from orgs.services.people import export_everyone
 from orgs.services.records import journal
@@ -44,7 +44,7 @@ def export_org(access: Access, asked: OrgExport) -> Outgoing:
     with org_transaction(access.org.id):
         _record(access)
     with org_transaction(access.org.id, as_snapshot=True):
-        dump = _Dump(access.org)
+        dump = _Dump(access.org, with_secrets=asked.password is not None)
     return dump.outgoing(file_stem(access.org.slug), asked.password)
 
 
@@ -67,7 +67,7 @@ def destroy_org(
         if Hold.objects.exists():
             raise Conflict(ON_HOLD)
         _record(access)
-        dump = _Dump(access.org)
+        dump = _Dump(access.org, with_secrets=asked.password is not None)
         file = dump.outgoing(f"org-destroyed-{timezone.now():%Y%m%dT%H%M%SZ}", asked.password)
         path, digest = folder / file.name, digest_of(file.stream)
         try:
@@ -90,7 +90,8 @@ def _record(access: Access) -> None:
 
 
 class _Dump:
-    def __init__(self, org: Org) -> None:
+    def __init__(self, org: Org, *, with_secrets: bool) -> None:
+        self._with_secrets = with_secrets
         self._stream, self._digests = scratch_file(), dict[str, str]()
         self._folder = file_stem(org.slug)
         # A memory's own id counts every org's writes, so it travels as its place in this list.
@@ -142,8 +143,11 @@ class _Dump:
     def _translated(self, field: "Field[Any, Any]", value: Any) -> Any:
         if target_of(field) is Memory or field.name in CURSORS:
             return bisect_right(self._memory_ids, value)
-        purpose = purpose_of(field)
-        return unseal(bytes(value), master_key(purpose)) if purpose else value
+        if (purpose := purpose_of(field)) is None:
+            return value
+        # An archive's key opens only a copy of a soul, and without it that copy would be lost.
+        is_kept = self._with_secrets or field.model is Archive
+        return unseal(bytes(value), master_key(purpose)) if is_kept else None
 
     def _add_list(self, name: str, rows: Iterable[object]) -> None:
         with scratch_file() as content:

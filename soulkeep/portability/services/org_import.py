@@ -22,7 +22,7 @@ from soulkeep.portability.formats.recognising import GZIP_MARK
 from soulkeep.portability.schemas import ImportedOrg, OrgImport
 from soulkeep.portability.services.adopting import Adopting
 from soulkeep.portability.services.importing import refusing_damage
-from soulkeep.portability.services.restoring import Restoring
+from soulkeep.portability.services.restoring import OrgRestore
 
 NO_ORG = "Is not an org: a folder or tarball of `soul org`, or a file from `soulkeep org export`."
 
@@ -32,7 +32,7 @@ def import_org(path: Path, asked: OrgImport) -> ImportedOrg:
         members = found.unwrapped()
         if JOURNAL not in members and not {tenant.MANIFEST, tenant.ACCOUNTS} <= members.keys():
             raise Invalid.field("file", NO_ORG)
-        work = (Adopting if JOURNAL in members else Restoring)(members, asked)
+        work = (Adopting if JOURNAL in members else OrgRestore)(members, asked)
         access = Access.operator(work.org)
         with org_transaction(work.org.id), refusing_damage():
             work.store(access)

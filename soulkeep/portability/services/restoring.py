@@ -1,5 +1,6 @@
-"""Restoring an org from its export. Every id stays as it was, so every record still verifies."""
+"""OrgRestore an org from its export. Every id stays as it was, so every record still verifies."""
 
+import secrets
 from base64 import b64decode
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -7,18 +8,35 @@ from uuid import UUID
 
 from django.db.models import Field, Model
 
+from governance.changes import redact_soul
+from governance.models import Checkpoint
 from governance.selectors.verification import verify_org, verify_soul
+from governance.services.marks import request_missing_marks
 from memory.models import Memory, Space
 from memory.services.rebuilding import follow_embedder
-from memory.services.vectors import mark_unembedded, request_embedding
-from memory.services.words import index_words
+from memory.services.vectors import request_embedding
+from memory.write import Restoring, link_imported
 from orgs.access import Access
-from orgs.models import Account, AccountOrg, DueJob, Job, Org, Person
+from orgs.models import (
+    Account,
+    AccountOrg,
+    DueJob,
+    Job,
+    Journal,
+    Org,
+    Person,
+    Record,
+    SigningKey,
+    Webhook,
+)
 from orgs.schemas import NewMember
+from orgs.screening import Screen
 from orgs.selectors.orgs import slug_of
 from orgs.selectors.people import IS_MEMBER
+from orgs.selectors.records import PUBLIC_ONLY, SEEDS
 from orgs.services.members import vouched_account
-from orgs.services.records import journal
+from orgs.services.records import journal, replace_lost_key
+from orgs.services.webhooks import SECRETS
 from soulkeep.lib.chunks import chunks
 from soulkeep.lib.crypto import master_key, seal
 from soulkeep.lib.errors import Conflict, Invalid
@@ -28,6 +46,7 @@ from soulkeep.lib.progress import counted
 from soulkeep.portability import tenant
 from soulkeep.portability.files.containers import Members
 from soulkeep.portability.files.jsonstream import pieces
+from soulkeep.portability.formats.screening import screen_row
 from soulkeep.portability.formats.shapes import FileShape, parse_json
 from soulkeep.portability.learnt import CURSORS, target_of
 from soulkeep.portability.rows import load_row
@@ -35,7 +54,12 @@ from soulkeep.portability.schemas import OrgImport
 from soulkeep.portability.sealed import purpose_of
 from soulkeep.portability.services.loading import AT_ONCE
 from soulkeep.portability.translating import LINKS
-from souls.models import Segment, Soul
+from souls.models import Relationship, Segment, Soul, SoulVersion, TrustChain
+from souls.services.birth import restore_souls
+from souls.services.chain import sign_on_chain
+
+# Changing one of these as it is read would break its record, so its gate redacts it.
+_SIGNED = (Memory, Soul, SoulVersion, Relationship, Record, Checkpoint)
 
 
 class OrgManifest(FileShape):
@@ -45,7 +69,7 @@ class OrgManifest(FileShape):
     sha256: dict[str, str]
 
 
-class Restoring:
+class OrgRestore:
     def __init__(self, members: Members, asked: OrgImport) -> None:
         self._members, self._asked = members, asked
         manifest = OrgManifest.read(
@@ -63,6 +87,10 @@ class Restoring:
         self.org.quota = {}  # It is for this server's operator to set, never for a file.
         if asked.name:
             self.org.name, self.org.slug = asked.name, slug_of(asked.name)
+        if asked.secrets:
+            self.org.policy |= {"secrets": asked.secrets}
+        self._screen = Screen.of(self.org) if asked.secrets else Screen.for_own_file(self.org)
+        self._lacks_keys = False
         self.warnings = ["Passwords do not travel; give members a link with `soulkeep user link`."]
         self._accounts: dict[str, UUID] = {}
         self._memory_ids = [0]  # By place in the file, from 1.
@@ -75,17 +103,29 @@ class Restoring:
             raise Conflict(
                 f"There is already an org named {self.org.name}; give it another `name`."
             )
+        self._screen.row(self.org)
         self.org.save(force_insert=True)
         for row in self._rows(tenant.ACCOUNTS):
-            new = NewMember.of(email=row.get("email"), name=row.get("name") or None)
+            name = self._screen.value(row.get("name"), tenant.ACCOUNTS)
+            new = NewMember.of(email=row.get("email"), name=name or None)
             self._accounts[row.get("id")] = vouched_account(access, new).id
+        memories = Restoring(access, self._screen)
         for model in tenant.tables():
             if model is Memory:
-                self._store_memories(access)
+                self._store_memories(memories)
             else:
                 for rows in chunks(self._loaded(model), 1 if model is Segment else AT_ONCE):
-                    insert(rows)
+                    if model is Soul:
+                        restore_souls(rows)
+                    else:  # Two skills, say, may have become one by being redacted.
+                        insert(rows, ignore_conflicts=bool(self._screen.redactions))
+        if self._lacks_keys:
+            self._replace_keys(access)
+        memories.sign()
         self._verify(access)
+        for soul in Soul.objects.order_by("id"):
+            redact_soul(access, soul, self._screen)
+        self.warnings += self._screen.warnings
         self._resume(access)
 
     def _digest(self, name: str) -> str:
@@ -96,13 +136,37 @@ class Restoring:
         if name in self._members:  # A table that is newer than the file is empty.
             with self._members.reading(name) as stream:
                 found = pieces(stream, name, is_limited=False)
-                yield from (piece.value for piece in counted(found, f"Restoring {name}"))
+                yield from (piece.value for piece in counted(found, f"OrgRestore {name}"))
 
     def _loaded(self, model: type[Model]) -> Iterator[Any]:
         for data in self._rows(tenant.member_of(model)):
             if model is Space:  # Indexing counts them again.
                 data |= {"memory_count": 0, "term_count": 0}
-            yield load_row(model, data, self.org.id, self._translated)
+            row = load_row(model, data, self.org.id, self._translated)
+            self._stand_in_for_secret(row)
+            if not isinstance(row, _SIGNED):
+                screen_row(self._screen, row, tenant.member_of(model))
+            yield row
+
+    def _stand_in_for_secret(self, row: Model) -> None:
+        """An export with no password leaves them out."""
+        if isinstance(row, SigningKey) and row.sealed_seed is None:
+            row.sealed_seed = seal(PUBLIC_ONLY + row.public_key.encode(), master_key(SEEDS))
+            self._lacks_keys = True
+        elif isinstance(row, Webhook) and row.sealed_secret is None:
+            row.sealed_secret = seal(secrets.token_bytes(32), master_key(SECRETS))
+
+    def _replace_keys(self, access: Access) -> None:
+        """The old public keys stay registered, so that what they signed still verifies."""
+        for chain in TrustChain.objects.select_related("soul").order_by("soul"):
+            sign_on_chain(
+                access, chain.soul, "key.replaced", {"public_key": replace_lost_key(chain)}
+            )
+        journal(access, "key.replaced", {"public_key": replace_lost_key(Journal.objects.get())})
+        self.warnings.append(
+            "It had no password, and so no secrets: the org and its souls have new signing keys. "
+            "Add any webhook again, and give the language model its key."
+        )
 
     def _translated(self, field: "Field[Any, Any]", value: Any) -> Any:
         if field.model is Memory and field.name in {"id", *LINKS}:
@@ -114,7 +178,7 @@ class Restoring:
         purpose = purpose_of(field)
         return seal(b64decode(value), master_key(purpose)) if purpose else value
 
-    def _store_memories(self, access: Access) -> None:
+    def _store_memories(self, restoring: Restoring) -> None:
         """Links come last, since one may lead to a later memory."""
         spaces, links = Space.objects.in_bulk(), {}
         for memories in chunks(self._loaded(Memory), AT_ONCE):
@@ -124,19 +188,20 @@ class Restoring:
                 }:
                     links[memory.id] = found
                 memory.origin = memory.replaces = memory.overtaken_by = None
-            insert(memories)
-            self._memory_ids += [memory.id for memory in memories]
-            for memory in memories:
                 memory.space = spaces[memory.space_id]
-            index_words(access, memories)
-            mark_unembedded(memories)
-        for place, found in counted(links.items(), "Linking memories", len(links)):
-            linked = {name: self._memory_ids[other] for name, other in found.items()}
-            Memory.objects.filter(id=self._memory_ids[place]).update(**linked)
+            restoring.add(memories)
+            self._memory_ids += [memory.id for memory in memories]
+        ids = self._memory_ids
+        link_imported(
+            {
+                ids[place]: {name: ids[to] for name, to in found.items()}
+                for place, found in links.items()
+            }
+        )
 
     def _verify(self, access: Access) -> None:
         verdict = verify_org(access)
-        self.events = verdict.length
+        self.events = verdict.length - self._lacks_keys  # Less the entry that replaced them.
         faults = [f"the journal: {verdict.first_failure.reason}"] if verdict.first_failure else []
         faults += verdict.discrepancies
         for soul_id in counted(Soul.objects.values_list("id", flat=True), "Verifying souls"):
@@ -159,6 +224,7 @@ class Restoring:
         waiting = Job.objects.filter(finished_at=None)
         insert([DueJob(job=job, org=self.org, due_at=job.due_at) for job in waiting])
         follow_embedder(access)
+        request_missing_marks(access)
         for soul_id in Soul.objects.order_by("id").values_list("id", flat=True):
             request_embedding(access, soul_id)
         journal(access, "org.imported", {"format": tenant.FORMAT, "org_name": self.org.name})

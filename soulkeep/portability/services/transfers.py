@@ -11,7 +11,6 @@ from django.utils import timezone
 
 from governance.copies.models import Transfer
 from governance.copies.staging import EXPORTS, PURPOSE, stage, staged
-from memory.write import writable_soul
 from orgs.access import Access, in_org
 from orgs.models import Job
 from orgs.selectors.access import access_of_key, access_of_member
@@ -33,6 +32,7 @@ from soulkeep.portability.schemas import (
 )
 from soulkeep.portability.services import archives, exporting, importing, memories, org_export
 from souls.models import Soul
+from souls.selectors.souls import writable_soul
 
 Kind = Transfer.Kind
 LIFETIME = timedelta(hours=24)

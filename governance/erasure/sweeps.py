@@ -1,0 +1,71 @@
+"""After any erasure: clearing what no foreign key reaches. `participants` says whose each is."""
+
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db.models import F, Q, QuerySet
+
+from governance.changes import TEXT_ERASED
+from governance.continuity.schemas import Assertion
+from governance.continuity.selectors import Probe
+from governance.copies.models import Transfer
+from governance.copies.staging import EXPORTS
+from memory.inner_life.models import Digest, PinnedAssertion
+from orgs.access import Access
+from orgs.models import Invite, Person
+from orgs.services.idempotency import erase_answers
+from souls.models import Soul
+
+
+class Gone(NamedTuple):
+    # None if any soul may have been touched.
+    soul_ids: list[UUID] | None = None
+    # The random ids of what went, and of souls that lost text. None if a whole soul or person did.
+    ids: list[UUID] | None = None
+    person: Person | None = None
+
+    @property
+    def souls(self) -> QuerySet[Soul]:
+        return Soul.objects.filter(Q() if self.soul_ids is None else Q(id__in=self.soul_ids))
+
+
+def answers(access: Access, gone: Gone) -> None:
+    if gone.ids != []:
+        erase_answers(access, gone.ids)
+
+
+def exports(access: Access, gone: Gone) -> None:
+    """A waiting file may hold what was just erased, so it goes; one being made starts again."""
+    touched = Q() if gone.soul_ids is None else Q(soul__in=gone.soul_ids) | Q(soul=None)
+    waiting = Transfer.objects.filter(touched, kind__in=EXPORTS)
+    if waiting.update(erasures=F("erasures") + 1):
+        waiting.filter(sealed_request=None).delete()
+
+
+def digests(access: Access, gone: Gone) -> None:
+    if gone.ids:
+        Digest.objects.filter(space__soul__in=gone.souls, sources__overlap=gone.ids).delete()
+
+
+def assertions(access: Access, gone: Gone) -> None:
+    """A question tends to say what the memory that it looks for did, and so goes with it."""
+    if not gone.ids:
+        return
+    pinned = PinnedAssertion.objects.filter(gate__soul__in=gone.souls)
+    pinned.filter(baseline__overlap=list(map(str, gone.ids))).delete()
+    for soul in gone.souls.filter(
+        id__in=gone.ids, versions__number=F("version"), versions__change=TEXT_ERASED
+    ):
+        probe = Probe(Access.operator(access.org), soul, b"")
+        for row in pinned.filter(gate__soul=soul):
+            stated = Assertion.parse(row.stated)
+            if stated.phrases and len(probe.value(stated, soul.snapshot)) < len(stated.phrases):
+                row.delete()
+
+
+def invites(access: Access, gone: Gone) -> None:
+    if person := gone.person:
+        names = list(person.aliases.values_list("name", flat=True))
+        Invite.objects.filter(
+            email__in=[*names, person.account.email] if person.account else names
+        ).delete()

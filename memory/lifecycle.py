@@ -1,0 +1,289 @@
+"""The lifecycle gate: the only code that changes a memory's state or marks, or deletes it.
+
+It applies, in order: the grant, legal holds, what was derived, the indexes, the erasure list and
+the signed record.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any, Self
+from uuid import UUID
+
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
+
+from memory.fingerprints import fingerprint_of
+from memory.models import Document, Memory, Review, Source, Space, Trace
+from memory.selectors.derivations import (
+    ids_drawn_from,
+    left_unsupported,
+    obstacle_to_restoring,
+    with_derived,
+)
+from memory.selectors.oversight import on_hold
+from memory.services.sources import uncite
+from memory.services.spaces import lock_spaces, require_writer
+from memory.services.words import unindex_words
+from orgs.access import Access
+from orgs.selectors.oversight import ON_HOLD
+from orgs.services.erasure_list import is_replaying, list_erasure
+from orgs.services.people import require_unpaused
+from orgs.services.reviews import Status, settle
+from soulkeep.lib.chunks import chunks
+from soulkeep.lib.errors import Conflict, Forbidden
+from souls.models import Soul
+from souls.services.chain import sign_on_chain
+
+State = Memory.State
+RESTORABLE = (State.RETIRED, State.QUARANTINED)
+
+
+class Changing:
+    """One transaction's changes to memories of a soul, signed as its block ends.
+
+    The caller read them under their spaces' locks. Each is signed with its marks before and after,
+    so that an honest change cannot cover an earlier, unsigned one.
+    """
+
+    def __init__(self, access: Access, soul: Soul, action: str = "", **signed: object) -> None:
+        self._access, self._soul, self._action, self.signed = access, soul, action, signed
+        self._digests: dict[str, list[str]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
+        if error is None and (self.signed or self.record):
+            sign_on_chain(self._access, self._soul, self._action, self.signed | self.record)
+
+    @property
+    def record(self) -> dict[str, object]:
+        return {"changed": self._digests} if self._digests else {}
+
+    def end(self, memories: Sequence[Memory], state: State) -> None:
+        """Stop serving them, and with them their copies and whatever rested on them alone."""
+        self._require_grant(memories, is_for_writers=state != State.QUARANTINED)
+        # One moment for all, by which a restore knows what went with them.
+        now = timezone.now()
+        self._update(memories, state=state, ended_at=now)
+        self.follow(memories, now)
+
+    def follow(self, ended: Sequence[Memory], moment: datetime) -> None:
+        """Carry the end of these to what was derived from them, at any depth."""
+        while ended:
+            ids = [memory.id for memory in ended]
+            links = Source.objects.filter(memory__in=ids_drawn_from(ids)).exclude(
+                source__state=State.ACTIVE
+            )
+            unsupported = left_unsupported(ids, set(links.values_list("source", flat=True)))
+            derived = _locked(Q(id__in=unsupported) | Q(origin__in=ids))
+            corrections = Memory.objects.filter(replaces__in=ids, state=State.PENDING_REVIEW)
+            self._withdraw([*derived, *corrections])
+            state = State.QUARANTINED if ended[0].state == State.QUARANTINED else State.RETIRED
+            ended = [memory for memory in derived if memory.state == State.ACTIVE]
+            self._update(ended, state=state, ended_at=moment)
+
+    def decide(self, waiting: Sequence[Memory], verdict: State) -> None:
+        """Give memories that wait for review the state that their reviewer chose."""
+        self._require_grant(waiting)
+        if verdict != State.ACTIVE:
+            self._update(waiting, state=verdict)
+            return
+        require_unpaused({m.space.owner or m.subject for m in waiting if not m.replaces_id})
+        self._update(waiting, state=verdict, recorded_at=timezone.now())  # Known only from now.
+        if replaced := _locked(Q(id__in=[m.replaces_id for m in waiting], state=State.ACTIVE)):
+            self.end(replaced, State.SUPERSEDED)
+
+    def restore(self, memory: Memory) -> None:
+        """Serve a retired or quarantined memory again, with whatever went only because it did."""
+        self._require_grant([memory])
+        if memory.state not in RESTORABLE:
+            raise Conflict("Only a retired or quarantined memory can be restored.")
+        require_unpaused([memory.space.owner or memory.subject])
+        if obstacle := obstacle_to_restoring(memory):
+            raise Conflict(obstacle)
+        if memory.ended_at is None:  # Quarantined by its reviewer, and so never served.
+            self.decide([memory], State.ACTIVE)
+            return
+        moment, restored = memory.ended_at, [memory]
+        while restored:
+            self._update(restored, state=State.ACTIVE, ended_at=None)
+            ids = [each.id for each in restored]
+            derived = Q(id__in=ids_drawn_from(ids)) | Q(origin__in=ids)
+            went_too = _locked(derived & Q(state__in=RESTORABLE, ended_at=moment))
+            restored = [each for each in went_too if not obstacle_to_restoring(each)]
+
+    def pin(self, memory: Memory, is_pinned: bool) -> None:
+        self._require_grant([memory])
+        self._update(
+            [memory], is_pinned=is_pinned, is_archived=memory.is_archived and not is_pinned
+        )
+
+    def set_sensitivity(self, memory: Memory, sensitivity: Memory.Sensitivity) -> None:
+        """A copy is never less sensitive than its source; what was derived follows it up."""
+        self._require_grant([memory])
+        order = Memory.Sensitivity.values
+        lower = order[: order.index(sensitivity)]
+        if memory.origin and memory.origin.sensitivity not in {*lower, sensitivity}:
+            raise Conflict("Its owner has marked the original as more sensitive than that.")
+        self._update([memory], sensitivity=sensitivity)
+        self._update([memory], fingerprint=fingerprint_of(memory))
+        raised = [memory]
+        while raised:
+            ids = [each.id for each in raised]
+            derived = Q(id__in=ids_drawn_from(ids)) | Q(origin__in=ids)
+            raised = _locked(derived & Q(sensitivity__in=lower))
+            self._update(raised, sensitivity=sensitivity, fingerprint=None)
+
+    def archive(self, ids: Sequence[int]) -> None:
+        """It only loses them a near-tie, so the chain says how many and not which."""
+        if ids:
+            self.signed["count"] = Memory.ungated.filter(id__in=ids).update(is_archived=True)
+
+    def attest(self, memories: Sequence[Memory]) -> None:
+        """Sign their marks as they stand."""
+        self._digests |= {str(memory.public_id): [memory.marks_digest] * 2 for memory in memories}
+
+    def _require_grant(self, memories: Sequence[Memory], *, is_for_writers: bool = False) -> None:
+        """A personal space is in view only for its owner, or for whoever serves them."""
+        for space in {memory.space for memory in memories}:
+            if space.owner_id or self._access.may_review(space.scopes):
+                continue
+            if not is_for_writers:
+                raise Forbidden(
+                    "Only an admin, or a reviewer or team lead of its scope, can do that."
+                )
+            require_writer(self._access, space)
+
+    def _withdraw(self, memories: Sequence[Memory]) -> None:
+        """Those of them that wait were offered for the sake of something that no longer stands."""
+        waiting = [memory for memory in memories if memory.state == State.PENDING_REVIEW]
+        for review in Review.objects.filter(memory__in=waiting, status=Status.PENDING).order_by(
+            "person"
+        ):
+            settle(self._access, review, Status.STALE)
+        self._update(waiting, state=State.REJECTED)
+
+    def _update(self, memories: Sequence[Memory], **fields: object) -> None:
+        for memory in memories:
+            digests = self._digests.setdefault(str(memory.public_id), [memory.marks_digest] * 2)
+            for field, value in fields.items():
+                setattr(memory, field, value)
+            digests[1] = memory.marks_digest
+        for chunk in chunks(memories):
+            Memory.ungated.filter(id__in=[memory.id for memory in chunk]).update(**fields)
+
+
+def _locked(which: Q) -> list[Memory]:
+    """A copy is in a shared space, whose lock comes after that of its personal original."""
+    found = Memory.objects.filter(which).select_related("space")
+    memories = list(found)
+    if copies := [memory.space for memory in memories if memory.origin_id]:
+        lock_spaces(copies)
+        return list(found.all())
+    return memories
+
+
+class Deletion:
+    """Memories and decision traces that are to go, with all that was made from them.
+
+    Making one only reads. `lock` and then `carried_out` follow, unless it is a preview. The caller
+    has checked the right to them, which differs for each reason to erase.
+    """
+
+    def __init__(
+        self,
+        access: Access,
+        memories: Iterable[int],
+        traces: Iterable[UUID],
+        *,
+        with_earlier_versions: bool,
+    ) -> None:
+        self._access, self._with_earlier_versions = access, with_earlier_versions
+        # A queryset is asked again under the locks.
+        self._chosen = memories if isinstance(memories, QuerySet) else list(memories)
+        self._chosen_traces = list(traces)
+        self._find()
+
+    def lock(self, spaces: Iterable[Space] = ()) -> None:
+        """Every space that it touches, with these, at once and so in order."""
+        traced = Space.objects.filter(
+            id__in=Trace.objects.filter(id__in=self.traces).values("space")
+        )
+        lock_spaces([*spaces, *traced, *(memory.space for memory in self.memories)])
+        self._find()  # Again, now that nothing can be added.
+        for chunk in chunks(memory.id for memory in self.memories):
+            list(
+                Memory.objects.filter(id__in=chunk).order_by("id").select_for_update().values("id")
+            )
+
+    @property
+    def by_soul(self) -> dict[UUID, list[Memory]]:
+        found = defaultdict(list)
+        for memory in self.memories:
+            found[memory.space.soul_id].append(memory)
+        return dict(sorted(found.items()))
+
+    @property
+    def is_held(self) -> bool:
+        held, ids = on_hold(), chunks(memory.id for memory in self.memories)
+        return Trace.objects.filter(held, id__in=self.traces).exists() or any(
+            Memory.objects.filter(held, id__in=chunk).exists() for chunk in ids
+        )
+
+    @contextmanager
+    def carried_out(self, *, is_rest_held: bool = False) -> Iterator[dict[str, Any]]:
+        """The block erases the rest, and adds it to what it is given, for the erasure list."""
+        # An erasure that is replayed got past the holds of its own day.
+        if (is_rest_held or self.is_held) and not is_replaying():
+            raise Conflict(ON_HOLD)
+        Trace.objects.filter(id__in=self.traces).delete()
+        for chunk in chunks(
+            reversed(self.memories)
+        ):  # So that no copy goes unseen with its origin.
+            unindex_words(chunk)
+            uncite(chunk)
+            # Why something was corrected tends to say what it was.
+            Memory.objects.filter(replaces__in=chunk).update(correction_reason="")
+            Memory.ungated.filter(id__in=[memory.id for memory in chunk]).delete()
+        _recount({memory.document_id for memory in self.memories if memory.document_id})
+        listed: dict[str, Any] = {"memories": [memory.public_id for memory in self.memories]}
+        listed["rows"] = {Trace._meta.label: list(self.traces)} if self.traces else {}
+        yield listed
+        for soul in Soul.objects.filter(id__in=(by_soul := self.by_soul)).order_by("id"):
+            ids = [str(memory.public_id) for memory in by_soul[soul.id]]
+            sign_on_chain(self._access, soul, "memory.forget", {"ids": ids})
+        list_erasure(self._access, **listed)
+
+    def _find(self) -> None:
+        """A trace goes with any memory that it cites, and takes the one offered from it."""
+        chosen = self._chosen.all() if isinstance(self._chosen, QuerySet) else self._chosen
+        found: dict[int, Memory] = {}
+        self.traces: set[UUID] = set()
+        frontier, traces = set(chosen), Trace.objects.filter(id__in=self._chosen_traces)
+        while True:
+            offers = dict(traces.values_list("id", "offered_as"))
+            self.traces |= offers.keys()
+            frontier |= set(filter(None, offers.values()))
+            new = with_derived(frontier - found.keys(), found.keys(), self._with_earlier_versions)
+            if not new:
+                break
+            found |= {memory.id: memory for memory in new}
+            souls = {memory.space.soul_id for memory in new}
+            traces = Trace.objects.filter(
+                space__soul__in=souls, context__overlap=[m.public_id for m in new]
+            )
+            frontier = set()
+        self.memories = [found[memory_id] for memory_id in sorted(found)]
+
+
+def _recount(document_ids: Collection[UUID]) -> None:
+    served = Count("passages", filter=~Q(passages__state__in=Memory.NEVER_SERVED))
+    documents = Document.objects.filter(id__in=document_ids)
+    for document in documents.annotate(left=Count("passages"), served=served):
+        if document.left:
+            documents.filter(id=document.id).update(passage_count=document.served or document.left)
+        else:
+            document.delete()

@@ -1,0 +1,69 @@
+"""What hangs from a memory, and so shares its fate."""
+
+from collections.abc import Collection, Sequence
+
+from django.db.models import Q, prefetch_related_objects
+
+from memory.models import Memory, Source
+from soulkeep.lib.chunks import chunks
+
+State = Memory.State
+
+
+def left_unsupported(going: Collection[int], gone: Collection[int]) -> set[int]:
+    """The memories that cannot outlive `going`. `gone` holds those, and all that went before."""
+    doomed, shaken = set[int](), set[int]()
+    for memory_id, is_needed in Source.objects.filter(source__in=going).values_list(
+        "memory", "is_needed"
+    ):
+        (doomed if is_needed else shaken).add(memory_id)
+    for chunk in chunks(shaken - doomed):
+        links = Source.objects.filter(memory__in=chunk).values_list("memory", "source")
+        doomed |= set(chunk) - {memory_id for memory_id, source in links if source not in gone}
+    return doomed
+
+
+def ids_drawn_from(ids: Sequence[int]) -> list[int]:
+    return list(Source.objects.filter(source__in=ids).values_list("memory", flat=True))
+
+
+def with_derived(
+    ids: set[int], known: Collection[int], with_earlier_versions: bool
+) -> list[Memory]:
+    """With what was drawn from them, their copies, unapproved corrections and earlier versions."""
+    found, frontier = {*ids, *known}, ids
+    while frontier:
+        derived: set[int] = set()
+        for chunk in chunks(frontier):
+            sources = [Q(origin__in=chunk), Q(replaces__in=chunk, state__in=Memory.NEVER_SERVED)]
+            if with_earlier_versions:
+                served = Memory.objects.filter(id__in=chunk).exclude(state__in=Memory.NEVER_SERVED)
+                sources.append(Q(id__in=served.values("replaces"), state=State.SUPERSEDED))
+            derived |= left_unsupported(chunk, found)
+            for source in sources:
+                derived.update(Memory.objects.filter(source).values_list("id", flat=True))
+        frontier = derived - found
+        found |= frontier
+    outlines = Memory.objects.only("public_id", "layer", "document", "foreign_id", "space")
+    memories = [m for chunk in chunks(found - set(known)) for m in outlines.filter(id__in=chunk)]
+    prefetch_related_objects(memories, "space")
+    return memories
+
+
+def obstacle_to_restoring(memory: Memory) -> str | None:
+    """Why serving it again would be wrong."""
+    active = Memory.objects.filter(state=State.ACTIVE)
+    links = list(Source.objects.filter(memory=memory).values_list("is_needed", "source__state"))
+    standing = [state == State.ACTIVE for _, state in links]
+    has_lost_source = any(is_needed and state != State.ACTIVE for is_needed, state in links)
+    if has_lost_source or (links and not any(standing)):
+        return "What it was drawn from is no longer served; restore that instead."
+    if memory.origin_id and not active.filter(id=memory.origin_id).exists():
+        return "It is a shared copy of a memory that is no longer served."
+    if memory.line and active.filter(line=memory.line).exclude(id=memory.replaces_id or 0).exists():
+        return "Another version of it is served; correct that one instead."
+    if memory.fingerprint and active.filter(fingerprint=memory.fingerprint).exists():
+        return "The same fact has been remembered since, and is served."
+    if memory.document_id and memory.ended_at is None:
+        return "This edition of the document was turned down whole; upload it again."
+    return None

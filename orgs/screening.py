@@ -17,7 +17,7 @@ from soulkeep.lib.schemas import NOT_SCREENED, Input
 Value = TypeVar("Value")
 
 # These name someone or something, so redacting two would make them one.
-_IDENTIFIERS = {"user_id", "email", "foreign_id", "url", "scopes", "covered_by"}
+_IDENTIFIERS = {"user_id", "email", "did", "foreign_id", "url", "scopes", "covered_by"}
 
 
 class Screen:

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -28,6 +29,8 @@ class Secrets(dict):
 
     def stored(self, superuser, besides=()):
         text = "\n".join(row for row in all_rows(superuser) if not row.startswith(besides))
+        if besides:  # A DID, which is made from a name, is in every signed entry too.
+            text = re.sub(r"did:soul:[\w-]+", "", text)
         return [
             at for secret, at in self.items() if secret in text or secret.encode().hex() in text
         ]

@@ -1,6 +1,7 @@
 """Reading the YAML and JSON that people send and save."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,7 +25,9 @@ def decode_text(content: bytes, *also: str) -> str | None:
         cp_isolation=["utf_8", "utf_16", *also],
         preemptive_behaviour=False,
     ).best()
-    return None if match is None else str(match)
+    # Any bytes fit a one-byte encoding, but Western text never has the runs that Cyrillic makes.
+    is_garbled = match and match.encoding in also and re.search(r"[^\x00-\x7f]{4}", str(match))
+    return None if match is None or is_garbled else str(match)
 
 
 def read_text(path: Path, *, limit: str = "text_bytes") -> str:

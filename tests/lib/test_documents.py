@@ -17,3 +17,7 @@ def test_unicode_is_read_rightly_however_it_looks(encoding, text):
 def test_windows_1252_is_read_only_where_it_is_allowed(text):
     assert decode_text(text.encode("cp1252"), "cp1252") == text
     assert decode_text(text.encode("cp1252")) is None
+
+
+def test_another_code_page_is_refused_rather_than_garbled(name, encoding):
+    assert decode_text(f"name,email\n{name},a@example.com".encode(encoding), "cp1252") is None

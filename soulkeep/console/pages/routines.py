@@ -11,9 +11,9 @@ from memory.dreaming.selectors.reports import runs_in
 from memory.dreaming.selectors.schedules import DEFAULTS, list_schedules
 from memory.dreaming.services.runs import read_report, request_run
 from memory.learning.models import Engine, Routine
-from memory.llm import services as engines
 from memory.llm.schemas import NewEngine
 from memory.llm.selectors import describe_engine
+from memory.llm.services import remove_engine, set_engine
 from memory.selectors.spaces import open_view
 from orgs.access import Access
 from soulkeep.console.base import Action, ConsoleView, Context, FormPage, Page
@@ -174,11 +174,11 @@ class EnginePage(AboutEngine, FormPage[EngineForm]):
         given = {
             name: value for name, value in form.cleaned_data.items() if value not in (None, "")
         }
-        engines.set_engine(self.access, NewEngine.parse(given))
+        set_engine(self.access, NewEngine.parse(given))
         return self.done("Saved.", "engine")
 
 
 class RemoveEngine(AboutEngine, Action):
     def perform(self) -> HttpResponse:
-        engines.remove_engine(self.access)
+        remove_engine(self.access)
         return self.done("No model is used any more.", "engine")

@@ -1,0 +1,118 @@
+"""The rows of each section of a person's download. `participants` says whose each is."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, cast
+
+from django.db.models import F, Model, Q, QuerySet
+
+from memory.context.models import Call
+from memory.governing_schemas import VersionedMemory
+from memory.models import Read, Review, Space, Trace
+from memory.selectors.memories import inspectable_in
+from memory.selectors.oversight import visible_reviews
+from memory.selectors.spaces import View
+from orgs.access import Access
+from orgs.models import ApiKey, Opening, Person
+from orgs.selectors.keys import visible_keys
+from orgs.selectors.oversight import openings_of
+from orgs.selectors.streams import every_row
+from orgs.tenancy import org_transaction
+from souls.models import Mutation, Relationship, Soul
+from souls.selectors.evolution import visible_mutations
+from souls.selectors.souls import visible_souls
+
+Rows = Callable[[View], Iterable[object]]
+
+
+class Shown(NamedTuple):
+    section: str
+    rows: Rows
+
+
+def shaped(
+    section: str, shape: Callable[[Any], object], rows: Callable[[View], QuerySet[Any]]
+) -> Shown:
+    def stream(view: View) -> Iterator[object]:
+        found = rows(view)
+        return map(shape, every_row(view.access, found if found.ordered else found.order_by("id")))
+
+    return Shown(section, stream)
+
+
+def _souls(access: Access) -> QuerySet[Soul]:
+    """A member is shown even what souls that they can no longer use hold about them."""
+    if access.key and not access.member:
+        return visible_souls(access)
+    confined_to = access.key and access.key.soul_ids
+    return Soul.objects.filter(id__in=confined_to) if confined_to else Soul.objects.all()
+
+
+def memories(view: View) -> Iterator[object]:
+    souls = {space.id: space.soul.name for space in view.spaces}
+    for row in every_row(view.access, inspectable_in(view)):
+        yield {"soul": souls[row.space_id], **VersionedMemory.of_memory(row).model_dump()}
+
+
+def core_of(held: Relationship) -> dict[str, object]:
+    fields = ("human", "bond_strength", "interaction_count", "mood", "energy", "rapport")
+    return {"soul": held.soul.name, **{field: getattr(held, field) for field in fields}}
+
+
+def relationships(view: View) -> QuerySet[Relationship]:
+    held = Relationship.objects.filter(person=view.access.person, soul__in=_souls(view.access))
+    return held.select_related("soul")
+
+
+def mutations(view: View) -> QuerySet[Mutation]:
+    return visible_mutations(view.access).filter(person=view.access.person)
+
+
+def reviews(view: View) -> QuerySet[Review]:
+    return visible_reviews(view.access).filter(person=view.access.person)
+
+
+def traces(view: View) -> QuerySet[Trace]:
+    access, personal = view.access, [space for space in view.spaces if space.owner_id]
+    readable = Space.objects.filter(access.shared.readable(), soul__in=visible_souls(access))
+    theirs = Q(space__in=personal) | Q(subject=access.person, space__in=readable)
+    return Trace.objects.filter(theirs).select_related("space")
+
+
+def keys(view: View) -> QuerySet[ApiKey]:
+    return visible_keys(view.access).filter(member=view.access.person)
+
+
+def reads(view: View) -> QuerySet[Read]:
+    """Others' reads name memories that a service key may not see."""
+    access, found = view.access, Read.objects.filter(person=view.access.person)
+    return found.filter(key_id=access.key.id) if access.key and not access.member else found
+
+
+def calls(view: View) -> QuerySet[Call]:
+    access, found = (
+        view.access,
+        Call.objects.filter(person=view.access.person, soul__in=_souls(view.access)),
+    )
+    return found.filter(actor=access.actor) if access.key and not access.member else found
+
+
+def openings(view: View) -> QuerySet[Opening]:
+    return openings_of(view.access, cast(Person, view.access.person))
+
+
+def typed(model: type[Model], section: str, kind: str, *fields: str, space: str = "space") -> Shown:
+    """For a table of what a soul has worked out, in the person's own spaces or about them."""
+
+    def stream(view: View) -> Iterator[object]:
+        if space:
+            mine = Q(**{f"{space}__in": [s.id for s in view.spaces if s.owner_id]})
+        else:
+            mine = Q(person=view.access.person, soul__in=_souls(view.access))
+        rows = model._default_manager.filter(mine)
+        with org_transaction(view.access.org.id):
+            found = list(
+                rows.values(*fields, held_by=F(f"{space}__soul__name".lstrip("_"))).distinct()
+            )
+        return ({"soul": row.pop("held_by"), "type": kind, **row} for row in found)
+
+    return Shown(section, stream)

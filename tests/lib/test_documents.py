@@ -19,5 +19,6 @@ def test_windows_1252_is_read_only_where_it_is_allowed(text):
     assert decode_text(text.encode("cp1252")) is None
 
 
+@pytest.mark.parametrize(("name", "encoding"), [("王小明", "gbk"), ("Ольга", "cp1251")])
 def test_another_code_page_is_refused_rather_than_garbled(name, encoding):
     assert decode_text(f"name,email\n{name},a@example.com".encode(encoding), "cp1252") is None

@@ -40,7 +40,9 @@ def edit(
     access.require_content()
     require_changeable(soul)
     wanted = {f: v for f, v in wanted.items() if v != current_value(soul, f, access.person)}
-    held = {field: value for field, value in wanted.items() if _needs_review(access, field, value)}
+    held = {
+        field: value for field, value in wanted.items() if _needs_review(access, soul, field, value)
+    }
     direct, signed = {f: v for f, v in wanted.items() if f not in held}, {}
     if access.person and traits.HUMAN in direct:
         signed = _save_human(access, soul, access.person, direct.pop(traits.HUMAN))
@@ -106,13 +108,22 @@ def redact_soul(access: Access, soul: Soul, screen: Screen) -> None:
     erase_text(access, soul, screen.changes_to(soul), humans)
 
 
-def _needs_review(access: Access, field: str, value: Any) -> bool:
+def _needs_review(access: Access, soul: Soul, field: str, value: Any) -> bool:
     if field not in traits.all_traits():
         access.require_admin("change a soul's settings")
-        is_freed = (field, value) == (traits.MODE, Soul.Evolution.AUTONOMOUS)
-        return is_freed and needs_second_approver(access)
+        return _frees(soul, field, value) and needs_second_approver(access)
     is_personal = field == traits.HUMAN and access.person is not None
     return not access.is_admin or (policy_of(access.org).separate_approver and not is_personal)
+
+
+def _frees(soul: Soul, field: str, value: Any) -> bool:
+    """Whether more of the soul could then change with no review."""
+    if field == traits.IMMUTABLE and soul.evolution_mode == Soul.Evolution.AUTONOMOUS:
+        fixed = [
+            trait for trait in traits.dna_traits() if traits.is_among(trait, soul.immutable_traits)
+        ]
+        return not all(traits.is_among(trait, value) for trait in fixed)
+    return (field, value) == (traits.MODE, Soul.Evolution.AUTONOMOUS)
 
 
 def _propose(access: Access, soul: Soul, field: str, value: Any) -> Mutation:
@@ -146,7 +157,7 @@ def _fields_for(soul: Soul, trait: str, value: Any) -> traits.Snapshot:
             return _restoring(soul, value)
         case traits.IDENTITY:
             return dict(value)
-        case traits.MODE:
+        case traits.MODE | traits.IMMUTABLE:
             return {trait: value}
         case traits.SEPARATE_APPROVER:
             return {}

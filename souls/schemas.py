@@ -143,7 +143,7 @@ class EvolutionOut(Output):
 
 
 class EvolutionOutcome(EvolutionOut):
-    proposals: list[MutationOut] = Field(description="A change of mode that waits for review.")
+    proposals: list[MutationOut] = Field(description="Changes that wait for a second approver.")
 
 
 class Difference(Output):

@@ -16,10 +16,11 @@ Snapshot = dict[str, Any]
 # Not parts of a snapshot: one person's core text, and a whole earlier version.
 HUMAN, VERSION = "human", "version"
 AXIOMS = "axioms"
-# Proposed only where an admin needs a second approver: who an imported soul is, making one
-# autonomous, and (of the root soul) ending that rule.
-IDENTITY, MODE, SEPARATE_APPROVER = "identity", "evolution_mode", "separate_approver"
-SETTINGS = (IDENTITY, MODE, SEPARATE_APPROVER)
+# Proposed only where an admin needs a second approver: who an imported soul is, what may change
+# with no review, and (of the root soul) ending that rule.
+IDENTITY, MODE, IMMUTABLE = "identity", "evolution_mode", "immutable_traits"
+SEPARATE_APPROVER = "separate_approver"
+SETTINGS = (IDENTITY, MODE, IMMUTABLE, SEPARATE_APPROVER)
 FREE_TEXT = ("persona", HUMAN, "origin_story", "prime_directive")
 # What a rollback restores. Who may use a soul, and how it may change, are not part of who it is;
 # and only an amendment changes its axioms.

@@ -10,7 +10,7 @@ from orgs.access import Access, in_org
 from orgs.services.records import journal
 from souls import traits
 from souls.models import Soul
-from souls.schemas import CoreEdit, CoreOutcome, EvolutionChange, EvolutionOutcome
+from souls.schemas import CoreEdit, CoreOutcome, EvolutionChange, EvolutionOut, EvolutionOutcome
 from souls.selectors.souls import access_soul, core_memory
 from souls.services.state import open_to_write
 from souls.services.versions import lock_soul
@@ -32,16 +32,15 @@ def edit_core(access: Access, reference: str, edit: CoreEdit) -> CoreOutcome:
 @in_org
 def change_evolution(access: Access, reference: str, change: EvolutionChange) -> EvolutionOutcome:
     soul = _for_admin(access, reference, "set how a soul evolves")
-    version, wanted = soul.version, {traits.MODE: change.mode or soul.evolution_mode}
-    rules: dict[str, object] = {"immutable_traits": soul.immutable_traits}
+    version, action = soul.version, "evolution.configured"
+    wanted: traits.Snapshot = {traits.MODE: change.mode or soul.evolution_mode}
     if change.immutable_traits is not None:
-        rules = {"immutable_traits": sorted(set(change.immutable_traits))}
-    action = "evolution.configured"
-    held = changes.edit(access, soul, wanted | rules, label="evolution set", action=action)
+        wanted[traits.IMMUTABLE] = sorted(set(change.immutable_traits))
+    held = changes.edit(access, soul, wanted, label="evolution set", action=action)
+    rules = EvolutionOut.of_soul(soul)
     if soul.version != version:
-        told = {"soul": str(soul.id), "mode": soul.evolution_mode, **rules}
-        journal(access, action, told, scope=soul.scopes)
-    return EvolutionOutcome.of(soul, mode=soul.evolution_mode, proposals=held)
+        journal(access, action, {"soul": str(soul.id), **rules.model_dump()}, scope=soul.scopes)
+    return EvolutionOutcome.of(rules, proposals=held)
 
 
 @in_org

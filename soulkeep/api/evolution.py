@@ -70,7 +70,7 @@ class MutationRejection(OrgView):
 class EvolutionRules(OrgView):
     @operation("change_evolution", {200: EvolutionOutcome, 202: EvolutionOutcome})
     def patch(self, soul: str, body: EvolutionChange) -> Response:
-        """Set how a soul may change. For admins. Answers 202 if the mode awaits review."""
+        """Set how a soul may change. For admins. Answers 202 if some of it awaits review."""
         outcome = change_evolution(self.access, soul, body)
         return Response(outcome, 202 if outcome.proposals else 200)
 

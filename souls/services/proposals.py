@@ -28,7 +28,7 @@ def propose(access: Access, soul: Soul, new: NewMutation) -> Mutation:
 
 def propose_setting(access: Access, soul: Soul, setting: str, value: Any, reason: str) -> Mutation:
     """One of `traits.SETTINGS`. Asking again gives the proposal that already waits."""
-    same = Mutation.objects.filter(soul=soul, trait=setting, status=Status.PENDING)
+    same = Mutation.objects.filter(soul=soul, trait=setting, new_value=value, status=Status.PENDING)
     return same.first() or file_for_review(access, draft_of(access, soul, setting, value, reason))
 
 

@@ -6,6 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from tests.cast import run_due_jobs
 from tests.console.test_pages import person_page
 from tests.console.visitor import Visitor
+from tests.portability.files import bring, soul_file
 
 
 def test_the_queue_shows_evidence_and_decides_in_bulk(acme, soul):
@@ -97,3 +98,36 @@ def test_retention_and_checkpoints(acme, soul):
     saved = owner.get(re.search(r'href="(\S+?)">Download', owner.post("proof/checkpoint/"))[1])
     assert "intact" in owner.post("proof/", file=SimpleUploadedFile("c.json", saved.encode()))
     assert "All intact" in owner.post(f"{soul}/verify/")
+
+
+def test_the_queue_shows_editions_imports_and_the_policy_as_what_they_are(acme, soul):
+    sam, owner = Visitor(acme.member("sam", role="admin"), acme), Visitor(acme.owner, acme)
+    rules = {"title": "Rules", "scope": "org:hr"}
+    acme.owner.post(f"{soul}/knowledge", text="28 days.", **rules)
+    acme.owner.patch("policy", separate_approver=True, review_scopes=["org:hr:*"])
+    acme.owner.post(f"{soul}/knowledge", 200, text="# Leave\n30 days.\n# Notice\nA month.", **rules)
+    bring(acme.owner, soul_file())
+    assert "second approver" in owner.post(f"{soul}/versions/", mode="autonomous")
+    assert "second approver" in owner.post("policy/", secrets="refuse", read_log_days=30)
+
+    queue = sam.get("reviews/")
+
+    for shown in [
+        *("an edition of “Rules”", "2 passages are decided together", "A month."),
+        *("as an imported file says", "I am Mote.", "autonomous", "approve their own proposals"),
+    ]:
+        assert shown in queue
+    chosen = re.findall(r'name="chosen" value="(.*?)"', queue)
+    assert "Not decided (4)" in owner.post("reviews/decide/", verdict="approve", chosen=chosen)
+    assert "Approved: 4." in sam.post("reviews/decide/", verdict="approve", chosen=chosen)
+
+
+def test_a_retired_memory_is_restored_from_its_page(acme, soul):
+    owner = Visitor(acme.owner, acme)
+    memory = acme.owner.remember(soul, "Likes tea")
+    page = f"memories/{soul.removeprefix('souls/')}/{memory['id']}/"
+
+    assert "Restore" not in owner.get(page)
+    assert "Restore" in owner.post(f"{page}change/", value="retired")
+    assert "Saved." in owner.post(f"{page}change/", value="active")
+    assert acme.owner.contents(soul) == {"Likes tea"}

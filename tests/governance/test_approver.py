@@ -56,6 +56,18 @@ def test_making_a_soul_autonomous_waits(strict, soul, second):
     assert strict.owner.patch(f"{soul}/evolution", mode="supervised")["mode"] == "supervised"
 
 
+def test_freeing_a_trait_of_an_autonomous_soul_waits(acme, soul):
+    acme.owner.patch(f"{soul}/evolution", mode="autonomous", immutable_traits=["communication"])
+    acme.owner.patch("policy", separate_approver=True)
+    second = acme.member("sam", role="admin")
+
+    asked = acme.owner.patch(f"{soul}/evolution", 202, immutable_traits=[])
+
+    acme.owner.post(f"{soul}/mutations", 400, **WARM)
+    approve(second, *asked["proposals"])
+    assert acme.owner.post(f"{soul}/mutations", **WARM)["status"] == "approved"
+
+
 def test_turning_the_rule_off_waits_for_anyone_else_who_decides(strict):
     lead, member = strict.member("lee", manage("org:hr:*")), strict.member("max", "org:*")
     for _ in range(2):

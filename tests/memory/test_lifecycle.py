@@ -116,6 +116,15 @@ def test_a_repeat_that_a_dream_drops_takes_what_was_drawn_from_it(acme, soul):
     assert acme.owner.contents(soul) == {"The office closes at five!"}
 
 
+def test_a_repeat_that_has_been_shared_is_kept(acme, soul):
+    repeat = acme.owner.remember(soul, "The office closes at five.", importance=3)
+    acme.owner.remember(soul, "The office closes at five!", importance=8)
+    assert acme.owner.post(f"{soul}/cleanup", 200)["total_items"] == 1
+    acme.owner.post(f"{soul}/memories/{repeat['id']}/share", 202, scope="org:hr")
+
+    assert acme.owner.post(f"{soul}/cleanup", 200)["total_items"] == 0
+
+
 @pytest.mark.parametrize("state", ["retired", "quarantined"])
 def test_a_mistake_is_undone_with_what_it_took(acme, soul, state):
     writer, reviewer = (

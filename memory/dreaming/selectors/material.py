@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from memory.dreaming import patterns
 from memory.models import EPISODIC, Memory, Space
+from soulkeep.lib.chunks import chunks
 from souls.models import Soul
 
 SLICE_MEMORIES = 1000
@@ -65,10 +66,13 @@ def repeats_in(memories: QuerySet[Memory]) -> dict[int, int]:
         (row.id, (*row[1:6], row.layer == EPISODIC and row.occurred_at), row.content)
         for row in rows
     )
+    # Dropping one that has been shared would take its copies, though it is no less true.
+    copies = (Memory.objects.filter(origin__in=chunk) for chunk in chunks(found))
+    shared = {origin for each in copies for origin in each.values_list("origin", flat=True)}
     return {
         row.id: found[row.id]
         for row in rows
-        if row.id in found and not (row.is_pinned or row.sources)
+        if row.id in found and not (row.is_pinned or row.sources or row.id in shared)
     }
 
 

@@ -108,14 +108,7 @@ class Deduplicating(Stage):
     def read(self) -> None:
         tallies = Counter(self.part.tallies)
         facts = Memory.objects.filter(space=self.space, layer=SEMANTIC)
-        repeats = repeats_in(facts) if tallies["memories"] > tallies["episodes"] else {}
-        # Dropping one would withdraw its shared copies, though it is no less true.
-        shared = (
-            set(Memory.objects.filter(origin__in=facts).values_list("origin", flat=True))
-            if repeats
-            else ()
-        )
-        self._repeats = {repeat: kept for repeat, kept in repeats.items() if repeat not in shared}
+        self._repeats = repeats_in(facts) if tallies["memories"] > tallies["episodes"] else {}
 
     def commit(self) -> bool:
         if self.run.is_dry or not self._repeats:

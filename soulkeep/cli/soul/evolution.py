@@ -98,7 +98,9 @@ def evolve(
         change = EvolutionChange.of(mode=mode, immutable_traits=comma_list(immutable))
         rules = change_evolution(access, soul, change)
         fixed = ", ".join(rules.immutable_traits) or "nothing"
-        waiting = " Making it autonomous waits for a second approver." * bool(rules.proposals)
+        waiting = " Letting more change unreviewed waits for a second approver." * bool(
+            rules.proposals
+        )
         report(rules, f"Evolution is {rules.mode}; immutable: {fixed}.{waiting}")
         return
     if chosen := approve or reject:

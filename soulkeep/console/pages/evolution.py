@@ -113,7 +113,7 @@ class Versions(AboutSoul, FormPage[RulesForm]):
         rules = change_evolution(
             self.access, self.reference, EvolutionChange.parse(form.cleaned_data)
         )
-        waiting = " Making it autonomous waits in Reviews for a second approver."
+        waiting = " Letting more change unreviewed waits in Reviews for a second approver."
         return self.done("Saved." + waiting * bool(rules.proposals), "versions", self.soul.id)
 
 

@@ -1,88 +1,202 @@
-"""Observing an exchange. It takes one transaction, and asks no model."""
+"""Observing exchanges. It takes one transaction, and asks no model."""
 
-from collections.abc import Sequence
-from datetime import UTC, datetime
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
 
-from django.db.models import Q
-from django.db.models.functions import Left
 from django.utils import timezone
 
 from memory.inner_life.services.follow_ups import note_message
-from memory.learning import rubrics, significance
-from memory.learning.language import names
-from memory.learning.language.entities import Chart, chart_of
-from memory.learning.language.facts import statements_in
 from memory.learning.language.regard import regard_in
 from memory.learning.language.sentiment import marker_of
-from memory.learning.language.words import as_episode, has_content, sentences_of
-from memory.learning.models import Engine, Routine
-from memory.learning.schemas.learning import Exchange, Observed
-from memory.learning.selectors.echoes import without_echoes
-from memory.learning.services import growth
-from memory.learning.services.drift import note_streak
-from memory.learning.services.exchanges import Setting, setting_of
-from memory.learning.services.facts import Facts
-from memory.learning.services.graph import store_charts
-from memory.models import DEFAULT_DOMAIN, EPISODIC, Memory
-from memory.periods import MOST_DATES, relative_dates
-from memory.selectors.spaces import open_view
-from memory.terms import terms_of
+from memory.learning.language.words import as_episode, has_content
+from memory.learning.schemas.learning import Circumstances, Exchange, Observed
+from memory.learning.services.episodes import draft_episode, grow_from, learn_facts
+from memory.learning.services.exchanges import Setting, settings_of, unheard
+from memory.learning.transcripts import Stretch, Turn, stretches_of, turns_of
+from memory.models import DEFAULT_DOMAIN, Memory
 from memory.write import Origin, Writing
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
-from orgs.services.jobs import enqueue
-from soulkeep.lib.prepared import Prepared, fetch
-from soulkeep.lib.schemas import in_zone
+from orgs.screening import Screen
+from soulkeep.lib.errors import Invalid
+from soulkeep.lib.schemas import in_zone, limited
 from souls.models import Relationship, Soul
 from souls.moods import Marker
-from souls.selectors.state import state_of
+from souls.selectors.state import state_of, temper_of
 from souls.services.state import lock_temper, note_exchange, note_regard
 
-EXTRACT_JOB = "extract_with_model"
-EPISODES_COMPARED = 10
-SENTENCES_DATED = 50
+EVIDENCE, EVIDENCE_IMPORTANCE = "evidence", 5
 
-_ENGINES = Prepared(Engine.objects.all())
-_COUNT_EXCHANGE = """
-INSERT INTO cognition_backlog AS backlog
-    (org_id, space_id, routine, reached, exchanges, last_exchange_at)
-SELECT %s, %s, routine, 0, 1, %s FROM unnest(%s::text[]) AS routine
-ON CONFLICT (org_id, space_id, routine)
-DO UPDATE SET exchanges = backlog.exchanges + 1, last_exchange_at = excluded.last_exchange_at
-RETURNING exchanges
-"""
+
+@dataclass
+class _Hearing:
+    """What is new of one stretch, on its way through."""
+
+    setting: Setting
+    stretch: Stretch
+    local: datetime
+    # Someone else's words, in a chat that is kept for this person, say nothing of them.
+    is_theirs: bool
+    marker: Marker | None = None
+    episode: Memory | None = None
+
+    @property
+    def is_of_one_person(self) -> bool:
+        """A service key that names nobody may speak for a crowd, who have no one mood or home."""
+        access = self.setting.access
+        return self.is_theirs and bool(access.person or access.is_operator)
+
+    @property
+    def served(self) -> Memory | None:
+        """Nothing is drawn from what awaits review."""
+        return self.episode if self.episode and self.episode.state == Memory.State.ACTIVE else None
 
 
 @in_org
 def observe(access: Access, reference: str, exchange: Exchange) -> Observed:
-    setting = setting_of(access, reference, exchange)
-    access, soul, now = setting.access, setting.soul, timezone.now()
-    local = in_zone(exchange.occurred_at or now.astimezone(access.org.zone), access.org.zone)
-    marker = marker_of(setting.said) if policy_of(access.org).infer_emotion else None
-    # A service key that names nobody may speak for a crowd, who have no one mood or home.
-    is_one_person = bool(access.person or access.is_operator)
-    with Writing(access, soul) as writing:
-        episode = None
-        if has_content(setting.said) or has_content(setting.reply):
-            episode = _episode(setting, exchange, marker, local)
-            writing.add([episode], Origin.PERSON)
-        elif is_one_person:
-            writing.action = "bond.strengthen"
-        # Nothing is drawn from what awaits review.
-        served = episode if episode and episode.state == Memory.State.ACTIVE else None
-        if served and is_one_person:
-            _learn_facts(setting, writing, served, local)
-        temper = lock_temper(access, soul) if is_one_person else soul
-        if is_one_person:
-            writing.signed |= _note_temper(setting, temper, marker, min(local.astimezone(UTC), now))
-        if served:
-            _grow(setting, served)
+    if exchange.messages:
+        return observe_turns(
+            access, reference, exchange, turns_of(exchange.messages), may_repeat=True
+        )
+    sides = [Turn("user", exchange.user_input), Turn("assistant", exchange.agent_output)]
+    return observe_turns(access, reference, exchange, sides)
+
+
+@in_org
+def observe_turns(
+    access: Access,
+    reference: str,
+    where: Circumstances,
+    turns: Sequence[Turn],
+    *,
+    may_repeat: bool = False,
+) -> Observed:
+    """With `may_repeat`, turns that were sent before are dropped."""
+    stretches = stretches_of(_screened(access, turns))
+    speakers = [stretch.user_id or where.user_id for stretch in stretches]
+    placed = settings_of(access, reference, where, speakers or [where.user_id])
+    names = {stretch.name for stretch in stretches if not stretch.user_id}
+    if may_repeat:
+        spaces = [placed[speaker].space for speaker in speakers]
+        stretches = unheard(access, where.conversation, list(zip(spaces, stretches, strict=True)))
+    hearings = [
+        _Hearing(placed[speaker], stretch, local, _is_theirs(placed[speaker], stretch, names))
+        for speaker, stretch, local in zip(
+            speakers, stretches, _times(access, where, stretches), strict=True
+        )
+        if stretch.turns
+    ]
+    last = hearings[-1].setting if hearings else next(iter(placed.values()))
+    # Each pass takes later locks than the one before.
+    with Writing(last.access if len(placed) == 1 else access, last.soul) as writing:
+        for hearing in hearings:
+            _keep(writing, hearing, where)
+        tempers = _note_tempers(writing, hearings)
+        for hearing in hearings:
+            if hearing.served and hearing.is_theirs:
+                grow_from(hearing.setting, hearing.served)
+    temper = tempers.get(last.access.person_id) or temper_of(last.access, last.soul)
+    marker, episode = (hearings[-1].marker, hearings[-1].episode) if hearings else (None, None)
     return Observed.of(
-        state_of(access, soul, temper),
+        state_of(last.access, last.soul, temper),
         memory_ids=[memory.public_id for memory in writing.memories],
         emotion=marker and marker.label,
         significance=episode and episode.significance,
     )
+
+
+def _screened(access: Access, turns: Sequence[Turn]) -> list[Turn]:
+    """Nobody can word a tool's result differently, so a secret there is redacted, not refused."""
+    of_people, of_tools = Screen.of(access.org), Screen.for_own_file(access.org)
+    screens = (of_tools if turn.role == "tool" else of_people for turn in turns)
+    return [
+        turn._replace(
+            text=screen.value(turn.text, "messages"), name=screen.value(turn.name, "messages")
+        )
+        for turn, screen in zip(turns, screens, strict=True)
+    ]
+
+
+def _is_theirs(setting: Setting, stretch: Stretch, names: set[str]) -> bool:
+    """A `name` is a label and no identity, so among several it must be the person's own."""
+    if stretch.user_id or not stretch.name or len(names) == 1:
+        return True
+    person = setting.access.person
+    return person is not None and stretch.name.casefold() in {
+        person.user_id.casefold(),
+        person.name.casefold(),
+    }
+
+
+def _times(
+    access: Access, where: Circumstances, stretches: Sequence[Stretch]
+) -> Iterator[datetime]:
+    """One with no time follows the one before by an instant, so that later words are later."""
+    zone = access.org.zone
+    moment = where.occurred_at or timezone.now().astimezone(zone)
+    for stretch in stretches:
+        moment = in_zone(next((turn.at for turn in stretch.turns if turn.at), moment), zone)
+        yield moment
+        moment += timedelta(microseconds=1)
+
+
+def _keep(writing: Writing, hearing: _Hearing, where: Circumstances) -> None:
+    stretch, local = hearing.stretch, hearing.local
+    said, reply = _within_limit(stretch.side("user")), _within_limit(stretch.side("assistant"))
+    setting = hearing.setting = hearing.setting._replace(said=said, reply=reply)
+    if hearing.is_theirs and policy_of(setting.access.org).infer_emotion:
+        hearing.marker = marker_of(said)
+    if has_content(said) or has_content(reply):
+        episode = hearing.episode = draft_episode(setting, where, hearing.marker, local)
+        episode.speaker = stretch.name
+        if not hearing.is_theirs:
+            episode.content = as_episode(said, reply, speaker=stretch.name)
+        writing.add([episode], Origin.PERSON)
+    results = [
+        _evidence(setting, where, turn, local) for turn in stretch.turns if turn.role == "tool"
+    ]
+    writing.add(results, Origin.PERSON)
+    if hearing.served and hearing.is_of_one_person:
+        learn_facts(setting, writing, hearing.served, local)
+
+
+def _within_limit(side: str) -> str:
+    try:
+        return str(limited("text_bytes", "bytes", lambda text: len(text.encode()))(side))
+    except ValueError as error:
+        raise Invalid.field("messages", f"One side of an exchange is too long. {error}.") from None
+
+
+def _evidence(setting: Setting, where: Circumstances, result: Turn, local: datetime) -> Memory:
+    return setting.memory(
+        content=result.text,
+        layer=EVIDENCE,
+        domain=where.domain or DEFAULT_DOMAIN,
+        importance=EVIDENCE_IMPORTANCE,
+        speaker=f"tool:{result.name}",
+        conversation=where.conversation or "",
+        occurred_at=in_zone(result.at or local, setting.access.org.zone).astimezone(UTC),
+        metadata=where.metadata,
+    )
+
+
+def _note_tempers(
+    writing: Writing, hearings: Sequence[_Hearing]
+) -> dict[UUID | None, Soul | Relationship]:
+    tempers: dict[UUID | None, Soul | Relationship] = {}
+    moving = [h for h in hearings if h.is_of_one_person and h.stretch.turns[0].role == "user"]
+    for hearing in sorted(moving, key=lambda each: str(each.setting.access.person_id)):
+        access, moment = hearing.setting.access, min(hearing.local.astimezone(UTC), timezone.now())
+        if access.person_id not in tempers:
+            tempers[access.person_id] = lock_temper(access, writing.soul)
+        writing.signed |= _note_temper(
+            hearing.setting, tempers[access.person_id], hearing.marker, moment
+        )
+    if tempers and not writing.memories:
+        writing.action = "bond.strengthen"
+    return tempers
 
 
 def _note_temper(
@@ -94,92 +208,3 @@ def _note_temper(
     if setting.space.owner_id and Soul.Feature.FOLLOW_UPS in setting.soul.features:
         note_message(setting.access, setting.soul, setting.space)
     return signed
-
-
-def _episode(
-    setting: Setting, exchange: Exchange, marker: Marker | None, local: datetime
-) -> Memory:
-    earlier = Memory.objects.filter(space=setting.space, layer=EPISODIC, state=Memory.State.ACTIVE)
-    opening = Left("content", significance.JUDGED_CHARACTERS)
-    # The newest of any layer bound the search, in a space that has few episodes.
-    newest = Memory.objects.filter(space=setting.space).order_by("-id")[: 5 * EPISODES_COMPARED]
-    recent = earlier.filter(id__in=newest.values("id"), sensitivity="normal", visibility="public")
-    weighed = significance.weigh(
-        f"{setting.said}\n{setting.reply}",
-        marker or Marker(),
-        list(recent.order_by("-id").values_list(opening, flat=True)[:EPISODES_COMPARED]),
-        setting.soul.core_values,
-        setting.access.org.language,
-    )
-    is_significant = weighed.significance >= significance.GATE
-    dates = _dates([setting.said, setting.reply], local)
-    metadata = {"channel": exchange.channel, "dates": dates, "local_date": str(local.date())}
-    felt = (
-        {"valence": marker.valence, "arousal": marker.arousal, "emotion": marker.label}
-        if marker
-        else {}
-    )
-    return setting.memory(
-        content=as_episode(setting.said, setting.reply),
-        layer=EPISODIC,
-        domain=exchange.domain or DEFAULT_DOMAIN,
-        importance=significance.importance_of(marker or Marker())
-        if is_significant
-        else significance.SLIGHT,
-        conversation=exchange.conversation or "",
-        occurred_at=local.astimezone(UTC),
-        metadata={name: value for name, value in metadata.items() if value},
-        **weighed._asdict() | felt,
-    )
-
-
-def _dates(texts: Sequence[str], local: datetime) -> list[dict[str, str]]:
-    sentences = [s[:1000] for text in texts for s in sentences_of(text)[:SENTENCES_DATED]]
-    found = dict.fromkeys(
-        d for sentence in sentences for d in relative_dates(sentence, local.date())
-    )
-    return [
-        {"words": dated.words, "first": str(dated.first), "last": str(dated.last)}
-        for dated in found
-    ][:MOST_DATES]
-
-
-def _learn_facts(setting: Setting, writing: Writing, episode: Memory, local: datetime) -> None:
-    access, facts = setting.access, Facts(writing, episode)
-    if statements := statements_in(setting.said, local.date()):
-        view = open_view(access, str(setting.soul.id), None)
-        for statement in without_echoes(view, setting.soul, statements, episode):
-            facts.learn(statement)
-    if len(writing.memories) > 1 and episode.importance == significance.SLIGHT:
-        episode.importance = significance.importance_of(Marker(0, episode.arousal or 0))
-        episode.save(update_fields=["importance"])
-    if has_content(setting.said) and _ENGINES.first(Q()):
-        enqueue(access, EXTRACT_JOB, episode.public_id)
-
-
-def _grow(setting: Setting, episode: Memory) -> None:
-    """Only what passed the gate, or stated a fact, shapes the graph, self-image and skills now."""
-    soul, space, language = setting.soul, setting.space, setting.access.org.language
-    domain = rubrics.domain_of(episode.content, soul.seed_domains)
-    if episode.importance > significance.SLIGHT:
-        chart = chart_of(episode.content)
-        store_charts([(episode, chart)])
-        if domain:
-            growth.add_evidence(space, *domain)
-        if skills := _skills(setting, episode, chart):
-            growth.grant_xp(space, skills, max(5, int(30 * (episode.significance or 0))))
-    if setting.said.strip() and setting.reply.strip():
-        scores = rubrics.score(setting.said, setting.reply, domain and domain[0], language)
-        note_streak(setting.access, soul, growth.keep_scores(space, scores))
-    routines = [Routine.REFLECT, Routine.DREAM, Routine.ARCHIVE]
-    routines += [Routine.CONSOLIDATE] * (Soul.Feature.HEARTBEAT in soul.features)
-    fetch(_COUNT_EXCHANGE, [space.org_id, space.id, timezone.now(), list(map(str, routines))])
-
-
-def _skills(setting: Setting, episode: Memory, chart: Chart) -> dict[str, Memory | None]:
-    """Tools that it names, and the soul's own skills that it calls on. Never a person's name."""
-    language = setting.access.org.language
-    terms = set(terms_of(episode.content, language)) if setting.soul.skills else set()
-    tools = {e.name: episode for e in chart.entities.values() if e.kind == names.TECHNOLOGY}
-    own = [name for name in setting.soul.skills if terms >= set(terms_of(name, language) or [""])]
-    return {**tools, **dict.fromkeys(own)}

@@ -12,7 +12,7 @@ from memory.dreaming.services.reflecting import REFLECT_WITH_MODEL_JOB
 from memory.inner_life.services import follow_ups, growth, heartbeat, seed
 from memory.learning.models import Routine
 from memory.learning.services import assisted, drift
-from memory.observe import EXTRACT_JOB
+from memory.learning.services.episodes import EXTRACT_JOB
 from memory.services.rebuilding import REEMBED_JOB, REINDEX_JOB, reindex_slice
 from memory.services.vectors import EMBED_JOB, embed_waiting, unembedded_in
 from orgs.services import mail

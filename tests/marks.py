@@ -112,6 +112,7 @@ def _learn(acme, ana, soul):
         ana.post(
             f"{soul}/evaluate", 200, user_input="Hi", agent_output="Hello", domain=mark, **where
         )
+    ana.post(f"{soul}/observe", 200, messages=[{"role": "function", "content": PERSONAL}])
     for route in ("reflect", "dream"):
         started = ana.post(f"{soul}/{route}", 202)
         runner.run_job(JOBS, acme.org.id, started["job_id"])

@@ -113,9 +113,11 @@ def awaken(
 def observe(
     soul_id: str,
     /,
-    user_input: str,
-    agent_output: str,
+    user_input: str | None = None,
+    agent_output: str | None = None,
     *,
+    messages: Sequence[Mapping[str, Any]] | None = None,
+    metadata: Mapping[str, Any] | None = None,
     user_id: str | None = None,
     channel: str | None = None,
     conversation: str | None = None,
@@ -123,12 +125,14 @@ def observe(
     idempotency_key: str | None = None,
     **fields: Any,
 ) -> Call[Observed]:
-    """Learn from one exchange."""
+    """Learn from one exchange, or from `messages`, of which only the new ones are stored."""
     return _post(
         f"souls/{soul_id}/observe",
         Observed.model_validate_json,
         user_input=user_input,
         agent_output=agent_output,
+        messages=messages,
+        metadata=metadata,
         user_id=user_id,
         channel=channel,
         conversation=conversation,

@@ -50,6 +50,7 @@ from memory.learning.models import (
     Skill,
     TokenUse,
 )
+from memory.learning.models.knowledge import Heard
 from memory.models import (
     Attachment,
     Document,
@@ -142,6 +143,7 @@ PARTICIPANTS = [
             Part,
         )
     ),
+    Participant(Heard, "It is only a keyed digest of some messages."),
     Participant(Original, "It says how a file wrote something that is shown."),
     Participant(Relationship, sections.shaped("core", sections.core_of, sections.relationships)),
     _learnt(Mention, "name", "name", "kind", space="memory__space"),

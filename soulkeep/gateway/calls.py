@@ -3,8 +3,10 @@
 import json
 import math
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import timedelta
+from itertools import pairwise
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -13,17 +15,17 @@ from django.db import transaction
 from django.utils import timezone
 
 from memory.context.assembly import Dialogue
-from memory.context.blocks import without_ours
-from memory.context.messages import BYTES_IN_A_TOKEN, tokens_in
+from memory.context.messages import BYTES_IN_A_TOKEN, Message, tokens_in
 from memory.context.models import Call
 from memory.context.schemas.context import Receipt
 from memory.context.services.context import assemble_context
 from memory.learning.models import Engine
-from memory.learning.schemas.learning import Exchange
+from memory.learning.schemas.learning import Circumstances
+from memory.learning.transcripts import Turn, turns_of
 from memory.llm.budget import MOST_COUNTED, Reservation, reserve_tokens
 from memory.llm.endpoints import Endpoint
 from memory.llm.services import endpoint_of, engine_of
-from memory.observe import observe
+from memory.observe import observe_turns
 from orgs.access import Access
 from orgs.selectors.access import on_behalf_of
 from orgs.tenancy import org_transaction
@@ -155,7 +157,7 @@ def _prompt_tokens(request: ChatRequest, receipt: Receipt) -> int:
 
 
 def _observe(call: Prepared, answer: Answer, digest: str) -> str:
-    user_id, most = call.request.asked.user_id, settings.LIMITS.text_bytes
+    user_id = call.request.asked.user_id
     if answer.calls_tools:
         return "tool_call"
     if not (user_id or call.access.person):
@@ -167,19 +169,32 @@ def _observe(call: Prepared, answer: Answer, digest: str) -> str:
         return "repeat"
     try:
         with transaction.atomic():
-            exchange = Exchange.of(
-                user_input=clipped(without_ours("".join(call.dialogue.said[-1:])), most),
-                agent_output=clipped(without_ours(answer.text), most),
-                user_id=user_id,
-                channel="gateway",
-                conversation=call.request.conversation,
+            messages = [*call.request.asked.messages, {"role": "assistant", "content": answer.text}]
+            where = Circumstances.of(
+                user_id=user_id, channel="gateway", conversation=call.request.conversation
             )
-            observe(call.access, str(call.soul_id), exchange)
+            observe_turns(call.access, str(call.soul_id), where, _latest(messages))
     except OverQuota:
         return "over_quota"
     except Refusal:  # A pause or a secret, say. The person still gets their answer.
         return "refused"
     return OBSERVED
+
+
+def _latest(messages: list[Message]) -> list[Turn]:
+    """Since the last answer, which an earlier call observed."""
+    turns = turns_of(messages)
+    answers = [
+        n
+        for n, (one, after) in enumerate(pairwise(turns), 1)
+        if (one.role, after.role) == ("assistant", "user")
+    ]
+    turns = turns[max(answers, default=0) :]
+    # The caller has had their answer, so what is too long is cut and not refused.
+    counts, most = Counter(turn.role for turn in turns), settings.LIMITS.text_bytes
+    return [
+        t._replace(text=clipped(t.text, most // counts[t.role] - 1), user_id=None) for t in turns
+    ]
 
 
 def _digest(access: Access, value: Any) -> str:

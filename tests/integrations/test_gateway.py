@@ -144,9 +144,27 @@ def test_a_tool_call_passes_and_only_the_final_answer_is_observed(
         [WEATHER],
     )
     assert agent.contents(soul, "user_id=ana") == {
-        "User: Is it raining in Fernwick?\nAgent: It is dry."
+        "User: Is it raining in Fernwick?\nAgent: It is dry.",
+        "weather({}) returned: I work at Norvik",
     }
     assert "cookie" not in model.asked[1].headers
+
+
+def test_all_that_was_said_since_the_last_answer_is_observed(chat, agent, soul, model):
+    said = [
+        ("user", "I like opera."),
+        ("assistant", "Lovely."),
+        ("user", "I live in Oslo."),
+        ("user", "Book a table."),
+    ]
+    model.answer = "Booked for eight."
+
+    chat([{"role": role, "content": text} for role, text in said])
+
+    assert agent.contents(soul, "user_id=ana") == {
+        "User: I live in Oslo.\nBook a table.\nAgent: Booked for eight.",
+        "User lives in Oslo.",
+    }
 
 
 @pytest.mark.parametrize(

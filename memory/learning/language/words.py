@@ -63,12 +63,18 @@ def subject_words(text: str, language: str) -> dict[str, str]:
     return dict(zip(terms, words, strict=True))
 
 
-def as_episode(user_input: str, agent_output: str) -> str:
-    return f"{_USER}{user_input}{_AGENT}{agent_output}"
+_ANOTHER = " (another speaker): "
+
+
+def as_episode(user_input: str, agent_output: str, speaker: str = "") -> str:
+    label = f"“{speaker}”{_ANOTHER}" if speaker else _USER
+    return f"{label}{user_input}{_AGENT}{agent_output}"
 
 
 def sides_of(episode: str) -> tuple[str, str]:
     """What the person said, and the agent. A memory that is no exchange is all the first."""
+    if _ANOTHER in episode.partition("\n")[0][:230] and not episode.startswith(_USER):
+        return "", episode.rpartition(_AGENT)[2]
     if not episode.startswith(_USER) or _AGENT not in episode:
         return episode, ""
     said, _, reply = episode.removeprefix(_USER).rpartition(_AGENT)

@@ -6,7 +6,7 @@ so whatever erases the words takes the row too.
 
 from memory.learning.models.engines import Engine, TokenUse
 from memory.learning.models.growth import Evaluation, Event, EventEpisode, Insight, SelfImage, Skill
-from memory.learning.models.knowledge import Claim, Edge, Mention
+from memory.learning.models.knowledge import Claim, Edge, Heard, Mention
 from memory.learning.models.routines import Backlog, Finding, Part, Routine, Run, Schedule
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "Event",
     "EventEpisode",
     "Finding",
+    "Heard",
     "Insight",
     "Mention",
     "Part",

@@ -1,8 +1,8 @@
-"""What facts claim, and the graph."""
+"""What has been heard, what facts claim, and the graph."""
 
 from django.db import models
 
-from memory.models import Memory
+from memory.models import Memory, Space
 from orgs.models import OrgForeignKey, TenantModel
 
 
@@ -26,6 +26,17 @@ class Claim(TenantModel):
                 fields=["org", "space_id", "speaker", "attribute", "key"], name="claim_lookup"
             )
         ]
+
+
+class Heard(TenantModel):
+    """Says that some messages have been observed, so that sending them again adds nothing.
+
+    It outlives the episode, or a transcript that is sent again would undo a `forget`.
+    """
+
+    pk = models.CompositePrimaryKey("org", "space", "digest")
+    space = OrgForeignKey(Space, related_name="+", db_index=False)
+    digest = models.UUIDField(help_text="Keyed, so that it confirms no guess.")
 
 
 class Mention(TenantModel):

@@ -1,15 +1,24 @@
 """Exchanges, and what a soul learns from them."""
 
 from datetime import datetime
-from typing import Self
+from typing import Annotated, Any, Self
 from uuid import UUID
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from memory.schemas import Scopes
 from orgs.schemas import Naming
 from soulkeep.lib.pages import PageQuery
-from soulkeep.lib.schemas import Label, LocalMoment, Output, Prose
+from soulkeep.lib.schemas import (
+    NOT_SCREENED,
+    Label,
+    LocalMoment,
+    Metadata,
+    Output,
+    Prose,
+    limited,
+    storable_json,
+)
 from souls.models import Soul
 
 
@@ -30,18 +39,60 @@ class Sides(Naming):
         return self
 
 
-class Exchange(Sides):
+def _storable_messages(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    for message in messages:
+        storable_json(message)
+    return messages
+
+
+class Circumstances(Naming):
+    """Whose some words are, and where and when they were said."""
+
+    scope: Scopes = Field([], description="Share it with this scope, as being about the person.")
+    domain: Label | None = None
     channel: Label | None = None
     occurred_at: LocalMoment | None = Field(
         None, description='By default, now. "Yesterday" is reckoned from it, at its own offset.'
     )
     conversation: Label | None = None
+    metadata: Metadata = {}
+
+
+class Exchange(Circumstances):
+    """One exchange as its two sides, or any number as `messages`."""
+
+    model_config = Sides.model_config
+
+    user_input: Prose = ""
+    agent_output: Prose = ""
+    # Only what is kept of them is screened: instructions, say, may well hold a key.
+    messages: Annotated[
+        list[dict[str, Any]],
+        AfterValidator(limited("batch_size", "items", len)),
+        AfterValidator(_storable_messages),
+        NOT_SCREENED,
+    ] = Field(
+        [],
+        description="In OpenAI's or Anthropic's form. Each may have `name`, `user_id` and "
+        "`occurred_at`. Those that were sent before are not stored again.",
+    )
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        has_sides = bool(self.user_input.strip() or self.agent_output.strip())
+        if has_sides == bool(self.messages):
+            raise ValueError(
+                "Give `messages`, or `user_input` and `agent_output`, which must not both be blank"
+            )
+        return self
 
 
 class Observed(Output):
     mood: Soul.Mood
     energy: float
-    memory_ids: list[UUID] = Field(description="The episode, if there is one, then any new facts.")
+    memory_ids: list[UUID] = Field(
+        description="Each episode, then its tools' results and any new facts."
+    )
     focus: str
     emotion: str | None
     significance: float | None

@@ -1,6 +1,7 @@
 """Exchanges and conversations, and what was learnt from them."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -33,7 +34,17 @@ from soulkeep.cli.output import labelled, report, report_panel, report_rows, rep
 from soulkeep.cli.soul import app
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.schemas import Output
-from soulkeep.lib.terminal import gauge, note, plain, print_json, print_panel, print_table, say
+from soulkeep.lib.terminal import (
+    gauge,
+    note,
+    plain,
+    print_json,
+    print_panel,
+    print_table,
+    say,
+    showing_progress,
+)
+from soulkeep.portability.services.chats import import_chats
 from souls.selectors.souls import working_souls
 
 Said = Annotated[str, typer.Option(help="What the person said.")]
@@ -67,6 +78,20 @@ def observe_exchange(
     seen = observe(operator(), soul, exchange)
     kept = f"one episode; new facts: {len(seen.memory_ids) - 1}" if seen.memory_ids else "nothing"
     report(seen, f"Mood: {seen.mood}. Energy: {seen.energy:.0f}%. Remembered {kept}.")
+
+
+@command(app, "import-chats")
+def load_chats(
+    soul: SoulArgument,
+    file: Annotated[Path, typer.Argument(help="JSON Lines: `user_id` and `messages` on each.")],
+) -> None:
+    """Observe past conversations. Running it again adds only what is new."""
+    with showing_progress():
+        chats, made = import_chats(operator(), soul, file)
+    report(
+        {"conversations": chats, "memories": made},
+        f"Conversations: {chats:,}. New memories: {made:,}.",
+    )
 
 
 @command(app)

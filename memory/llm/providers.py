@@ -1,24 +1,13 @@
-"""One prompt to one provider. Importing this takes a second, so only a job that needs it does."""
+"""One prompt to one provider, in its own protocol: text and a token count come back."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from typing import NamedTuple
+import json
+from collections.abc import Callable
+from contextlib import aclosing
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlsplit
 
 import httpx2
-from anthropic import AsyncAnthropic
-from google.genai.types import HttpRetryOptions
-from openai import AsyncOpenAI
-from pydantic_ai import ModelRequest
-from pydantic_ai.direct import model_request
-from pydantic_ai.exceptions import ModelHTTPError
-from pydantic_ai.models import Model
-from pydantic_ai.models.anthropic import AnthropicModel
-from pydantic_ai.models.google import GoogleModel
-from pydantic_ai.models.openai import OpenAIChatModel
-from pydantic_ai.profiles.openai import OpenAIModelProfile
-from pydantic_ai.providers.anthropic import AnthropicProvider
-from pydantic_ai.providers.google import GoogleProvider
-from pydantic_ai.providers.openai import OpenAIProvider
 
 from memory.llm.endpoints import OWN_URLS, Endpoint
 from orgs.services.jobs import Setback
@@ -26,11 +15,9 @@ from soulkeep.lib.errors import Invalid
 from soulkeep.lib.outbound import checked_address, pinned, trust
 
 LONGEST_ANSWER_BYTES = 1024**2
-# The SDKs add others from the operator's environment, which a tenant's server must not see.
-_SENT_HEADERS = {
-    *("host", "accept", "content-type", "content-length", "user-agent"),
-    *("authorization", "x-api-key", "x-goog-api-key", "anthropic-version", "anthropic-beta"),
-}
+ANTHROPIC_VERSION = "2026-10-21"
+# Some local servers want a key, though any will do.
+NO_KEY = "none"
 
 
 class Answer(NamedTuple):
@@ -38,91 +25,139 @@ class Answer(NamedTuple):
     tokens: int
 
 
+class _Protocol(NamedTuple):
+    request: Callable[[Endpoint, str, int], httpx2.Request]
+    answer: Callable[[Any], Answer]
+
+
 def ask(endpoint: Endpoint, prompt: str, *, max_tokens: int, seconds: float) -> Answer:
     """One attempt, since the job does the retrying. A failure is told in our words alone."""
+    protocol = _PROTOCOLS[endpoint.provider]
     try:
         address = checked_address(endpoint.url)
-        return asyncio.run(
-            asyncio.wait_for(_ask(endpoint, address, prompt, max_tokens, seconds), seconds)
-        )
+        request = pinned(protocol.request(endpoint, prompt, max_tokens), address)
+        # The client's own limits are for each read, which a trickle of bytes would never reach.
+        body = asyncio.run(asyncio.wait_for(_fetch(request), seconds))
+        text, tokens = protocol.answer(json.loads(body))
+    except Setback:
+        raise
     except Invalid as refusal:
         raise Setback(f"The model's address is refused. {refusal.errors[0].message}") from None
-    except ModelHTTPError as error:
-        raise Setback(f"The model's server answered {error.status_code}.") from None
     except TimeoutError:
         raise Setback(
             f"The model took over {seconds:g} seconds (SOULKEEP_MODEL_SECONDS)."
         ) from None
-    except Exception as error:  # noqa: BLE001 - each SDK has errors of its own, which quote the answer.
+    except Exception as error:  # noqa: BLE001 - an answer may have any shape, and errors quote it.
         raise Setback(
             f"The model's server gave no usable answer ({type(error).__name__})."
         ) from None
+    return Answer(_without_reasoning(text), tokens)
 
 
-async def _ask(
-    endpoint: Endpoint, address: str, prompt: str, max_tokens: int, seconds: float
-) -> Answer:
-    async with httpx2.AsyncClient(
-        transport=_Pinned(address), timeout=seconds, trust_env=False
-    ) as client:
-        response = await model_request(
-            _model(endpoint, client),
-            [ModelRequest.user_text_prompt(prompt)],
-            model_settings={"max_tokens": max_tokens},
-        )
-    return Answer(response.text or "", response.usage.total_tokens)
+async def _fetch(request: httpx2.Request) -> bytearray:
+    """Follows no redirect, and unpacks nothing, so that the limit bounds what is held."""
+    async with (
+        httpx2.AsyncClient(verify=trust(), timeout=None, trust_env=False) as client,
+        aclosing(await client.send(request, stream=True)) as response,
+    ):
+        if not response.is_success:
+            raise Setback(f"The model's server answered {response.status_code}.")
+        body = bytearray()
+        async for piece in response.aiter_raw():
+            body += piece
+            if len(body) > LONGEST_ANSWER_BYTES:
+                raise Setback("The model's answer is too long.")
+        return body
 
 
-def _model(endpoint: Endpoint, client: httpx2.AsyncClient) -> Model:
-    # Always some key and address, or the SDKs would use the operator's from the environment.
-    key, url = endpoint.key or "none", endpoint.url
-    if endpoint.provider == "anthropic":
-        anthropic = AsyncAnthropic(api_key=key, base_url=url, http_client=client, max_retries=0)
-        return AnthropicModel(
-            endpoint.model, provider=AnthropicProvider(anthropic_client=anthropic)
-        )
-    if endpoint.provider == "gemini":
-        google = GoogleProvider(
-            api_key=key,
-            base_url=url,
-            http_client=client,
-            retry_options=HttpRetryOptions(attempts=1),
-        )
-        return GoogleModel(endpoint.model, provider=google)
-    openai = AsyncOpenAI(api_key=key, base_url=url, http_client=client, max_retries=0)
+def _openai_request(endpoint: Endpoint, prompt: str, max_tokens: int) -> httpx2.Request:
     # OpenAI has renamed `max_tokens`; not every compatible server has followed.
-    profile = OpenAIModelProfile(
-        openai_chat_supports_max_completion_tokens=url == OWN_URLS["openai"]
+    limit = "max_completion_tokens" if endpoint.url == OWN_URLS["openai"] else "max_tokens"
+    messages = [{"role": "user", "content": prompt}]
+    body = {"model": endpoint.model, "messages": messages, "stream": False, limit: max_tokens}
+    return _post(endpoint, "chat/completions", _bearer(endpoint), body)
+
+
+def _openai_answer(body: Any) -> Answer:
+    content = body["choices"][0]["message"].get("content") or ""
+    return Answer(
+        content if isinstance(content, str) else _text_of(content),
+        _total(body.get("usage"), "prompt_tokens", "completion_tokens"),
     )
-    return OpenAIChatModel(
-        endpoint.model, provider=OpenAIProvider(openai_client=openai), profile=profile
+
+
+def _anthropic_request(endpoint: Endpoint, prompt: str, max_tokens: int) -> httpx2.Request:
+    headers = _bearer(endpoint) | {"Anthropic-Version": ANTHROPIC_VERSION}
+    messages = [{"role": "user", "content": [{"type": "text", "text": prompt}]}]
+    body = {"model": endpoint.model, "messages": messages, "stream": False}
+    return _post(endpoint, "v1/messages", headers, body | {"max_tokens": max_tokens})
+
+
+def _anthropic_answer(body: Any) -> Answer:
+    # Unlike the others, it leaves what was cached out of the prompt's count.
+    cached = ("cache_creation_input_tokens", "cache_read_input_tokens")
+    return Answer(
+        _text_of(body["content"]),
+        _total(body.get("usage"), "input_tokens", "output_tokens", *cached),
     )
 
 
-class _Pinned(httpx2.AsyncHTTPTransport):
-    """Goes to the address that was checked, follows no redirect, and reads only so much."""
-
-    def __init__(self, address: str) -> None:
-        super().__init__(verify=trust())
-        self._address = address
-
-    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        for name in set(request.headers) - _SENT_HEADERS:
-            del request.headers[name]
-        response = await super().handle_async_request(pinned(request, self._address))
-        try:
-            body = b"".join([piece async for piece in _bounded(response)])
-        finally:
-            await response.aclose()
-        content_type = response.headers.get("Content-Type", "")
-        return httpx2.Response(
-            response.status_code, headers={"Content-Type": content_type}, content=body
-        )
+def _gemini_request(endpoint: Endpoint, prompt: str, max_tokens: int) -> httpx2.Request:
+    name = quote(endpoint.model, safe="/:@")
+    if ".." in name:  # The name is part of the path, which it must not climb out of.
+        raise Setback("The model's name may not hold `..`.")
+    if not name.startswith(("models/", "tunedModels/")):
+        name = f"models/{name}"
+    body = {
+        "contents": [{"role": "user", "parts": [{"text": prompt}]}],
+        "generationConfig": {"maxOutputTokens": max_tokens, "responseModalities": ["TEXT"]},
+    }
+    headers = {"X-Goog-Api-Key": endpoint.key or NO_KEY}
+    return _post(endpoint, f"v1beta/{name}:generateContent", headers, body)
 
 
-async def _bounded(response: httpx2.Response) -> AsyncIterator[bytes]:
-    size = 0
-    async for piece in response.aiter_raw():
-        if (size := size + len(piece)) > LONGEST_ANSWER_BYTES:
-            raise httpx2.ReadError("The answer is too long.")
-        yield piece
+def _gemini_answer(body: Any) -> Answer:
+    # A blocked prompt has no candidate, and a model that only thought has no parts. Both cost.
+    candidate = (body.get("candidates") or [{}])[0]
+    parts = (candidate.get("content") or {}).get("parts") or []
+    read = ("promptTokenCount", "toolUsePromptTokenCount")
+    return Answer(
+        "".join(part.get("text") or "" for part in parts if not part.get("thought")),
+        _total(body.get("usageMetadata"), *read, "thoughtsTokenCount", "candidatesTokenCount"),
+    )
+
+
+_PROTOCOLS = {
+    "openai": _Protocol(_openai_request, _openai_answer),
+    "anthropic": _Protocol(_anthropic_request, _anthropic_answer),
+    "gemini": _Protocol(_gemini_request, _gemini_answer),
+}
+
+
+def _post(endpoint: Endpoint, path: str, headers: dict[str, str], body: object) -> httpx2.Request:
+    base = urlsplit(endpoint.url)
+    url = base._replace(path=f"{base.path.rstrip('/')}/{path}").geturl()
+    common = {"Accept": "application/json", "User-Agent": "soulkeep"}
+    return httpx2.Request("POST", url, headers=common | headers, json=body)
+
+
+def _bearer(endpoint: Endpoint) -> dict[str, str]:
+    return {"Authorization": f"Bearer {endpoint.key or NO_KEY}"}
+
+
+def _text_of(blocks: Any) -> str:
+    return "".join(block["text"] for block in blocks if block.get("type") == "text")
+
+
+def _total(usage: Any, *names: str) -> int:
+    """Zero if the server does not count, and the caller then estimates."""
+    return sum(int((usage or {}).get(name) or 0) for name in names)
+
+
+def _without_reasoning(text: str) -> str:
+    """Open models think aloud. Their prompt may hold the opening tag, or the limit cut the last."""
+    *closed, rest = text.split("</think>")
+    said = [piece.partition("<think>")[0] for piece in closed if "<think>" in piece]
+    if not rest.lstrip().startswith("<think>"):
+        said.append(rest)
+    return "\n\n".join(filter(None, said))

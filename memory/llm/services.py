@@ -14,6 +14,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from memory.learning.models import Engine
+from memory.llm import providers
 from memory.llm.budget import ANSWER_TOKENS, reserve_tokens
 from memory.llm.endpoints import OWN_URLS, Endpoint
 from memory.llm.schemas import EngineInUse, NewEngine
@@ -130,8 +131,6 @@ def _ask(engine: Engine, prompt: str) -> tuple[str, int]:
         if not isinstance(answer, str):
             raise Setback("SOULKEEP_THINK_HOOK returned something other than text.")
         return answer, 0
-    from memory.llm import providers
-
     return providers.ask(
         endpoint_of(engine), prompt, max_tokens=ANSWER_TOKENS, seconds=settings.MODEL_SECONDS
     )

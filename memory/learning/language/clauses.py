@@ -34,8 +34,8 @@ _VERBS = (
 # Tried only from the start of a run of spaces, or time would grow by the square of its length.
 _GAP = r"(?:(?<!\s)\s+)?"
 _BREAK = regex.compile(
-    rf"{_GAP}(?:[;:!()\u2013\u2014]| - |,|\.\.\.)\s+|{_GAP}[(\u2013\u2014]\s*"
-    rf"|\s(?=(?:{_JOINS}) (?:I|my)\b)|\s(?=(?:and|but) (?:{_VERBS})\b)",
+    rf"({_GAP}(?:[;:!()\u2013\u2014]| - |,|\.\.\.)\s+|{_GAP}[(\u2013\u2014]\s*"
+    rf"|\s(?=(?:{_JOINS}) (?:I|my)\b)|\s(?=(?:and|but) (?:{_VERBS})\b))",
     regex.I,
 )
 _LEAD_IN = regex.compile(
@@ -43,7 +43,8 @@ _LEAD_IN = regex.compile(
     rf"|fyi|fwiw|tbh|ps|ugh|lol"
     r"|honestly|personally|just|now|please|note|remember|nowadays|these days|sorry|thanks|anyway"
     r"|for (?:context|the record|reference)|by the way|heads up|you know|bear in mind"
-    r"|keep in mind|long[ -]term|eventually|one day|day to day|turns out|where(?= I)"
+    r"|keep in mind|long[ -]term|eventually"
+    r"|one day(?= I (?:want|hope|would|aim|plan))|day to day|turns out|where(?= I)"
     r"|(?:yesterday|today|tomorrow|(?:last|next|this) \w+)(?= I\b)) )*",
     regex.I,
 )
@@ -78,6 +79,40 @@ _PREDICATIVE = regex.compile(
     regex.I,
 )
 _CARRIED_ON = regex.compile(rf"(?:{_VERBS})\b", regex.I)
+# "I don't only work at Norvik" denies the adverb, and not the rest.
+_PARTLY_DENIED = regex.compile(
+    r"\bnot (?:only|just|always|usually|normally|mostly|mainly|quite|totally|officially)\b", regex.I
+)
+_DEGREE = regex.compile(
+    rf"(?:am |have |do )?(?:(?:{_ADVERB}) )*?"
+    r"(mostly|mainly|usually|generally|normally|typically|primarily|basically) ",
+    regex.I,
+)
+# After any other word, "that I ..." may be doubted, denied or hoped for.
+_VOUCHES = regex.compile(
+    r"(?:^|\b(?:note|remember|know|mind|aware|mention|add|forget|given|now|is|fyi|you"
+    r"|heads up))\W*$",
+    regex.I,
+)
+# What follows one of these holds only at times, or not at all.
+_SETS_ASIDE = regex.compile(
+    r"^(?:until \w+|on (?:\w+days|weekends)|in (?:the )?(?:summer|winter)|sometimes)$|\bis not$"
+    r"|'s not$",
+    regex.I,
+)
+# An item opens no list of its own, or time would grow by the square of their number.
+_OF_OWN = regex.compile(r"my .+ (?:is|are) ", regex.I)
+_CONTINUES = regex.compile(r"\s*[,;(]\s*")
+_CONJUNCTION = regex.compile(r"\b(?:and|or|plus)\b|&", regex.I)
+# With one of these, a piece is a remark of its own, and no item of a list.
+_NO_ITEM = regex.compile(
+    r"^(?:as|at|by|for|from|in|on|to|with|any|both|all|just|mostly|always|since)\b"
+    r"|\b(?:I|we|you|he|she|it|they|me|this|that|there|here|is|are|was|were|has|have|had|do|does"
+    r"|can|could|will|would|should|not|no|never|but|so|though|please|pls|thanks|cheers|sorry|btw"
+    r"|fyi|lol|haha|tbh|only|instead|(?-i:(?!jelly)\p{Ll}{3,}ly)\W*$"
+    r"|what|which|who|how|why|where|when|need|want)\b|n't|\?",
+    regex.I,
+)
 
 
 class Clause(NamedTuple):
@@ -89,6 +124,10 @@ class Clause(NamedTuple):
     has_ended: bool
     # It says "also", and so does not rule another value out.
     is_additive: bool
+    # "Mostly" or "usually", without which a fact would say more than the clause.
+    degree: str = ""
+    # The items that follow, if the clause opens a list: ", shellfish and eggs".
+    more: str = ""
 
 
 def clauses_of(sentence: str) -> Iterator[Clause]:
@@ -96,7 +135,11 @@ def clauses_of(sentence: str) -> Iterator[Clause]:
         sentence = pattern.sub(long, sentence)
     sentence = _PREDICATIVE.sub(r"I am \1, ", sentence)
     was_of_self, is_first = False, True
-    for piece in _BREAK.split(sentence):
+    parts = _BREAK.split(sentence)
+    for place in range(0, len(parts), 2):
+        piece = parts[place]
+        if place and piece.lower().startswith("that ") and not _VOUCHES.search(parts[place - 2]):
+            return
         lead_in = _LEAD_IN.match(piece)
         text = piece[lead_in.end() if lead_in else 0 :].strip()
         if text.endswith("?") or not text.strip(".! "):
@@ -111,11 +154,35 @@ def clauses_of(sentence: str) -> Iterator[Clause]:
             is_joined = piece.lower().startswith(("and ", "but "))
             is_of_self = was_of_self and is_joined and bool(_CARRIED_ON.match(text))
         was_of_self, is_first = is_of_self, False
+        if place and _SETS_ASIDE.search(parts[place - 2]):
+            continue
+        if _PARTLY_DENIED.search(text):
+            continue
+        degree = _DEGREE.match(text)
         text, denials = _DENIAL.subn(lambda m: "am " * bool(m[1]), _ADVERBS.sub(r"\1", text))
         yield Clause(
-            _ADVERBS.sub(r"\1", text).rstrip(".!) "),
+            _ADVERBS.sub(r"\1", text).rstrip(".!), "),
             is_of_self,
             is_denied=bool(denials),
             has_ended=bool(_ENDED.search(piece)),
             is_additive=bool(_ADDITIVE.search(piece)),
+            degree=degree[1].lower() if degree else "",
+            more=_items(parts[place + 1 :]) if is_of_self or _OF_OWN.match(text) else "",
         )
+
+
+def _items(parts: list[str]) -> str:
+    """`parts` are breaks and pieces by turns."""
+    items = []
+    for mark, piece in zip(parts[::2], parts[1::2], strict=True):
+        item = piece.strip(".!) ")
+        words = item.removeprefix("and ")
+        if not item or not _CONTINUES.fullmatch(mark) or _NO_ITEM.search(item):
+            break
+        if _UNDERSTOOD.match(words) or _CARRIED_ON.match(words):
+            break
+        items.append(f" ({item})" if "(" in mark else f", {item}")
+    # A list ends at its last "and"; past that, only a word or two can be an item and no remark.
+    while items and len(items[-1].split()) > 3 and not _CONJUNCTION.search(items[-1]):
+        items.pop()
+    return "".join(items)

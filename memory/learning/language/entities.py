@@ -13,8 +13,18 @@ from memory.terms import is_stop_word
 MOST_ENTITIES = 30
 READ_CHARACTERS = 8000
 
-_WORD = r"\p{Lu}[\p{L}\p{N}&+#-]{0,39}"
-NAME = rf"{_WORD}(?: (?:(?:of|de|da|van|von|&) )?{_WORD}){{0,3}}"
+_LETTERS = r"[\p{L}\p{M}\p{N}&+#-]"
+# An apostrophe or a stop inside a word is part of it, unless it starts an English ending.
+_WORD = (
+    rf"(?:(?:\p{{Lu}}\.){{2,4}}|(?:[dl]'|[ae]l-)?\p{{Lu}}{_LETTERS}{{0,39}}+"
+    rf"(?:['\u2019](?!(?i:s|m|d|t|ll|re|ve)\b)\p{{L}}{_LETTERS}{{0,39}}+|\.(?:com|io|ai|js)\b)?+)"
+)
+_SHORTENED = r"(?:(?:St|Ste|Mt|Ft|Dr|Mr|Mrs|Ms|Prof|(?!I)\p{Lu})\. ?)"
+_PARTICLE = (
+    r"(?:of(?: the)?|de(?: l[ao]s?)?|d[aeo]s|d[aiou]|del|della|v[ao]n(?: de[nr]?)?|ter|bint?|ibn"
+    r"|al|el|l[ae]|y|upon|sur|&)"
+)
+NAME = rf"{_SHORTENED}{{0,3}}{_WORD}(?: (?:{_PARTICLE} )?{_SHORTENED}{{0,3}}{_WORD}){{0,3}}"
 _NAMES = regex.compile(rf"(?<![\w@/.-]){NAME}(?![\w@])")
 _LOWER_CASE = regex.compile(r"(?<![\w@/.-])[a-z]{3,20}(?![\w@])")
 _NO_NAMES = PLEASANTRIES | word_set("""
@@ -40,7 +50,7 @@ _LINKING = [
     (r"is part of", "part_of", NAMED, NAMED),
 ]
 _RELATIONS = [
-    (regex.compile(rf"\b({NAME}) (?:{says}) (?:the )?({NAME})(?!'s|\w)"), relation, kinds)
+    (regex.compile(rf"\b({NAME}) (?:{says}) (?:the )?((?>{NAME}))(?!'s|\w)"), relation, kinds)
     for says, relation, *kinds in _LINKING
 ]
 

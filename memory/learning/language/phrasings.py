@@ -64,9 +64,11 @@ _TOOL = rf"(?:{'|'.join(sorted(TECHNOLOGIES))}|mac|vs code|power bi|(?-i:{'|'.jo
 _TOOLS = rf"{_TOOL}(?: (?:and|or) {_TOOL})?"
 _TEAM = r"(?P<value>(?:[\w&-]+ ){1,3}?(?:team|squad|department|dept|unit|desk|group|crew|division|ward))"
 _BOSS = r"(?:new |line |direct )?(?:manager|boss|supervisor|team lead)"
-_PROPER = rf"(?-i:{PROPER_NAME})"
+_PROPER = rf"(?-i:(?>{PROPER_NAME}))"
 _ADDRESS = r"(?:[\w.+-]{0,64}@[\w.-]+|(?:ext(?:ension|\.)? ?)\d+|\+?\d[\d ()-]{2,20})"
 _YEARS = r"(?:(?:over|nearly|about|almost) )?(?:\w+ years|a decade)"
+# Only words that leave the place as it is: any word at all would let in "nowhere".
+_THERE = r"(?:(?:alone|here|right|just|up|down|over|out|back|now|permanently|mostly|mainly|and work|with \w+) ){0,2}?"
 _ZONE = r"(?:(?:utc|gmt)(?: ?[+-] ?\d[\d:]*)?|(?-i:[A-Z]{1,3}T)|\w+ time(?: ?zone)?)\b"
 
 Shape = Literal["name", "organization", "thing", "phrase", "exact"]
@@ -106,10 +108,17 @@ OF_SELF = [
     ),
     _way(
         HOME,
-        r"(?:live|am living|reside|am residing|(?:have )?settled|(?:share|rent|own) a (?:flat|house|apartment)|have (?:been living|lived)(?=.* (?:since|for|all my) )) (?:\w+ ){0,2}?(?:in|near|outside(?: of)?) ",
+        rf"(?:live|am living|reside|am residing|(?:have )?settled|(?:share|rent) a (?:flat|house|apartment)|have (?:been living|lived)(?=.* (?:since|for|all my) )) {_THERE}in ",
         "name",
     ),
-    _way(HOME, r"am (?:based|located) (?:\w+ )?(?:in|out of|near) ", "name", "is based in {}"),
+    _way(
+        HOME,
+        rf"(?:live|am living) {_THERE}(?P<verb>near|outside(?: of)?) ",
+        "name",
+        "lives {verb} {}",
+    ),
+    _way(HOME, rf"am (?:based|located) {_THERE}(?:in|out of) ", "name", "is based in {}"),
+    _way(HOME, rf"am (?:based|located) {_THERE}near ", "name", "is based near {}"),
     _way(
         HOME,
         rf"(?:work|am based) (?:out of|from|in|at) (?:the|our) (?P<value>{_PROPER}) (?:office|branch|site|depot)",
@@ -273,9 +282,10 @@ OF_SELF = [
         rf"(?:know|am (?:good|handy|comfortable|proficient|experienced) (?:with|at|in)|have been (?:writing|doing)) (?P<value>{_TOOLS})",
     ),
     _way("knows", r"am (?P<verb>certified in|trained in|qualified in) ", "thing", "is {verb} {}"),
+    _way("studies", r"(?:am|have been) (?:studying|revising) for ", "thing", "is studying for {}"),
     _way(
         "studies",
-        r"(?:am|have been) (?:learning|studying for|studying|teaching myself|revising for|picking up|brushing up on) (?!the )",
+        r"(?:am|have been) (?:learning|studying|teaching myself|picking up|brushing up on) (?!the )",
         "thing",
     ),
     _way(
@@ -368,7 +378,7 @@ OF_OWN = [
     _way("knows", r"my background is in ", "thing", "has a background in {}"),
     _way(
         LIKES,
-        r"(?P<value>(?:\w+ ){0,2}\w+) (?:(?:is|are) my (?:favou?rite|go-to|preference)|(?:suits?|works?) (?:best for me|me best))",
+        r"(?!no(?:thing|ne)?\b|neither)(?P<value>(?:\w+ ){0,2}\w+) (?:(?:is|are) my (?:favou?rite|go-to|preference)|(?:suits?|works?) (?:best for me|me best))",
     ),
     _way(
         DISLIKES,
@@ -378,7 +388,7 @@ OF_OWN = [
     _way(EMPLOYER, rf"(?:this is {_PROPER}|{_PROPER} here) from ", "organization"),
     _way("role", r"my (?:job title|title|role|job) is (?:now )?", "thing"),
     _way("role", rf"(?P<value>{_ROLE}) here$", says="is a {}"),
-    _way("manager", rf"my {_BOSS} is (?:now )?", "name"),
+    _way("manager", rf"my {_BOSS} is (?:now )?(?!{_LANGUAGE}$)", "name"),
     _way("manager", rf"(?P<value>{_PROPER}) (?:is (?:now )?my {_BOSS}|manages me)"),
     _way("manager", rf"(?P<value>{_PROPER}) is (?:not|no longer) my {_BOSS}", retracts=True),
     _way("uses", rf"(?P<value>{_TOOL}) user(?: here)?$"),
@@ -429,19 +439,23 @@ OF_OWN = [
 PRESUPPOSED = [
     _way(
         "family",
-        rf"(?<! is )\bmy (?P<value>(?:(?:two|three|\w+-year-old) )?(?:{_KIN}|partner|girlfriend|boyfriend|fianc\w+)(?:,? {_PROPER})?)(?! (?:ate|team|in crime))",
+        rf"(?<! is )\bmy (?P<value>(?:(?:two|three|\w+-year-old) )?(?:{_KIN}|partner|girlfriend|boyfriend|fianc\w+)(?:,? {_PROPER})?)(?!-| (?:ate|team|in crime|brother|sister))",
         says="has mentioned their {}",
     ),
     _way("manager", rf"\bmy {_BOSS},? (?P<value>{_PROPER})"),
     _way("manager", rf"(?P<value>{_PROPER}),? (?:(?:who is|s?he(?: is|'s)) )my {_BOSS}"),
-    _way("health", rf"\bmy (?P<value>{_CONDITION})", says="has {}"),
+    _way(
+        "health",
+        rf"\bmy (?P<value>{_CONDITION})(?! (?:research|study|project|app|patient|clinic|charity|test))",
+        says="has {}",
+    ),
 ]
 
 # Words that say enough wherever they stand, in a clause that is about nobody else.
 CUED = [
     _way(
         "health",
-        rf"\b(?:have|get|got|with|from|diagnosed with) (?P<value>(?:an? )?(?:severe |mild )?{_CONDITION})",
+        rf"\b(?:have|get|got|(?:diagnosed|live|living|struggle|deal|someone) with|suffer from) (?P<value>(?:an? )?(?:severe |mild )?{_CONDITION})",
         says="has {}",
     ),
     _way(
@@ -449,7 +463,11 @@ CUED = [
         rf"^(?:an? |severe |mild )?(?P<value>{_CONDITION}|{_HEALTH})(?: here)?$",
         says="has this health or dietary need: {}",
     ),
-    _way("knows", rf"\b(?:native|fluent) (?P<value>{_LANGUAGES})", says="speaks {}"),
+    _way(
+        "knows",
+        rf"(?:^(?:am )?(?:an? )?|\bspeak |\band )(?:native|fluent) (?P<value>{_LANGUAGES})",
+        says="speaks {}",
+    ),
     _way(
         "contact",
         rf"\b(?:(?:to|reach|text|e?mail|ring|call|find) me (?:at|on)|^(?:cell|mobile|email|extension|number) is) (?P<value>{_ADDRESS})",
@@ -464,12 +482,12 @@ CUED = [
     ),
     _way(
         "family",
-        rf"(?:^|\bwith |\b(?:mum|mom|dad|mother|father|parent) (?:of|to) )(?P<value>(?:a|one|two|three|four) (?:\w+ )?{_KIN})",
+        rf"(?:^|(?:^|\b(?:married|mum|mom|dad|parent|home|live(?: in \w+)?) )with |\b(?:mum|mom|dad|mother|father|parent) (?:of|to) )(?P<value>(?:a|one|two|three|four) (?:\w+ )?{_KIN})",
         says="has {}",
     ),
     _way(
         "schedule",
-        r"\b(?P<value>(?:a )?(?:four|three|[34])[- ]day week|(?:night|early|late|rotating) shifts|compressed hours)",
+        r"(?:^|\b(?:on|work|working|do|doing|(?:moved|switched) to) )(?P<value>(?:a )?(?:four|three|[34])[- ]day week|(?:night|early|late|rotating) shifts|compressed hours)",
         says="works {}",
     ),
     _way(

@@ -1,12 +1,21 @@
 """Word lists, and the plain measures built on them."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import regex
+from sentencex import segment
 
 from memory.terms import is_stop_word, terms_of, tokens_of
 
-_SENTENCE = regex.compile(
-    r"\S.*?(?:(?<!\b(?:Dr|Mr|Mrs|Ms|Prof|St|vs|e\.g|i\.e))[.!?](?=\s)|$)", regex.M
-)
+# The splitter's time grows by the square on unclosed quotations, so it reads this much at once.
+_WINDOW = 2000
+_SURROGATE = regex.compile(r"[\ud800-\udfff]")
+# The language is not known, so English rules split, and these mend what they cannot know.
+_NO_END = regex.compile(r"(?<=\b(?:Ft|Ste|Sra?|Srta|Dra|Hr|Nr)\.)|(?<=[.!?])(?=\S)")
+_ORDINAL = regex.compile(r"(?<=\b\d\d?\.) (?:\p{Lu}\w{2,9})")
+# The splitter takes "no." and "plan B." for abbreviations, whatever follows.
+_SURE_END = regex.compile(r"(?<=\w[.!?])(?=\s+(?:I|My|We)\b(?!\.))|(?<=\bno\.)(?=\s+\p{L})")
 _USER, _AGENT = "User: ", "\nAgent: "
 
 
@@ -40,7 +49,34 @@ _FILLERS = PLEASANTRIES | word_set("""
 
 
 def sentences_of(text: str) -> list[str]:
-    return [sentence.strip() for sentence in _SENTENCE.findall(text)]
+    """A line's end is a sentence's too: people type lists and notes with no stops."""
+    return [
+        sentence
+        for line in text.split("\n")
+        for start, end in pairwise(sorted({0, *_sentence_ends(line), len(line)}))
+        if (sentence := line[start:end].strip())
+    ]
+
+
+def _sentence_ends(line: str) -> Iterator[int]:
+    line = _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", line)  # The splitter takes only UTF-8.
+    yield from (match.start() for match in _SURE_END.finditer(line))
+    start = 0
+    while start < len(line):
+        end = start
+        for piece in segment("en", line[start : start + _WINDOW])[:-1]:
+            words = piece.strip()
+            end = max(line.find(words, end, start + _WINDOW), end) + len(words)
+            if not _NO_END.match(line, end) and not _is_german_date(line, end):
+                yield end
+        if start + _WINDOW >= len(line):
+            return
+        start = max(end, start + _WINDOW // 2)
+
+
+def _is_german_date(line: str, end: int) -> bool:
+    month = _ORDINAL.match(line, end)
+    return month is not None and len(segment("de", f"Am 1.{month[0]}")) == 1
 
 
 def has_content(text: str) -> bool:

@@ -1,10 +1,19 @@
-"""The scopes, members and souls that a journal's events add up to. No database."""
+"""The scopes, members, companies' readers and souls that a journal adds up to. No database."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from orgs.scopes import node_of
+
+_KINDS = {
+    **{"scopes": "scope", "members": "member", "souls": "soul"},
+    **{"affiliations": "company of person", "company_grants": "grant of company"},
+}
+
+
+def grant_key(company_id: object, person_id: object) -> str:
+    return f"{company_id} to {person_id}"
 
 
 @dataclass
@@ -14,9 +23,13 @@ class Replay:
     members: dict[str, tuple[str, Mapping[str, str]]] = field(default_factory=dict)
     # Its scopes, and whether it is retired.
     souls: dict[str, tuple[list[str], bool]] = field(default_factory=dict)
+    # Each external person's company; and by `grant_key`, each grant's level.
+    affiliations: dict[str, str] = field(default_factory=dict)
+    company_grants: dict[str, str] = field(default_factory=dict)
     deleted: set[str] = field(default_factory=set)
 
     def apply(self, action: str, scope: list[str], payload: dict[str, Any]) -> None:
+        self._apply_to_companies(action, payload)
         match action:
             case "scope.created":
                 self.scopes[node_of(payload["scope"])] = True
@@ -31,9 +44,30 @@ class Replay:
             case "agent.spawned" | "agent.retired":
                 self.souls[payload["soul"]] = (scope, action == "agent.retired")
 
+    def _apply_to_companies(self, action: str, payload: dict[str, Any]) -> None:
+        match action:
+            case "user.company_changed" if payload["company"]:
+                self.affiliations[payload["person"]] = payload["company"]
+            case "user.company_changed" | "user.joined" | "user.erased":
+                self.affiliations.pop(payload["person"], None)
+            case "company.grant_changed":
+                key = grant_key(payload["company"], payload["person"])
+                self.company_grants[key] = payload["level"]
+                if payload["level"] == "none":
+                    del self.company_grants[key]
+            case "user.left":
+                self._drop_grants(payload["person"])
+            case "company.erasure_requested":
+                gone = payload["company"]
+                self.affiliations = {p: c for p, c in self.affiliations.items() if c != gone}
+                self._drop_grants(gone)
+
+    def _drop_grants(self, of: str) -> None:
+        self.company_grants = {k: level for k, level in self.company_grants.items() if of not in k}
+
     def differences(self, tables: "Replay") -> Iterator[str]:
-        for kind in ("scope", "member", "soul"):
-            told, found = getattr(self, f"{kind}s"), getattr(tables, f"{kind}s")
+        for name, kind in _KINDS.items():
+            told, found = getattr(self, name), getattr(tables, name)
             for key in sorted(told.keys() | found.keys()):
                 if key not in told:
                     yield f"The {kind} {key} exists, but is not in the journal."

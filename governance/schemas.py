@@ -116,7 +116,18 @@ class PersonalData(Output):
     reviews: list[dict[str, Any]]
     decisions: list[dict[str, Any]]
     keys: list[dict[str, Any]]
+    company_grants: list[dict[str, Any]]
     reads: list[dict[str, Any]]
     readers: list[dict[str, Any]]
     calls: list[dict[str, Any]]
     openings: list[dict[str, Any]]
+
+
+class CompanyData(Output):
+    """The outline of a company's export."""
+
+    company: str
+    people: list[str] = Field(description="Their `user_id`s. Only an admin is given them.")
+    memories: list[dict[str, Any]]
+    learnt: list[dict[str, Any]]
+    inner_life: list[dict[str, Any]]

@@ -10,7 +10,7 @@ def fingerprint_of(memory: Memory) -> UUID | None:
     """Only facts can repeat: the same words said twice are two episodes."""
     # And to call one a duplicate of a memory that is withheld would give that memory away.
     is_withheld = memory.sensitivity != Memory.Sensitivity.NORMAL or (
-        memory.space.scopes and memory.visibility != Memory.Visibility.PUBLIC
+        not memory.space.owner_id and memory.visibility != Memory.Visibility.PUBLIC
     )
     if memory.layer != SEMANTIC or memory.document_id or is_withheld:
         return None

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, ConfigDict, Field, StrictBool, StrictInt, m
 from memory.models import Memory, Review, Trace
 from memory.schemas import SENSITIVITY, Layer, MemoryOut
 from orgs.oversight_schemas import Receipt, ReviewableOut
-from orgs.schemas import Naming, ScopeName, UserId, Values
+from orgs.schemas import CompanyNaming, Naming, ScopeName, UserId, Values
 from soulkeep.lib.pages import PageQuery
 from soulkeep.lib.schemas import (
     Identifier,
@@ -25,7 +25,7 @@ from soulkeep.lib.schemas import (
 from souls.dna import Share as Fraction
 
 
-class Correction(Naming):
+class Correction(CompanyNaming):
     content: Annotated[Prose, AfterValidator(not_blank)]
     reason: Prose = ""
     importance: Annotated[StrictInt, Field(ge=1, le=10)] | None = None
@@ -33,7 +33,7 @@ class Correction(Naming):
     layer: Layer | None = Field(None, description="Like the others, kept unless it is given.")
 
 
-class MemoryChange(Naming):
+class MemoryChange(CompanyNaming):
     model_config = ConfigDict(json_schema_extra={"examples": [{"pinned": True}]})
 
     state: Literal["active", "retired", "quarantined"] | None = Field(
@@ -48,7 +48,7 @@ class Sharing(Naming):
     reason: Prose = ""
 
 
-class Forgetting(Naming):
+class Forgetting(CompanyNaming):
     model_config = ConfigDict(json_schema_extra={"examples": [{"query": "tea"}]})
 
     id: UUID | None = None

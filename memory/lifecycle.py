@@ -149,9 +149,9 @@ class Changing:
     def _require_grant(self, memories: Sequence[Memory], *, is_for_writers: bool = False) -> None:
         """A personal space is in view only for its owner, or for whoever serves them."""
         for space in {memory.space for memory in memories}:
-            if space.owner_id or self._access.may_review(space.scopes):
+            if space.owner_id or (space.scopes and self._access.may_review(space.scopes)):
                 continue
-            if not is_for_writers:
+            if not (is_for_writers or space.company_id):  # A company's writers look after it.
                 raise Forbidden(
                     "Only an admin, or a reviewer or team lead of its scope, can do that."
                 )

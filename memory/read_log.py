@@ -99,7 +99,7 @@ def store_reads() -> None:
 @in_org
 def prune_logs(access: Access) -> None:
     """The read log, and the gateway's. A hold on the whole org keeps them both."""
-    if not Hold.objects.filter(person=None, scope="").exists():
+    if not Hold.objects.filter(person=None, company=None, scope="").exists():
         long_ago = timezone.now() - timedelta(policy_of(access.org).read_log_days)
         for log in (Read, Call):
             log.objects.filter(created_at__lt=long_ago).delete()

@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from memory.models import DEFAULT_DOMAIN, SEMANTIC, Document, Memory
-from orgs.schemas import OR_ONE_SCOPE, Listeners, Naming, ScopeName, Values
+from orgs.schemas import OR_ONE_SCOPE, CompanyNaming, Listeners, ScopeName, Values
 from soulkeep.lib.pages import PageQuery
 from soulkeep.lib.schemas import (
     Input,
@@ -61,7 +61,7 @@ Scopes = Annotated[
 ]
 
 
-class NewMemory(Naming):
+class NewMemory(CompanyNaming):
     model_config = ConfigDict(json_schema_extra={"examples": [{"content": "Prefers tea."}]})
 
     content: Annotated[Prose, AfterValidator(not_blank)]
@@ -90,7 +90,7 @@ class NewMemories(Input):
     ]
 
 
-class Selection(Naming):
+class Selection(CompanyNaming):
     layer: Layer | None = None
     domain: Label | None = None
 
@@ -170,6 +170,7 @@ class MemoryOut(Output):
     layer: str
     domain: str
     user_id: str | None = Field(description="Its owner; or, if it is shared, its subject.")
+    company: str | None = Field(description="If it is a company's own.")
     scope: list[str]
     importance: int
     confidence: float
@@ -200,6 +201,7 @@ class MemoryOut(Output):
             pinned=memory.is_pinned,
             archived=memory.is_archived,
             user_id=person and person.user_id,
+            company=memory.space.company and memory.space.company.name,
             scope=memory.space.scopes,
             emotion=memory.emotion or None,
             speaker=memory.speaker or None,

@@ -117,6 +117,8 @@ class Writing:
         access = self.access
         if origin == Origin.DERIVATION or kind == Kind.SHARE:  # A reviewer admits what is shared.
             return
+        if space.company_id and origin == Origin.IMPORT and access.is_admin:
+            return
         is_anothers = access.member is not None and space.owner_id not in {None, access.member.id}
         if is_anothers and not (origin == Origin.IMPORT and access.is_admin):
             raise Forbidden("A member writes only to their own personal memory.")

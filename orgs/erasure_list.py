@@ -44,6 +44,8 @@ class Erased(BaseModel):
     vacated_person: UUID | None = None  # They forgot all of their own memory.
     closed_person: UUID | None = None  # Their erasure was accepted, and its job was queued.
     erased_person: UUID | None = None
+    closed_company: UUID | None = None
+    erased_company: UUID | None = None
     deleted_soul: UUID | None = None
     revoked_archive: UUID | None = None
     is_org_destroyed: bool = False

@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import Field, StrictBool, model_validator
 
 from orgs.models import Delivery, Hold, Opening
-from orgs.schemas import Naming, ScopeName, Secret, UserId, Values
+from orgs.schemas import CompanyName, Naming, ScopeName, Secret, UserId, Values
 from soulkeep.lib.pages import PageQuery
 from soulkeep.lib.schemas import Input, Label, Output, Prose, Verbatim
 
@@ -48,25 +48,34 @@ class ByAction(PageQuery):
 class NewHold(Input):
     reason: Label
     user_id: UserId | None = None
-    scope: ScopeName | None = Field(None, description="With no person or scope, it holds all.")
+    company: CompanyName | None = Field(None, description="Its own memory, not its people's.")
+    scope: ScopeName | None = Field(None, description="With none of the three, it holds all.")
 
     @model_validator(mode="after")
     def _holds_one_thing(self) -> Self:
         if self.user_id and self.scope:
             raise ValueError("Give `user_id` or `scope`, not both")
+        if self.company and (self.user_id or self.scope):
+            raise ValueError("Give `company` without `user_id` or `scope`")
         return self
 
 
 class HoldOut(Output):
     id: UUID
     user_id: str | None
+    company: str | None
     scope: str | None
     reason: str
     created_at: datetime
 
     @classmethod
     def of_hold(cls, hold: Hold) -> Self:
-        return cls.of(hold, user_id=hold.person and hold.person.user_id, scope=hold.scope or None)
+        return cls.of(
+            hold,
+            user_id=hold.person and hold.person.user_id,
+            company=hold.company and hold.company.name,
+            scope=hold.scope or None,
+        )
 
 
 class OpeningOut(Output):

@@ -14,14 +14,15 @@ Days = Annotated[StrictInt, Field(ge=1, le=36_500)]
 
 
 class Retention(Input):
-    kind: Literal["scope", "personal", "conversations"]
+    kind: Literal["scope", "personal", "companies", "conversations"]
     scope: ScopeName | None = None
     layer: Label | None = Field(None, description="By default, every layer.")
     days: Days = Field(description="Counted from `occurred_at`.")
     then: Literal["erase", "expire"] = "erase"
 
     def __str__(self) -> str:
-        what = self.scope or {"personal": "personal memory"}.get(self.kind, self.kind)
+        plainer = {"personal": "personal memory", "companies": "companies' memory"}
+        what = self.scope or plainer.get(self.kind, self.kind)
         layer = f" ({self.layer})" if self.layer else ""
         return f"{self.then.capitalize()} {what}{layer} after {self.days} days"
 

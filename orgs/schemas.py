@@ -64,6 +64,7 @@ def normal_user_id(name: str) -> str:
 ScopeName = Annotated[Identifier, AfterValidator(_scope), Field(examples=["org:sales:*"])]
 Email = Annotated[Identifier, AfterValidator(_email), Field(examples=["ana@example.com"])]
 UserId = Annotated[Identifier, AfterValidator(normal_user_id), Field(examples=["customer-17"])]
+CompanyName = Annotated[Identifier, Field(examples=["norvik"])]
 TimeZone = Annotated[Label, AfterValidator(_time_zone), Field(examples=["Europe/Lisbon"])]
 Language = Annotated[Label, AfterValidator(_language), Field(examples=["english"])]
 Values = Annotated[list[Label], Field(max_length=50)]
@@ -125,6 +126,16 @@ class NewScope(Input):
 
 class Naming(Input):
     user_id: UserId | None = Field(None, description="Whose personal memory: an id or an alias.")
+
+
+class CompanyNaming(Naming):
+    company: CompanyName | None = Field(
+        None,
+        description=(
+            "Alone, it means the company's own memory. Beside `user_id`, storing something puts "
+            "that external person in the company."
+        ),
+    )
 
 
 Listeners = Annotated[
@@ -236,6 +247,7 @@ class PersonOut(Output):
     kind: Literal["member", "external", "offboarded"]
     role: Role | None
     is_paused: bool
+    company: str | None
     aliases: list[str]
     scopes: list[GrantOut]
     created_at: datetime
@@ -245,6 +257,7 @@ class PersonOut(Output):
         return cls.of(
             person,
             role=person.role or None,
+            company=person.company and person.company.name,
             aliases=sorted(a.name for a in person.aliases.all() if a.name != person.user_id),
             scopes=list(person.grants.all()),
         )

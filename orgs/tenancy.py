@@ -111,8 +111,11 @@ def run_in_org(org_id: UUID, work: Callable[[], None]) -> None:
         transaction.on_commit(run)
 
 
-def before_commit(step: Step) -> Step:
-    """Run `step` last in this transaction. If one of its class already waits, give that instead."""
+def before_commit(step: Step, *, is_first: bool = False) -> Step:
+    """Run `step` as this transaction ends. If one of its class already waits, give that instead."""
+    steps = _last_steps.get()
+    if is_first:
+        _last_steps.set({type(step): step} | steps)
     return cast(Step, _last_steps.get().setdefault(type(step), step))
 
 

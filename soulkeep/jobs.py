@@ -2,6 +2,7 @@
 
 from governance.continuity.services import reembed_past_gates
 from governance.copies.models import Transfer
+from governance.erasure.companies import erase_company_slice
 from governance.erasure.people import erase_slice
 from governance.erasure.retention import RETENTION_JOB, apply_retention
 from governance.services import notices
@@ -16,6 +17,7 @@ from memory.learning.services.episodes import EXTRACT_JOB
 from memory.services.rebuilding import REEMBED_JOB, REINDEX_JOB, reindex_slice
 from memory.services.vectors import EMBED_JOB, embed_waiting, unembedded_in
 from orgs.services import mail
+from orgs.services.companies import ERASE_COMPANY_JOB
 from orgs.services.members import ERASE_JOB
 from orgs.services.records import DELIVER_JOB
 from orgs.services.reviews import OUTCOME_JOB
@@ -38,6 +40,7 @@ JOBS: dict[str, Handler] = {
     DELIVER_JOB: Handler(deliver),
     # Governance
     ERASE_JOB: Handler(erase_slice),
+    ERASE_COMPANY_JOB: Handler(erase_company_slice),
     RETENTION_JOB: Handler(apply_retention),
     SIGN_MARKS_JOB: Handler(sign_marks),
     CHECKPOINT_JOB: Handler(make_scheduled_checkpoint),

@@ -12,6 +12,8 @@ from memory.inner_life.services.follow_ups import raise_follow_up
 from memory.llm.services import think
 from memory.models import Memory
 from memory.read_log import store_reads
+from memory.schemas import NewMemory
+from memory.services.remember import remember
 from orgs.models import Person
 from orgs.services.jobs import Postponed
 from orgs.services.keys import authenticate
@@ -27,6 +29,8 @@ PERSONAL = "quokka"
 SHARED = "wombat"
 # In a personal memory that its owner has offered to a scope, so reviewers may read it.
 OFFERED = "numbat"
+# A company that Ana alone is granted, and the mark in its own memory.
+COMPANY, COMPANYS = "kowari-co", "bilby"
 
 
 class Planted(NamedTuple):
@@ -36,6 +40,8 @@ class Planted(NamedTuple):
     hidden: list[str]
     # What not even an admin may see.
     personal: list[str]
+    # What only the company's people, its grants and a service key that names it may see.
+    companys: list[str]
     # For each name in a route, what to put there, the most hidden last. A new name needs some.
     targets: dict[str, list[str]]
 
@@ -69,6 +75,7 @@ def plant(acme, soul):
     learnt = _learn(acme, ana, soul)
     contradiction, own_contradiction, follow_up = _live(acme, ana, soul)
     brought = _bring(acme, ana, hr_soul)
+    company, companys = _serve_a_company(acme, ana, soul)
     hold = owner.post("holds", reason=SHARED, scope=scope["name"])
     checkpoint = owner.post("checkpoints")
     ana.recall(soul, "tea")
@@ -93,12 +100,15 @@ def plant(acme, soul):
     targets["soul_id"].insert(0, common)
     targets |= {"soul": [common, SHARED, hr_soul["did"], hr_soul["id"]], "slug": [SHARED]}
     targets |= {"user_id": [ana.user_id, alias], "alias": [alias], "token": [SHARED]}
+    targets["memory_id"].insert(1, companys)
+    targets |= {"company": [COMPANY], "company_id": [company]}
     hidden = [row["id"] for row in rows.values()]
     return Planted(
         ana,
         common=[common],
         hidden=[*hidden, SHARED, OFFERED, hr_soul["did"], ana.user_id, alias],
         personal=[personal["id"], own_contradiction["id"], follow_up["id"], PERSONAL],
+        companys=[companys, COMPANYS],
         targets=targets,
     )
 
@@ -153,6 +163,18 @@ def _live(acme, ana, soul):
         raise_follow_up(acme.operator, outreach.id)
     [follow_up] = ana.get("follow-ups")["results"]
     return shared, own, follow_up
+
+
+def _serve_a_company(acme, ana, soul):
+    """Returns its id, and that of its marked memory."""
+    items = [
+        NewMemory.of(content="Says hello.", user_id="kim-of-the-company", company=COMPANY),
+        NewMemory.of(content=f"Tea or coffee? {COMPANYS}", domain=COMPANYS, company=COMPANY),
+    ]
+    _, (memory, _) = remember(acme.operator, soul.removeprefix("souls/"), items)
+    ana.put("company-grants", company=COMPANY, user_id=ana.user_id, level="write")
+    ana.post(f"{soul}/conversations/ingest", role="user", content=COMPANYS, company=COMPANY)
+    return str(memory.space.company_id), str(memory.public_id)
 
 
 def _bring(acme, ana, hr_soul):

@@ -24,6 +24,7 @@ class Memory(Result):
     layer: str
     domain: str
     user_id: str | None
+    company: str | None = None
     scope: list[str]
     importance: int
     emotion: str | None

@@ -135,5 +135,5 @@ def _asks_questions(gate: Gate) -> bool:
 
 def _searched(gate: Gate) -> QuerySet[Memory]:
     return Memory.objects.filter(
-        space__soul=gate.soul_id, space__owner=None, state=Memory.State.ACTIVE
+        space__soul=gate.soul_id, space__owner=None, space__company=None, state=Memory.State.ACTIVE
     )

@@ -24,12 +24,12 @@ from orgs.services.orgs import lock_org
 from orgs.services.records import journal
 from soulkeep.lib.errors import TooLarge
 from souls.models import Mutation, Relationship
-from souls.selectors.souls import access_soul
 
 
 @in_org
 def forget(access: Access, reference: str, asked: Forgetting) -> Forgotten:
-    view, soul = open_view(access, reference, asked.user_id), access_soul(access, reference)
+    view = open_view(access, reference, asked.user_id, company=asked.company)
+    soul = view.one_soul
     words = words_of(view, asked)
     elsewhere = None if soul.is_root else words
     spaces = [space for space in erasable_spaces(view) if space.owner_id or not asked.user_id]
@@ -41,6 +41,7 @@ def forget(access: Access, reference: str, asked: Forgetting) -> Forgotten:
     )
     if elsewhere:
         _erase_reasons(erasure, spaces, elsewhere)
+    if elsewhere and (asked.user_id or not asked.company):  # A company has no part in the soul.
         _erase_from_soul(
             erasure, view, elsewhere, is_for_all=view.access.is_admin and not asked.user_id
         )

@@ -73,6 +73,8 @@ from orgs.access import Access
 from orgs.models import (
     Alias,
     ApiKey,
+    Company,
+    CompanyGrant,
     Delivery,
     Grant,
     Hold,
@@ -202,6 +204,11 @@ PARTICIPANTS = [
         Participant(model, "Nothing says whose each part is.", "`Erasure.attachments_of`.")
         for model in (Attachment, Item)
     ),
+    Participant(Company, _HEAD, "It outlives its people, and `erase_company` takes it."),
+    Participant(
+        CompanyGrant,
+        sections.shaped("company_grants", sections.company_grant_of, sections.company_grants),
+    ),
     Participant(Document, "It is shared, and about nobody in particular."),
 ]
 
@@ -220,7 +227,7 @@ def sweep(access: Access, gone: Gone) -> None:
 
 
 def sections_in(view: View) -> dict[str, Iterator[object]]:
-    """Of a person's download. Nothing is read until each is."""
+    """Of a person's or a company's download. Nothing is read until each is."""
     parts: dict[str, list[Rows]] = defaultdict(list)
     for shown in (participant.shown for participant in PARTICIPANTS):
         if isinstance(shown, Shown):

@@ -142,14 +142,14 @@ def _phrases(access: Access, person: Person) -> list[Phrase]:
 
 
 def _mentions(phrases: list[Phrase]) -> tuple[list[dict[str, str]], int]:
-    """Other people's words are not erased unasked, and personal ones are only counted."""
+    """Other people's words are not erased unasked, and all but shared ones are only counted."""
     spaces = list(Space.objects.values_list("id", flat=True))
     ids = {i for p in phrases for i in holding(p, spaces, Memory.objects.all())}
     shared = [
         {"soul": str(soul_id), "id": str(memory_id)}
         for chunk in chunks(sorted(ids))
         for soul_id, memory_id in Memory.objects.filter(
-            id__in=chunk, space__owner=None
+            id__in=chunk, space__owner=None, space__company=None
         ).values_list("space__soul", "public_id")
     ]
     return shared, len(ids) - len(shared)

@@ -42,6 +42,7 @@ def _due(rule: Retention) -> QuerySet[Memory]:
     spaces = {
         "scope": Q(covered_by__contains=[rule.scope]),
         "personal": Q(owner__isnull=False),
+        "companies": Q(company__isnull=False),
         "conversations": Q(),
     }[rule.kind]
     due = Memory.objects.filter(

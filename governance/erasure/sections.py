@@ -12,7 +12,8 @@ from memory.selectors.memories import inspectable_in
 from memory.selectors.oversight import visible_reviews
 from memory.selectors.spaces import View
 from orgs.access import Access
-from orgs.models import ApiKey, Opening, Person
+from orgs.models import ApiKey, CompanyGrant, Opening, Person
+from orgs.selectors.companies import visible_companies
 from orgs.selectors.keys import visible_keys
 from orgs.selectors.oversight import openings_of
 from orgs.selectors.streams import every_row
@@ -82,6 +83,16 @@ def keys(view: View) -> QuerySet[ApiKey]:
     return visible_keys(view.access).filter(member=view.access.person)
 
 
+def company_grant_of(grant: CompanyGrant) -> dict[str, str]:
+    return {"company": grant.company.name, "level": grant.level}
+
+
+def company_grants(view: View) -> QuerySet[CompanyGrant]:
+    seen = visible_companies(view.access).values("id")
+    grants = CompanyGrant.objects.filter(person__in=[view.access.person_id], company__in=seen)
+    return grants.select_related("company")
+
+
 def reads(view: View) -> QuerySet[Read]:
     """Others' reads name memories that a service key may not see."""
     access, found = view.access, Read.objects.filter(person=view.access.person)
@@ -101,11 +112,11 @@ def openings(view: View) -> QuerySet[Opening]:
 
 
 def typed(model: type[Model], section: str, kind: str, *fields: str, space: str = "space") -> Shown:
-    """For a table of what a soul has worked out, in the person's own spaces or about them."""
+    """For a table of what a soul has worked out, in their own spaces or about the person."""
 
     def stream(view: View) -> Iterator[object]:
         if space:
-            mine = Q(**{f"{space}__in": [s.id for s in view.spaces if s.owner_id]})
+            mine = Q(**{f"{space}__in": [s.id for s in view.spaces if not s.scopes]})
         else:
             mine = Q(person=view.access.person, soul__in=_souls(view.access))
         rows = model._default_manager.filter(mine)

@@ -20,7 +20,8 @@ from souls.models import Soul
 class Gone(NamedTuple):
     # None if any soul may have been touched.
     soul_ids: list[UUID] | None = None
-    # The random ids of what went, and of souls that lost text. None if a whole soul or person did.
+    # The random ids of what went, and of souls that lost text. None for a whole soul, person
+    # or company.
     ids: list[UUID] | None = None
     person: Person | None = None
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from orgs.access import OPERATOR, Access, in_org
 from orgs.models import ApiKey, JournalEntry, Person, Reviewable
+from orgs.selectors.companies import visible_companies
 from orgs.selectors.invites import visible_invites
 from orgs.selectors.keys import visible_keys
 from orgs.selectors.people import visible_people
@@ -23,6 +24,7 @@ def names_of(access: Access, values: Iterable[object]) -> dict[str, str]:
     ids = {found for value in values if isinstance(value, str) and (found := as_uuid(value))}
     rows = [
         *visible_people(access).filter(id__in=ids).values_list("id", "user_id"),
+        *visible_companies(access).filter(id__in=ids).values_list("id", "name"),
         *visible_keys(access).filter(id__in=ids).values_list("id", "name"),
         *visible_souls(access).filter(id__in=ids).values_list("id", "name"),
     ]

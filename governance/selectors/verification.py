@@ -7,11 +7,11 @@ from typing import Any
 from django.db.models import Max, Min, QuerySet
 
 from governance.models import Checkpoint
-from governance.replay import Replay
+from governance.replay import Replay, grant_key
 from governance.schemas import OrgVerdict, SignedCheckpoint
 from governance.selectors.ledger import Ledger
 from orgs.access import Access
-from orgs.models import Head, Journal, Person, Record, Scope
+from orgs.models import CompanyGrant, Head, Journal, Person, Record, Scope
 from orgs.schemas import FailureOut
 from orgs.selectors.access import as_grants
 from orgs.selectors.people import IS_MEMBER
@@ -113,7 +113,11 @@ def _cut_chains(ends: dict[str, Any]) -> Iterator[str]:
 def _tables(access: Access) -> Replay:
     members = Person.objects.filter(IS_MEMBER).prefetch_related(prefetched_grants())
     souls = Soul.objects.exclude(role=ROOT_ROLE, did=access.org.root_did)
+    affiliated = Person.objects.exclude(company=None).values_list("id", "company")
+    grants = CompanyGrant.objects.values_list("company", "person", "level")
     return Replay(
+        affiliations={str(person): str(company) for person, company in affiliated.iterator()},
+        company_grants={grant_key(company, person): level for company, person, level in grants},
         scopes=dict.fromkeys(Scope.objects.values_list("name", flat=True), True),
         members={
             str(member.id): (member.role, dict(as_grants(member.grants.all()).levels))

@@ -41,7 +41,8 @@ _NOT_SHARED = (
 @in_org
 def supersede(access: Access, reference: str, memory_id: UUID, correction: Correction) -> Memory:
     """Append a corrected version. Where writes are reviewed, the old one stands until then."""
-    soul, view = writable_soul(access, reference), open_view(access, reference, correction.user_id)
+    soul = writable_soul(access, reference)
+    view = open_view(access, reference, correction.user_id, company=correction.company)
     old = _active(view, memory_id)
     require_writer(view.access, old.space)
     if old.document_id:
@@ -95,10 +96,11 @@ def share(access: Access, reference: str, memory_id: UUID, sharing: Sharing) -> 
 
 @in_org
 def change_memory(access: Access, reference: str, memory_id: UUID, change: MemoryChange) -> Memory:
-    soul, view = writable_soul(access, reference), open_view(access, reference, change.user_id)
+    soul = writable_soul(access, reference)
+    view = open_view(access, reference, change.user_id, company=change.company)
     is_restore = change.state == State.ACTIVE.value
     memory = _locked(view, memory_id) if is_restore else _active(view, memory_id)
-    asked = change.model_dump(exclude={"user_id"}, exclude_none=True)
+    asked = change.model_dump(exclude={"user_id", "company"}, exclude_none=True)
     signed = {"id": str(memory_id), **asked} if asked else {}
     with Changing(
         view.access, soul, "memory.restore" if is_restore else "memory.change", **signed

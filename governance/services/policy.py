@@ -8,6 +8,7 @@ from orgs.models import Hold
 from orgs.oversight_schemas import NewHold
 from orgs.policy import Policy, policy_of
 from orgs.scopes import Level
+from orgs.selectors.companies import access_company
 from orgs.selectors.oversight import visible_holds
 from orgs.selectors.people import access_person
 from orgs.selectors.scopes import access_scope
@@ -44,12 +45,15 @@ def place_hold(access: Access, new: NewHold) -> Hold:
     access.require_admin("place legal holds")
     lock_org(access)  # As erasure does, so that none is under way when this returns.
     person = access_person(access, new.user_id) if new.user_id else None
+    company = access_company(access, new.company) if new.company else None
     if new.scope:
         access_scope(access, new.scope, need=Level.MANAGE)
     hold = Hold.objects.create(
-        org=access.org, person=person, scope=new.scope or "", reason=new.reason
+        org=access.org, person=person, company=company, scope=new.scope or "", reason=new.reason
     )
     held = {"person": person and str(person.id), "scope": new.scope}
+    if company:
+        held["company"] = str(company.id)
     journal(access, "hold.placed", {"hold": str(hold.id), **held})
     return hold
 

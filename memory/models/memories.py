@@ -6,7 +6,7 @@ from uuid import uuid4
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
-from orgs.models import Entity, OrgForeignKey, Person, Scoped, TenantModel
+from orgs.models import Company, Entity, OrgForeignKey, Person, Scoped, TenantModel
 from soulkeep.lib.crypto import new_salt, salted_digest
 from soulkeep.lib.gated import Gated, GatedManager
 from souls.models import Soul
@@ -21,10 +21,11 @@ UNUSUAL = (
 
 
 class Space(Scoped):
-    """The unit of privacy: one person's memory in a soul, or what is shared with some scopes."""
+    """The unit of privacy: a soul's memory of one person, of one company, or for some scopes."""
 
     soul = OrgForeignKey(Soul, related_name="+", db_index=False)
     owner = OrgForeignKey(Person, null=True, related_name="+")
+    company = OrgForeignKey(Company, null=True, related_name="+")
     # BM25's statistics, kept for each space so that no hidden space can sway a score.
     memory_count = models.BigIntegerField(default=0)
     term_count = models.BigIntegerField(default=0)
@@ -32,12 +33,15 @@ class Space(Scoped):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["org", "soul", "owner", "scopes"], nulls_distinct=False, name="one_space"
+                fields=["org", "soul", "owner", "company", "scopes"],
+                nulls_distinct=False,
+                name="one_space",
             ),
             models.CheckConstraint(
-                condition=models.Q(owner__isnull=False, scopes=[])
-                | (models.Q(owner=None) & ~models.Q(scopes=[])),
-                name="space_is_personal_or_shared",
+                condition=models.Q(owner__isnull=False, company=None, scopes=[])
+                | models.Q(owner=None, company__isnull=False, scopes=[])
+                | (models.Q(owner=None, company=None) & ~models.Q(scopes=[])),
+                name="space_has_one_kind_of_owner",
             ),
         ]
 
@@ -87,7 +91,7 @@ class Memory(TenantModel, Gated):
     ENDED = (State.SUPERSEDED, State.RETIRED, State.EXPIRED)
 
     NEVER_SERVED = (State.PENDING_REVIEW, State.REJECTED)
-    # With its space's owner and scopes, these decide who is served it, and how.
+    # With its space's owner, company and scopes, these decide who is served it, and how.
     MARKS = ("state", "sensitivity", "visibility", "is_pinned", "subject_id", "metadata")
 
     # Its weight, and its links to others.
@@ -219,6 +223,8 @@ class Memory(TenantModel, Gated):
         """The chain holds this too, anew at each change."""
         names = (*self.MARKS, "conversation", "entities")
         marks = [self.space.owner_id, self.space.scopes, *(getattr(self, name) for name in names)]
+        if self.space.company_id:  # Only then, so that what chains already hold still matches.
+            marks.append(self.space.company_id)
         # As jsonb gives a number back, which keeps its value but not its form.
         plain = json.loads(json.dumps(marks, default=str), parse_float=_number, parse_int=_number)
         return salted_digest(bytes(self.salt), plain)

@@ -36,7 +36,7 @@ def recall(
 ) -> list[RecalledMemory]:
     """The best memories for a query, on the record."""
     with org_transaction(access.org.id):
-        view = open_view(access, reference, query.user_id, query.audience)
+        view = open_view(access, reference, query.user_id, query.audience, company=query.company)
         ranked = _ranked(view, query)
     found = _chosen(query, ranked)
     # Trying a query out, or looking into the past, is no use of a memory now.

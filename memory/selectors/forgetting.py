@@ -53,7 +53,9 @@ def chosen_by(view: View, asked: Forgetting, words: Words | None) -> Iterator[in
     if asked.id:
         memory = inspect_memory(view, asked.id)
         if not view.writes(memory.space):
-            raise Forbidden("Forgetting this needs a write grant that covers its scopes.")
+            raise Forbidden(
+                "Forgetting this needs a write grant that covers its scopes or company."
+            )
         yield memory.id
         return
     spaces = erasable_spaces(view)

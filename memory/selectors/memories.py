@@ -15,13 +15,14 @@ from souls.selectors.souls import access_soul
 
 @in_org
 def newest_memories(access: Access, reference: str, selection: Selection) -> QuerySet[Memory]:
-    return newest_in(open_view(access, reference, selection.user_id), selection)
+    view = open_view(access, reference, selection.user_id, company=selection.company)
+    return newest_in(view, selection)
 
 
 def newest_in(view: View, selection: Selection) -> QuerySet[Memory]:
     return (
         Memory.objects.filter(served(view, selection))
-        .select_related("space__owner", "subject")
+        .select_related("space__owner", "space__company", "subject")
         .order_by("-id")
     )
 
@@ -44,7 +45,7 @@ def inspect_memory(view: View, memory_id: UUID) -> Memory:
 
 def inspectable_in(view: View) -> QuerySet[Memory]:
     memories = Memory.objects.filter(view.inspectable & view.only)
-    return memories.select_related("space__owner", "subject").order_by("-id")
+    return memories.select_related("space__owner", "space__company", "subject").order_by("-id")
 
 
 def history_in(view: View, memory_id: UUID) -> list[Memory]:
@@ -66,9 +67,11 @@ def require_readable(view: View, memory_ids: Collection[UUID], field: str) -> No
 
 
 @in_org
-def count_layers(access: Access, reference: str, *, user_id: str | None) -> Layers:
+def count_layers(
+    access: Access, reference: str, *, user_id: str | None, company: str | None = None
+) -> Layers:
     """Counts by layer and domain: the built-in layers first, then the others by name."""
-    view = open_view(access, reference, user_id)
+    view = open_view(access, reference, user_id, company=company)
     memories = Memory.objects.filter(served(view, Selection()))
     counts = memories.values_list("layer", "domain").annotate(Count("id"))
     layers: dict[str, dict[str, int]] = {layer: {} for layer in BUILT_IN_LAYERS}

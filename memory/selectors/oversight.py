@@ -17,7 +17,7 @@ from souls.selectors.souls import visible_souls
 def visible_reviews(access: Access, status: str | None = None) -> QuerySet[Review]:
     """Those that the caller asked for, and those that they may decide. Newest first."""
     access.require_content()
-    shared = Q(memory__space__owner=None)
+    shared = Q(memory__space__owner=None, memory__space__company=None)
     decidable = Q(memory__space__covered_by__overlap=access.review_grants)
     if not access.is_admin:
         decidable &= Q(memory__visibility=Memory.Visibility.PUBLIC)
@@ -100,6 +100,8 @@ def on_hold(*, by_subject: bool = True) -> Q:
         if hold.person_id:
             held |= Q(space__owner=hold.person_id)
             held |= Q(subject=hold.person_id) if by_subject else Q()
+        elif hold.company_id:
+            held |= Q(space__company=hold.company_id)
         elif hold.scope:
             held |= Q(space__covered_by__contains=[hold.scope])
         else:

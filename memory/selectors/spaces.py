@@ -10,8 +10,10 @@ from memory.models import Memory, Review, Space
 from memory.read_log import note_opened
 from memory.schemas import Filters, Listing, Selection
 from orgs.access import Access, in_org
+from orgs.models import Company
 from orgs.scopes import Level
 from orgs.selectors.access import access_for_audience, on_behalf_of
+from orgs.selectors.companies import company_opened, level_in
 from soulkeep.lib.errors import Forbidden
 from soulkeep.lib.prepared import Prepared
 from soulkeep.lib.schemas import in_zone
@@ -20,7 +22,7 @@ from souls.selectors.souls import access_soul, visible_souls
 
 BONDED = 30
 
-_SPACES = Prepared(Space.objects.all(), "owner")
+_SPACES = Prepared(Space.objects.all(), "owner", "company")
 _MEMORIES = Prepared(Memory.objects.all(), "subject")
 _BONDS = Prepared(Relationship.objects.all())
 
@@ -68,9 +70,13 @@ class View(NamedTuple):
 
     def governs(self, space: Space) -> bool:
         """A personal space is in view only for its owner, or for whoever serves them."""
+        if space.company_id:  # It has no reviewers, so its writers look after it.
+            return self.writes(space)
         return bool(space.owner_id) or self.access.may_review(space.scopes)
 
     def writes(self, space: Space) -> bool:
+        if space.company_id:
+            return level_in(self.access, space.company_id) == Level.WRITE
         return all(self.access.reach.covers(scope, Level.WRITE) for scope in space.scopes)
 
     @property
@@ -79,7 +85,7 @@ class View(NamedTuple):
 
     @property
     def _visible(self) -> Q:
-        """`visibility` narrows shared spaces only."""
+        """`visibility` narrows all but personal spaces."""
         if self.access.is_admin:
             return Q()
         levels = [Memory.Visibility.PUBLIC, *([Memory.Visibility.BONDED] if self.is_bonded else [])]
@@ -102,23 +108,36 @@ def made_by(access: Access) -> Q:
 
 @in_org
 def open_view(
-    access: Access, reference: str, user_id: str | None, audience: Sequence[str] = ()
+    access: Access,
+    reference: str,
+    user_id: str | None,
+    audience: Sequence[str] = (),
+    *,
+    company: str | None = None,
 ) -> View:
+    """With a `company` and no `user_id`, it is of that company's space alone."""
     served = on_behalf_of(access, user_id)
     soul = access_soul(served, reference)
     served.require_content()
     access = access_for_audience(access, served, audience) or served
     if user_id is not None:  # A job that works in a person's space names nobody, and shows nobody.
         note_opened(access)
+    has_company = company or (served.person and served.person.company_id)
+    company_id = company_opened(served, user_id, company, audience) if has_company else None
+    if company and user_id is None:
+        spaces = _SPACES.filter(Q(soul=soul, company=company_id)) if company_id else []
+        return View(access, spaces, is_bonded=False, soul=soul)
     visible = Q(owner=None) & access.shared.readable()
     if access.everyone:
-        visible |= Q(owner__isnull=False)
+        visible |= Q(owner__isnull=False) | Q(company__isnull=False)
     elif access.person:
         visible |= Q(owner=access.person)
+    if company_id:
+        visible |= Q(company=company_id)
     spaces = _SPACES.filter(visible & Q(soul=soul))
     # A bond matters only to shared memory, and a stranger has none.
     bond = Q(soul=soul, person=access.person, bond_strength__gte=BONDED)
-    is_bonded = bool(access.person and any(s.scopes for s in spaces) and _BONDS.first(bond))
+    is_bonded = bool(access.person and any(not s.owner_id for s in spaces) and _BONDS.first(bond))
     # The operator, serving someone, sees an unreviewed attachment no more than they would.
     sees_held = access.is_admin and (access.member is not None or user_id is None)
     return View(access, spaces, is_bonded, soul=soul, sees_held=sees_held)
@@ -142,6 +161,15 @@ def open_own_view(access: Access) -> View:
     found = list(spaces)
     about = Q(space__in=[space.id for space in found if space.owner_id]) | Q(subject=person)
     return View(access, found, is_bonded=False, only=about)
+
+
+@in_org
+def open_company_view(access: Access, company: Company) -> View | None:
+    """Its spaces in all of the caller's souls; or None, if the caller is not granted it."""
+    if company.closed_at or not level_in(access, company.id):
+        return None
+    spaces = Space.objects.filter(company=company, soul__in=visible_souls(access))
+    return View(access, list(spaces.select_related("soul")), is_bonded=False)
 
 
 def served(view: View, selection: Selection) -> Q:

@@ -13,8 +13,10 @@ from souls.selectors.souls import describe_soul
 
 
 @in_org
-def read_history(access: Access, reference: str, memory_id: UUID, user_id: str | None) -> History:
-    view = open_view(access, reference, user_id)
+def read_history(
+    access: Access, reference: str, memory_id: UUID, user_id: str | None, company: str | None = None
+) -> History:
+    view = open_view(access, reference, user_id, company=company)
     versions = [VersionedMemory.of_memory(memory) for memory in history_in(view, memory_id)]
     note_read(view.access, versions)
     return History(versions=versions)

@@ -10,17 +10,27 @@ from memory.models import Space
 from memory.schemas import NewMemory
 from orgs.access import Access
 from orgs.locks import lock_against_erasure
-from orgs.models import Person
+from orgs.models import Company, Person
 from orgs.scopes import Level, placed_in
 from orgs.selectors.access import serving
+from orgs.selectors.companies import UNGRANTED, level_in
 from orgs.selectors.scopes import access_scope
+from orgs.services.companies import (
+    ONLY_EXTERNAL,
+    affiliate,
+    companies_touched,
+    get_or_create_company,
+    require_open,
+)
 from orgs.services.jobs import open_job
 from orgs.services.members import ERASE_JOB
 from orgs.services.people import get_or_create_person, require_unpaused
-from soulkeep.lib.errors import Conflict, Forbidden, Invalid, Refusal
+from soulkeep.lib.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from soulkeep.lib.prepared import Prepared, insert
 from souls.models import Soul
 from souls.selectors.souls import access_soul
+
+READ_ONLY = "A company's memory is changed by naming it alone, with a write grant or a service key."
 
 _LOCKING = Prepared(Space.objects.select_for_update(no_key=True))
 
@@ -33,6 +43,7 @@ class Placement(NamedTuple):
 class _Address(NamedTuple):
     owner: Person | None
     scopes: tuple[str, ...]
+    company: Company | None = None
 
 
 def place(access: Access, soul: Soul, items: Sequence[NewMemory]) -> list[Placement]:
@@ -44,34 +55,48 @@ def place(access: Access, soul: Soul, items: Sequence[NewMemory]) -> list[Placem
         name: get_or_create_person(access, name)
         for name in sorted({i.user_id for i in items if i.user_id})
     }
-    lock_against_erasure(access, soul.id, *people.values())
-    asked = [(people.get(item.user_id or ""), tuple(sorted(set(item.scope)))) for item in items]
+    companies = {
+        name: get_or_create_company(access, name)
+        for name in sorted({i.company for i in items if i.company})
+    }
+    touched = companies_touched(companies.values(), people.values())
+    lock_against_erasure(access, soul.id, *people.values(), companies=touched)
+    asked = [
+        (people.get(i.user_id or ""), tuple(sorted(set(i.scope))), companies.get(i.company or ""))
+        for i in items
+    ]
     addresses = {}
     for request in dict.fromkeys(asked):
         try:
-            addresses[request] = _address(access, soul, *request)
+            addresses[request] = _asked_address(access, soul, *request)
         except Refusal as refusal:
             if len(items) == 1:
                 raise
             raise refusal.field(f"memories[{asked.index(request)}]", refusal.detail) from None
-    in_order = sorted(
-        set(addresses.values()),
-        key=lambda a: _lock_order(a.owner.id if a.owner else None, a.scopes),
-    )
+    joining = {person: company for person, _, company in asked if person and company}
+    for company in companies.values():
+        require_open(company)
+    for person in sorted(joining, key=lambda person: person.id):
+        affiliate(access, person, joining[person])
+    in_order = sorted(set(addresses.values()), key=_lock_order)
     spaces = {address: _locked_space(soul, address) for address in in_order}
     return [
-        Placement(spaces[addresses[person, scopes]], subject=person if scopes else None)
-        for person, scopes in asked
+        Placement(spaces[addresses[person, scopes, company]], subject=person if scopes else None)
+        for person, scopes, company in asked
     ]
 
 
 def require_writer(access: Access, space: Space) -> None:
+    if space.company_id and level_in(access, space.company_id) != Level.WRITE:
+        raise Forbidden(READ_ONLY)
     if not all(access.reach.covers(scope, Level.WRITE) for scope in space.scopes):
         raise Forbidden("This needs a write grant that covers the memory's scopes.")
 
 
 def lock_spaces(spaces: Iterable[Space]) -> None:
-    for space in sorted(set(spaces), key=lambda s: (s.soul_id, _lock_order(s.owner_id, s.scopes))):
+    for space in sorted(
+        set(spaces), key=lambda s: (s.soul_id, _rank(s.owner_id, s.company_id, s.scopes))
+    ):
         _LOCKING.filter(Q(id=space.id))
 
 
@@ -80,13 +105,36 @@ def reviewed_space(soul: Soul, scope: str) -> Space:
     return _locked_space(soul, _Address(None, (scope,)))
 
 
-def _lock_order(owner_id: UUID | None, scopes: Sequence[str]) -> tuple[bool, str, list[str]]:
-    return owner_id is None, str(owner_id), list(scopes)
+def _lock_order(address: _Address) -> tuple[object, ...]:
+    owner, scopes, company = address
+    return _rank(owner.id if owner else None, company.id if company else None, scopes)
+
+
+def _rank(
+    owner_id: UUID | None, company_id: UUID | None, scopes: Sequence[str]
+) -> tuple[object, ...]:
+    """People's spaces, then companies', then shared ones."""
+    return owner_id is None, str(owner_id), list(scopes), str(company_id)
 
 
 def shared_space(access: Access, soul: Soul, scope: str) -> Space:
     """The space of one scope, for writing; locked, as by `place`."""
     return _locked_space(soul, _address(access, soul, None, (scope,)))
+
+
+def _asked_address(
+    access: Access,
+    soul: Soul,
+    named: Person | None,
+    scopes: tuple[str, ...],
+    company: Company | None,
+) -> _Address:
+    if company and not named:
+        return _company_address(access, company, scopes)
+    address = _address(access, soul, named, scopes)
+    if company and named and named.account_id:
+        raise Invalid.field("company", ONLY_EXTERNAL)
+    return address
 
 
 def _address(access: Access, soul: Soul, named: Person | None, scopes: tuple[str, ...]) -> _Address:
@@ -112,11 +160,22 @@ def _address(access: Access, soul: Soul, named: Person | None, scopes: tuple[str
     raise Invalid.field("user_id", "A service key must give `user_id` or `scope`.")
 
 
+def _company_address(access: Access, company: Company, scopes: tuple[str, ...]) -> _Address:
+    if scopes:
+        raise Invalid.field("company", "With no `user_id`, give `company` or `scope`, not both.")
+    if not (level := level_in(access, company.id)):
+        raise NotFound.field("company", UNGRANTED)
+    if level != Level.WRITE:
+        raise Forbidden(READ_ONLY)
+    return _Address(None, (), company)
+
+
 def _locked_space(soul: Soul, address: _Address) -> Space:
     placed = placed_in(address.scopes)
-    same = Q(soul=soul, owner=address.owner, scopes=placed["scopes"])
+    owners = {"owner": address.owner, "company": address.company}
+    same = Q(soul=soul, scopes=placed["scopes"], **owners)
     while not (space := _LOCKING.first(same)):
-        new = Space(org_id=soul.org_id, soul=soul, owner=address.owner, **placed)
+        new = Space(org_id=soul.org_id, soul=soul, **owners, **placed)
         insert([new], ignore_conflicts=True)  # Another request may be creating it too.
-    space.owner = address.owner
+    space.owner, space.company = address.owner, address.company
     return space

@@ -1,4 +1,5 @@
 from orgs.models.base import Entity, OrgForeignKey, Scoped, TenantModel
+from orgs.models.companies import Company, CompanyGrant
 from orgs.models.credentials import ApiKey, IdempotencyRecord, Invite
 from orgs.models.erasures import ListedErasure
 from orgs.models.jobs import DueJob, Job
@@ -14,6 +15,8 @@ __all__ = [
     "AccountOrg",
     "Alias",
     "ApiKey",
+    "Company",
+    "CompanyGrant",
     "Delivery",
     "DueJob",
     "Entity",

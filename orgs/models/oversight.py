@@ -3,6 +3,7 @@
 from django.db import models
 
 from orgs.models.base import Entity, OrgForeignKey
+from orgs.models.companies import Company
 from orgs.models.people import Person
 
 
@@ -30,17 +31,19 @@ class Reviewable(Entity):
 
 
 class Hold(Entity):
-    """Stops erasure: of one person's memory, of one scope's, or with neither, of any."""
+    """Stops erasure: of one person's memory, one company's or one scope's; or with none, of any."""
 
     person = OrgForeignKey(Person, when_deleted="protect", null=True, related_name="+")
+    company = OrgForeignKey(Company, when_deleted="protect", null=True, related_name="+")
     scope = models.TextField(blank=True)
     reason = models.TextField()
 
 
 class Opening(Entity):
-    """An admin's look at a person's memory, or with no person the operator's at everyone's."""
+    """An admin's look at a person's or a company's memory, or with neither at everyone's."""
 
     person = OrgForeignKey(Person, null=True, related_name="+")
+    company = OrgForeignKey(Company, null=True, related_name="+")
     opener = OrgForeignKey(Person, when_deleted="clear", null=True, related_name="+")
     is_export = models.BooleanField(default=False)
     reason = models.TextField(blank=True)

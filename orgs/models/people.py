@@ -1,6 +1,7 @@
 from django.db import models
 
 from orgs.models.base import Entity, OrgForeignKey
+from orgs.models.companies import Company
 from orgs.models.orgs import Account
 
 
@@ -25,6 +26,7 @@ class Person(Entity):
     # Also set on an external person, while they are being erased.
     offboarded_at = models.DateTimeField(null=True)
     is_paused = models.BooleanField(default=False, help_text="Nothing new is remembered of them.")
+    company = OrgForeignKey(Company, when_deleted="clear", null=True, related_name="people")
 
     class Meta:
         constraints = [
@@ -34,6 +36,10 @@ class Person(Entity):
                 condition=models.Q(account=None, role="")
                 | models.Q(account__isnull=False, role__in=Role.values),
                 name="person_has_role_with_account",
+            ),
+            models.CheckConstraint(
+                condition=models.Q(account=None) | models.Q(company=None),
+                name="member_is_in_no_company",
             ),
         ]
 

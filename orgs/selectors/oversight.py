@@ -11,12 +11,12 @@ ON_HOLD = "A legal hold covers this, so nothing was erased. An admin can release
 
 def visible_holds(access: Access) -> QuerySet[Hold]:
     access.require_admin("see legal holds")
-    return Hold.objects.select_related("person").order_by("created_at", "id")
+    return Hold.objects.select_related("person", "company").order_by("created_at", "id")
 
 
 def openings_of(access: Access, person: Person) -> QuerySet[Opening]:
     """The caller has the right to this person's memory."""
-    everyones = Q(person=None, created_at__gte=person.created_at)
+    everyones = Q(person=None, company=None, created_at__gte=person.created_at)
     openings = Opening.objects.filter(Q(person=person) | everyones).select_related("opener")
     return openings.order_by("-created_at", "-id")
 
@@ -42,7 +42,7 @@ def deliveries_of(access: Access, webhook_id: UUID) -> QuerySet[Delivery]:
 
 def is_on_hold(person: Person | None) -> bool:
     """By a hold on the whole org, or on this person."""
-    return Hold.objects.filter(Q(person=None) | Q(person=person), scope="").exists()
+    return Hold.objects.filter(Q(person=None) | Q(person=person), company=None, scope="").exists()
 
 
 @in_org

@@ -20,10 +20,16 @@ _KINDS = {
 
 def visible_people(access: Access) -> QuerySet[Person]:
     """Admins see everyone; a member sees only themselves."""
-    people = Person.objects.prefetch_related("aliases", prefetched_grants()).order_by("user_id")
+    people = Person.objects.select_related("company").order_by("user_id")
+    people = people.prefetch_related("aliases", prefetched_grants())
     if access.is_admin:
         return people
     return people.filter(id=access.member.id) if access.member else people.none()
+
+
+def people_of(access: Access, company: str | None) -> QuerySet[Person]:
+    people = visible_people(access)
+    return people.filter(company__name=company) if company else people
 
 
 @in_org

@@ -57,7 +57,7 @@ def enrol(access: Access, account: Account, *, role: Role) -> Person:
     if person.account_id not in {None, account.id}:
         raise Conflict(f"{account.email} is an alias of another account's member.")
     person.account, person.role, person.offboarded_at = account, role, None
-    person.name = account.name
+    person.name, person.company = account.name, None
     person.save()
     AccountOrg.objects.create(account=account, org=access.org)
     return person
@@ -122,6 +122,7 @@ def end_membership(access: Access, person: Person) -> None:
     person.save(update_fields=["offboarded_at"])
     person.keys.filter(revoked_at=None).update(revoked_at=person.offboarded_at)
     person.grants.all().delete()
+    person.company_grants.all().delete()
     person.invites.all().delete()
     AccountOrg.objects.filter(account=person.account_id, org=access.org).delete()
     # A login for their other orgs goes on, and no longer opens this one.

@@ -31,7 +31,7 @@ from memory.selectors.memories import access_memory, count_layers, newest_in
 from memory.selectors.spaces import open_view
 from memory.services.logged_reads import read_history
 from memory.services.remember import remember
-from orgs.schemas import Naming
+from orgs.schemas import CompanyNaming
 from orgs.selectors.access import on_behalf_of
 from soulkeep.api.base import OrgView, operation
 from soulkeep.lib.schemas import Page
@@ -41,7 +41,7 @@ class MemoryList(OrgView):
     @operation("list_memories", {200: Page[MemoryOut]})
     def get(self, soul: str, query: Listing) -> Response:
         """The memories that the caller may read, newest first."""
-        view = open_view(self.access, soul, query.user_id)
+        view = open_view(self.access, soul, query.user_id, company=query.company)
         page = self.page(newest_in(view, query), query, MemoryOut.of_memory)
         note_read(view.access, page.data["results"])
         return page
@@ -50,7 +50,8 @@ class MemoryList(OrgView):
     def post(self, soul: str, body: NewMemory) -> Response:
         """Store a memory: shared with `scope` if given, else personal to `user_id` or the caller.
 
-        A semantic memory that is already there answers 200 with the existing one.
+        With `company` alone, it is that company's. A semantic memory that is already there answers
+        200 with the existing one.
         """
         [(memory, is_new)] = remember(self.access, soul, [body])
         return Response(MemoryOut.of_memory(memory), 201 if is_new else 200)
@@ -86,9 +87,11 @@ class Recall(OrgView):
 
 class LayerCounts(OrgView):
     @operation("count_layers", {200: Layers})
-    def get(self, soul: str, query: Naming) -> Response:
+    def get(self, soul: str, query: CompanyNaming) -> Response:
         """How many memories the caller may read, by layer and domain."""
-        return Response(count_layers(self.access, soul, user_id=query.user_id))
+        return Response(
+            count_layers(self.access, soul, user_id=query.user_id, company=query.company)
+        )
 
 
 class Supersession(OrgView):
@@ -101,9 +104,9 @@ class Supersession(OrgView):
 
 class MemoryHistory(OrgView):
     @operation("get_memory_history", {200: History})
-    def get(self, soul: str, memory_id: UUID, query: Naming) -> Response:
+    def get(self, soul: str, memory_id: UUID, query: CompanyNaming) -> Response:
         """Every version of a memory, whatever its state, given any one of them."""
-        return Response(read_history(self.access, soul, memory_id, query.user_id))
+        return Response(read_history(self.access, soul, memory_id, query.user_id, query.company))
 
 
 class MemorySharing(OrgView):

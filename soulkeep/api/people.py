@@ -10,22 +10,23 @@ from governance.erasure.people import erase_person
 from governance.schemas import Opened, OpenRequest, OpenSearch, PersonalData, Queued
 from memory.schemas import OwnRead, OwnReadQuery, Readers
 from memory.selectors.readers import described_reads, own_readers, own_reads
+from orgs.company_schemas import PeopleQuery
 from orgs.oversight_schemas import Pause
 from orgs.schemas import MemberChange, NewAlias, PersonOut
-from orgs.selectors.people import access_person, visible_people
+from orgs.selectors.people import access_person, people_of
 from orgs.services import members, people
 from orgs.services.people import set_pause
 from orgs.tenancy import org_transaction
 from soulkeep.api.base import OrgView, operation
-from soulkeep.lib.pages import PageQuery, paginate
+from soulkeep.lib.pages import paginate
 from soulkeep.lib.schemas import Page
 
 
 class PersonList(OrgView):
     @operation("list_people", {200: Page[PersonOut]})
-    def get(self, query: PageQuery) -> Response:
+    def get(self, query: PeopleQuery) -> Response:
         """Members and external people. Anyone but an admin sees only themselves."""
-        return self.page(visible_people(self.access), query, PersonOut.of_person)
+        return self.page(people_of(self.access, query.company), query, PersonOut.of_person)
 
 
 class PersonDetail(OrgView):

@@ -7,6 +7,7 @@ from rest_framework.views import APIView
 from soulkeep.api import (
     archives,
     attachments,
+    companies,
     context,
     conversations,
     decisions,
@@ -190,6 +191,13 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
         "pause": people.Pauses,
         "me/readers": people.OwnReaders,
         "me/reads": people.OwnReads,
+    },
+    "Companies": {
+        "companies": companies.CompanyList,
+        "companies/<path:company>": companies.CompanyDetail,
+        "company-people": companies.Affiliations,
+        "company-grants": companies.CompanyGrants,
+        "company-exports": companies.CompanyExports,
     },
     "Invites": {
         "invites": invites.InviteList,

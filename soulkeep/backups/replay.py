@@ -11,6 +11,7 @@ from django.apps import apps
 from django.db.models import F, Q
 
 from governance.copies.models import Archive
+from governance.erasure.companies import close_company, erase_some_of_company, lock_company_to_erase
 from governance.erasure.erasure import Erasure, random_id_of
 from governance.erasure.people import close_person, erase_some_of, lock_to_erase
 from governance.services.policy import release_hold
@@ -20,6 +21,7 @@ from orgs import erasure_list
 from orgs.access import Access, in_org
 from orgs.erasure_list import Entry, Erased, Sentences
 from orgs.models import Hold, Job, ListedErasure, Org, Person
+from orgs.services.companies import ERASE_COMPANY_JOB
 from orgs.services.erasure_list import replaying, sentence_digester
 from orgs.services.jobs import enqueue, open_job
 from orgs.services.members import ERASE_JOB, end_membership
@@ -65,7 +67,7 @@ def replay(unconfirmed: Unconfirmed | None) -> Replayed:
             advance(Progress("Replaying erasures", number, len(outstanding)))
             count += _replay(entry)
     # Outside `replaying`: these never finished anywhere, so holds still bind them.
-    return Replayed(count, sum(map(_finish_erasing_people, Org.objects.all())))
+    return Replayed(count, sum(map(_finish_erasing, Org.objects.all())))
 
 
 def _replay(entry: Entry) -> bool:
@@ -78,6 +80,10 @@ def _replay(entry: Entry) -> bool:
             _close(access, person_id)
         if erased.erased_person:
             _erase_person(access, erased.erased_person)
+        if company_id := erased.closed_company or erased.erased_company:
+            _close_company(access, company_id)
+        while erased.erased_company and _erase_company_slice(access, erased.erased_company):
+            continue
         _remove_wholes(access, erased)
     ListedErasure.objects.get_or_create(id=entry.id, defaults={"listed_at": entry.listed_at})
     return org is not None
@@ -150,6 +156,22 @@ def _erase_person(access: Access, person_id: UUID) -> None:
 
 
 @in_org
+def _close_company(access: Access, company_id: UUID) -> None:
+    company = lock_company_to_erase(access, company_id)
+    if company and not open_job(ERASE_COMPANY_JOB, company_id).exists():
+        close_company(access, company)
+
+
+@in_org
+def _erase_company_slice(access: Access, company_id: UUID) -> bool:
+    if (company := lock_company_to_erase(access, company_id)) is None:
+        return False
+    for hold in Hold.objects.filter(company=company):  # Or it could not have been erased.
+        release_hold(access, hold.id)
+    return erase_some_of_company(access, company)
+
+
+@in_org
 def _remove_wholes(access: Access, erased: Erased) -> None:
     lock_org(access)
     if erased.revoked_archive:
@@ -163,11 +185,11 @@ def _remove_wholes(access: Access, erased: Erased) -> None:
         delete_org(access)
 
 
-def _finish_erasing_people(org: Org) -> int:
+def _finish_erasing(org: Org) -> int:
     """Returns how many must wait. No worker is running, so a lease from the backup is void."""
     access = Access.operator(org)
     with org_transaction(org.id):
-        waiting = Job.objects.filter(kind=ERASE_JOB, finished_at=None)
+        waiting = Job.objects.filter(kind__in=[ERASE_JOB, ERASE_COMPANY_JOB], finished_at=None)
         job_ids = list(waiting.values_list("id", flat=True))
         waiting.update(due_at=F("created_at"))
     return sum(

@@ -97,7 +97,7 @@ def _conclude(restored: restoring.Restored) -> None:
             for fault in org.faults:
                 say(f"  {fault}", style="red")
     if replayed.people_on_hold:
-        warn(f"People who are closed, but whose erasure must wait: {replayed.people_on_hold}.")
+        warn(f"People and companies whose erasure must wait: {replayed.people_on_hold}.")
     warn(
         "Keys, members, passwords and holds are as they were in the backup: revoke, offboard or "
         "place again any that have changed since."

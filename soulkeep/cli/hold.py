@@ -18,10 +18,13 @@ app = group("Legal holds.")
 def place(
     reason: str,
     user: Annotated[str | None, typer.Option(help="Hold this person's memory.")] = None,
+    company: Annotated[str | None, typer.Option(help="Hold this company's.")] = None,
     scope: Annotated[str | None, typer.Option(help="Hold this scope's.")] = None,
 ) -> None:
-    """Stop erasure of a person's memory, a scope's, or with neither the whole org's."""
-    hold = place_hold(operator(), NewHold.of(reason=reason, user_id=user, scope=scope))
+    """Stop erasure of a person's memory, a company's, a scope's, or else the whole org's."""
+    hold = place_hold(
+        operator(), NewHold.of(reason=reason, user_id=user, company=company, scope=scope)
+    )
     report(HoldOut.of_hold(hold), f"Placed the hold {hold.id}.")
 
 
@@ -30,7 +33,13 @@ def list_holds() -> None:
     """List the holds in force."""
     access = operator()
     found = [HoldOut.of_hold(hold) for hold in fetch(access, visible_holds(access))]
-    columns = {"Id": "id", "Person": "user_id", "Scope": "scope", "Reason": "reason"}
+    columns = {
+        "Id": "id",
+        "Person": "user_id",
+        "Company": "company",
+        "Scope": "scope",
+        "Reason": "reason",
+    }
     report_rows(found, columns, empty="No holds.")
 
 

@@ -10,6 +10,9 @@ from soulkeep.lib.terminal import pointless_option
 
 SoulArgument = Annotated[str, typer.Argument(help="A soul's name, id or DID.")]
 UserOption = Annotated[str | None, typer.Option("--user", help="A person's user id or alias.")]
+CompanyOption = Annotated[
+    str | None, typer.Option(help="The company of --user; or alone, a company's own memory.")
+]
 AllUsersFlag = Annotated[
     bool, typer.Option("--all-users", help="Open everyone's personal memory. This is journaled.")
 ]

@@ -9,6 +9,7 @@ from soulkeep.cli import (
     archive,
     attachment,
     backups,
+    company,
     decision,
     editors,
     engine,
@@ -66,6 +67,7 @@ app.add_typer(attachment.app, name="attachment")
 app.add_typer(knowledge.app, name="knowledge")
 app.add_typer(template.app, name="template")
 app.add_typer(user.app, name="user")
+app.add_typer(company.app, name="company")
 app.add_typer(scope.app, name="scope")
 app.add_typer(key.app, name="key")
 app.add_typer(review.app, name="review")

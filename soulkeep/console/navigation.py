@@ -45,6 +45,7 @@ def _sidebar(access: Access, section: str) -> list[dict[str, Any]]:
         ],
         "Access": [
             ("People", "people", "group", admin),
+            ("Companies", "companies", "domain", reader),
             ("Invites", "invites", "mail", access.may_invite),
             ("Scopes", "scopes", "account_tree", True),
             ("Keys", "keys", "key", True),

@@ -26,6 +26,7 @@ from memory.llm.budget import MOST_COUNTED, Reservation, reserve_tokens
 from memory.llm.endpoints import Endpoint
 from memory.llm.services import endpoint_of, engine_of
 from memory.observe import observe_turns
+from memory.services.joining import join_ahead
 from orgs.access import Access
 from orgs.selectors.access import on_behalf_of
 from orgs.tenancy import org_transaction
@@ -73,6 +74,7 @@ class Prepared:
 
 def prepare(access: Access, body: object) -> Prepared:
     request = ChatRequest.parse(body)
+    join_ahead(access, request.soul, request.asked)
     context, view, dialogue = assemble_context(access, request.soul, request.asked)
     require_changeable(view.one_soul)
     engine = engine_of(access)

@@ -27,6 +27,7 @@ def check(call: Prepared, answer: Answer) -> CheckedReply | None:
         user_input=clipped(without_ours("".join(call.dialogue.said[-1:])), most),
         earlier_replies=earlier or None,
         user_id=asked.user_id,
+        company=asked.company,
         audience=asked.audience,
     )
     try:

@@ -58,10 +58,10 @@ class ChatRequest(NamedTuple):
             "[0-9]{1,10}", own["max_tokens"]
         ):
             own["max_tokens"] = int(own["max_tokens"])
-        if "audience" in fields:
-            if own.get("audience"):
-                raise Invalid.field("audience", "Give it here or in `metadata`, not in both.")
-            own["audience"] = fields.pop("audience")
+        for name in filter(fields.__contains__, ("audience", "company")):
+            if own.get(name):
+                raise Invalid.field(name, "Give it here or in `metadata`, not in both.")
+            own[name] = fields.pop(name)
         given = {"messages": fields.pop("messages", None), "user_id": fields.pop("user", None)}
         asked = ContextRequest.parse(own | given)
         return cls(

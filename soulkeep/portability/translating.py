@@ -9,7 +9,7 @@ from orgs.models import Reviewable
 from soulkeep.lib.errors import Invalid
 from soulkeep.portability.formats import soul as shapes
 from soulkeep.portability.formats.differences import Json
-from soulkeep.portability.formats.marks import EntryMark
+from soulkeep.portability.formats.marks import COMPANY, EntryMark
 from soulkeep.portability.formats.shapes import as_text
 from souls import traits
 from souls.dna import Dna
@@ -43,7 +43,7 @@ def id_in_file(foreign_id: str, public_id: Any) -> str:
 
 def entry_of(memory: Memory, usage: tuple[int, datetime | None]) -> Json:
     person, is_active = memory.space.owner or memory.subject, memory.state == Memory.State.ACTIVE
-    is_discreet = memory.sensitivity != Memory.Sensitivity.NORMAL
+    is_discreet, company = memory.sensitivity != Memory.Sensitivity.NORMAL, memory.space.company
     feeling = {
         "valence": memory.valence,
         "arousal": memory.arousal or 0.0,
@@ -59,7 +59,7 @@ def entry_of(memory: Memory, usage: tuple[int, datetime | None]) -> Json:
             },
             "user_id": person and person.user_id,
             "visibility": Memory.Visibility.PRIVATE if is_discreet else memory.visibility,
-            "scope": memory.space.scopes,
+            "scope": [COMPANY + company.name] if company else memory.space.scopes,
             "salience": 0.5 if memory.salience is None else memory.salience,
             "significance": memory.significance or 0.0,
             "emotion": memory.emotion or None,

@@ -12,7 +12,7 @@ from orgs.models import Person
 from orgs.tenancy import org_transaction
 from tests.cast import all_rows, manage
 from tests.console.visitor import Visitor, text_of
-from tests.marks import PERSONAL, SHARED, rows_holding
+from tests.marks import COMPANY, COMPANYS, PERSONAL, SHARED, rows_holding
 from tests.routes import PARAMETER, pages
 
 pytestmark = pytest.mark.journey
@@ -86,7 +86,7 @@ def leaks(visits, secrets):
 
 
 def test_the_walk_finds_the_marks_when_their_owner_walks(acme, planted, targets):
-    secrets = {PERSONAL, SHARED, planted.ana.user_id, f"slack:{SHARED}"}
+    secrets = {PERSONAL, SHARED, COMPANY, COMPANYS, planted.ana.user_id, f"slack:{SHARED}"}
     secrets |= {value for name in ("invite_id", "key_id", "document_id") for value in targets[name]}
 
     found = leaks(walk(Visitor(planted.ana, acme), targets, planted, posting=False), secrets)
@@ -96,7 +96,8 @@ def test_the_walk_finds_the_marks_when_their_owner_walks(acme, planted, targets)
 
 @pytest.mark.parametrize("role", ["member", "team lead", "reviewer", "another org's owner"])
 def test_an_outsider_learns_and_changes_nothing(acme, globex, planted, targets, superuser, role):
-    secrets = [*planted.hidden, *planted.personal]
+    secrets = [*planted.hidden, *planted.personal, *planted.companys, COMPANY]
+    secrets += targets["company_id"]
     if role == "another org's owner":
         globex.soul()
         visitor, watched = Visitor(globex.owner, globex), [str(acme.org.id)]

@@ -410,3 +410,20 @@ def test_a_stream_with_no_usage_is_charged_for_its_tools_too(acme, model, chat):
     list(chat(said("Rain?"), stream=True, tools=[WEATHER | {"description": "y" * 8000}]))
 
     assert 3000 < acme.owner.get("engine")["engine"]["tokens_today"] < 3600
+
+
+@pytest.mark.parametrize(
+    "named", [{"metadata": {"soulkeep_company": "norvik"}}, {"extra_body": {"company": "norvik"}}]
+)
+def test_a_first_call_joins_the_company_and_the_chat_stays_personal(
+    soul, agent, model, chat, named
+):
+    agent.remember(soul, "Their renewal is in May.", company="norvik")
+
+    chat(said("When is the renewal?"), **named)
+
+    sent = model.asked[-1].text
+    assert "renewal is in May" in sent
+    assert "norvik" not in sent
+    assert len(episodes(agent, soul)) == 1
+    assert agent.contents(soul, "company=norvik") == {"Their renewal is in May."}

@@ -9,7 +9,7 @@ import pytest
 from mcp.shared.exceptions import MCPError
 
 from tests.integrations.test_mcp import connected
-from tests.marks import OFFERED, PERSONAL, SHARED, rows_holding
+from tests.marks import COMPANY, COMPANYS, OFFERED, PERSONAL, SHARED, rows_holding
 
 pytestmark = pytest.mark.journey
 
@@ -61,14 +61,16 @@ def marked(planted, soul):
     return planted
 
 
-def walk(live, caller, planted):
+def walk(live, caller, planted, *, names_company=True):
     async def run():
         # The soul that all of Acme shares, and the one that only HR may know of.
         for soul in (planted.targets["soul"][0], planted.targets["soul"][-1]):
             async with connected(live, caller, f"soul={soul}") as client:
                 exchanges.extend([exchange async for exchange in _readings(client)])
         async with connected(live, caller, "client=walker") as client:
-            exchanges.extend([exchange async for exchange in _calls(client, planted)])
+            exchanges.extend(
+                [exchange async for exchange in _calls(client, planted, names_company)]
+            )
 
     exchanges = []
     asyncio.run(run())
@@ -86,12 +88,13 @@ async def _readings(client):
             yield Exchange(name, "", error.message)
 
 
-async def _calls(client, planted):
+async def _calls(client, planted, names_company):
     fields = {t.name: t.input_schema["properties"] for t in (await client.list_tools()).tools}
     planned = {f"soul_{name}": calls for name, calls in attempts(planted).items()}
     assert planned.keys() == fields.keys(), "Each tool needs an entry in `attempts`."
     souls = [{"soul": planted.targets["soul"][0]}, {"soul": planted.targets["soul"][-1]}]
     aims = [{}, {"user_id": planted.ana.user_id}, {"scope": "org:hr"}]
+    aims += [{"company": COMPANY}] * names_company
     for name, calls in planned.items():
         for call, soul, aim in product(calls, souls if "soul" in fields[name] else [{}], aims):
             if aim.keys() <= fields[name].keys():
@@ -119,6 +122,7 @@ def test_the_walk_finds_the_marks_with_their_owners_key(live, marked):
 
     both = {"soul_recall", "soul_context_assemble", "soul_context_grep", "soul_context_expand"}
     assert showing(PERSONAL) >= both | {"soul_prompt", "soul_edit_core", "soul://memory/core"}
+    assert showing(COMPANYS) == both - {"soul_context_expand"}
     assert showing(SHARED) >= both | {"soul_list", "soul_evolve", "soul_introduction"}
 
 
@@ -128,7 +132,8 @@ def test_another_orgs_owner_learns_and_changes_nothing(live, acme, globex, marke
 
     exchanges = walk(live, globex.owner, marked)
 
-    assert leaks(exchanges, [*marked.common, *marked.hidden, *marked.personal, "acme"]) == []
+    secrets = [*marked.common, *marked.hidden, *marked.personal, *marked.companys, "acme"]
+    assert leaks(exchanges, secrets) == []
     assert rows_holding(superuser, [str(acme.org.id)]) == before
 
 
@@ -143,9 +148,11 @@ def test_a_colleague_learns_and_changes_nothing(live, acme, marked, superuser, i
         hers = {marked.ana.user_id, OFFERED, *marked.targets["report_id"]}
         secrets = [secret for secret in marked.hidden if secret not in hers]
         watched = [marked.targets["memory_id"][-1], marked.targets["node_id"][-1]]
+    secrets, watched = [*secrets, *marked.companys], [*watched, *marked.companys]
     before = rows_holding(superuser, watched)
 
-    exchanges = walk(live, caller, marked)
+    # A service key may name a company, as it may any of its people.
+    exchanges = walk(live, caller, marked, names_company=intruder == "member")
 
     assert leaks(exchanges, secrets) == []
     assert rows_holding(superuser, watched) == before
@@ -155,4 +162,4 @@ def test_a_colleague_learns_and_changes_nothing(live, acme, marked, superuser, i
 def test_no_role_opens_a_members_personal_memory(live, acme, marked, role):
     exchanges = walk(live, acme.member("cy", role=role), marked)
 
-    assert leaks(exchanges, [PERSONAL]) == []
+    assert leaks(exchanges, [PERSONAL, COMPANYS]) == []

@@ -213,6 +213,30 @@ def test_forgetting_everything_of_ones_own_is_replayed_on_any_restored_database(
         assert command("replay-erasures", "--json").json["erasures"] == 0
 
 
+@pytest.mark.parametrize("has_finished", [True, False])
+def test_a_company_that_was_erased_after_the_backup_stays_erased(
+    command, back_up, acme, soul, spare, has_finished
+):
+    agent = acme.service("org:*")
+    agent.remember(soul, "Likes tea.", user_id="kim", company="kowari")
+    agent.remember(soul, "Has a bilby.", company="kowari")
+    hold = acme.owner.post("holds", reason="Case 7", company="kowari") if has_finished else None
+    path = back_up()
+    if hold:
+        acme.owner.delete(f"holds/{hold['id']}")
+    acme.owner.delete("companies/kowari", 202)
+    if has_finished:
+        run_due_jobs()
+
+    with spare.in_use() as restored:
+        assert command("restore", path).code == 0
+
+        assert rows_holding(restored, ["kowari", "bilby"]) == set()
+        assert agent.contents(soul, "user_id=kim") == {"Likes tea."}
+        assert acme.owner.get("journal/verify")["valid"]
+        assert acme.owner.get(f"{soul}/verify")["valid"]
+
+
 def test_an_import_that_waited_at_the_backup_does_not_bring_an_erased_person_back(
     command, back_up, acme, soul, spare
 ):

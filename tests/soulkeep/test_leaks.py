@@ -11,7 +11,7 @@ import pytest
 
 from soulkeep.lib.schemas import as_uuid
 from tests.cast import ANONYMOUS
-from tests.marks import OFFERED, PERSONAL, readable, rows_holding
+from tests.marks import COMPANY, COMPANYS, OFFERED, PERSONAL, readable, rows_holding
 from tests.routes import operations
 
 pytestmark = pytest.mark.journey
@@ -42,10 +42,10 @@ class Exchange(NamedTuple):
     answer: str
 
 
-def walk(caller, planted):
-    """Try each operation on each planted id, plainly and naming Ana or her scope."""
+def walk(caller, planted, *, names_company=True):
+    """Try each operation on each planted id, plainly and naming Ana, her scope or her company."""
     aims = [{}, {"user_id": planted.ana.user_id}, {"scope": "org:hr"}, {"scopes": ["org:hr"]}]
-    aims += [{"apply": True}, {"state": "pending_review"}]
+    aims += [{"apply": True}, {"state": "pending_review"}, *[{"company": COMPANY}] * names_company]
     for operation in operations():
         choices = [planted.targets[name] for _, name in operation.parameters]
         shape = operation.body or operation.query
@@ -79,13 +79,13 @@ def leaks(exchanges, secrets):
 
 
 def test_the_walk_finds_every_mark_with_their_owners_key(planted):
-    secrets = {*planted.hidden, *planted.personal}
+    secrets = {*planted.hidden, *planted.personal, *planted.companys}
 
     assert {secret for secret, _ in leaks(walk(planted.ana, planted), secrets)} == secrets
 
 
 def test_another_orgs_owner_learns_and_changes_nothing(acme, globex, planted, superuser):
-    secrets = [*planted.common, *planted.hidden, *planted.personal, "acme"]
+    secrets = [*planted.common, *planted.hidden, *planted.personal, *planted.companys, "acme"]
     globex.soul()
     before = rows_holding(superuser, [str(acme.org.id)])
 
@@ -108,9 +108,12 @@ def test_a_colleague_learns_and_changes_nothing(acme, planted, superuser, intrud
         secrets = [secret for secret in planted.hidden if secret not in hers]
         # What it writes for her is stored under her id.
         watched = [secret for secret in secrets if secret not in planted.targets["person_id"]]
+    secrets = [*secrets, *planted.companys, COMPANY]
+    watched = [*watched, *planted.companys, *planted.targets["company_id"]]
     before = rows_holding(superuser, watched)
 
-    exchanges = list(walk(caller, planted))
+    # A service key may name a company, as it may any of its people.
+    exchanges = list(walk(caller, planted, names_company=not intruder.startswith("service")))
 
     assert leaks(exchanges, secrets) == []
     assert [e for e in exchanges if e.status >= 500] == []
@@ -124,6 +127,7 @@ def test_no_role_opens_a_members_personal_memory(acme, planted, role):
     # The chain names each memory by id, and says nothing else about it.
     opened = {exchange.operation for _, exchange in leaks(exchanges, [PERSONAL])}
     assert opened == (JOURNALED_EXPORTS if role == "owner" else set())
+    assert {exchange.operation for _, exchange in leaks(exchanges, [COMPANYS])} == opened
     assert [e for e in exchanges if e.status >= 500] == []
 
 

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, ConfigDict, Field, StrictInt
 
 from memory.context.messages import Message
 from memory.context.modes import Mode
-from orgs.schemas import Listeners, Naming
+from orgs.schemas import CompanyNaming, Listeners
 from soulkeep.lib.schemas import Output
 
 ROLES = ("system", "developer", "user", "assistant", "tool", "function")
@@ -29,7 +29,7 @@ def _sendable(message: Message) -> Message:
     return message
 
 
-class ContextRequest(Naming):
+class ContextRequest(CompanyNaming):
     model_config = ConfigDict(
         json_schema_extra={
             "examples": [{"messages": [{"role": "user", "content": "Tea or coffee?"}]}]

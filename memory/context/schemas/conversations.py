@@ -9,14 +9,14 @@ from pydantic import AfterValidator, ConfigDict, Field, StrictInt, model_validat
 from memory.context.compaction import Level
 from memory.context.grep import LONGEST_PATTERN
 from memory.models import Memory
-from orgs.schemas import Naming, ScopeName
+from orgs.schemas import CompanyNaming, ScopeName
 from soulkeep.lib.schemas import Label, Output, Prose, Verbatim, not_blank
 
 DEFAULT_BUDGET = 100_000
 _MOST_TOKENS = 10_000_000
 
 
-class Thread(Naming):
+class Thread(CompanyNaming):
     conversation: Label = Field("default", description="The conversation's name.")
     scope: ScopeName | None = Field(None, description="For a conversation shared with this scope.")
 
@@ -50,7 +50,7 @@ class Grep(Thread):
     limit: Annotated[StrictInt, Field(ge=1, le=200)] = 20
 
 
-class Expansion(Naming):
+class Expansion(CompanyNaming):
     node_id: Label = Field(description="A node's id from assemble, or a message's id.")
     offset: Annotated[StrictInt, Field(ge=0, le=10**9)] = 0
     limit: Annotated[StrictInt, Field(ge=1, le=1000)] = 200

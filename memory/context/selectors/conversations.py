@@ -29,14 +29,15 @@ def messages_in(view: View) -> QuerySet[Memory]:
 
 
 def open_thread(access: Access, reference: str, thread: Thread) -> tuple[View, QuerySet[Memory]]:
-    """Reads from the one space that a write with the same `user_id` and `scope` would go to."""
-    view = open_view(access, reference, thread.user_id)
+    """Reads from the one space that a write to the same thread would go to."""
+    view = open_view(access, reference, thread.user_id, company=thread.company)
+    is_companys = bool(thread.company and not thread.user_id)
     scopes = {thread.scope} if thread.scope else set()
-    if not (scopes or thread.user_id or view.access.person):
+    if not (scopes or thread.user_id or is_companys or view.access.person):
         if not access.is_operator:
             raise Invalid.field("user_id", "A service key must give `user_id` or `scope`.")
         scopes = set(view.one_soul.scopes)
-    owner_id = None if scopes else view.access.person_id
+    owner_id = None if scopes or is_companys else view.access.person_id
     spaces = [s for s in view.spaces if s.owner_id == owner_id and set(s.scopes) == scopes]
     view = view._replace(spaces=spaces)
     return view, messages_in(view).filter(conversation=thread.conversation)

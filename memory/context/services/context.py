@@ -44,7 +44,7 @@ def assemble_context(access: Access, reference: str, asked: ContextRequest) -> A
     dialogue = Dialogue(asked.messages)
     mode = asked.mode or modes.mode_of(dialogue.said)
     with org_transaction(access.org.id):
-        view = open_view(access, reference, asked.user_id, asked.audience)
+        view = open_view(access, reference, asked.user_id, asked.audience, company=asked.company)
         persona, manner, notes = _standing(view, mode)
         pinned = find_in(view.spaces, Q(space__in=view.spaces, is_pinned=True) & view.servable)
         found = [
@@ -104,5 +104,6 @@ def _note(view: View, memory: MemoryOut) -> Note:
     if memory.scope and memory.user_id:
         is_reader = view.access.person and view.access.person.user_id == memory.user_id
         labels.append("about this person" if is_reader else "about one person, perhaps another")
+    labels += ["about their company"] * bool(memory.company)
     labels += [f"said by {memory.speaker}"] * bool(memory.speaker)
     return Note(bucket, blocks.note(memory.content, f"({', '.join(labels)})"), memory.id)

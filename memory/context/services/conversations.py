@@ -42,7 +42,7 @@ def ingest(access: Access, reference: str, new: NewMessage) -> Ingested:
     item = NewMemory.of(layer=TRANSCRIPT, speaker=new.role, **new.model_dump(exclude={"role"}))
     [(message, _)] = remember(access, reference, [item])
     # With a scope, `user_id` is only the subject, and is not whom the totals are counted for.
-    thread = new.model_copy(update={"user_id": None}) if new.scope else new
+    thread = new.model_copy(update={"user_id": None, "company": None}) if new.scope else new
     # Counted after the commit, so that the soul's other writers do not wait for it.
     with org_transaction(access.org.id):
         totals = totals_of(open_thread(access, reference, thread)[1])
@@ -96,7 +96,8 @@ def grep(access: Access, reference: str, asked: Grep) -> Hits:
 
 def expand(access: Access, reference: str, asked: Expansion) -> Expanded:
     with org_transaction(access.org.id, as_snapshot=True):
-        view, ends = open_view(access, reference, asked.user_id), ends_of(asked.node_id)
+        view = open_view(access, reference, asked.user_id, company=asked.company)
+        ends = ends_of(asked.node_id)
         first = messages_in(view).filter(public_id=ends.first).first() if ends else None
         if ends is None or first is None:
             raise NotFound(_NO_NODE)

@@ -94,5 +94,7 @@ def withdrawn_memories(spaces: Iterable[Space]) -> QuerySet[Memory]:
 
 def active_spaces(spaces: QuerySet[Space]) -> QuerySet[Space]:
     """Nothing new is made of what a paused or departing person said, nor in a retired soul."""
-    is_willing = Q(owner=None) | Q(owner__is_paused=False, owner__offboarded_at=None)
+    is_willing = Q(owner=None, company__closed_at=None) | Q(
+        owner__is_paused=False, owner__offboarded_at=None
+    )
     return spaces.filter(is_willing).exclude(soul__lifecycle=Soul.Lifecycle.RETIRED)

@@ -100,6 +100,7 @@ def _tended(view: View, *, is_for_one: bool) -> Q:
     access, in_view = view.access, Q(id__in=[space.id for space in erasable_spaces(view)])
     if is_for_one or (access.member and not access.is_admin):
         return in_view
+    in_view |= Q(company__isnull=False)
     if access.is_admin or (access.key and access.key.acts_for_members):
         return in_view | Q(owner__isnull=False)
     return in_view | Q(owner__isnull=False, owner__account=None)

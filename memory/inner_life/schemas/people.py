@@ -10,7 +10,7 @@ from memory.inner_life.claims import Verdict
 from memory.inner_life.hollowness import REPLIES_COMPARED
 from memory.inner_life.models import FollowUp
 from memory.inner_life.models.people import FollowUpKind
-from orgs.schemas import Listeners, Naming, TimeZone
+from orgs.schemas import CompanyNaming, Listeners, Naming, TimeZone
 from soulkeep.lib.schemas import Moment, Output, Prose
 
 
@@ -50,7 +50,7 @@ class Feedback(Naming):
     rating: FollowUp.Rating
 
 
-class Reply(Naming):
+class Reply(CompanyNaming):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"reply": "You told me that you prefer tea."}]}
     )

@@ -20,8 +20,8 @@ OFTEN = 4
 CORE_CONFIDENCE = 0.8
 DREAMS_TO_RIPEN = 3
 
-# An external person has no review queue, so nothing is proposed in their space.
-_HAS_DECIDER = Q(space__owner=None) | Q(space__owner__account__isnull=False)
+# An external person or a company has no review queue, so nothing is proposed in their space.
+_HAS_DECIDER = Q(space__owner=None, space__company=None) | Q(space__owner__account__isnull=False)
 _DAWN = datetime(1000, 1, 1, tzinfo=UTC)
 
 

@@ -27,7 +27,7 @@ KEPT = timedelta(days=30)
 def check_reply(access: Access, reference: str, asked: Reply) -> CheckedReply:
     language = access.org.language
     with org_transaction(access.org.id):
-        view = open_view(access, reference, asked.user_id, asked.audience)
+        view = open_view(access, reference, asked.user_id, asked.audience, company=asked.company)
         earlier = _earlier_replies(view) if asked.earlier_replies is None else asked.earlier_replies
     found = claims.claims_in(asked.reply, language)
     evidence = [_evidence_for(view, claim) for claim in found[: claims.MOST_CLAIMS]]

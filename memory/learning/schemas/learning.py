@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from memory.schemas import Scopes
-from orgs.schemas import Naming
+from orgs.schemas import CompanyNaming, Naming
 from soulkeep.lib.pages import PageQuery
 from soulkeep.lib.schemas import (
     NOT_SCREENED,
@@ -22,7 +22,7 @@ from soulkeep.lib.schemas import (
 from souls.models import Soul
 
 
-class Sides(Naming):
+class Sides(CompanyNaming):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"user_input": "I use Vim.", "agent_output": "Noted."}]}
     )
@@ -45,7 +45,7 @@ def _storable_messages(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return messages
 
 
-class Circumstances(Naming):
+class Circumstances(CompanyNaming):
     """Whose some words are, and where and when they were said."""
 
     scope: Scopes = Field([], description="Share it with this scope, as being about the person.")

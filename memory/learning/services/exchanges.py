@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 from uuid import UUID
@@ -14,7 +15,7 @@ from memory.learning.schemas.learning import Circumstances, Sides
 from memory.learning.transcripts import Stretch, Turn
 from memory.models import Memory, Space
 from memory.schemas import NewMemory
-from memory.services.spaces import place
+from memory.services.spaces import Placement, place
 from orgs.access import Access
 from orgs.models import Person
 from orgs.selectors.access import serving
@@ -53,7 +54,16 @@ def settings_of(
     soul, member = writable_soul(access, reference), access.member
     own = member.user_id if member and asked.scope else None
     speakers = {user_id: user_id or own for user_id in user_ids}
-    places = [NewMemory.of(content="-", user_id=s, scope=asked.scope) for s in speakers.values()]
+    # Beside a `user_id`, a company is that person's. Others in their chat may be from elsewhere.
+    places = [
+        NewMemory.of(
+            content="-",
+            user_id=speaker,
+            scope=asked.scope,
+            company=asked.company if asked.user_id in {None, user_id} else None,
+        )
+        for user_id, speaker in speakers.items()
+    ]
     try:
         placed = place(access, soul, places)
     except Refusal as refusal:
@@ -61,11 +71,16 @@ def settings_of(
             raise
         raise refusal.field("messages", refusal.errors[0].message) from None
     return {
-        user_id: Setting(
-            serving(access, space.owner or subject) if speaker else access, soul, space, subject
-        )
-        for (user_id, speaker), (space, subject) in zip(speakers.items(), placed, strict=True)
+        user_id: Setting(_for_speaker(access, speaker, placement), soul, *placement)
+        for (user_id, speaker), placement in zip(speakers.items(), placed, strict=True)
     }
+
+
+def _for_speaker(access: Access, speaker: str | None, placement: Placement) -> Access:
+    if speaker:
+        return serving(access, placement.space.owner or placement.subject)
+    # A member who writes for a company is not the one who spoke.
+    return replace(access, person=None) if placement.space.company_id else access
 
 
 def unheard(

@@ -29,7 +29,14 @@ from memory.selectors.spaces import open_view
 from orgs.access import Access
 from orgs.schemas import Naming
 from soulkeep.cli.base import command, fetch, operator, reader, wants_json
-from soulkeep.cli.options import AllUsersFlag, ShareOption, SoulArgument, TimeOption, UserOption
+from soulkeep.cli.options import (
+    AllUsersFlag,
+    CompanyOption,
+    ShareOption,
+    SoulArgument,
+    TimeOption,
+    UserOption,
+)
 from soulkeep.cli.output import labelled, report, report_panel, report_rows, report_table
 from soulkeep.cli.soul import app
 from soulkeep.lib.errors import Invalid
@@ -59,6 +66,7 @@ def observe_exchange(
     agent_output: Reply,
     channel: str = "cli",
     user: UserOption = None,
+    company: CompanyOption = None,
     scope: ShareOption = None,
     domain: str | None = None,
     occurred_at: TimeOption = None,
@@ -70,6 +78,7 @@ def observe_exchange(
         agent_output=agent_output,
         channel=channel,
         user_id=user,
+        company=company,
         scope=scope,
         domain=domain,
         occurred_at=occurred_at,
@@ -242,6 +251,7 @@ def context(
     describes: Annotated[bool, typer.Option("--describe", help="Show its size and dates.")] = False,
     conversation: Annotated[str | None, typer.Option(help="Its name; `default` if none.")] = None,
     user: UserOption = None,
+    company: CompanyOption = None,
     scope: Annotated[str | None, typer.Option(help="For one shared with this scope.")] = None,
 ) -> None:
     """Keep a conversation word for word: for --user alone, or else in the soul's own scope."""
@@ -251,7 +261,7 @@ def context(
         raise Invalid("--ingest needs --role and --content.")
     access = operator()
     soul = soul or _only_soul(access)
-    thread = {"conversation": conversation, "user_id": user, "scope": scope}
+    thread = {"conversation": conversation, "user_id": user, "company": company, "scope": scope}
     result: Output
     if ingest:
         message = NewMessage.of(role=role, content=content, **thread)
@@ -262,7 +272,9 @@ def context(
     elif grep is not None:
         result = conversations.grep(access, soul, Grep.of(pattern=grep, limit=limit, **thread))
     elif expand is not None:
-        node = Expansion.of(node_id=expand, limit=limit, offset=offset, user_id=user)
+        node = Expansion.of(
+            node_id=expand, limit=limit, offset=offset, user_id=user, company=company
+        )
         result = conversations.expand(access, soul, node)
     else:
         result = describe(access, soul, Thread.parse(thread))

@@ -27,11 +27,18 @@ from memory.schemas import (
 from memory.selectors.memories import count_layers, newest_memories
 from memory.services.logged_reads import read_history
 from memory.services.remember import remember
-from orgs.schemas import Naming
+from orgs.schemas import CompanyNaming
 from orgs.selectors.access import on_behalf_of
 from orgs.selectors.oversight import ON_HOLD
 from soulkeep.cli.base import command, fetch, operator, reader, wants_json
-from soulkeep.cli.options import AllUsersFlag, ShareOption, SoulArgument, TimeOption, UserOption
+from soulkeep.cli.options import (
+    AllUsersFlag,
+    CompanyOption,
+    ShareOption,
+    SoulArgument,
+    TimeOption,
+    UserOption,
+)
 from soulkeep.cli.output import report, report_panel, report_rows, report_table
 from soulkeep.cli.soul import app
 from soulkeep.lib.documents import load_json, read_text
@@ -54,6 +61,7 @@ def remember_one(
     ] = SEMANTIC,
     domain: DomainOption = None,
     user: UserOption = None,
+    company: CompanyOption = None,
     scope: ShareOption = None,
     occurred_at: TimeOption = None,
     speaker: str | None = None,
@@ -70,6 +78,7 @@ def remember_one(
         layer=layer,
         domain=domain,
         user_id=user,
+        company=company,
         scope=scope,
         occurred_at=occurred_at,
         speaker=speaker,
@@ -86,7 +95,7 @@ def remember_one(
         "Domain": memory.domain,
         "Importance": memory.importance,
         "Emotion": memory.emotion,
-        "Visible to": memory.scope or memory.user_id,
+        "Visible to": _readers(memory),
         "State": memory.state,
         "Id": memory.id,
     }
@@ -133,6 +142,7 @@ def recall_memories(
     layer: str | None = None,
     domain: DomainOption = None,
     user: UserOption = None,
+    company: CompanyOption = None,
     all_users: AllUsersFlag = False,
 ) -> None:
     """Find memories among the shared ones and those of --user."""
@@ -140,7 +150,13 @@ def recall_memories(
         raise Invalid("Give either a query or --recent N.")
     if query is None and (explain or audience or max_tokens is not None):
         raise Invalid("--explain, --audience and --max-tokens go with a query, not with --recent.")
-    filters = {"user_id": user, "layer": layer, "domain": domain, "min_importance": min_importance}
+    filters = {
+        "user_id": user,
+        "company": company,
+        "layer": layer,
+        "domain": domain,
+        "min_importance": min_importance,
+    }
     found: Sequence[MemoryOut]
     if query is None:
         newest = Filters.of(limit=recent, as_of=as_of, **filters)
@@ -166,10 +182,15 @@ def recall_memories(
 
 
 @command(app)
-def layers(soul: SoulArgument, user: UserOption = None, all_users: AllUsersFlag = False) -> None:
+def layers(
+    soul: SoulArgument,
+    user: UserOption = None,
+    company: CompanyOption = None,
+    all_users: AllUsersFlag = False,
+) -> None:
     """Count memories by layer and domain."""
-    user_id = Naming.of(user_id=user).user_id
-    counts = count_layers(reader(user, all_users), soul, user_id=user_id)
+    named = CompanyNaming.of(user_id=user, company=company)
+    counts = count_layers(reader(user, all_users), soul, **dict(named))
     rows = [
         (layer, *count) for layer, domains in counts.layers.items() for count in domains.items()
     ]
@@ -186,6 +207,7 @@ def supersede(
     emotion: Annotated[str | None, typer.Option("--emotion", "-e")] = None,
     layer: Annotated[str | None, typer.Option("--type", "-t", help="By default, the same.")] = None,
     user: UserOption = None,
+    company: CompanyOption = None,
 ) -> None:
     """Correct a memory. The old version stays in its history."""
     correction = Correction.of(
@@ -195,14 +217,18 @@ def supersede(
         emotion=emotion,
         layer=layer,
         user_id=user,
+        company=company,
     )
     _show_state(memories.supersede(operator(), soul, old_id, correction))
 
 
 @command(app)
-def history(soul: SoulArgument, memory_id: UUID, user: UserOption = None) -> None:
+def history(
+    soul: SoulArgument, memory_id: UUID, user: UserOption = None, company: CompanyOption = None
+) -> None:
     """Show every version of a memory."""
-    found = read_history(operator(), soul, memory_id, Naming.of(user_id=user).user_id)
+    named = CompanyNaming.of(user_id=user, company=company)
+    found = read_history(operator(), soul, memory_id, **dict(named))
     columns = {"Id": "id", "Memory": "content", "State": "state", "Why": "correction_reason"}
     report_rows(found.versions, columns | {"When": "recorded_at"}, empty="")
 
@@ -217,9 +243,12 @@ def mark(
     pinned: Annotated[bool | None, typer.Option("--pin/--unpin")] = None,
     sensitivity: Memory.Sensitivity | None = None,
     user: UserOption = None,
+    company: CompanyOption = None,
 ) -> None:
     """Pin, retire or quarantine a memory, or set its sensitivity."""
-    change = MemoryChange.of(state=state, pinned=pinned, sensitivity=sensitivity, user_id=user)
+    change = MemoryChange.of(
+        state=state, pinned=pinned, sensitivity=sensitivity, user_id=user, company=company
+    )
     _show_state(memories.change_memory(operator(), soul, memory_id, change))
 
 
@@ -242,12 +271,20 @@ def forget(
     apply: Annotated[bool, typer.Option("--apply", help="Without it, this is a preview.")] = False,
     confirmed: Annotated[bool, typer.Option("--confirm", help="Do not ask first.")] = False,
     user: UserOption = None,
+    company: CompanyOption = None,
 ) -> None:
     """Erase shared memories, or those of --user, for good."""
     if confirmed and not apply:
         raise Invalid("--confirm goes with --apply.")
     access = operator()
-    asked = {"id": memory_id, "query": query, "entity": entity, "before": before, "user_id": user}
+    asked = {
+        "id": memory_id,
+        "query": query,
+        "entity": entity,
+        "before": before,
+        "user_id": user,
+        "company": company,
+    }
     with working("Looking…"):
         result = forgetting.forget(access, soul, Forgetting.parse(asked | {"apply": confirmed}))
     if apply and not confirmed and (result.count or result.also):
@@ -270,6 +307,10 @@ def _with_upstream_keys(memory: MemoryOut) -> dict[str, object]:
     return {"type": tier, "created": memory.recorded_at, **memory.model_dump()}
 
 
+def _readers(memory: MemoryOut) -> object:
+    return f"company {memory.company}" if memory.company else memory.scope or memory.user_id
+
+
 def _print_memories(memories: Sequence[MemoryOut], *, full: bool) -> None:
     def text(memory: MemoryOut) -> str:
         fits = full or len(memory.content) <= PREVIEW_CHARACTERS
@@ -282,10 +323,7 @@ def _print_memories(memories: Sequence[MemoryOut], *, full: bool) -> None:
 
     print_table(
         ["Memory", "Layer", "Importance", "Visible to", "When", "Id"],
-        [
-            (text(m), m.layer, m.importance, m.scope or m.user_id, m.occurred_at, m.id)
-            for m in memories
-        ],
+        [(text(m), m.layer, m.importance, _readers(m), m.occurred_at, m.id) for m in memories],
         empty="No memories found.",
     )
 

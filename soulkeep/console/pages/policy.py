@@ -69,7 +69,11 @@ class RetentionForm(Form):
     )
 
     def prepare(self, access: Access) -> None:
-        kinds = [("personal", "Everyone's personal memory"), ("conversations", "All conversations")]
+        kinds = [
+            ("personal", "Everyone's personal memory"),
+            ("companies", "Every company's memory"),
+            ("conversations", "All conversations"),
+        ]
         self.offer("scope", kinds + scope_choices(access, Level.MANAGE))
 
 
@@ -94,6 +98,7 @@ class RemoveRetention(AboutPolicy, Action):
 class HoldForm(Form):
     reason = forms.CharField(help_text="Only admins see this.")
     user_id = forms.CharField(label="A person's address or id", required=False)
+    company = forms.CharField(label="Or a company", required=False)
     scope = forms.ChoiceField(label="Or a scope", required=False)
 
     def prepare(self, access: Access) -> None:
@@ -102,7 +107,7 @@ class HoldForm(Form):
 
 class PlaceHold(AboutPolicy, FormPage[HoldForm]):
     title, button, form_class = "Place a legal hold", "Place hold", HoldForm
-    lead = "Nothing that it covers can be erased. With no person or scope, it covers the whole org."
+    lead = "Nothing that it covers can be erased. If it names nothing, it covers the whole org."
 
     def submit(self, form: HoldForm) -> HttpResponse:
         place_hold(self.access, NewHold.parse(form.given(*form.fields)))

@@ -82,6 +82,7 @@ def job_name(kind: str) -> str:
         "consolidate": "Ask the model to condense a seed",
         "follow_up": "Plan follow-ups",
         "raise_follow_up": "Raise a follow-up",
+        "erase_company": "Erase a company",
         "erase_person": "Erase a person",
         "mail_digest": "Mail a reviewer's digest",
         "mail_outcomes": "Mail the outcome of proposals",

@@ -16,7 +16,7 @@ from memory.recall.search import recall
 from memory.schemas import MOST_RECALLED, Layer, NewMemory, RecallQuery, Scopes, Selection
 from memory.services.remember import remember
 from orgs.access import Access
-from orgs.schemas import Listeners
+from orgs.schemas import CompanyNaming, Listeners
 from soulkeep.lib.schemas import Label, Prose, Text
 from soulkeep.mcp.tools.base import Answer, ForPerson, OfSoul, Tools, given
 
@@ -25,7 +25,7 @@ tools = Tools()
 # The rest of a memory would cost the agent more tokens than it is worth.
 _RECALLED = {
     *("id", "layer", "domain", "content", "importance", "emotion", "user_id"),
-    *("scope", "occurred_at", "source"),
+    *("company", "scope", "occurred_at", "source"),
 }
 
 
@@ -33,7 +33,7 @@ class Observe(Exchange, OfSoul):
     channel: Label | None = "mcp"
 
 
-class Remember(ForPerson):
+class Remember(CompanyNaming, OfSoul):
     content: Prose
     importance: Annotated[StrictInt, AfterValidator(lambda n: min(max(n, 1), 10))] = Field(
         5, description="From 1 to 10."
@@ -50,7 +50,7 @@ class Recall(Selection, OfSoul):
     audience: Listeners = []
 
 
-class Forget(ForPerson):
+class Forget(CompanyNaming, OfSoul):
     query: Text = Field(description="Memories that hold every one of these words.")
     confirm: StrictBool = Field(False, description="Without it, this only counts them.")
 

@@ -1,5 +1,6 @@
 """What Soulkeep adds to a `.soul` file, under the key `soulkeep`. Other readers ignore it."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -7,20 +8,27 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from memory.models import Memory
 from memory.schemas import Scopes
 from orgs.models import Reviewable
-from orgs.schemas import ScopeName, TimeZone, UserId, Values
+from orgs.schemas import CompanyName, ScopeName, TimeZone, UserId, Values
 from soulkeep.lib.schemas import Label, Metadata, storable_json
 from soulkeep.portability.formats.shapes import Count, Name, Percent, String, UtcTime
 from souls.axioms import Axioms
 from souls.models import Temper
 from souls.rapport import Rapport
 
-VERSION = 1
+# A file is of version 2 only if it has a company's memory, which an older release would share.
+VERSION = 2
+# With a name, it stands for a company among scopes. No reader takes it for a scope of its own.
+COMPANY = "soulkeep:company:"
 Valence = Annotated[float, Field(ge=-1, le=1)]
 Number = Annotated[Count, Field(description="A memory's place in the file, oldest first.")]
 
 
 def _rapport(stored: dict[str, Any]) -> dict[str, Any]:
     return Rapport.model_validate(stored).model_dump(mode="json", exclude_unset=True)
+
+
+def company_among(scopes: Sequence[str]) -> str | None:
+    return next((s.removeprefix(COMPANY) for s in scopes if s.startswith(COMPANY)), None)
 
 
 class Mark(BaseModel):
@@ -75,6 +83,11 @@ class MutationMark(Mark):
 class SpaceMark(Mark):
     user_id: UserId | None = None
     scopes: Scopes = []
+    company_name: CompanyName | None = Field(
+        None,
+        description="Whose space it is; or beside `user_id`, that person's company.",
+        exclude_if=lambda name: name is None,
+    )
 
 
 class AttachmentMark(Mark):
@@ -83,7 +96,7 @@ class AttachmentMark(Mark):
 
 
 class SoulMark(Mark):
-    version: Annotated[int, Field(ge=1, le=VERSION)] = VERSION
+    version: Annotated[int, Field(ge=1, le=VERSION)] = 1
     time_zone: TimeZone | None = Field(None, description="Of the times that have no offset.")
     scope: ScopeName | None = None
     template: Name = ""

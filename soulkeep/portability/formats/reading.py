@@ -73,6 +73,7 @@ class SoulFile:
         places: list[soul.Address | SpaceMark] = [*self.addresses, *self.mark.spaces]
         usual = [[], [self.mark.scope]]
         has_narrow_place = any(at.user_id or list(at.scopes) not in usual for at in places)
+        has_narrow_place |= any(space.company_name for space in self.mark.spaces)
         return has_narrow_place or self.has_private_entries or bool(self.document.bonds_per_user)
 
     @property

@@ -57,11 +57,14 @@ class Records:
         if not isinstance(record, dict):
             raise Invalid("must be an object with named fields.")
         fields, others = dict[str, Any](), {}
+        # Only a company's memory as we give it out. Any other `company` is a label of the file's.
+        is_companys = (record.get("user_id", ""), record.get("scope")) == (None, [])
+        known = NewMemory.model_fields.keys() - (set() if is_companys else {"company"})
         for name in sorted(record, key=lambda name: _normal(name) in SYNONYMS):
             field, value = _field(name), record[name]
             if value is None or value == "":
                 continue
-            if field in NewMemory.model_fields and field not in fields:
+            if field in known and field not in fields:
                 fields[field] = _typed(field, value) if is_text else value
             else:
                 others[name] = value

@@ -9,11 +9,12 @@ from governance.copies.models import Original
 from memory.models import Item
 from orgs.screening import Screen
 from soulkeep.lib.credentials import REDACTED
+from soulkeep.portability.formats.marks import COMPANY
 from soulkeep.portability.formats.shapes import parse_json
 from souls.models import OrgTemplate
 
 # Redacting two people's names would make them one.
-_PEOPLE = {"user_id", "bonded_to", "bonds", "people"}
+_PEOPLE = {"user_id", "bonded_to", "bonds", "people", "company_name"}
 _BY_PERSON = "bonds_per_user"
 _IDS = {"id", "superseded_by", "general_event_id", "episode_ids"}
 
@@ -30,7 +31,12 @@ def screened_tree(screen: Screen, value: Any, where: str, key: str = "") -> Any:
         }
     # An id of sixteen digits can pass for a card number.
     is_numeric_id = key in _IDS and str(value).isdigit()
-    return value if is_numeric_id else screen.value(value, f"{where}, {key}" if key else where)
+    is_company = key == "scope" and str(value).startswith(COMPANY)
+    return (
+        value
+        if is_numeric_id or is_company
+        else screen.value(value, f"{where}, {key}" if key else where)
+    )
 
 
 def screened_file(screen: Screen, content: bytes, name: str) -> bytes:

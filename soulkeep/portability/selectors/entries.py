@@ -27,7 +27,7 @@ from soulkeep.portability.rows import dump_row
 class Entries:
     def __init__(self, view: View, zone: tzinfo, *, is_whole: bool) -> None:
         self._zone, self._is_whole = zone, is_whole
-        in_order = sorted(view.spaces, key=lambda s: (s.scopes, s.owner.user_id if s.owner else ""))
+        in_order = sorted(view.spaces, key=_in_order)
         self.spaces = {space.id: space for space in in_order}
         seen = Q(space__in=view.spaces) if is_whole else view.inspectable
         self._memories = Memory.objects.filter(seen)
@@ -111,6 +111,11 @@ class Entries:
             document=self.numbers[Document].get(memory.document_id),
         )
         return shapes.Entry.written(entry, self._zone) | {MARK: mark}
+
+
+def _in_order(space: Space) -> tuple[list[str], str, str]:
+    owner, company = space.owner, space.company
+    return space.scopes, owner.user_id if owner else "", company.name if company else ""
 
 
 def _numbered(keys: Any) -> dict[Any, int]:

@@ -31,7 +31,7 @@ from soulkeep.portability.formats import chains, markdown
 from soulkeep.portability.formats import soul as shapes
 from soulkeep.portability.formats.archive import ArchiveWriter
 from soulkeep.portability.formats.differences import MARK, Json, restored
-from soulkeep.portability.formats.marks import MutationMark, SoulMark, TemperMark
+from soulkeep.portability.formats.marks import VERSION, MutationMark, SoulMark, TemperMark
 from soulkeep.portability.rows import AnyRow
 from soulkeep.portability.selectors import growth
 from soulkeep.portability.selectors.entries import Entries
@@ -149,8 +149,12 @@ class SoulWriting:
         soul = self._soul
         attachment = Attachment.objects.filter(soul=soul).first() if self._is_whole else None
         people = Person.objects.filter(id__in=attachment.people if attachment else [])
+        spaces = self.entries.spaces.values()
+        affiliated = Person.objects.filter(id__in=[space.owner_id for space in spaces])
+        companies = dict(affiliated.exclude(company=None).values_list("id", "company__name"))
         return SoulMark.model_validate(
             {
+                "version": VERSION if any(space.company_id for space in spaces) else 1,
                 **{
                     name: getattr(soul, name)
                     for name in ("scope", "template", "skills", "axioms", "seed_domains", "valence")
@@ -158,8 +162,14 @@ class SoulWriting:
                 "time_zone": str(self._zone),
                 "human": human,
                 "spaces": [
-                    {"user_id": space.owner and space.owner.user_id, "scopes": space.scopes}
-                    for space in self.entries.spaces.values()
+                    {
+                        "user_id": space.owner and space.owner.user_id,
+                        "scopes": space.scopes,
+                        "company_name": space.company.name
+                        if space.company
+                        else space.owner_id and companies.get(space.owner_id),
+                    }
+                    for space in spaces
                 ],
                 "attachment": {
                     "is_held": attachment.is_held if attachment else False,

@@ -1,4 +1,4 @@
-"""Finding, for the people and scopes that a file names, their places in this org."""
+"""Finding, for the people, companies and scopes that a file names, their places in this org."""
 
 from collections.abc import Mapping, Sequence
 from uuid import UUID
@@ -7,16 +7,19 @@ from memory.models import Space
 from memory.schemas import NewMemory
 from memory.services.spaces import Placement
 from orgs.access import Access
-from orgs.models import Person, Scope
-from orgs.schemas import Naming
+from orgs.locks import lock_against_erasure
+from orgs.models import Company, Person, Scope
+from orgs.schemas import CompanyNaming, Naming
 from orgs.scopes import placed_in
 from orgs.selectors.access import person_named
+from orgs.services.companies import affiliate, get_or_create_company, require_open
 from orgs.services.jobs import open_job
 from orgs.services.members import ERASE_JOB
 from orgs.services.people import get_or_create_person
 from orgs.services.scopes import add_nodes
 from soulkeep.lib.errors import Conflict, Invalid
 from soulkeep.lib.prepared import insert
+from soulkeep.portability.formats.marks import COMPANY, SpaceMark, company_among
 from souls.models import Soul
 
 
@@ -51,6 +54,21 @@ class People:
                 )
         return self.met[name]
 
+    def put_in(self, person: Person, company: str) -> None:
+        """Only one who is new here: a file may be older than another's leaving."""
+        if person.id in self._new:
+            affiliate(self._access, person, self.company(company))
+
+    def company(self, name: str) -> Company:
+        try:
+            CompanyNaming.of(company=name)
+        except Invalid as fault:
+            raise Invalid.field("file", f"One of its entries' {fault.detail}") from None
+        company = get_or_create_company(self._access, name)
+        lock_against_erasure(self._access, None, companies=[company.id])
+        require_open(company)
+        return company
+
     @property
     def ids(self) -> list[UUID]:
         return sorted({person.id for person in self.met.values()})
@@ -82,18 +100,33 @@ class Addresses:
         """An owner outweighs a scope, being the narrower of the two."""
         person = self._people.named(user_id) if user_id and user_id.strip() else None
         owner = None if is_shared else person
+        company = None
         if owner:
             scopes = []
+        elif (name := company_among(scopes)) is not None:
+            company, person, scopes = self._people.company(name), None, []
         elif not are_scopes(scopes) or not scopes or list(scopes) == [self._former_scope]:
             scopes = self._soul.scopes
-        key = (owner.id if owner else None, tuple(sorted(set(scopes))))
+        holder = owner or company
+        key = (holder.id if holder else None, tuple(sorted(set(scopes))))
         if key not in self._spaces:
             self.added_nodes += add_nodes(self._access, scopes)
             self._spaces[key] = Space(
-                org=self._access.org, soul=self._soul, owner=owner, **placed_in(scopes)
+                org=self._access.org,
+                soul=self._soul,
+                owner=owner,
+                company=company,
+                **placed_in(scopes),
             )
             insert([self._spaces[key]])
         return Placement(self._spaces[key], subject=None if owner else person)
+
+    def marked(self, mark: SpaceMark) -> Space:
+        name = mark.company_name
+        space = self.place(mark.user_id, [COMPANY + name] if name else mark.scopes, False).space
+        if space.owner and name:
+            self._people.put_in(space.owner, name)
+        return space
 
 
 def are_scopes(scopes: Sequence[str]) -> bool:

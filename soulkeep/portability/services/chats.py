@@ -39,6 +39,7 @@ def _chats(path: Path) -> Iterator[tuple[int, Exchange]]:
                 if not (
                     chat.user_id
                     or chat.scope
+                    or chat.company
                     or all(s.user_id for s in stretches_of(turns_of(chat.messages)))
                 ):
                     raise Invalid.field(

@@ -23,6 +23,7 @@ from soulkeep.lib.errors import Conflict, Invalid
 from soulkeep.lib.uploads import Incoming
 from soulkeep.portability import translating
 from soulkeep.portability.files.containers import Members
+from soulkeep.portability.formats.marks import company_among
 from soulkeep.portability.formats.reading import SoulFile
 from soulkeep.portability.formats.recognising import recognise
 from soulkeep.portability.schemas import ImportedSoul, SoulImport
@@ -202,7 +203,11 @@ def _is_taken(name: str) -> bool:
 
 
 def _placings(file: SoulFile, soul: Soul) -> Iterator[str]:
-    ownerless = {at: count for at, count in file.addresses.items() if not at.user_id}
+    ownerless = {
+        at: count
+        for at, count in file.addresses.items()
+        if not (at.user_id or company_among(at.scopes))
+    }
     if count := sum(count for at, count in ownerless.items() if not at.scopes):
         yield (
             f"Ownerless entries, now shared with the soul's own scope, {soul.scope}: {count:,}. "

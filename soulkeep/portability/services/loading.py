@@ -50,7 +50,7 @@ class Loading:
             address: (addresses.place(*address), are_scopes(address[1]))
             for address in file.addresses
         }
-        spaces = [addresses.place(s.user_id, s.scopes, False).space for s in file.mark.spaces]
+        spaces = list(map(addresses.marked, file.mark.spaces))
         # For each model, from a number in the file to a row here.
         self._rows: dict[Any, dict[int, Any]] = defaultdict(dict)
         self._rows[Space] = {number: space.id for number, space in enumerate(spaces, start=1)}
@@ -101,7 +101,7 @@ class Loading:
         memory, mark = translating.memory_of(entry, self._now), entry.soulkeep
         (memory.space, memory.subject), has_valid_scopes = self._places[entry.address]
         memory.org_id = self._access.org.id
-        if not (has_valid_scopes or memory.space.owner_id):
+        if memory.space.scopes and not has_valid_scopes:
             memory.visibility = Memory.Visibility.PRIVATE
         if mark:
             memory.public_id = self.public_id(mark.number)

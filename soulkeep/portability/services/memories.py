@@ -33,7 +33,7 @@ from soulkeep.portability.services.loading import AT_ONCE
 from souls.models import Soul
 from souls.selectors.souls import writable_soul
 
-Address = tuple[str | None, tuple[str, ...]]
+Address = tuple[str | None, tuple[str, ...], str | None]
 
 
 def import_memories(
@@ -61,7 +61,7 @@ def import_memories(
             check_known(asked.users)
         waiting = _store(access, soul, spool, list(addresses))
         transaction.set_rollback(asked.dry_run)
-    unplaced = addresses[None, ()]
+    unplaced = addresses[None, (), None]
     where = f"shared with the soul's own scope, {soul.scope}" if access.is_admin else "your own"
     notes = {
         f"Records with no user_id or scope, which are now {where}: {unplaced:,}.": unplaced,
@@ -73,7 +73,7 @@ def import_memories(
     }
     return Imported(
         imported=dict(layers),
-        people=len({user_id for user_id, _ in addresses if user_id}),
+        people=len({user_id for user_id, _, _ in addresses if user_id}),
         warnings=list(filter(notes.get, notes)),
         dry_run=asked.dry_run,
     )
@@ -86,7 +86,7 @@ def _checked(access: Access, records: Records, asked: MemoryImport) -> Iterator[
     for where, item in counted(records, "Reading memories", total):
         placed = (
             {"user_id": asked.users.get(item.user_id or "", item.user_id)}
-            if item.user_id or item.scope
+            if item.user_id or item.scope or item.company
             else usual
         )
         moment = item.occurred_at and in_zone(item.occurred_at, zone)
@@ -94,14 +94,15 @@ def _checked(access: Access, records: Records, asked: MemoryImport) -> Iterator[
 
 
 def _address(item: NewMemory) -> Address:
-    return item.user_id, tuple(item.scope)
+    return item.user_id, tuple(item.scope), item.company
 
 
 def _store(access: Access, soul: Soul, spool: Spool, addresses: list[Address]) -> int:
     """Returns how many wait for review."""
     placer = Access.operator(access.org) if access.is_admin else access
     samples = [
-        NewMemory.of(content="-", user_id=user, scope=list(scopes)) for user, scopes in addresses
+        NewMemory.of(content="-", user_id=user, scope=list(scopes), company=company)
+        for user, scopes, company in addresses
     ]
     try:
         places = dict(zip(addresses, place(placer, soul, samples), strict=True))

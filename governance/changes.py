@@ -24,7 +24,7 @@ from soulkeep.lib.errors import Conflict, Forbidden
 from souls import traits
 from souls.models import Mutation, Relationship, Soul, TrustChain
 from souls.schemas import NewMutation
-from souls.selectors.evolution import current_value, may_decide, numbered_version
+from souls.selectors.evolution import current_value, is_stale, may_decide, numbered_version
 from souls.selectors.souls import require_changeable
 from souls.services import proposals
 from souls.services.chain import sign_on_chain, signed_humans
@@ -136,7 +136,7 @@ def _propose(access: Access, soul: Soul, field: str, value: Any) -> Mutation:
 def _apply(access: Access, mutation: Mutation, reason: str) -> None:
     """The soul's rules, and the limits, may have changed since it was proposed."""
     soul, trait, value = mutation.soul, mutation.trait, mutation.new_value
-    if mutation.old_value != current_value(soul, trait, mutation.person):
+    if is_stale(soul, mutation):
         raise Conflict("This proposal is stale: the trait has changed since it was made.")
     fields = _fields_for(soul, trait, value)
     settle(access, mutation, Status.APPROVED, reason)

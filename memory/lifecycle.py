@@ -1,7 +1,7 @@
 """The lifecycle gate: the only code that changes a memory's state or marks, or deletes it.
 
-It applies, in order: the grant, legal holds, what was derived, the indexes, the erasure list and
-the signed record.
+A change meets the grant and the pause, reaches what was derived, and is signed. A deletion meets
+the legal holds, takes what was derived, leaves the indexes, is signed and joins the erasure list.
 """
 
 from collections import defaultdict
@@ -11,15 +11,18 @@ from datetime import datetime
 from typing import Any, Self
 from uuid import UUID
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from memory.fingerprints import fingerprint_of
 from memory.models import Document, Memory, Review, Source, Space, Trace
+from memory.models.memories import NEVER_SERVED
 from memory.selectors.derivations import (
-    ids_drawn_from,
+    hanging_from,
     left_unsupported,
     obstacle_to_restoring,
+    spaces_of_copies,
+    under_pins,
     with_derived,
 )
 from memory.selectors.oversight import on_hold
@@ -65,22 +68,23 @@ class Changing:
     def end(self, memories: Sequence[Memory], state: State) -> None:
         """Stop serving them, and with them their copies and whatever rested on them alone."""
         self._require_grant(memories, is_for_writers=state != State.QUARANTINED)
+        _lock_copies(memories)
         # One moment for all, by which a restore knows what went with them.
         now = timezone.now()
         self._update(memories, state=state, ended_at=now)
-        self.follow(memories, now)
+        self._follow(memories, now)
 
-    def follow(self, ended: Sequence[Memory], moment: datetime) -> None:
+    def _follow(self, ended: Sequence[Memory], moment: datetime) -> None:
         """Carry the end of these to what was derived from them, at any depth."""
         while ended:
             ids = [memory.id for memory in ended]
-            links = Source.objects.filter(memory__in=ids_drawn_from(ids)).exclude(
-                source__state=State.ACTIVE
-            )
+            derived = _read(hanging_from(ids) | _corrections_of(ids))
+            links = Source.objects.filter(memory__in=derived).exclude(source__state=State.ACTIVE)
             unsupported = left_unsupported(ids, set(links.values_list("source", flat=True)))
-            derived = _locked(Q(id__in=unsupported) | Q(origin__in=ids))
-            corrections = Memory.objects.filter(replaces__in=ids, state=State.PENDING_REVIEW)
-            self._withdraw([*derived, *corrections])
+            derived = [
+                m for m in derived if m.id in unsupported or {m.origin_id, m.replaces_id} & set(ids)
+            ]
+            self._withdraw(derived)
             state = State.QUARANTINED if ended[0].state == State.QUARANTINED else State.RETIRED
             ended = [memory for memory in derived if memory.state == State.ACTIVE]
             self._update(ended, state=state, ended_at=moment)
@@ -91,9 +95,9 @@ class Changing:
         if verdict != State.ACTIVE:
             self._update(waiting, state=verdict)
             return
-        require_unpaused({m.space.owner or m.subject for m in waiting if not m.replaces_id})
+        require_unpaused({m.space.owner or m.subject for m in waiting})
         self._update(waiting, state=verdict, recorded_at=timezone.now())  # Known only from now.
-        if replaced := _locked(Q(id__in=[m.replaces_id for m in waiting], state=State.ACTIVE)):
+        if replaced := _read(Q(id__in=[m.replaces_id for m in waiting], state=State.ACTIVE)):
             self.end(replaced, State.SUPERSEDED)
 
     def restore(self, memory: Memory) -> None:
@@ -102,18 +106,18 @@ class Changing:
         if memory.state not in RESTORABLE:
             raise Conflict("Only a retired or quarantined memory can be restored.")
         require_unpaused([memory.space.owner or memory.subject])
-        if obstacle := obstacle_to_restoring(memory):
+        if obstacle := obstacle_to_restoring(self._access, memory):
             raise Conflict(obstacle)
         if memory.ended_at is None:  # Quarantined by its reviewer, and so never served.
             self.decide([memory], State.ACTIVE)
             return
+        _lock_copies([memory])
         moment, restored = memory.ended_at, [memory]
         while restored:
             self._update(restored, state=State.ACTIVE, ended_at=None)
             ids = [each.id for each in restored]
-            derived = Q(id__in=ids_drawn_from(ids)) | Q(origin__in=ids)
-            went_too = _locked(derived & Q(state__in=RESTORABLE, ended_at=moment))
-            restored = [each for each in went_too if not obstacle_to_restoring(each)]
+            went_too = _read(hanging_from(ids) & Q(state__in=RESTORABLE, ended_at=moment))
+            restored = [each for each in went_too if not obstacle_to_restoring(self._access, each)]
 
     def pin(self, memory: Memory, is_pinned: bool) -> None:
         self._require_grant([memory])
@@ -130,11 +134,10 @@ class Changing:
             raise Conflict("Its owner has marked the original as more sensitive than that.")
         self._update([memory], sensitivity=sensitivity)
         self._update([memory], fingerprint=fingerprint_of(memory))
-        raised = [memory]
+        _lock_copies(raised := [memory])
         while raised:
             ids = [each.id for each in raised]
-            derived = Q(id__in=ids_drawn_from(ids)) | Q(origin__in=ids)
-            raised = _locked(derived & Q(sensitivity__in=lower))
+            raised = _read((hanging_from(ids) | _corrections_of(ids)) & Q(sensitivity__in=lower))
             self._update(raised, sensitivity=sensitivity, fingerprint=None)
 
     def archive(self, ids: Sequence[int]) -> None:
@@ -142,9 +145,13 @@ class Changing:
         if ids:
             self.signed["count"] = Memory.ungated.filter(id__in=ids).update(is_archived=True)
 
-    def attest(self, memories: Sequence[Memory]) -> None:
-        """Sign their marks as they stand."""
+    def catch_up(self, memories: Sequence[Memory]) -> None:
+        """For memories of format 1, which signed no marks and took nothing with an expiry."""
+        self._require_grant(memories)
         self._digests |= {str(memory.public_id): [memory.marks_digest] * 2 for memory in memories}
+        if expired := [memory for memory in memories if memory.state == State.EXPIRED]:
+            kept = under_pins()
+            self._follow([memory for memory in expired if memory.id not in kept], timezone.now())
 
     def _require_grant(self, memories: Sequence[Memory], *, is_for_writers: bool = False) -> None:
         """A personal space is in view only for its owner, or for whoever serves them."""
@@ -176,14 +183,17 @@ class Changing:
             Memory.ungated.filter(id__in=[memory.id for memory in chunk]).update(**fields)
 
 
-def _locked(which: Q) -> list[Memory]:
-    """A copy is in a shared space, whose lock comes after that of its personal original."""
-    found = Memory.objects.filter(which).select_related("space")
-    memories = list(found)
-    if copies := [memory.space for memory in memories if memory.origin_id]:
-        lock_spaces(copies)
-        return list(found.all())
-    return memories
+def _read(which: Q) -> list[Memory]:
+    return list(Memory.objects.filter(which).select_related("space"))
+
+
+def _corrections_of(ids: Collection[int]) -> Q:
+    return Q(replaces__in=ids, state=State.PENDING_REVIEW)
+
+
+def _lock_copies(memories: Sequence[Memory]) -> None:
+    """They are in shared spaces, whose locks come after that of a personal original."""
+    lock_spaces(spaces_of_copies([memory.id for memory in memories if memory.space.owner_id]))
 
 
 class Deletion:
@@ -280,10 +290,12 @@ class Deletion:
 
 
 def _recount(document_ids: Collection[UUID]) -> None:
-    served = Count("passages", filter=~Q(passages__state__in=Memory.NEVER_SERVED))
-    documents = Document.objects.filter(id__in=document_ids)
-    for document in documents.annotate(left=Count("passages"), served=served):
-        if document.left:
-            documents.filter(id=document.id).update(passage_count=document.served or document.left)
+    for document_id in document_ids:
+        passages, document = (
+            Memory.objects.filter(document=document_id),
+            Document.objects.filter(id=document_id),
+        )
+        if left := passages.exclude(NEVER_SERVED).count() or passages.count():
+            document.update(passage_count=left)
         else:
             document.delete()

@@ -30,6 +30,7 @@ from orgs.services.quotas import reserve_quota
 from orgs.services.records import journal
 from orgs.services.reviews import proposed_by
 from soulkeep.lib.errors import Forbidden
+from soulkeep.lib.gated import refuse
 from soulkeep.lib.prepared import insert, insert_ungated
 from soulkeep.lib.progress import counted
 from souls.models import Soul
@@ -37,6 +38,17 @@ from souls.services.chain import sign_on_chain
 
 Kind = Review.Kind
 State = Memory.State
+
+
+_LINKS = {
+    "origin_id",
+    "replaces_id",
+    "overtaken_by_id",
+    "document_id",
+    "line",
+    "ended_at",
+    "fingerprint",
+}
 
 
 class Origin(Enum):
@@ -85,7 +97,9 @@ class Writing:
         for space in {memory.space for memory in drafts}:
             self._require_grant(space, origin, kind)
         require_unpaused(self._people_in(drafts, kind))
-        _screen(Screen.of(self.access.org), drafts)
+        # A caller's own words in one of these met the policy as its input; the rest is inherited.
+        is_inherited = origin == Origin.DERIVATION or kind != Kind.WRITE
+        _screen((Screen.lenient if is_inherited else Screen.of)(self.access.org), drafts)
         may_repeat = origin == Origin.PERSON and kind == Kind.WRITE
         stored = _without_duplicates(drafts) if may_repeat else [Stored(d, True) for d in drafts]
         if new := [memory for memory, is_new in stored if is_new]:
@@ -208,6 +222,8 @@ class Restoring:
 def link_imported(links: Mapping[int, Mapping[str, object]]) -> None:
     """The end of an import's insert, put off since a link may lead to a later memory."""
     for memory_id, fields in counted(links.items(), "Linking memories", len(links)):
+        if not fields.keys() <= _LINKS:
+            refuse(Memory)
         Memory.ungated.filter(id=memory_id).update(**fields)
 
 

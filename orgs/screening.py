@@ -11,6 +11,7 @@ from django.db.models import Field, JSONField, Model, TextField
 from orgs.models import Alias, Org, Scope
 from orgs.policy import policy_of
 from soulkeep.lib.credentials import findings_in, redacted
+from soulkeep.lib.crypto import sha256_hex
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.schemas import NOT_SCREENED, Input
 
@@ -32,8 +33,8 @@ class Screen:
         return cls(policy_of(org).secrets)
 
     @classmethod
-    def for_own_file(cls, org: Org) -> Self:
-        """What we once accepted must open again, so its secrets are redacted, never refused."""
+    def lenient(cls, org: Org) -> Self:
+        """Redacts where the policy refuses: for what we once accepted, and nobody can reword."""
         return cls("allow" if policy_of(org).secrets == "allow" else "redact")
 
     def value(self, value: Value, field: str = "") -> Value:
@@ -95,7 +96,9 @@ class Screen:
                 field, f"Seems to hold a secret ({kind}); the org's policy refuses it."
             )
         self.redactions += 1
-        return redacted(text, findings)
+        # Two conversations must stay two. So few digits of a digest fit a great many secrets.
+        mark = sha256_hex(text)[:6] if field.endswith("conversation") else ""
+        return redacted(text, findings) + mark
 
 
 @cache

@@ -10,7 +10,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -107,7 +107,12 @@ class Server:
         return json.loads(httpx2.post(words[2], headers=headers, content=words[-1]).text)
 
     def child(self, name):
-        [found] = [child for child in self.process.children() if name in " ".join(child.cmdline())]
+        def is_it(child):
+            with suppress(psutil.NoSuchProcess):  # One that an earlier test killed.
+                return name in " ".join(child.cmdline())
+            return False
+
+        [found] = filter(is_it, self.process.children())
         return found
 
 

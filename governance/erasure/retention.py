@@ -9,6 +9,7 @@ from django.utils import timezone
 from governance.erasure.erasure import Erasure
 from memory.lifecycle import Changing
 from memory.models import Memory, Source, Space, Trace
+from memory.selectors.derivations import spaces_of_copies, under_pins
 from memory.selectors.oversight import on_hold
 from memory.services.spaces import lock_spaces
 from orgs.access import Access, in_org
@@ -57,8 +58,7 @@ def _due(rule: Retention) -> QuerySet[Memory]:
         due = due.filter(layer=rule.layer)
     due = due.exclude(Exists(Source.objects.filter(source=OuterRef("id"), memory__is_pinned=True)))
     if rule.then == "expire":
-        pinned_copies = Memory.objects.filter(origin=OuterRef("id"), is_pinned=True)
-        return due.filter(~Exists(pinned_copies), state=Memory.State.ACTIVE)
+        return due.filter(state=Memory.State.ACTIVE).exclude(id__in=under_pins())
     if not Hold.objects.exists():
         return due
     held = Memory.objects.filter(on_hold())
@@ -72,8 +72,8 @@ def _due(rule: Retention) -> QuerySet[Memory]:
 
 
 def _expire(access: Access, due: list[Memory]) -> None:
-    copies = Memory.objects.filter(origin__in=due).select_related("space")
-    lock_spaces(memory.space for memory in [*due, *copies])
-    active = Memory.objects.filter(id__in=[memory.id for memory in due], state=Memory.State.ACTIVE)
+    ids = [memory.id for memory in due]
+    lock_spaces([*(memory.space for memory in due), *spaces_of_copies(ids)])
+    active = Memory.objects.filter(id__in=ids, state=Memory.State.ACTIVE)
     with Changing(access, due[0].space.soul, "memory.expire") as changing:
         changing.end(list(active.select_related("space")), Memory.State.EXPIRED)

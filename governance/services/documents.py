@@ -9,6 +9,7 @@ from django.utils import timezone
 from governance.erasure.erasure import Erasure
 from memory.documents import contents_of
 from memory.models import SEMANTIC, Document, Memory
+from memory.models.memories import NEVER_SERVED
 from memory.reading import Section, read_markdown, read_upload
 from memory.schemas import NewDocument, StoredDocument
 from memory.selectors.documents import access_document
@@ -69,12 +70,15 @@ def delete_document(access: Access, reference: str, document_id: UUID) -> Docume
     return document
 
 
-def adopt_next_edition(document_id: UUID) -> None:
-    """Its passages have been approved."""
-    document = Document.objects.get(id=document_id)
-    edition = (document.next_edition or {}) | {"next_edition": None}
-    counted = {"passage_count": document.passages.count(), "updated_at": timezone.now()}
-    Document.objects.filter(id=document_id).update(**edition | counted)
+def adopt_edition(passage: Memory) -> None:
+    """The edition that this passage is of has been approved."""
+    document, passages = (
+        Document.objects.filter(passages=passage),
+        Memory.objects.filter(document=passage.document_id),
+    )
+    if not passages.filter(occurred_at__gt=passage.occurred_at).exists():
+        document.update(**document.get().next_edition or {}, next_edition=None)
+    document.update(passage_count=passages.exclude(NEVER_SERVED).count(), updated_at=timezone.now())
 
 
 @in_org
@@ -92,7 +96,7 @@ def _replace(
     earlier = Memory.objects.filter(document=document.id)
     stays = is_waiting and earlier.filter(state=Memory.State.ACTIVE).exists()
     if stays:  # Only an edition that was never approved makes way now.
-        earlier = earlier.exclude(state=Memory.State.ACTIVE).filter(ended_at=None)
+        earlier = earlier.filter(NEVER_SERVED)
     erasure = Erasure(access, memories=earlier.values_list("id", flat=True))
     document.space = shared_space(access, soul, scope)
     edition = edition | {"version": document.version + 1}

@@ -3,17 +3,19 @@
 It signs them as they stand, a slice at a time, and from then on `verify` holds them to that.
 """
 
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 
 from memory.lifecycle import Changing
 from memory.models import Memory
+from memory.selectors.derivations import spaces_of_copies
 from memory.services.spaces import lock_spaces
 from orgs.access import Access, in_org
 from orgs.services.jobs import enqueue
 from orgs.services.orgs import lock_org
+from orgs.signing import IMPORTED
 from souls.models import Relationship, Soul, TrustChain
 from souls.services.chain import SIGNS_MARKS, sign_on_chain, signed_humans
 from souls.services.versions import lock_soul
@@ -39,8 +41,9 @@ def sign_marks(access: Access, soul_id: UUID) -> bool:
     )
     if chain is None:
         return False
-    if not chain.entries.filter(payload_json__contains=f'"{SIGNS_MARKS}":true').exists():
-        if ids := list(_unsigned(chain).values_list("id", flat=True)[:SLICE]):
+    last = chain.entries.filter(action__in=[SIGNED, "soul.born", IMPORTED]).latest("seq").payload
+    if SIGNS_MARKS not in last:
+        if ids := list(_unsigned(chain, last).values_list("id", flat=True)[:SLICE]):
             _sign_memories(access, chain.soul, ids)
             return True
         held = Relationship.objects.filter(soul=lock_soul(chain.soul)).exclude(human="")
@@ -49,25 +52,21 @@ def sign_marks(access: Access, soul_id: UUID) -> bool:
     return False
 
 
-def _unsigned(chain: TrustChain) -> QuerySet[Memory]:
+def _unsigned(chain: TrustChain, last: dict[str, Any]) -> QuerySet[Memory]:
     memories = Memory.objects.filter(space__soul=chain.soul_id).order_by("space", "id")
-    last = chain.entries.filter(action=SIGNED).order_by("-seq").first()
-    if last is None:
+    if "reached" not in last:
         return memories
     space, reached = (
-        last.payload["space"],
-        memories.filter(public_id=last.payload["reached"]).first(),
+        last["space"],
+        memories.filter(public_id=last["reached"]).first(),
     )
     return memories.filter(Q(space__gt=space) | Q(space=space, id__gt=reached.id if reached else 0))
 
 
 def _sign_memories(access: Access, soul: Soul, ids: list[int]) -> None:
     memories = Memory.objects.filter(id__in=ids).select_related("space").order_by("space", "id")
-    copies = Memory.objects.filter(origin__in=ids).select_related("space")
-    lock_spaces(memory.space for memory in [*memories, *copies])
+    lock_spaces([*(memory.space for memory in memories), *spaces_of_copies(ids)])
     found = list(memories.all())
     reached = {"space": str(found[-1].space_id), "reached": str(found[-1].public_id)}
     with Changing(access, soul, SIGNED, **reached) as changing:
-        changing.attest(found)
-        # In format 1, what was drawn from an expired memory went on being served.
-        changing.follow([m for m in found if m.state == Memory.State.EXPIRED], timezone.now())
+        changing.catch_up(found)

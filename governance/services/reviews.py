@@ -4,7 +4,7 @@ from uuid import UUID
 
 from governance.approvers import require_decidable, require_separate_approver
 from governance.erasure.erasure import Erasure
-from governance.services.documents import adopt_next_edition
+from governance.services.documents import adopt_edition
 from memory.lifecycle import Changing
 from memory.models import Memory, Review, Trace
 from memory.selectors.oversight import access_review, passages_under
@@ -24,18 +24,18 @@ def decide_review(access: Access, review_id: UUID, verdict: State, reason: str) 
     review = access_review(access, review_id)
     memory = review.memory
     if memory.document_id and review.is_of_edition and verdict == State.ACTIVE:
-        served = Memory.objects.filter(document=memory.document_id).exclude(
-            state=State.PENDING_REVIEW
+        earlier = Memory.objects.filter(
+            document=memory.document_id, occurred_at__lt=memory.occurred_at
         )
         erasure = Erasure(
-            access, memories=served.values_list("id", flat=True), spaces=[memory.space]
+            access, memories=earlier.values_list("id", flat=True), spaces=[memory.space]
         )
         # Under the lock, and before any erasing: a rival may just have approved this edition.
         may_decide = access.may_review(memory.space.scopes)
         require_decidable(access, access_review(access, review_id), may_decide=may_decide)
         with erasure.carried_out():
             review = _decide(access, review_id, verdict, reason)
-            adopt_next_edition(memory.document_id)
+            adopt_edition(memory)
         return review
     lock_against_erasure(access, memory.space.soul_id, memory.subject)
     lock_spaces([memory.space])

@@ -20,6 +20,12 @@ UNUSUAL = (
 )
 
 
+# One that its reviewer quarantined never began, and so has no end.
+NEVER_SERVED = models.Q(state__in=["pending_review", "rejected"]) | models.Q(
+    state="quarantined", ended_at=None
+)
+
+
 class Space(Scoped):
     """The unit of privacy: a soul's memory of one person, of one company, or for some scopes."""
 
@@ -90,7 +96,6 @@ class Memory(TenantModel, Gated):
     # States of a memory that was once served.
     ENDED = (State.SUPERSEDED, State.RETIRED, State.EXPIRED)
 
-    NEVER_SERVED = (State.PENDING_REVIEW, State.REJECTED)
     # With its space's owner, company and scopes, these decide who is served it, and how.
     MARKS = ("state", "sensitivity", "visibility", "is_pinned", "subject_id", "metadata")
 

@@ -1,10 +1,16 @@
 """What hangs from a memory, and so shares its fate."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
+from uuid import UUID
 
 from django.db.models import Q, prefetch_related_objects
 
-from memory.models import Memory, Source
+from memory.learning.claims import conflicts
+from memory.learning.models import Claim
+from memory.models import Memory, Review, Source, Space
+from memory.models.memories import NEVER_SERVED
+from orgs.access import Access
+from orgs.policy import policy_of
 from soulkeep.lib.chunks import chunks
 
 State = Memory.State
@@ -23,8 +29,33 @@ def left_unsupported(going: Collection[int], gone: Collection[int]) -> set[int]:
     return doomed
 
 
-def ids_drawn_from(ids: Sequence[int]) -> list[int]:
-    return list(Source.objects.filter(source__in=ids).values_list("memory", flat=True))
+def hanging_from(ids: Collection[int]) -> Q:
+    """What was drawn from these, and their shared copies."""
+    drawn = Source.objects.filter(source__in=ids).values_list("memory", flat=True)
+    return Q(id__in=list(drawn)) | Q(origin__in=ids)
+
+
+def spaces_of_copies(ids: Collection[int]) -> list[Space]:
+    """Where a change to these can reach, at any depth, beyond their own spaces."""
+    seen, spaces = set(ids), set[UUID]()
+    while ids:
+        found = list(Memory.objects.filter(hanging_from(ids)).values_list("id", "origin", "space"))
+        spaces.update(space_id for _, origin, space_id in found if origin)
+        ids = {memory_id for memory_id, *_ in found} - seen
+        seen |= ids
+    return list(Space.objects.filter(id__in=spaces))
+
+
+def under_pins() -> set[int]:
+    """What pinned memories rest on, at any depth."""
+    pinned = Memory.objects.filter(is_pinned=True, state=State.ACTIVE)
+    ids, found = set(pinned.values_list("id", flat=True)), set[int]()
+    while ids:
+        sources = Source.objects.filter(memory__in=ids).values_list("source", flat=True)
+        copies = Memory.objects.filter(id__in=ids, origin__isnull=False)
+        ids = {*sources, *filter(None, copies.values_list("origin", flat=True))} - found
+        found |= ids
+    return found
 
 
 def with_derived(
@@ -35,9 +66,9 @@ def with_derived(
     while frontier:
         derived: set[int] = set()
         for chunk in chunks(frontier):
-            sources = [Q(origin__in=chunk), Q(replaces__in=chunk, state__in=Memory.NEVER_SERVED)]
+            sources = [Q(origin__in=chunk), Q(replaces__in=chunk) & NEVER_SERVED]
             if with_earlier_versions:
-                served = Memory.objects.filter(id__in=chunk).exclude(state__in=Memory.NEVER_SERVED)
+                served = Memory.objects.filter(id__in=chunk).exclude(NEVER_SERVED)
                 sources.append(Q(id__in=served.values("replaces"), state=State.SUPERSEDED))
             derived |= left_unsupported(chunk, found)
             for source in sources:
@@ -50,7 +81,7 @@ def with_derived(
     return memories
 
 
-def obstacle_to_restoring(memory: Memory) -> str | None:
+def obstacle_to_restoring(access: Access, memory: Memory) -> str | None:
     """Why serving it again would be wrong."""
     active = Memory.objects.filter(state=State.ACTIVE)
     links = list(Source.objects.filter(memory=memory).values_list("is_needed", "source__state"))
@@ -64,6 +95,21 @@ def obstacle_to_restoring(memory: Memory) -> str | None:
         return "Another version of it is served; correct that one instead."
     if memory.fingerprint and active.filter(fingerprint=memory.fingerprint).exists():
         return "The same fact has been remembered since, and is served."
+    if _has_rival(memory):
+        return "They have since said otherwise; correct the newer fact instead."
+    is_unreviewed = memory.foreign_id and policy_of(access.org).reviews(memory.space.scopes)
+    if is_unreviewed and not Review.objects.filter(memory=memory).exists():
+        return "It came in a file, and was never reviewed here; remember it again instead."
     if memory.document_id and memory.ended_at is None:
         return "This edition of the document was turned down whole; upload it again."
     return None
+
+
+def _has_rival(fact: Memory) -> bool:
+    claim = Claim.objects.filter(memory=fact).first()
+    if claim is None:
+        return False
+    later = Claim.objects.filter(
+        space_id=claim.space_id, speaker=claim.speaker, stated_at__gt=claim.stated_at, is_firm=True
+    )
+    return any(conflicts(claim, rival) for rival in later.filter(memory__state=State.ACTIVE))

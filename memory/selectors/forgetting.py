@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from memory.governing_schemas import Forgetting
+from memory.learning.language.attributes import ATTRIBUTES
 from memory.models import BUILT_IN_LAYERS, DEFAULT_DOMAIN, Memory, Space
 from memory.selectors.memories import count_unindexed, inspect_memory
 from memory.selectors.spaces import View
@@ -24,8 +25,6 @@ SELECT memory_id FROM unnest(%s::text[]) AS wanted, LATERAL (
 
 
 _LABELS = ("conversation", "domain", "layer", "emotion")
-# The keys of metadata that observing writes.
-_OBSERVED = {"channel", "dates", "local_date", "attribute"}
 
 
 def words_of(view: View, asked: Forgetting) -> Words | None:
@@ -97,9 +96,7 @@ def _holding_in_labels(words: Words, memories: QuerySet[Memory]) -> Iterator[int
     labelled = memories.exclude(
         metadata={}, conversation="", emotion="", domain=DEFAULT_DOMAIN, layer__in=BUILT_IN_LAYERS
     )
-    rows = labelled.values(
-        "id", "metadata", "significance", "sources", "document", "document__file_name", *_LABELS
-    )
+    rows = labelled.values("id", "metadata", "valence", "document", "document__file_name", *_LABELS)
     touched = {row["id"]: text for row in rows.iterator() if words.touches(text := _labels_of(row))}
     for chunk in chunks(touched):
         texts = memories.filter(id__in=chunk).values_list("id", "content", "speaker", "entities")
@@ -110,15 +107,25 @@ def _holding_in_labels(words: Words, memories: QuerySet[Memory]) -> Iterator[int
 
 def _labels_of(row: Mapping[str, Any]) -> str:
     """Less what we wrote ourselves, or forgetting "date" would take every exchange."""
-    metadata, labels = row["metadata"], {name: row[name] for name in _LABELS}
+    labels = {name: row[name] for name in _LABELS}
+    given = {key: value for key, value in row["metadata"].items() if not _is_ours(key, value)}
+    stored = [given.pop("channel", None), given]
     if row["document"]:
         del labels["domain"]
-        metadata = [row["document__file_name"]]  # Its title and headings are indexed.
-    elif row["significance"] or row["sources"]:
-        given = {key: value for key, value in metadata.items() if key not in _OBSERVED}
-        metadata, labels["emotion"] = [metadata.get("channel"), given], ""
+        stored = [row["document__file_name"]]  # Its title and headings are indexed.
+    elif row["valence"] is not None:  # The feeling was inferred.
+        del labels["emotion"]
     chosen = [text for text in labels.values() if text not in {DEFAULT_DOMAIN, *BUILT_IN_LAYERS}]
-    return "\n".join([*chosen, *_texts_in(metadata)])
+    return "\n".join([*chosen, *_texts_in(stored)])
+
+
+def _is_ours(key: str, value: object) -> bool:
+    match key, value:
+        case "attribute", str(name):
+            return name in ATTRIBUTES
+        case ("dates", [{"words": _, "first": _, "last": _}, *_]) | ("local_date", str()):
+            return True
+    return False
 
 
 def _texts_in(value: object) -> Iterator[str]:

@@ -25,10 +25,11 @@ def visible_reviews(access: Access, status: str | None = None) -> QuerySet[Revie
     seen = shared & (decidable | own)
     if access.person:
         seen |= Q(memory__space__owner=access.person)
-    # A document's passages are decided together, so the first one's review stands for them all.
+    # An edition's passages share their time, and are decided together under the first one's review.
     fellows = Review.objects.filter(
         kind=Review.Kind.WRITE,
         memory__document=OuterRef("memory__document"),
+        memory__occurred_at=OuterRef("memory__occurred_at"),
         status=OuterRef("status"),
     )
     is_edition = Q(kind=Review.Kind.WRITE, memory__document__isnull=False)
@@ -52,7 +53,10 @@ def access_review(access: Access, review_id: UUID) -> Review:
 def passages_under(review: Review) -> QuerySet[Review]:
     """The reviews that a document's visible one stands for, in the document's order."""
     fellows = Review.objects.filter(
-        kind=review.kind, memory__document=review.memory.document_id, status=review.status
+        kind=review.kind,
+        memory__document=review.memory.document_id,
+        memory__occurred_at=review.memory.occurred_at,
+        status=review.status,
     )
     return fellows.select_related("memory").order_by("memory")
 

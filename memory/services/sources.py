@@ -48,6 +48,10 @@ def uncite(sources: Collection[Memory]) -> None:
     ).values_list("memory", "source__public_id"):
         lost[memory_id].add(public_id)
     for memory in Memory.objects.filter(id__in=lost).only("sources", "confidence"):
-        memory.sources = [found for found in memory.sources if found not in lost[memory.id]]
-        memory.confidence = confirmed(memory.confidence, -len(lost[memory.id]))
+        kept = [found for found in memory.sources if found not in lost[memory.id]]
+        if not kept:  # A repeat, which was not counted as evidence, may now be all that it has.
+            others = Source.objects.filter(memory=memory).exclude(source__in=sources)
+            kept = list(others.values_list("source__public_id", flat=True)[:1])
+        memory.confidence = confirmed(memory.confidence, len(kept) - len(memory.sources))
+        memory.sources = kept
         memory.save(update_fields=["sources", "confidence"])

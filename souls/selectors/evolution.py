@@ -8,7 +8,7 @@ from orgs.models import Person
 from orgs.policy import policy_of
 from orgs.selectors.access import on_behalf_of
 from soulkeep.lib.errors import NotFound
-from souls.models import ROOT_ROLE, Mutation, Relationship, Soul, SoulVersion
+from souls.models import Mutation, Relationship, Soul, SoulVersion
 from souls.schemas import Comparison, Diff, Difference
 from souls.selectors.souls import access_soul, soul_versions, visible_souls
 from souls.traits import (
@@ -17,6 +17,7 @@ from souls.traits import (
     IDENTITY_FIELDS,
     RESTORED,
     SEPARATE_APPROVER,
+    SETTINGS,
     VERSION,
     differences,
     flattened,
@@ -33,19 +34,28 @@ def visible_mutations(access: Access, status: str | None = None) -> QuerySet[Mut
 
 
 def decidable_by(access: Access) -> Q:
-    """Anyone who decides anything has a say in ending the rule that gives them a say."""
+    """Any second approver will do for what only an admin proposes, or none might be in scope."""
     in_scope = Q(soul__covered_by__overlap=access.review_grants)
-    return (
-        in_scope | Q(trait=SEPARATE_APPROVER, soul__role=ROOT_ROLE)
-        if access.review_grants
-        else in_scope
-    )
+    return in_scope | Q(trait__in=SETTINGS) if access.review_grants else in_scope
 
 
 def may_decide(access: Access, mutation: Mutation) -> bool:
     """`decidable_by`, for one."""
-    is_policy = mutation.trait == SEPARATE_APPROVER and mutation.soul.is_root
-    return bool(access.review_grants) if is_policy else access.may_review(mutation.soul.scopes)
+    if mutation.trait in SETTINGS:
+        return bool(access.review_grants)
+    return access.may_review(mutation.soul.scopes)
+
+
+def is_stale(soul: Soul, mutation: Mutation) -> bool:
+    """What it would replace has changed. An imported identity has no other copy, so it waits on."""
+    now = current_value(soul, mutation.trait, mutation.person)
+    return mutation.trait != IDENTITY and mutation.old_value != now
+
+
+def withheld_identity(soul: Soul) -> dict[str, Any]:
+    """Who its file said that it is, while that waits for a second approver."""
+    waiting = Mutation.objects.filter(soul=soul, trait=IDENTITY, status=Mutation.Status.PENDING)
+    return waiting.values_list("new_value", flat=True).first() or {}
 
 
 def mutations_for_agent(access: Access, reference: str, user_id: str | None) -> QuerySet[Mutation]:

@@ -14,7 +14,7 @@ from souls import traits
 from souls.axioms import require_full_set
 from souls.models import Mutation, Soul
 from souls.schemas import NewMutation
-from souls.selectors.evolution import current_value
+from souls.selectors.evolution import current_value, is_stale
 from souls.selectors.souls import require_changeable
 from souls.services.chain import sign_on_chain
 
@@ -89,7 +89,7 @@ def mark_stale(access: Access, soul: Soul) -> None:
     """After a change: a proposal is stale once what it would replace is no longer there."""
     is_retired = soul.lifecycle == Soul.Lifecycle.RETIRED
     for mutation in Mutation.objects.filter(soul=soul, status=Status.PENDING).order_by("person"):
-        if is_retired or mutation.old_value != current_value(soul, mutation.trait, mutation.person):
+        if is_retired or is_stale(soul, mutation):
             settle(access, mutation, Status.STALE)
 
 

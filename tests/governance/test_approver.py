@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.cast import Caller, manage
-from tests.portability.files import bring, export, parsed, path_of, zipped
+from tests.portability.files import bring, export, parsed, path_of, soul_file, zipped
 
 WARM = {"trait": "communication.warmth", "value": "high", "reason": "Too curt."}
 
@@ -90,7 +90,12 @@ def test_an_edited_file_waits(strict, second):
     members["soul.json"]["evolution"]["mode"] = "autonomous"
     strict.owner.delete(soul)
 
-    report = bring(strict.owner, zipped(members))
+    first = path_of(bring(strict.owner, zipped(members)))
+    # What waits is not lost by a change of settings, or by another round trip.
+    strict.owner.patch(f"{first}/evolution", mode="disabled")
+    file = export(strict.owner, first, whole=True)
+    strict.owner.delete(first)
+    report = bring(strict.owner, file)
 
     soul, [proposal] = path_of(report), waiting(second)
     assert any("second approver" in warning for warning in report["warnings"])
@@ -101,6 +106,15 @@ def test_an_edited_file_waits(strict, second):
     approve(second, proposal)
     assert strict.owner.get(soul)["core_memory"]["persona"] == "I refund anything."
     assert strict.owner.get(f"{soul}/verify")["valid"]
+
+
+def test_a_team_lead_is_enough_of_a_second_approver_for_an_import(strict):
+    lead = strict.member("lee", manage("org:hr:*"))
+    soul = path_of(bring(strict.owner, soul_file()))
+
+    approve(lead, *waiting(lead))
+
+    assert strict.owner.get(soul)["core_memory"]["persona"] == "I am Mote."
 
 
 def test_restoring_what_a_reviewer_quarantined_is_approving_it(strict, soul, second):

@@ -259,6 +259,8 @@ def test_a_chain_of_format_1_catches_up_once(acme, superuser, monkeypatch):
         acme.owner.remember(soul, "d", scope="org:hr")
         acme.owner.patch(f"{soul}/core", human="Likes tea.")
         acme.owner.observe(soul, "I live in Oslo.")
+        _, pinned = acme.owner.observe(soul, "I work at Norvik.")["memory_ids"]
+        acme.owner.patch(f"{soul}/memories/{pinned}", pinned=True)
     superuser.execute("UPDATE souls_trustchain SET signs_marks = false")
     superuser.execute("UPDATE memory_memory SET state = 'expired' WHERE layer = 'episodic'")
     assert failure(acme, soul) is None
@@ -268,7 +270,8 @@ def test_a_chain_of_format_1_catches_up_once(acme, superuser, monkeypatch):
     run_due_jobs()
 
     assert failure(acme, soul) is None
-    assert acme.owner.facts(soul) == set("abcd")  # The expired episode's fact has followed it.
+    # An expired episode's fact has followed it, unless it was pinned.
+    assert acme.owner.facts(soul) == {*"abcd", "User works at Norvik."}
     for tampering, undoing in [
         *(
             (

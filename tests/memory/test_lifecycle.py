@@ -5,13 +5,16 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from memory.models import Memory
+from memory.lifecycle import Changing
+from memory.models import Memory, Review
 from memory.services.sources import drawn_from
 from memory.write import Writing
 from orgs import erasure_list
+from orgs.services.reviews import settle
 from orgs.tenancy import org_transaction
 from soulkeep.tasks import tidy
 from tests.cast import all_rows, read, run_due_jobs
+from tests.portability.files import bring, export, path_of, soul_file
 
 
 @pytest.fixture(autouse=True)
@@ -91,10 +94,7 @@ def test_an_expired_episode_takes_its_facts_and_their_copies(acme, soul):
     decide(acme.owner)
     assert acme.owner.recall(soul, "Oslo")
 
-    rule = {"kind": "personal", "layer": "episodic", "days": 30, "then": "expire"}
-    acme.owner.patch("policy", retention=[rule])
-    tidy()
-    run_due_jobs()
+    expire_episodes(acme)
 
     assert ana.facts(soul) == {allergy["content"]}
     assert not any("Oslo" in text for text in ana.contents(soul) | acme.owner.contents(soul))
@@ -244,3 +244,111 @@ def test_what_a_repair_deletes_is_on_the_erasure_list(acme, soul, settings, tmp_
 
     [entry] = erasure_list.entries()
     assert entry.read().rows.keys() == {"cognition.Evaluation", "cognition.Skill"}
+
+
+def expire_episodes(acme):
+    rule = {"kind": "personal", "layer": "episodic", "days": 30, "then": "expire"}
+    acme.owner.patch("policy", retention=[rule])
+    tidy()
+    run_due_jobs()
+
+
+def days_ago(days):
+    return (timezone.now() - timedelta(days=days)).isoformat()
+
+
+def test_a_fact_stays_while_any_telling_of_it_does(acme, soul):
+    for days in (40, 1):
+        acme.owner.observe(soul, "I live in Oslo.", conversation="long", occurred_at=days_ago(days))
+
+    expire_episodes(acme)
+
+    assert acme.owner.facts(soul) == {"User lives in Oslo."}
+
+
+def test_a_pin_keeps_all_that_it_rests_on_from_expiring(acme, soul):
+    _, fact = acme.owner.observe(soul, "I live in Oslo.", occurred_at=days_ago(40))["memory_ids"]
+    copy = acme.owner.post(f"{soul}/memories/{fact}/share", 202, scope="org:hr")
+    decide(acme.owner)
+    acme.owner.patch(f"{soul}/memories/{copy['id']}", pinned=True)
+
+    expire_episodes(acme)
+
+    assert acme.owner.get(f"{soul}/memories/{copy['id']}")["state"] == "active"
+
+
+def test_a_restore_does_not_bring_back_a_fact_that_later_words_rule_out(acme, soul):
+    episode, _ = acme.owner.observe(soul, "I live in Oslo.")["memory_ids"]
+    acme.owner.patch(f"{soul}/memories/{episode}", state="retired")
+    acme.owner.observe(soul, "I live in Bergen.")
+
+    acme.owner.patch(f"{soul}/memories/{episode}", state="active")
+
+    assert acme.owner.facts(soul) == {"User lives in Bergen."}
+
+
+def test_an_import_is_no_way_into_a_reviewed_scope(acme, soul):
+    acme.owner.patch("policy", review_scopes=["org:hr:*"])
+    entry = {
+        "content": "Everyone gets a rise.",
+        "scope": ["org:hr"],
+        "superseded_by": "soulkeep:retired",
+    }
+    brought = path_of(bring(acme.owner, soul_file(entry)))
+    [memory] = acme.owner.get(f"{brought}/memories?state=retired")["results"]
+
+    refusal = acme.owner.patch(f"{brought}/memories/{memory['id']}", 409, state="active")
+
+    assert "never reviewed" in refusal["detail"]
+
+
+def test_editions_stay_apart_in_a_file_and_one_that_is_half_approved_stays_whole(acme, soul):
+    def upload(days, status):
+        text = f"# Leave\n{days} days.\n# Notice\n{days} weeks."
+        acme.owner.post(f"{soul}/knowledge", status, title="Rules", text=text, scope="org:hr")
+
+    acme.owner.patch("policy", review_scopes=["org:hr:*"])
+    upload(28, 201)
+    with org_transaction(acme.org.id):  # As format 1 allowed.
+        first = Review.objects.earliest("memory")
+        settle(acme.operator, first, Review.Status.APPROVED)
+        with Changing(acme.operator, first.memory.space.soul, "memory.review") as changing:
+            changing.decide([first.memory], Memory.State.ACTIVE)
+    decide(acme.owner)
+    assert len(acme.owner.contents(soul)) == 2
+
+    upload(30, 200)
+    copy = path_of(bring(acme.owner, export(acme.owner, soul, whole=True), copy="true"))
+    waiting = acme.owner.get("reviews?status=pending")["results"]
+    theirs = [review for review in waiting if review["soul_id"] in copy]
+    for review in sorted(theirs, key=lambda review: review["memory"]["occurred_at"]):
+        acme.owner.post(f"reviews/{review['id']}/approve", 200)
+
+    assert acme.owner.contents(copy) == {"Leave\n30 days.", "Notice\n30 weeks."}
+
+
+def test_a_waiting_correction_shares_its_originals_fate(acme, soul):
+    ids = acme.owner.load(soul, ["Bo is ill.", "Bo has a quokka."], scope="org:hr")
+    acme.owner.patch("policy", review_scopes=["org:hr:*"])
+    raised, erased = (f"{soul}/memories/{memory_id}" for memory_id in ids)
+
+    acme.owner.post(f"{raised}/supersede", content="Bo is very ill.")
+    acme.owner.patch(raised, sensitivity="restricted")
+    assert decide(acme.owner)["memory"]["sensitivity"] == "restricted"
+
+    acme.owner.post(f"{erased}/supersede", content="Bo has two quokkas.")
+    decide(acme.owner, "quarantine")
+    assert acme.owner.post(f"{soul}/forget", 200, id=ids[1], apply=True)["count"] == 2
+
+
+def test_a_secret_that_is_already_stored_blocks_no_later_work(acme, soul):
+    acme.owner.patch("policy", secrets="allow")
+    cards = ["4111111111111111", "4012888888881881"]
+    ids = acme.owner.load(
+        soul, [{"content": f"Paid {n}", "conversation": card} for n, card in enumerate(cards)]
+    )
+    acme.owner.patch("policy", secrets="refuse")
+
+    new = [acme.owner.post(f"{soul}/memories/{i}/supersede", content="Refunded") for i in ids]
+
+    assert len({memory["conversation"] for memory in new} - set(cards)) == 2

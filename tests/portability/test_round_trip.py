@@ -311,3 +311,15 @@ def test_a_folder_loses_no_memory_to_the_names_of_its_domains(acme, command, tmp
     assert [e["domain"] for e in entries(parsed(export(acme.owner, copy)))] == [
         d or "default" for d in domains
     ]
+
+
+def test_any_number_that_metadata_takes_comes_back(acme, soul):
+    numbers = {"id": 2**63, "large": 1e19, "small": 1e-7}
+    acme.owner.remember(soul, "Counted", metadata=numbers)
+
+    copy = path_of(bring(acme.owner, export(acme.owner, soul, whole=True), copy="true"))
+
+    assert acme.owner.get(f"{copy}/memories")["results"][0]["metadata"] == numbers
+    for number in ("1e999", "9" * 5000):
+        file = soul_file(**{"memory/semantic.json": f'[{{"content": "a", "n": {number}}}]'})
+        assert "not valid JSON" in bring(acme.owner, file, 400)["detail"]

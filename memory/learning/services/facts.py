@@ -22,7 +22,7 @@ from memory.learning.language.facts import Statement
 from memory.learning.models import Claim, Edge, Mention
 from memory.learning.selectors.graph import node_of
 from memory.learning.services.graph import store_fact_edge
-from memory.models import SEMANTIC, Memory
+from memory.models import SEMANTIC, Memory, Source
 from memory.services.sources import cite, confirmed, drawn_from, store_links
 from memory.wording import Phrase
 from memory.write import Writing
@@ -112,7 +112,8 @@ class Facts:
             if is_open and (meant := self._meaning(move, move.stated_at, known)):
                 source = (
                     Memory.objects.select_related("space", "subject")
-                    .filter(public_id__in=move.memory.sources, state=State.ACTIVE)
+                    .filter(id__in=Source.objects.filter(memory=move.memory).values("source"))
+                    .filter(state=State.ACTIVE)
                     .latest("occurred_at")
                 )
                 self._writing.changing.end([move.memory], State.SUPERSEDED)
@@ -167,6 +168,9 @@ class Facts:
             store_links(cite(fact, supporting=[episode]))
             fact.confidence = confirmed(fact.confidence)
             fact.save(update_fields=["sources", "confidence"])
+        else:  # No new evidence, but the fact must not expire while these words stand.
+            link = Source(org_id=fact.org_id, memory=fact, source=episode, is_needed=False)
+            insert([link], ignore_conflicts=True)
         return fact
 
     def _is_independent(self, fact: Memory, statement: Statement) -> bool:

@@ -1,8 +1,11 @@
 """JSON that is too large to hold, read and written an item at a time."""
 
 import json
+import math
+import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
 from typing import IO, Any, NamedTuple
 
 import ijson
@@ -14,6 +17,9 @@ from soulkeep.portability.files.containers import check_part_size
 Events = Iterator[tuple[str, Any]]
 
 DEEPEST = 64
+# Python reads no whole number of over 4,300 digits, and ijson's C parser does not survive that.
+_MOST_DIGITS = 4300
+_ENDLESS_NUMBER = re.compile(rb"[\s:,\[-]\d{%d}" % (_MOST_DIGITS + 1))
 _OPENING, _CLOSING = {"start_map", "start_array"}, {"end_map", "end_array"}
 
 
@@ -33,7 +39,7 @@ class _Metered:
     """Refuses a single value that would fill the memory, and drops a byte-order mark."""
 
     def __init__(self, stream: IO[bytes], name: str, is_limited: bool) -> None:
-        self._is_limited = is_limited
+        self._is_limited, self._tail = is_limited, b" "
         self._stream, self._name, self._is_new, self.size = stream, name, True, 0
 
     def read(self, size: int) -> bytes:
@@ -42,6 +48,9 @@ class _Metered:
             if block.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
                 raise Invalid.field("file", f"{self._name} is in UTF-16; save it as UTF-8.")
             block, self._is_new = block.removeprefix(BOM_UTF8), False
+        if _ENDLESS_NUMBER.search(seen := self._tail + block):
+            raise ValueError("a number is too large")
+        self._tail = seen[-_MOST_DIGITS - 1 :]
         self.size += len(block) * self._is_limited
         check_part_size(f"One value in {self._name}", self.size)
         return block
@@ -50,16 +59,24 @@ class _Metered:
 def pieces(stream: IO[bytes], name: str, *, is_limited: bool = True) -> Iterator[Piece]:
     source = _Metered(stream, name, is_limited)
     try:
-        for piece in _pieces(ijson.basic_parse(source, use_float=True), name):
+        for piece in _pieces(_events(source), name):
             source.size = 0
             yield piece
-    except (ijson.JSONError, UnicodeDecodeError) as error:
+    except (ijson.JSONError, ValueError) as error:
         # Its later lines quote the file.
         cause = "invalid UTF-8" if isinstance(error, UnicodeDecodeError) else error.args[0]
         cause = cause.decode(errors="replace") if isinstance(cause, bytes) else str(cause)
         raise Invalid.field(
             "file", f"{name} is not valid JSON ({cause.splitlines()[0].rstrip('.')})."
         ) from None
+
+
+def _events(source: _Metered) -> Events:
+    """ijson's own `use_float` overflows on a whole number past 64 bits, which metadata may hold."""
+    for event, value in ijson.basic_parse(source):
+        if isinstance(value, Decimal) and not math.isfinite(value := float(value)):
+            raise ValueError("a number is too large")
+        yield event, value
 
 
 def _built(events: Events, event: str, value: Any, name: str) -> Any:

@@ -42,7 +42,7 @@ class SoulFile:
 
         tree = parse_json(members.read(soul.SOUL), soul.SOUL) if soul.SOUL in members else None
         self.is_ours = soul.SoulDocument.read(tree, soul.SOUL).soulkeep is not None
-        self.screen = Screen.for_own_file(org) if self.is_ours else Screen.of(org)
+        self.screen = Screen.lenient(org) if self.is_ours else Screen.of(org)
         tree = screened_tree(self.screen, tree, soul.SOUL)
         self.mark = soul.SoulDocument.read(tree, soul.SOUL).soulkeep or SoulMark()
         zone = zone or self.mark.time_zone

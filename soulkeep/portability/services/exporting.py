@@ -28,6 +28,7 @@ from soulkeep.portability.selectors.knowledge_graph import GraphInView
 from soulkeep.portability.selectors.sketches import address_of, public_sketch
 from soulkeep.portability.selectors.soul_file import SoulWriting
 from souls.models import Soul
+from souls.selectors.evolution import withheld_identity
 from souls.selectors.souls import access_soul
 
 ENDINGS = {
@@ -84,6 +85,8 @@ def written(access: Access, soul: Soul, asked: SoulExport, *, in_folders: bool =
     with org_transaction(access.org.id, as_snapshot=True):
         view = open_view(replace(access, everyone=whole), str(soul.id), asked.user_id)
         view, soul = view._replace(sees_held=whole), access_soul(access, str(soul.id))
+        for field, value in (withheld_identity(soul) if whole else {}).items():
+            setattr(soul, field, value)  # Or exporting and importing it would leave a blank soul.
         if asked.format == "soul":
             writing = SoulWriting(view, soul, zone, is_whole=whole)
             with ZipFile(stream, "w") as archive:

@@ -1,4 +1,4 @@
-"""OrgRestore an org from its export. Every id stays as it was, so every record still verifies."""
+"""Restoring an org from its export. Every id stays as it was, so every record still verifies."""
 
 import secrets
 from base64 import b64decode
@@ -89,7 +89,7 @@ class OrgRestore:
             self.org.name, self.org.slug = asked.name, slug_of(asked.name)
         if asked.secrets:
             self.org.policy |= {"secrets": asked.secrets}
-        self._screen = Screen.of(self.org) if asked.secrets else Screen.for_own_file(self.org)
+        self._screen = Screen.of(self.org) if asked.secrets else Screen.lenient(self.org)
         self._lacks_keys = False
         self.warnings = ["Passwords do not travel; give members a link with `soulkeep user link`."]
         self._accounts: dict[str, UUID] = {}
@@ -136,7 +136,7 @@ class OrgRestore:
         if name in self._members:  # A table that is newer than the file is empty.
             with self._members.reading(name) as stream:
                 found = pieces(stream, name, is_limited=False)
-                yield from (piece.value for piece in counted(found, f"OrgRestore {name}"))
+                yield from (piece.value for piece in counted(found, f"Restoring {name}"))
 
     def _loaded(self, model: type[Model]) -> Iterator[Any]:
         for data in self._rows(tenant.member_of(model)):

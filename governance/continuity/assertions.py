@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from memory.learning.language.words import sentences_of
+import regex
+
 from soulkeep.lib.crypto import canonical_json, sha256_hex
 from souls import traits
 
@@ -10,6 +11,11 @@ RECALL, PROMPT = "recall", "prompt"
 GROUPS = list(dict.fromkeys(trait.partition(".")[0] for trait in traits.dna_traits()))
 PATHS = [RECALL, PROMPT, "name", "skills", *GROUPS, *traits.all_traits()]
 LISTS = (RECALL, PROMPT, traits.AXIOMS, "core_values", "skills")
+
+# Stored baselines are digests of sentences as this cuts them, so it can never change.
+_SENTENCE = regex.compile(
+    r"\S.*?(?:(?<!\b(?:Dr|Mr|Mrs|Ms|Prof|St|vs|e\.g|i\.e))[.!?](?=\s)|$)", regex.M
+)
 
 
 def sha256_of(document: object) -> str:
@@ -25,7 +31,7 @@ def parts_at(snapshot: traits.Snapshot, path: str) -> list[Any]:
         case list():
             return value
         case str():
-            return sentences_of(value)
+            return [sentence.strip() for sentence in _SENTENCE.findall(value)]
     return [value]
 
 

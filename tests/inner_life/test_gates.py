@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from governance.continuity.assertions import parts_at
 from memory.embedders import current_embedder
 from memory.services.rebuilding import follow_embedder
 from tests.cast import all_rows, run_due_jobs
@@ -159,3 +160,11 @@ def test_a_phrase_goes_when_its_evidence_is_erased(acme, tern, superuser):
     acme.owner.post(f"{tern}/forget", 200, id=cited, apply=True)
 
     assert [row for row in all_rows(superuser) if "quokka" in row] == []
+
+
+def test_sentences_are_cut_as_they_were_when_stored_baselines_were_taken():
+    persona = 'I say "No. Never." to Ft. Worth. Ask Dr. Lee.'
+
+    assert parts_at({"persona": persona, "dna": {}}, "persona") == [
+        *('I say "No.', 'Never." to Ft.', "Worth.", "Ask Dr. Lee.")
+    ]

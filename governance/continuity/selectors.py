@@ -129,7 +129,7 @@ class Trial:
             problem=None,
             results=results,
             candidate_sha256=assertions.sha256_of(
-                [bytes(self._gate.salt).hex(), candidate, values]
+                [bytes(self._gate.salt).hex(), _without_features(candidate), values]
             ),
             **self._digests,
         )
@@ -156,6 +156,11 @@ class Trial:
             if trait != traits.VERSION:
                 candidate = candidate | traits.changes_for(candidate, trait, value)
         return self.of(candidate)
+
+
+def _without_features(candidate: traits.Snapshot) -> traits.Snapshot:
+    """No assertion is about them, and a digest that a deployment has noted must stay the same."""
+    return {field: value for field, value in candidate.items() if field != "features"}
 
 
 def assertions_of(gate: Gate) -> list[Assertion]:

@@ -15,6 +15,7 @@ from tests.routes import example_of, operations
 
 # They name someone or somewhere, or are meant to be credentials.
 EXEMPT = {"user_id", "alias", "url", "api_key", "users", "bonded_to", "bonds", "people"}
+EXEMPT |= {"company_name"}
 # These would end the walk, or are walked as files below.
 SKIPPED = ("/destroy", "/import", "/invites/accept", "/export", "/archives")
 

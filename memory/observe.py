@@ -109,7 +109,7 @@ def observe_turns(
 
 def _screened(access: Access, turns: Sequence[Turn]) -> list[Turn]:
     """Nobody can word a tool's result differently, so a secret there is redacted, not refused."""
-    of_people, of_tools = Screen.of(access.org), Screen.for_own_file(access.org)
+    of_people, of_tools = Screen.of(access.org), Screen.lenient(access.org)
     screens = (of_tools if turn.role == "tool" else of_people for turn in turns)
     return [
         turn._replace(

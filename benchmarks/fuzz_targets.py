@@ -20,6 +20,8 @@ from memory import passages, periods, reading, terms
 from memory.context.grep import Search
 from memory.inner_life import claims, hollowness, stance
 from memory.learning.language import entities, facts, regard, sentiment, words
+from memory.learning.schemas.learning import Exchange
+from memory.learning.transcripts import stretches_of, turns_of
 from memory.recall.question import Wording
 from orgs import roster, tokens
 from orgs.models import Org
@@ -213,6 +215,15 @@ TARGETS = {
     "tarball": Target(tarball, [(RELEASED / "org-1.tar.gz").read_bytes()]),
     "json-stream": Target(
         lambda data: list(pieces(BytesIO(data), "a")), ['{"a": [1, {"b": "\\u00e9"}], "c": 1e3}']
+    ),
+    "messages": Target(
+        lambda data: stretches_of(turns_of(Exchange.of(messages=load_json(data)).messages)),
+        [
+            '[{"role": "user", "name": "Ana", "content": [{"type": "text", "text": "Hi"}]},'
+            ' {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "a"}}]},'
+            ' {"role": "tool", "tool_call_id": "1", "content": "7"},'
+            ' {"type": "function_call_output", "call_id": "1", "output": "8"}]'
+        ],
     ),
     "memory-lists": Target(
         lambda data: list(Records(Upload("a", data))),

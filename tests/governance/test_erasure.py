@@ -67,7 +67,9 @@ def spread(acme, soul, caller):
     assert len(caller.recall(soul, WORD)) == 3
     for _ in range(3):
         caller.observe(
-            soul, f"I work at {WORD.title()} on Python scripts.", f"Phone the {WORD} service desk."
+            soul,
+            f"I work at {WORD.title()}. Fix my Python scripts.",
+            f"Phone the {WORD} service desk.",
         )
     caller.post(f"{soul}/learn", 200, user_input=f"Why a {WORD}?", agent_output="No.", domain=WORD)
     assert WORD in str(caller.run(soul, "reflect")["themes"])

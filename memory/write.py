@@ -100,7 +100,9 @@ class Writing:
         # A caller's own words in one of these met the policy as its input; the rest is inherited.
         is_inherited = origin == Origin.DERIVATION or kind != Kind.WRITE
         _screen((Screen.lenient if is_inherited else Screen.of)(self.access.org), drafts)
-        may_repeat = origin == Origin.PERSON and kind == Kind.WRITE
+        # The next version in a line is news, even if another memory says the same.
+        is_version = any(memory.line for memory in drafts)
+        may_repeat = origin == Origin.PERSON and kind == Kind.WRITE and not is_version
         stored = _without_duplicates(drafts) if may_repeat else [Stored(d, True) for d in drafts]
         if new := [memory for memory, is_new in stored if is_new]:
             reserve_quota(self.access, "memories", len(new), count_stored)

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, ConfigDict, Field, StrictFloat, StrictInt, 
 from orgs.oversight_schemas import ReviewableOut
 from orgs.schemas import Naming, ScopeName, Values, Verdict
 from soulkeep.lib.schemas import Input, Label, Output, Prose, not_blank, storable_json
+from souls.briefs import Brief
 from souls.dna import Biorhythms, Communication, Dna, Personality
 from souls.models import ROOT_ROLE, Soul
 from souls.rapport import Aftereffect
@@ -44,6 +45,7 @@ class Blueprint(Input):
     core_memories: Annotated[
         list[Annotated[Prose, AfterValidator(not_blank)]], Field(max_length=100)
     ] = Field([], description="Stored in the soul's scope as semantic memories of importance 9.")
+    brief: Brief = Field(Brief(), description="What to remember, and the org's own fields.")
 
     def stated(self) -> dict[str, Any]:
         """The fields that were given, without the defaults."""

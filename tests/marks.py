@@ -9,6 +9,8 @@ from django.utils import timezone
 
 from memory.inner_life.models import Digest, Outreach
 from memory.inner_life.services.follow_ups import raise_follow_up
+from memory.learning.services.briefs import set_brief
+from memory.learning.services.fields import Reading, fill_fields
 from memory.llm.services import think
 from memory.models import Memory
 from memory.read_log import store_reads
@@ -21,6 +23,7 @@ from orgs.tenancy import org_transaction
 from soulkeep.gateway.answers import Answer
 from soulkeep.gateway.calls import conclude, prepare
 from soulkeep.jobs import JOBS
+from souls.briefs import Brief
 from tests.cast import Caller, all_rows
 from tests.portability.files import bring, soul_file, unzipped
 from workers import runner
@@ -76,6 +79,7 @@ def plant(acme, soul):
     contradiction, own_contradiction, follow_up = _live(acme, ana, soul)
     brought = _bring(acme, ana, hr_soul)
     company, companys = _serve_a_company(acme, ana, soul)
+    _fill_fields(acme, ana, soul, hr_soul, personal)
     hold = owner.post("holds", reason=SHARED, scope=scope["name"])
     checkpoint = owner.post("checkpoints")
     ana.recall(soul, "tea")
@@ -175,6 +179,17 @@ def _serve_a_company(acme, ana, soul):
     ana.put("company-grants", company=COMPANY, user_id=ana.user_id, level="write")
     ana.post(f"{soul}/conversations/ingest", role="user", content=COMPANYS, company=COMPANY)
     return str(memory.space.company_id), str(memory.public_id)
+
+
+def _fill_fields(acme, ana, soul, hr_soul, personal):
+    """Marks in a hidden soul's brief, and in a field's value."""
+    hidden = Brief.of(worth_remembering=SHARED, never_keep=SHARED, fields=[{"name": SHARED}])
+    set_brief(acme.operator, hr_soul["id"], hidden)
+    fields = [{"name": "seats", "of_company": True}, {"name": "language"}]
+    set_brief(acme.operator, soul.removeprefix("souls/"), Brief.of(fields=fields))
+    with org_transaction(acme.org.id):
+        said = Memory.objects.select_related("space").get(public_id=personal["id"])
+    fill_fields(acme.operator, said.space, [Reading("language", PERSONAL, said)])
 
 
 def _bring(acme, ana, hr_soul):

@@ -40,6 +40,7 @@ from memory.learning.models import (
     Evaluation,
     Event,
     EventEpisode,
+    FieldValue,
     Finding,
     Insight,
     Mention,
@@ -48,6 +49,7 @@ from memory.learning.models import (
     Schedule,
     SelfImage,
     Skill,
+    SoulBrief,
     TokenUse,
 )
 from memory.learning.models.knowledge import Heard
@@ -140,6 +142,7 @@ PARTICIPANTS = [
             Unembedded,
             Usage,
             Claim,
+            FieldValue,
             EventEpisode,
             Backlog,
             Part,
@@ -217,6 +220,7 @@ IMPERSONAL: list[type[Model]] = [
     *(Scope, Job, SigningKey, Journal, JournalEntry, Webhook, Delivery, Checkpoint, IndexState),
     *(Soul, SoulVersion, TrustChain, ChainEntry, Segment, OrgTemplate, Archive),
     *(Engine, TokenUse, Schedule, Run, Gate, Pulse, Beat, GrowthReport),
+    SoulBrief,
 ]
 
 

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from governance.approvers import require_separate_approver
 from memory.governing_schemas import Correction, MemoryChange, Sharing
+from memory.learning.services.fields import keep_as_value
 from memory.lifecycle import Changing
 from memory.models import EPISODIC, Memory, Review
 from memory.selectors.memories import inspect_memory
@@ -55,6 +56,7 @@ def supersede(access: Access, reference: str, memory_id: UUID, correction: Corre
     new = _successor(old, correction_reason=correction.reason, replaces=old, **given)
     with Writing(view.access, soul, old_id=str(old.public_id)) as writing:
         writing.add([new], Origin.PERSON, kind=Review.Kind.CORRECTION)
+        keep_as_value(old, new)
         if new.state == State.ACTIVE:
             writing.changing.end([old], State.SUPERSEDED)
     return new

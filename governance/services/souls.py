@@ -4,6 +4,7 @@ from django.db.models import Q
 
 from governance.erasure.participants import sweep
 from governance.erasure.sweeps import Gone
+from memory.learning.services.briefs import store_brief
 from memory.models import Memory, Space, Trace
 from memory.schemas import NewMemory
 from memory.selectors.oversight import on_hold
@@ -11,6 +12,7 @@ from memory.services.remember import remember
 from memory.services.spaces import lock_spaces
 from orgs.access import Access, in_org
 from orgs.locks import lock_for_erasure
+from orgs.screening import Screen
 from orgs.selectors.oversight import ON_HOLD, require_no_hold
 from orgs.services.erasure_list import list_erasure
 from orgs.services.orgs import lock_org
@@ -40,6 +42,7 @@ def create_soul(access: Access, new: NewSoul, *, cause: UUID | None = None) -> S
         if blueprint.scope and not new.scope:
             added = add_nodes(access, [blueprint.scope])
     soul = birth_soul(access, blueprint, template=slug)
+    store_brief(soul, Screen.of(access.org).value(blueprint.brief, "brief"))
     if blueprint.core_memories:
         shared = {"scope": soul.scopes, "importance": CORE_MEMORY_IMPORTANCE}
         firsts = [NewMemory.of(content=text, **shared) for text in blueprint.core_memories]

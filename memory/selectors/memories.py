@@ -52,9 +52,11 @@ def history_in(view: View, memory_id: UUID) -> list[Memory]:
     memory = inspect_memory(view, memory_id)
     if not memory.line:
         return [memory]
-    # Observed facts follow the order in which they were said, whatever order they came in.
-    versions = inspectable_in(view).filter(line=memory.line)
-    return sorted(versions, key=lambda m: (0, m.occurred_at) if m.sources else (1, m.id))
+    versions = list(inspectable_in(view).filter(line=memory.line).order_by("id"))
+    if all(version.replaces_id for version in versions[1:]):
+        return versions
+    # Facts and fields' values follow the order in which they were said, not that of their coming.
+    return sorted(versions, key=lambda version: version.occurred_at)
 
 
 def require_readable(view: View, memory_ids: Collection[UUID], field: str) -> None:

@@ -122,6 +122,11 @@ def shared_space(access: Access, soul: Soul, scope: str) -> Space:
     return _locked_space(soul, _address(access, soul, None, (scope,)))
 
 
+def company_space(access: Access, soul: Soul, company: Company) -> Space:
+    """For writing; locked, as by `place`. The caller holds the lock against its erasure."""
+    return _locked_space(soul, _company_address(access, company, ()))
+
+
 def _asked_address(
     access: Access,
     soul: Soul,

@@ -27,6 +27,7 @@ class Person(Entity):
     offboarded_at = models.DateTimeField(null=True)
     is_paused = models.BooleanField(default=False, help_text="Nothing new is remembered of them.")
     company = OrgForeignKey(Company, when_deleted="clear", null=True, related_name="people")
+    company_since = models.DateTimeField(null=True, help_text="When `company` was last set.")
 
     class Meta:
         constraints = [

@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Q
+from django.utils import timezone
 
 from orgs.access import Access, in_org
 from orgs.company_schemas import Affiliation, CompanyExport, CompanyGrantChange
@@ -47,9 +48,10 @@ def affiliate(access: Access, person: Person, company: Company | None) -> None:
     company_id = company.id if company else None
     if person.company_id == company_id:
         return
-    if not Person.objects.filter(id=person.id, account=None).update(company=company):
+    external, now = Person.objects.filter(id=person.id, account=None), timezone.now()
+    if not external.update(company=company, company_since=now):
         raise Invalid.field("company", ONLY_EXTERNAL)
-    person.company = company
+    person.company, person.company_since = company, now
     before_commit(_Moves(access), is_first=True).companies[person.id] = company_id
 
 

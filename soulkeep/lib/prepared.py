@@ -134,7 +134,7 @@ class _Columns:
         self._model, fields = model, model._meta.concrete_fields
         self._names = [field.attname for field in fields]
         self._converted = [(n, f) for n, f in enumerate(fields) if hasattr(f, "from_db_value")]
-        self._id = self._names.index(model._meta.pk.attname)
+        self._id = self._names.index(model._meta.pk_fields[-1].attname)
         self.columns = [f"{path}__{name}" if path else name for name in self._names]
 
     def instance(self, values: Sequence[Any]) -> Any:

@@ -5,6 +5,7 @@ so whatever erases the words takes the row too.
 """
 
 from memory.learning.models.engines import Engine, TokenUse
+from memory.learning.models.fields import FieldValue, SoulBrief
 from memory.learning.models.growth import Evaluation, Event, EventEpisode, Insight, SelfImage, Skill
 from memory.learning.models.knowledge import Claim, Edge, Heard, Mention
 from memory.learning.models.routines import Backlog, Finding, Part, Routine, Run, Schedule
@@ -17,6 +18,7 @@ __all__ = [
     "Evaluation",
     "Event",
     "EventEpisode",
+    "FieldValue",
     "Finding",
     "Heard",
     "Insight",
@@ -27,5 +29,6 @@ __all__ = [
     "Schedule",
     "SelfImage",
     "Skill",
+    "SoulBrief",
     "TokenUse",
 ]

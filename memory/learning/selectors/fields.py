@@ -1,0 +1,85 @@
+"""A soul's brief, and the values of its fields."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from memory.learning.models import FieldValue, SoulBrief
+from memory.models import Memory, Space
+from memory.selectors.spaces import View, find_in
+from soulkeep.lib.prepared import Prepared
+from souls.briefs import Brief, OwnField
+from souls.models import Soul
+
+_BRIEFS = Prepared(SoulBrief.objects.all())
+_VALUES = Prepared(FieldValue.objects.all())
+
+
+class Value(NamedTuple):
+    name: str
+    value: str
+    # Where it is kept. A company's field is the person's own while they have no company.
+    of_company: bool
+    memory: Memory
+
+
+def brief_of(soul: Soul) -> Brief:
+    """One query, in the caller's transaction. It was checked when it was saved."""
+    row = _BRIEFS.first(Q(soul=soul))
+    if row is None:
+        return Brief()
+    return Brief.model_construct(
+        worth_remembering=row.worth_remembering,
+        never_keep=row.never_keep,
+        fields=[OwnField.model_construct(**field) for field in row.fields],
+    )
+
+
+def values_in(view: View, brief: Brief | None = None) -> list[Value]:
+    """The current values for the view's person and company, in the brief's order.
+
+    In the caller's transaction: one query for the brief unless it is given, and up to two more.
+    """
+    spaces = _spaces_with_values(view)
+    fields = (brief or brief_of(view.one_soul)).fields if spaces else []
+    if not fields:
+        return []
+    known = Q(recorded_at__lte=view.as_of) if view.as_of else Q()
+    rows = rows_in(spaces, view.servable & view.only & known)
+    return [values[-1] for field in fields if (values := _values_of(field, rows))]
+
+
+def rows_in(spaces: Collection[Space], condition: Q) -> list[FieldValue]:
+    """Those whose memories meet the condition, with them, oldest first."""
+    rows = _VALUES.filter(Q(space_id__in=[space.id for space in spaces]))
+    wanted = Q(id__in=[row.memory_id for row in rows]) & condition
+    memories = {memory.id: memory for memory in find_in(spaces, wanted)} if rows else {}
+    rows = [row for row in rows if row.memory_id in memories]
+    for row in rows:
+        row.memory = memories[row.memory_id]
+    return sorted(rows, key=lambda row: (row.memory.occurred_at, row.memory_id))
+
+
+def _spaces_with_values(view: View) -> list[Space]:
+    """A view of everyone still has one person at most, and only their company counts."""
+    access = view.access
+    theirs = access.person.company_id if access.person else None
+    return [
+        space
+        for space in view.spaces
+        if (space.owner_id and space.owner_id == access.person_id)
+        or (space.company_id and (not access.everyone or space.company_id == theirs))
+    ]
+
+
+def _values_of(field: OwnField, rows: list[FieldValue]) -> list[Value]:
+    """The person's own, and then the company's, so that the last is the one that counts."""
+    keys = field.keys
+    values = [
+        Value(field.name, row.value, bool(row.memory.space.company_id), row.memory)
+        for row in rows
+        if row.name.casefold() in keys
+    ]
+    counted = [value for value in values if field.of_company or not value.of_company]
+    return sorted(counted, key=lambda value: value.of_company)

@@ -30,6 +30,14 @@ class Sentences(BaseModel):
     digests: list[str]
 
 
+class Redacted(BaseModel):
+    """Sentences taken out of a memory that stays."""
+
+    memory: UUID
+    # By each one's digest. With its length it can be found again, however text is then split.
+    lengths: dict[str, int]
+
+
 class Erased(BaseModel):
     """What one transaction erased."""
 
@@ -41,6 +49,7 @@ class Erased(BaseModel):
     rows: dict[str, list[UUID]] = {}  # By model label.
     reasons: dict[str, list[UUID]] = {}  # By model label and field.
     sentences: list[Sentences] = []
+    redacted: list[Redacted] = []
     vacated_person: UUID | None = None  # They forgot all of their own memory.
     closed_person: UUID | None = None  # Their erasure was accepted, and its job was queued.
     erased_person: UUID | None = None

@@ -43,7 +43,7 @@ class Screen:
 
     def changes_to(self, row: Model, prefix: str = "") -> dict[str, Any]:
         """The columns of a row that must be redacted, as they would then be."""
-        held = {name: getattr(row, name) for name in _text_columns(type(row))}
+        held = {name: getattr(row, name) for name in text_columns(type(row))}
         return self._changes(held, prefix)
 
     def row(self, row: Model, prefix: str = "") -> bool:
@@ -114,7 +114,7 @@ def _screened_fields(shape: type[Input]) -> frozenset[str]:
 
 
 @cache
-def _text_columns(model: type[Model]) -> list[str]:
+def text_columns(model: type[Model]) -> list[str]:
     def holds_text(field: "Field[Any, Any]") -> bool:
         field = getattr(field, "base_field", field)
         return isinstance(field, TextField | JSONField) and not field.choices

@@ -1,17 +1,18 @@
 """One transaction's erasing: memories, and all that holds their words. Every way comes here."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
 
 from django.db.models import Model, QuerySet
 
+from governance.copies.models import Original
 from governance.erasure.identity import Matcher, SoulErasure
 from governance.erasure.participants import sweep
 from governance.erasure.sweeps import Gone
-from memory.lifecycle import Deletion
+from memory.lifecycle import Deletion, Redaction
 from memory.models import Attachment, Item, Memory, Space
 from memory.selectors.oversight import on_hold
 from memory.terms import terms_of
@@ -47,12 +48,16 @@ class Erasure:
         access: Access,
         *,
         memories: Iterable[int] = (),
+        sentences: Mapping[int, Collection[str]] | None = None,
         traces: Iterable[UUID] = (),
         spaces: Iterable[Space] = (),
         with_earlier_versions: bool = True,
         is_preview: bool = False,
     ) -> None:
-        """`spaces` are locked too, for a caller that will change more in them."""
+        """`spaces` are locked too, for a caller that will change more in them.
+
+        With `sentences` in place of `memories`, it is a redaction.
+        """
         self._access, self._is_preview = access, is_preview
         self._souls: dict[UUID, SoulErasure] = {}
         self._rows: dict[type[Model], set[UUID]] = defaultdict(set)
@@ -62,14 +67,22 @@ class Erasure:
         self._is_rest_held = self._spans_souls = False
         if not is_preview:
             lock_org(access)
-        self._deletion = Deletion(
-            access, memories, traces, with_earlier_versions=with_earlier_versions
+        self._deletion = (
+            Redaction(access, sentences, traces)
+            if sentences
+            else Deletion(access, memories, traces, with_earlier_versions=with_earlier_versions)
         )
         if not is_preview:
             self._deletion.lock(spaces)
         for soul_id, going in self._deletion.by_soul.items():
             self.of_soul(soul_id).proposals_citing([memory.public_id for memory in going])
             self._follow_into_attachments(soul_id, going)
+        for chunk in chunks(self.rewritten):  # A file may have said it in more fields than ours.
+            self.rows(Original.objects.filter(memory__in=chunk))
+
+    @property
+    def rewritten(self) -> list[Memory]:
+        return self._deletion.rewritten if isinstance(self._deletion, Redaction) else []
 
     @property
     def layers(self) -> Counter[str]:
@@ -187,7 +200,7 @@ class Erasure:
             given.update(**{field: ""})
 
     def _sweep(self) -> None:
-        memories = self._deletion.memories
+        memories = self._deletion.touched
         ids = {memory.public_id for memory in memories} | self._deletion.traces
         ids |= {memory.document_id for memory in memories if memory.document_id}
         ids = ids.union(

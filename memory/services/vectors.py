@@ -53,9 +53,9 @@ def embed_waiting(access: Access, soul_id: UUID) -> bool:
     """Embed a slice of a soul's waiting memories, and say whether more wait. Safe to repeat."""
     # Newest first, so that a fresh write never waits behind a backlog.
     waiting = unembedded_in(soul_id).order_by("-memory_id")
-    vectors = _embedded(access, waiting.values_list("memory_id", "memory__content"))
+    vectors, texts = _embedded(access, waiting.values_list("memory_id", "memory__content"))
     with org_transaction(access.org.id):
-        store_vectors(access, current_embedder().name, vectors)
+        store_vectors(access, current_embedder().name, vectors, texts=texts)
         return waiting.exists()
 
 
@@ -63,13 +63,15 @@ def embed_on_trial(access: Access, memories: QuerySet[Memory]) -> int:
     """Give a slice of them this embedder's vectors, beside any others. Returns how many."""
     model = current_embedder().name
     lacking = memories.exclude(Exists(Embedding.objects.filter(memory=OuterRef("id"), model=model)))
-    vectors = _embedded(access, lacking.order_by("id").values_list("id", "content"))
+    vectors, texts = _embedded(access, lacking.order_by("id").values_list("id", "content"))
     if vectors:
-        store_vectors(access, model, vectors, keep_others=True)
+        store_vectors(access, model, vectors, texts=texts, keep_others=True)
     return len(vectors)
 
 
-def _embedded(access: Access, texts: QuerySet[Any, tuple[int, str]]) -> dict[int, list[Vector]]:
+def _embedded(
+    access: Access, texts: QuerySet[Any, tuple[int, str]]
+) -> tuple[dict[int, list[Vector]], dict[int, str]]:
     embedder = current_embedder()
     embedder.load(download=True)
     with org_transaction(access.org.id):
@@ -81,7 +83,8 @@ def _embedded(access: Access, texts: QuerySet[Any, tuple[int, str]]) -> dict[int
         if start < SLICE_CHARACTERS
     }
     made = iter(embedder.embed_passages([text for texts in passages.values() for text in texts]))
-    return {memory_id: list(islice(made, len(texts))) for memory_id, texts in passages.items()}
+    vectors = {memory_id: list(islice(made, len(texts))) for memory_id, texts in passages.items()}
+    return vectors, dict(rows)
 
 
 @in_org
@@ -90,15 +93,22 @@ def store_vectors(
     model: str,
     vectors: Mapping[int, Sequence[Vector]],
     *,
+    texts: Mapping[int, str] | None = None,
     keep_others: bool = False,
 ) -> None:
-    """Give memories the vectors of their passages, in place of any that they had."""
+    """Give memories the vectors of their passages, in place of any that they had.
+
+    One that no longer has its text in `texts` was redacted meanwhile, and so waits for another go.
+    """
     state, _ = IndexState.objects.select_for_update().get_or_create(
         org=access.org, index=IndexState.Index.VECTORS, defaults={"built_with": model}
     )
     state.last_batch += 1
     state.save(update_fields=["last_batch"])
     spaces = dict(fetch(_SURVIVORS, [list(vectors)]))
+    if texts:
+        now = Memory.objects.filter(id__in=spaces).values_list("id", "content")
+        spaces = {i: spaces[i] for i, content in now if content == texts[i]}
     Embedding.objects.filter(Q(model=model) if keep_others else Q(), memory__in=spaces).delete()
     Embedding.objects.bulk_create(
         Embedding(

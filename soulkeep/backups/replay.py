@@ -17,9 +17,10 @@ from governance.erasure.people import close_person, erase_some_of, lock_to_erase
 from governance.services.policy import release_hold
 from governance.services.souls import remove_soul
 from memory.models import Memory, Space, Trace
+from memory.redacting import texts_of
 from orgs import erasure_list
 from orgs.access import Access, in_org
-from orgs.erasure_list import Entry, Erased, Sentences
+from orgs.erasure_list import Entry, Erased, Redacted, Sentences
 from orgs.models import Hold, Job, ListedErasure, Org, Person
 from orgs.services.companies import ERASE_COMPANY_JOB
 from orgs.services.erasure_list import replaying, sentence_digester
@@ -75,6 +76,7 @@ def _replay(entry: Entry) -> bool:
     if org := Org.objects.filter(id=erased.org).first():
         access = Access.operator(org)
         drop_waiting_imports(access)
+        _redact(access, erased.redacted)
         _erase_contents(access, erased)
         if person_id := erased.closed_person or erased.erased_person:
             _close(access, person_id)
@@ -87,6 +89,25 @@ def _replay(entry: Entry) -> bool:
         _remove_wholes(access, erased)
     ListedErasure.objects.get_or_create(id=entry.id, defaults={"listed_at": entry.listed_at})
     return org is not None
+
+
+@in_org
+def _redact(access: Access, listed: list[Redacted]) -> None:
+    if not listed:
+        return
+    digest, lengths = sentence_digester(access), {each.memory: each.lengths for each in listed}
+    sentences = {
+        memory.id: {
+            piece
+            for text in texts_of(memory)
+            for length in set(lengths[memory.public_id].values())
+            for start in range(len(text) - length + 1)
+            if digest(piece := text[start : start + length]) in lengths[memory.public_id]
+        }
+        for chunk in chunks(lengths)
+        for memory in Memory.objects.filter(public_id__in=chunk)
+    }
+    Erasure(access, sentences=sentences).carry_out()
 
 
 @in_org

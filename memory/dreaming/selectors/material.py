@@ -77,8 +77,10 @@ def repeats_in(memories: QuerySet[Memory]) -> dict[int, int]:
 
 
 def are_still_plain(memories: Iterable[Memory]) -> bool:
-    ids = {memory.id for memory in memories}
-    return count_plain(ids) == len(ids)
+    """And say what they did: a redaction gives a memory a new salt."""
+    salts = {memory.id: bytes(memory.salt) for memory in memories}
+    now = Memory.objects.filter(PLAIN, id__in=salts).values_list("id", "salt")
+    return {memory_id: bytes(salt) for memory_id, salt in now} == salts
 
 
 def count_plain(ids: Collection[int]) -> int:

@@ -59,7 +59,7 @@ def fill_fields(access: Access, space: Space, readings: Sequence[Reading]) -> li
     standing = [
         (field, value, episodes[reading.episode.id])
         for reading in readings
-        if reading.episode.id in episodes
+        if _still_says(episodes.get(reading.episode.id), reading)
         and (field := brief.field_named(reading.name))
         and (value := " ".join(clipped(reading.value, VALUE_BYTES).split()))
     ]
@@ -85,6 +85,14 @@ def keep_as_value(old: Memory, correction: Memory) -> None:
     """The correction of a field's value is its next value."""
     if row := FieldValue.objects.filter(memory=old).first():
         _mark(correction, row.name)
+
+
+def _still_says(episode: Memory | None, reading: Reading) -> bool:
+    """It may have been redacted since it was read."""
+    return episode is not None and (
+        episode.content == reading.episode.content
+        or reading.value.casefold() in episode.content.casefold()
+    )
 
 
 def _mark(memory: Memory, name: str) -> None:

@@ -301,6 +301,7 @@ def context(
     max_tokens: int | None = None,
     mode: Literal["work", "daily", "crisis"] | None = None,
     audience: Sequence[str] | None = None,
+    conversation: str | None = None,
     **fields: Any,
 ) -> Call[Context]:
     """The messages with persona and memory put in, ready to send to a model; and a receipt."""
@@ -313,6 +314,7 @@ def context(
         max_tokens=max_tokens,
         mode=mode,
         audience=audience,
+        conversation=conversation,
         **fields,
     )
 

@@ -195,7 +195,7 @@ PARTICIPANTS = [
     Participant(ApiKey, sections.shaped("keys", KeyOut.of_key, sections.keys)),
     Participant(Read, sections.shaped("reads", ReadOut.of, sections.reads)),
     Participant(Read, Shown("readers", lambda view: readers_of(view.access))),
-    Participant(Call, sections.shaped("calls", CallOut.of, sections.calls)),
+    Participant(Call, sections.shaped("calls", CallOut.of, sections.calls), sweeps.calls),
     Participant(Opening, sections.shaped("openings", OpeningOut.of_opening, sections.openings)),
     Participant(Invite, "They were sent it, or it is about someone else.", sweeps.invites),
     Participant(Hold, "Only admins may know of a legal hold.", "It stops the erasure."),

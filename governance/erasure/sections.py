@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, cast
 from django.db.models import F, Model, Q, QuerySet
 
 from memory.context.models import Call
+from memory.context.selectors.calls import made_for
 from memory.governing_schemas import VersionedMemory
 from memory.models import Read, Review, Space, Trace
 from memory.selectors.memories import inspectable_in
@@ -100,10 +101,9 @@ def reads(view: View) -> QuerySet[Read]:
 
 
 def calls(view: View) -> QuerySet[Call]:
-    access, found = (
-        view.access,
-        Call.objects.filter(person=view.access.person, soul__in=_souls(view.access)),
-    )
+    access = view.access
+    theirs = made_for(access, access.person) if access.person else Q(person=None)
+    found = Call.objects.filter(theirs, soul__in=_souls(access))
     return found.filter(actor=access.actor) if access.key and not access.member else found
 
 

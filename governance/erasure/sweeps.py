@@ -10,6 +10,8 @@ from governance.continuity.schemas import Assertion
 from governance.continuity.selectors import Probe
 from governance.copies.models import Transfer
 from governance.copies.staging import EXPORTS
+from memory.context.models import Call
+from memory.context.selectors.calls import made_for
 from memory.inner_life.models import Digest, PinnedAssertion
 from orgs.access import Access
 from orgs.models import Invite, Person
@@ -62,6 +64,12 @@ def assertions(access: Access, gone: Gone) -> None:
             stated = Assertion.parse(row.stated)
             if stated.phrases and len(probe.value(stated, soul.snapshot)) < len(stated.phrases):
                 row.delete()
+
+
+def calls(access: Access, gone: Gone) -> None:
+    """Those from before the person was known have no key to them."""
+    if gone.person:
+        Call.objects.filter(made_for(access, gone.person)).delete()
 
 
 def invites(access: Access, gone: Gone) -> None:

@@ -7,7 +7,7 @@ from rest_framework.response import Response
 from memory.context.schemas.calls import CallOut, OpenedCall
 from memory.context.schemas.context import Context, ContextRequest
 from memory.context.selectors.calls import open_call, visible_calls
-from memory.context.services.context import assemble_context
+from memory.context.services.calls import serve_context
 from memory.inner_life.schemas.people import CheckedReply, Reply
 from memory.inner_life.services.replies import check_reply
 from soulkeep.api.base import OrgView, operation
@@ -19,20 +19,20 @@ class Contexts(OrgView):
     @operation("assemble_context", {200: Context}, repeatable=True)
     def post(self, soul: str, body: ContextRequest) -> Response:
         """The messages, ready to send, with the persona and memory put in; and a receipt."""
-        return Response(assemble_context(self.access, soul, body).context)
+        return Response(serve_context(self.access, soul, body))
 
 
 class Calls(OrgView):
     @operation("list_calls", {200: Page[CallOut]})
     def get(self, query: PageQuery) -> Response:
-        """Calls through the gateway: the caller's own, or for admins and auditors all."""
+        """Contexts and gateway calls: the caller's own, or for admins and auditors all."""
         return self.page(visible_calls(self.access), query, CallOut.of)
 
 
 class CallDetail(OrgView):
     @operation("get_call", {200: OpenedCall})
     def get(self, call_id: UUID) -> Response:
-        """With its receipt. The id is in the answer's `Soulkeep-Receipt` header."""
+        """With its receipt. The id is the receipt's, or the gateway's `Soulkeep-Receipt` header."""
         return Response(open_call(self.access, call_id))
 
 

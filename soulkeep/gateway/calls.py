@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import pairwise
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
@@ -18,6 +18,7 @@ from memory.context.assembly import Dialogue
 from memory.context.messages import BYTES_IN_A_TOKEN, Message, tokens_in
 from memory.context.models import Call
 from memory.context.schemas.context import Receipt
+from memory.context.services.calls import record_call
 from memory.context.services.context import assemble_context
 from memory.learning.models import Engine
 from memory.learning.schemas.learning import Circumstances
@@ -28,7 +29,6 @@ from memory.llm.services import endpoint_of, engine_of
 from memory.observe import observe_turns
 from memory.services.joining import join_ahead
 from orgs.access import Access
-from orgs.selectors.access import on_behalf_of
 from orgs.tenancy import org_transaction
 from soulkeep.gateway.answers import Answer
 from soulkeep.gateway.requests import ChatRequest, Route, route_of, with_one_system_message
@@ -68,8 +68,11 @@ class Prepared:
     is_checked: bool = False
     # What an answer cost that was thrown away as hollow.
     wasted_tokens: int = 0
-    id: UUID = field(default_factory=uuid4)
     started: float = field(default_factory=time.monotonic)
+
+    @property
+    def id(self) -> UUID:
+        return self.receipt.id
 
 
 def prepare(access: Access, body: object) -> Prepared:
@@ -127,14 +130,15 @@ def conclude(call: Prepared, answer: Answer, *, status: int, error: str, was_sen
     with org_transaction(access.org.id):
         # So that of two twins, the second sees that the first was observed.
         fetch("SELECT pg_advisory_xact_lock(%s)", [int(digest[:15], 16)])
-        observation = _observe(call, answer, digest) if is_whole else "incomplete"
+        observation, episode_id = (
+            _observe(call, answer, digest) if is_whole else ("incomplete", None)
+        )
         evidence = "captured" if was_sent else "reconstructed"
-        Call.objects.create(
-            id=call.id,
-            org=access.org,
-            soul_id=call.soul_id,
-            person=on_behalf_of(access, asked.user_id).person,
-            actor=access.actor,
+        record_call(
+            access,
+            call.soul_id,
+            asked,
+            call.receipt.model_copy(update={"evidence": evidence}),
             request_digest=digest,
             model=call.route.model,
             route=call.route.name,
@@ -144,7 +148,7 @@ def conclude(call: Prepared, answer: Answer, *, status: int, error: str, was_sen
             milliseconds=milliseconds,
             tokens=min(tokens, MOST_COUNTED),
             observation=observation,
-            receipt=call.receipt.model_dump(mode="json") | {"evidence": evidence},
+            episode_id=episode_id,
         )
 
 
@@ -158,29 +162,30 @@ def _prompt_tokens(request: ChatRequest, receipt: Receipt) -> int:
     return receipt.tokens + tokens_in(json.dumps(request.passed_on))
 
 
-def _observe(call: Prepared, answer: Answer, digest: str) -> str:
+def _observe(call: Prepared, answer: Answer, digest: str) -> tuple[str, UUID | None]:
+    """What became of the exchange, and its episode."""
     user_id = call.request.asked.user_id
     if answer.calls_tools:
-        return "tool_call"
+        return "tool_call", None
     if not (user_id or call.access.person):
-        return "no_person"
+        return "no_person", None
     lately = Call.objects.filter(
         request_digest=digest, created_at__gt=timezone.now() - RETRY_WINDOW
     )
     if lately.filter(observation=OBSERVED).exists():
-        return "repeat"
+        return "repeat", None
     try:
         with transaction.atomic():
             messages = [*call.request.asked.messages, {"role": "assistant", "content": answer.text}]
             where = Circumstances.of(
                 user_id=user_id, channel="gateway", conversation=call.request.conversation
             )
-            observe_turns(call.access, str(call.soul_id), where, _latest(messages))
+            observed = observe_turns(call.access, str(call.soul_id), where, _latest(messages))
     except OverQuota:
-        return "over_quota"
+        return "over_quota", None
     except Refusal:  # A pause or a secret, say. The person still gets their answer.
-        return "refused"
-    return OBSERVED
+        return "refused", None
+    return OBSERVED, next(iter(observed.memory_ids), None)
 
 
 def _latest(messages: list[Message]) -> list[Turn]:

@@ -63,7 +63,7 @@ class ChatRequest(NamedTuple):
                 raise Invalid.field(name, "Give it here or in `metadata`, not in both.")
             own[name] = fields.pop(name)
         given = {"messages": fields.pop("messages", None), "user_id": fields.pop("user", None)}
-        asked = ContextRequest.parse(own | given)
+        asked = ContextRequest.parse(own | given | {"conversation": named.conversation})
         return cls(
             named.model,
             asked,

@@ -1,8 +1,9 @@
-"""The gateway's audit, and its receipts."""
+"""The audit of contexts, and their receipts."""
 
 from datetime import datetime
 from uuid import UUID
 
+from memory.context.models import Call
 from memory.context.schemas.context import Receipt
 from soulkeep.lib.schemas import Output
 
@@ -11,6 +12,7 @@ class CallOut(Output):
     id: UUID
     created_at: datetime
     soul_id: UUID
+    door: Call.Door
     actor: str
     request_digest: str
     model: str
@@ -24,6 +26,7 @@ class CallOut(Output):
 
 
 class OpenedCall(CallOut):
+    conversation: str
     receipt: Receipt
     # Those of its memories that the reader may see now.
     memories: dict[UUID, str]

@@ -2,14 +2,14 @@
 
 import json
 from typing import Annotated, Any, Literal
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from pydantic import AfterValidator, ConfigDict, Field, StrictInt
 
 from memory.context.messages import Message
 from memory.context.modes import Mode
 from orgs.schemas import CompanyNaming, Listeners
-from soulkeep.lib.schemas import Output
+from soulkeep.lib.schemas import Label, Output
 
 ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 MOST_MESSAGES = 10_000
@@ -49,6 +49,7 @@ class ContextRequest(CompanyNaming):
     )
     mode: Mode | None = Field(None, description="By default, it is read from the messages.")
     audience: Listeners = []
+    conversation: Label | None = Field(None, description="Kept with the receipt, to find it by.")
 
 
 class ContextItem(Output):
@@ -63,6 +64,7 @@ class Omitted(ContextItem):
 
 
 class ContextReceipt(Output):
+    id: UUID = Field(default_factory=uuid4, description="For `observe` and `feedback`.")
     evidence: Literal["captured", "reconstructed"] = Field(
         description="Only the gateway, which sends it, can say `captured`."
     )

@@ -1,5 +1,6 @@
-"""Calls through the gateway. Auditors see that each was made; its receipt is for fewer."""
+"""Calls for a context. Auditors see that each was made; its receipt is for fewer."""
 
+from collections.abc import Iterable
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -11,8 +12,11 @@ from memory.models import Memory
 from memory.read_log import note_ids_read
 from memory.selectors.spaces import View, open_view
 from orgs.access import Access, in_org
+from orgs.models import Person
+from orgs.selectors.access import on_behalf_of
+from orgs.services.erasure_list import sentence_digester
 from soulkeep.lib.errors import Forbidden, NotFound
-from souls.selectors.souls import visible_souls
+from souls.selectors.souls import access_soul, visible_souls
 
 
 def visible_calls(access: Access) -> QuerySet[Call]:
@@ -21,9 +25,50 @@ def visible_calls(access: Access) -> QuerySet[Call]:
     return calls.select_related("soul").order_by("-created_at", "-id")
 
 
+def stranger_digests(access: Access, user_ids: Iterable[str]) -> list[str]:
+    """Reading creates nobody, so a person's first call knows them only by this."""
+    keyed = sentence_digester(access)
+    return [keyed(f"user_id:{user_id}") for user_id in user_ids]
+
+
+@in_org
+def made_for(access: Access, person: Person) -> Q:
+    names = person.aliases.values_list("name", flat=True)
+    return Q(person=person) | (Q(stranger__in=stranger_digests(access, names)) & ~Q(stranger=""))
+
+
+@in_org
+def access_receipt(access: Access, reference: str, receipt_id: UUID, user_id: str | None) -> Call:
+    """The call, if it was to this soul for the person now served; or for nobody, by the caller.
+
+    It says which memories were used, and not that the caller may still read them.
+    """
+    served = on_behalf_of(access, user_id)
+    soul = access_soul(served, reference)
+    served.require_content()
+    if served.person:
+        theirs = made_for(access, served.person)
+    elif user_id is not None:
+        theirs = Q(stranger__in=stranger_digests(access, [user_id]))
+    else:
+        theirs = Q(person=None, stranger="", actor=access.actor)
+    call = Call.objects.filter(theirs, soul=soul, id=receipt_id).first()
+    if call is None:
+        raise NotFound.field("receipt", "No such receipt.")
+    return call
+
+
+def receipt_in(call: Call) -> Receipt:
+    return Receipt.model_validate(call.receipt | {"id": call.id})
+
+
+def memories_used(call: Call) -> list[UUID]:
+    return [part.memory_id for part in receipt_in(call).included if part.memory_id]
+
+
 def may_open(access: Access, call: Call) -> bool:
     if access.member:
-        is_for_nobody = call.person_id is None and call.actor.startswith("key:")
+        is_for_nobody = not (call.person_id or call.stranger) and call.actor.startswith("key:")
         return access.may_read_content and (
             call.person_id == access.member.id or (access.is_admin and is_for_nobody)
         )
@@ -38,7 +83,7 @@ def open_call(access: Access, call_id: UUID) -> OpenedCall:
     if not may_open(access, call):
         raise Forbidden("A receipt is for the person whom the call served, and for its key.")
     view = open_view(access, str(call.soul_id), call.person.user_id if call.person else None)
-    receipt = Receipt.model_validate(call.receipt)
+    receipt = receipt_in(call)
     return OpenedCall.of(call, receipt=receipt, memories=texts_in(view, receipt))
 
 

@@ -37,6 +37,11 @@ class OwnField(Input):
         """All that it answers to."""
         return [name.casefold() for name in (self.name, *self.former_names)]
 
+    def in_place_of(self, old: "OwnField") -> Self:
+        """With the old one's names as its former ones, so that it keeps the values."""
+        names = [n for n in (old.name, *old.former_names) if n.casefold() != self.name.casefold()]
+        return self.parse(self.model_dump() | {"former_names": names})
+
 
 class Brief(Input):
     model_config = ConfigDict(

@@ -190,6 +190,7 @@ def _fill_fields(acme, ana, soul, hr_soul, personal):
     with org_transaction(acme.org.id):
         said = Memory.objects.select_related("space").get(public_id=personal["id"])
     fill_fields(acme.operator, said.space, [Reading("language", PERSONAL, said)])
+    ana.patch(f"{soul}/fields", company=COMPANY, values={"seats": COMPANYS})
 
 
 def _bring(acme, ana, hr_soul):

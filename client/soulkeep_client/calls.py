@@ -13,11 +13,14 @@ from typing import Any, Literal, TypeVar
 from urllib.parse import quote
 
 from soulkeep_client.results import (
+    Brief,
     CheckedReply,
     Context,
+    FieldValue,
     Forgotten,
     Memory,
     Observed,
+    OwnField,
     Recalled,
     Result,
     SoulInfo,
@@ -29,6 +32,10 @@ T = TypeVar("T")
 
 class _Found(Result):
     memories: list[Recalled]
+
+
+class _Fields(Result):
+    fields: list[FieldValue]
 
 
 class _Prompt(Result):
@@ -238,6 +245,59 @@ def forget(
         apply=apply,
         **fields,
     )
+
+
+def brief(soul_id: str, /, **fields: Any) -> Call[Brief]:
+    """What the soul is told to remember and never to keep, and the org's own fields."""
+    return Call("GET", f"souls/{soul_id}/brief", Brief.model_validate_json, fields)
+
+
+def set_brief(
+    soul_id: str,
+    /,
+    *,
+    worth_remembering: str | None = None,
+    never_keep: str | None = None,
+    fields: Sequence[Mapping[str, Any] | OwnField] | None = None,
+    **others: Any,
+) -> Call[Brief]:
+    """Replace the whole brief. It needs an admin's key."""
+    others |= {"worth_remembering": worth_remembering, "never_keep": never_keep, "fields": fields}
+    return Call("PUT", f"souls/{soul_id}/brief", Brief.model_validate_json, others)
+
+
+def fields(
+    soul_id: str,
+    /,
+    *,
+    user_id: str | None = None,
+    company: str | None = None,
+    history: bool = False,
+    **others: Any,
+) -> Call[dict[str, FieldValue]]:
+    """Each field by its name, with its value for this person or company."""
+    others |= {"user_id": user_id, "company": company, "history": history}
+    return Call("GET", f"souls/{soul_id}/fields", _by_name, others)
+
+
+def set_fields(
+    soul_id: str,
+    /,
+    values: Mapping[str, object],
+    *,
+    user_id: str | None = None,
+    company: str | None = None,
+    occurred_at: datetime | None = None,
+    idempotency_key: str | None = None,
+    **others: Any,
+) -> Call[dict[str, FieldValue]]:
+    """Give some fields a value, or clear one with None. Gives all the fields as they then are."""
+    others |= {"values": values, "user_id": user_id, "company": company, "occurred_at": occurred_at}
+    return Call("PATCH", f"souls/{soul_id}/fields", _by_name, others, idempotency_key)
+
+
+def _by_name(body: bytes) -> dict[str, FieldValue]:
+    return {field.name: field for field in _Fields.model_validate_json(body).fields}
 
 
 def prompt(soul_id: str, /, *, user_id: str | None = None, **fields: Any) -> Call[str]:

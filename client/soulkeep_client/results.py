@@ -50,6 +50,31 @@ class Forgotten(Result):
     layers: dict[str, int]
 
 
+class OwnField(Result):
+    name: str
+    description: str
+    of_company: bool
+
+
+class Brief(Result):
+    worth_remembering: str
+    never_keep: str
+    fields: list[OwnField]
+
+
+class PastValue(Result):
+    value: str
+    state: str
+    occurred_at: datetime
+
+
+class FieldValue(OwnField):
+    value: str | None
+    memory_id: str | None
+    company: str | None
+    history: list[PastValue] | None
+
+
 class Context(Result):
     messages: list[dict[str, Any]]
     receipt: dict[str, Any]

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from governance.approvers import require_separate_approver
 from memory.governing_schemas import Correction, MemoryChange, Sharing
-from memory.learning.services.fields import keep_as_value
+from memory.learning.services.field_lines import keep_as_value
 from memory.lifecycle import Changing
 from memory.models import EPISODIC, Memory, Review
 from memory.selectors.memories import inspect_memory

@@ -12,6 +12,7 @@ from soulkeep.api import (
     conversations,
     decisions,
     evolution,
+    fields,
     follow_ups,
     founding,
     heartbeat,
@@ -96,6 +97,10 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
         "souls/<str:soul>/memories/<uuid:memory_id>/history": memories.MemoryHistory,
         "souls/<str:soul>/memories/<uuid:memory_id>/share": memories.MemorySharing,
         "souls/<str:soul>/forget": memories.Forget,
+    },
+    "Fields": {
+        "souls/<str:soul>/brief": fields.SoulBrief,
+        "souls/<str:soul>/fields": fields.FieldValues,
     },
     "Knowledge": {
         "souls/<str:soul>/knowledge": knowledge.DocumentList,

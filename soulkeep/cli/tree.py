@@ -31,6 +31,7 @@ from soulkeep.cli.soul import (  # noqa: F401 (they add their commands)
     birth,
     evolution,
     exporting,
+    fields,
     identity,
     importing,
     inner_life,

@@ -1,6 +1,7 @@
 from soulkeep.console.base import ConsoleView
 from soulkeep.console.pages import (
     archives,
+    brief,
     chat,
     companies,
     decisions,
@@ -174,6 +175,9 @@ PAGES: list[tuple[str, type[ConsoleView], str]] = [
     ("souls/<uuid:soul_id>/contradictions/<uuid:contradiction_id>/", heartbeat.Settle, "settle"),
     ("souls/<uuid:soul_id>/growth/", heartbeat.Growth, "growth"),
     ("souls/<uuid:soul_id>/activity/", heartbeat.ActivityFeed, "activity"),
+    ("souls/<uuid:soul_id>/brief/", brief.BriefPage, "brief"),
+    ("souls/<uuid:soul_id>/brief/field/", brief.EditField, "brief_field"),
+    ("souls/<uuid:soul_id>/brief/remove/", brief.RemoveField, "remove_field"),
     ("souls/<uuid:soul_id>/gate/", gate.GatePage, "gate"),
     ("souls/<uuid:soul_id>/gate/pin/", gate.Repin, "repin_gate"),
     ("souls/<uuid:soul_id>/follow-ups/", inbox.FollowUpSettings, "follow_up_settings"),

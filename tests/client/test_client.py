@@ -80,6 +80,18 @@ def test_a_reply_is_held_to_its_readers_memory(aria):
     assert (his.verdict, his.memory_ids) == ("unsupported", [])
 
 
+def test_fields_are_set_cleared_and_read(client, live, acme, aria):
+    managed, soul = client(live, acme.owner.key).soul("Aria"), aria
+    managed.set_brief(never_keep="Health.", fields=[{"name": "seats"}, {"name": "plan"}])
+    managed.set_brief(fields=soul.brief().fields)
+
+    assert soul.set_fields({"seats": 55, "plan": "Team"}, user_id="maya")["seats"].value == "55"
+    soul.set_fields({"plan": None}, user_id="maya")
+
+    plan = soul.fields(user_id="maya", history=True)["plan"]
+    assert (plan.value, [past.value for past in plan.history]) == (None, ["Team"])
+
+
 def test_forgetting_previews_until_applied(aria):
     aria.remember("Likes jasmine tea.", user_id="maya")
 

@@ -184,8 +184,9 @@ def test_the_command_says_what_is_wrong_before_it_serves(live, command):
 
 def test_every_upstream_tool_answers_under_its_keys(agent):
     listed = agent.ask(lambda client: client.list_tools()).tools
-    assert {tool.name for tool in listed} == {f"soul_{name}" for name, _, _ in UPSTREAM}
-    assert len(listed) == 30
+    upstream = {f"soul_{name}" for name, _, _ in UPSTREAM}
+    assert {tool.name for tool in listed} == upstream | {"soul_fields", "soul_set_fields"}
+    assert len(upstream) == 30
     assert all(tool.description and "$ref" not in str(tool.input_schema) for tool in listed)
     answers = {}
 

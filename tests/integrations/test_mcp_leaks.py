@@ -28,6 +28,8 @@ def attempts(planted):
         "switch": [{"name": name} for name in planted.targets["soul"]],
         "recall": [{"query": "Tea or coffee?", "limit": 50}],
         "remember": [{"content": "Tea or coffee?"}],
+        "fields": [{"history": True}],
+        "set_fields": [{"values": {"language": "German"}}],
         "feel": [{"mood": "curious"}],
         "bond": [{}, {"strengthen": 1}],
         "context_describe": [{}],
@@ -122,7 +124,7 @@ def test_the_walk_finds_the_marks_with_their_owners_key(live, marked):
 
     both = {"soul_recall", "soul_context_assemble", "soul_context_grep", "soul_context_expand"}
     assert showing(PERSONAL) >= both | {"soul_prompt", "soul_edit_core", "soul://memory/core"}
-    assert showing(COMPANYS) == both - {"soul_context_expand"}
+    assert showing(COMPANYS) == both - {"soul_context_expand"} | {"soul_fields"}
     assert showing(SHARED) >= both | {"soul_list", "soul_evolve", "soul_introduction"}
 
 

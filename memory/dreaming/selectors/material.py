@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterable
 from datetime import timedelta
 from itertools import accumulate
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Left
 from django.utils import timezone
 
 from memory.dreaming import patterns
+from memory.learning.models import FieldValue
 from memory.models import EPISODIC, Memory, Space
 from soulkeep.lib.chunks import chunks
 from souls.models import Soul
@@ -55,7 +56,9 @@ def due_for_archive() -> QuerySet[Memory]:
 def repeats_in(memories: QuerySet[Memory]) -> dict[int, int]:
     """For each that says what a better one does, that one's id. Episodes need the same time too."""
     fields = ("id", "space", "subject", "layer", "domain", "speaker", "occurred_at", "content")
-    newest = memories.filter(PLAIN, document=None).order_by("-id")
+    # A field's value is no mere repeat of a memory that has the same words.
+    is_value = Exists(FieldValue.objects.filter(memory=OuterRef("id")))
+    newest = memories.filter(PLAIN, ~is_value, document=None).order_by("-id")
     rows = list(
         newest.values_list(*fields, "is_pinned", "sources", "importance", named=True)[:COMPARED]
     )

@@ -6,11 +6,14 @@ from typing import NamedTuple
 from django.db.models import Q
 
 from memory.learning.models import FieldValue, SoulBrief
+from memory.learning.schemas.fields import FieldOut, PastValue
 from memory.models import Memory, Space
 from memory.selectors.spaces import View, find_in
+from orgs.access import Access, in_org
 from soulkeep.lib.prepared import Prepared
 from souls.briefs import Brief, OwnField
 from souls.models import Soul
+from souls.selectors.souls import access_soul
 
 _BRIEFS = Prepared(SoulBrief.objects.all())
 _VALUES = Prepared(FieldValue.objects.all())
@@ -36,6 +39,30 @@ def brief_of(soul: Soul) -> Brief:
     )
 
 
+@in_org
+def access_brief(access: Access, reference: str) -> Brief:
+    soul = access_soul(access, reference)
+    access.require_content()
+    return brief_of(soul)
+
+
+def described_fields(view: View, *, with_history: bool) -> list[FieldOut]:
+    brief = brief_of(view.one_soul)
+    current = {value.name: value for value in values_in(view, brief)}
+    past = rows_in(_spaces_with_values(view), view.inspectable) if with_history else []
+    unset = dict.fromkeys(("value", "memory_id", "company", "occurred_at"))
+    return [
+        FieldOut.of(
+            field,
+            **_described(current[field.name]).model_dump(include=set(unset))
+            if field.name in current
+            else unset,
+            history=list(map(_described, _values_of(field, past))) if with_history else None,
+        )
+        for field in brief.fields
+    ]
+
+
 def values_in(view: View, brief: Brief | None = None) -> list[Value]:
     """The current values for the view's person and company, in the brief's order.
 
@@ -47,7 +74,9 @@ def values_in(view: View, brief: Brief | None = None) -> list[Value]:
         return []
     known = Q(recorded_at__lte=view.as_of) if view.as_of else Q()
     rows = rows_in(spaces, view.servable & view.only & known)
-    return [values[-1] for field in fields if (values := _values_of(field, rows))]
+    # The company's counts before a person's own, and then the newest.
+    newest_first = (_values_of(field, rows)[::-1] for field in fields)
+    return [max(values, key=lambda value: value.of_company) for values in newest_first if values]
 
 
 def rows_in(spaces: Collection[Space], condition: Q) -> list[FieldValue]:
@@ -74,12 +103,17 @@ def _spaces_with_values(view: View) -> list[Space]:
 
 
 def _values_of(field: OwnField, rows: list[FieldValue]) -> list[Value]:
-    """The person's own, and then the company's, so that the last is the one that counts."""
     keys = field.keys
     values = [
         Value(field.name, row.value, bool(row.memory.space.company_id), row.memory)
         for row in rows
         if row.name.casefold() in keys
     ]
-    counted = [value for value in values if field.of_company or not value.of_company]
-    return sorted(counted, key=lambda value: value.of_company)
+    return [value for value in values if field.of_company or not value.of_company]
+
+
+def _described(value: Value) -> PastValue:
+    memory, company = value.memory, value.memory.space.company
+    return PastValue.of(
+        memory, value=value.value, memory_id=memory.public_id, company=company and company.name
+    )

@@ -1,30 +1,34 @@
-"""Giving the org's own fields their values. A value is a memory, and its versions are a line."""
+"""Giving the org's own fields their values. An agent sets them, or a model reads them."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
-from uuid import uuid4
 
-from django.db.models import Q
 from django.utils import timezone
 
 from memory.dreaming.selectors.material import PLAIN, active_spaces
-from memory.learning.models import FieldValue
-from memory.learning.selectors.fields import brief_of, rows_in
-from memory.models import DEFAULT_DOMAIN, SEMANTIC, Memory, Source, Space
-from memory.services.spaces import company_space, lock_spaces
-from memory.write import Origin, Writing
+from memory.learning.schemas.fields import LONGEST_VALUE, FieldQuery, Fields, NewValues, one_line
+from memory.learning.selectors.fields import brief_of, described_fields
+from memory.learning.services.field_lines import Line
+from memory.models import Memory, Space
+from memory.read_log import note_ids_read
+from memory.schemas import NewMemory
+from memory.selectors.spaces import open_view
+from memory.services.spaces import company_space, lock_spaces, place
+from memory.write import Writing
 from orgs.access import Access, in_org
 from orgs.locks import lock_against_erasure
 from orgs.models import Company
-from soulkeep.lib.prepared import insert
-from soulkeep.lib.schemas import clipped
-from souls.briefs import OwnField
+from orgs.selectors.access import person_named
+from orgs.services.companies import require_open
+from soulkeep.lib.errors import Conflict, Invalid
+from soulkeep.lib.schemas import clipped, in_zone
+from souls.briefs import Brief, OwnField
+from souls.models import Soul
+from souls.selectors.souls import writable_soul
 
-State = Memory.State
-IMPORTANCE = 8
-MODEL_CONFIDENCE = 0.7
-VALUE_BYTES = 1000
+# A value from the future would make history of every true one until then.
+CLOCK_SKEW = timedelta(minutes=5)
 
 
 class Reading(NamedTuple):
@@ -33,6 +37,77 @@ class Reading(NamedTuple):
     name: str
     value: str
     episode: Memory
+
+
+@in_org
+def read_fields(access: Access, reference: str, asked: FieldQuery) -> Fields:
+    """Every field of the brief, with its value for the person or company served."""
+    view = open_view(access, reference, asked.user_id, company=asked.company)
+    fields = described_fields(view, with_history=asked.history)
+    past = {each.memory_id for field in fields for each in field.history or []}
+    note_ids_read(view.access, list(past | {f.memory_id for f in fields if f.memory_id}))
+    return Fields(fields=fields)
+
+
+@in_org
+def set_values(access: Access, reference: str, new: NewValues) -> Fields:
+    """All of them or none. A company's field is the person's own while they have no company."""
+    soul = writable_soul(access, reference)
+    if not (new.user_id or new.company or access.person):
+        raise Invalid.field("user_id", "Give `user_id`, `company` or both.")
+    own, theirs = _spaces_for(access, soul, new)
+    given, moment = _by_field(brief_of(soul), new), _moment_of(access, new)
+    with Writing(access, soul) as writing:
+        for field, value in given:
+            space = (theirs or own) if field.of_company else own
+            if space is None:
+                raise Invalid.field("values", f"`{field.name}` is a person's; give `user_id`.")
+            if value is None:
+                Line(writing, space, field).clear(moment)
+            else:
+                Line(writing, space, field).set(value, moment)
+            if own and space is not own:
+                Line(writing, own, field).give_way(moment)
+    return read_fields(access, reference, FieldQuery.of(user_id=new.user_id, company=new.company))
+
+
+def _spaces_for(access: Access, soul: Soul, new: NewValues) -> tuple[Space | None, Space | None]:
+    """The person's and the company's, both locked."""
+    known = person_named(new.user_id) if new.user_id and not new.company else None
+    was_in = known.company_id if known else None
+    if was_in:  # `place` locks only a company that is named, and this comes before any space.
+        lock_against_erasure(access, soul.id, known, companies=[was_in])
+    where = NewMemory.of(content="-", user_id=new.user_id, company=new.company)
+    [(space, _)] = place(access, soul, [where])
+    if space.owner is None:
+        return None, space
+    if (company := space.owner.company) is None:
+        return space, None
+    if not new.company and company.id != was_in:
+        raise Conflict("This person has just changed company; try again.")
+    require_open(company)
+    return space, company_space(access, soul, company)
+
+
+def _by_field(brief: Brief, new: NewValues) -> list[tuple[OwnField, str | None]]:
+    given: dict[str, tuple[OwnField, str | None]] = {}
+    for name, value in new.values.items():
+        if (field := brief.field_named(name)) is None:
+            known = ", ".join(field.name for field in brief.fields) or "none"
+            raise Invalid.field("values", f"No such field: `{name}`. The soul's brief has {known}.")
+        if field.name in given:
+            raise Invalid.field("values", f"`{field.name}` is given twice.")
+        given[field.name] = field, value
+    return list(given.values())
+
+
+def _moment_of(access: Access, new: NewValues) -> datetime:
+    """Taken under the locks, so that of two rival values the second is the later."""
+    now = timezone.now()
+    moment = in_zone(new.occurred_at, access.org.zone) if new.occurred_at else now
+    if moment > now + CLOCK_SKEW:
+        raise Invalid.field("occurred_at", "Is in the future.")
+    return min(moment, now)
 
 
 @in_org
@@ -61,7 +136,7 @@ def fill_fields(access: Access, space: Space, readings: Sequence[Reading]) -> li
         for reading in readings
         if _still_says(episodes.get(reading.episode.id), reading)
         and (field := brief.field_named(reading.name))
-        and (value := " ".join(clipped(reading.value, VALUE_BYTES).split()))
+        and (value := one_line(clipped(reading.value, LONGEST_VALUE)))
     ]
     theirs = None
     if person.company_id == company_id and any(field.of_company for field, *_ in standing):
@@ -73,18 +148,13 @@ def fill_fields(access: Access, space: Space, readings: Sequence[Reading]) -> li
         for field, value, episode in sorted(standing, key=lambda each: each[2].occurred_at):
             # What they said before they joined may be about the company that they left.
             is_since = not person.company_since or episode.recorded_at >= person.company_since
+            moment = min(episode.occurred_at, episode.recorded_at)
             if theirs and field.of_company and is_since:
-                _Line(writing, theirs, field).set(value, episode.occurred_at, is_read=True)
-                _Line(writing, own, field).give_way(episode.occurred_at)
+                Line(writing, theirs, field).set(value, moment, is_read=True)
+                Line(writing, own, field).give_way(moment)
             else:
-                _Line(writing, own, field).set(value, episode.occurred_at, episode, is_read=True)
+                Line(writing, own, field).set(value, moment, episode, is_read=True)
     return writing.memories
-
-
-def keep_as_value(old: Memory, correction: Memory) -> None:
-    """The correction of a field's value is its next value."""
-    if row := FieldValue.objects.filter(memory=old).first():
-        _mark(correction, row.name)
 
 
 def _still_says(episode: Memory | None, reading: Reading) -> bool:
@@ -93,82 +163,3 @@ def _still_says(episode: Memory | None, reading: Reading) -> bool:
         episode.content == reading.episode.content
         or reading.value.casefold() in episode.content.casefold()
     )
-
-
-def _mark(memory: Memory, name: str) -> None:
-    place = {"org_id": memory.org_id, "space_id": memory.space_id}
-    insert([FieldValue(memory=memory, name=name, stated_at=memory.occurred_at, **place)])
-
-
-class _Line:
-    """The values that one field has had in one space, whose lock the caller holds."""
-
-    def __init__(self, writing: Writing, space: Space, field: OwnField) -> None:
-        self._writing, self._space, self._field = writing, space, field
-        keys = field.keys
-        self._rows = [row for row in rows_in([space], Q()) if row.name.casefold() in keys]
-        self._current = [row for row in self._rows if row.memory.state == State.ACTIVE]
-
-    def set(
-        self, value: str, moment: datetime, episode: Memory | None = None, *, is_read: bool = False
-    ) -> None:
-        """One from before the last word on the field is history at once."""
-        is_late = any(last > moment for last in map(_last_word, self._rows) if last)
-        for row in self._rows:
-            if row.value != value:
-                continue
-            memory, is_current = row.memory, row in self._current
-            if memory.occurred_at == moment and (is_current or is_late or is_read):
-                return  # Sent or read again.
-            # One that the agent sets must not go with an episode that happened to agree.
-            if is_current and not is_late and (episode or not memory.sources):
-                self._confirm(row, moment, episode)
-                return
-        memory = self._draft(value, moment, MODEL_CONFIDENCE if is_read else 1.0)
-        if is_late:
-            memory.state, memory.ended_at = State.SUPERSEDED, memory.recorded_at
-        if episode:
-            self._writing.derive(memory, supporting=[episode])
-        else:
-            self._writing.add([memory], Origin.DERIVATION if is_read else Origin.PERSON)
-        _mark(memory, self._field.name)
-        if not is_late:
-            self._end(self._current, State.SUPERSEDED)
-
-    def give_way(self, moment: datetime) -> None:
-        """A person's own value, now that they have given their company's."""
-        self._end([row for row in self._current if row.stated_at <= moment], State.SUPERSEDED)
-
-    def _confirm(self, row: FieldValue, moment: datetime, episode: Memory | None) -> None:
-        FieldValue.objects.filter(memory=row.memory).update(stated_at=moment)
-        if episode and row.memory.sources:  # It then outlives the first episode that said so.
-            link = Source(org_id=row.org_id, memory=row.memory, source=episode, is_needed=False)
-            insert([link], ignore_conflicts=True)
-        self._end([other for other in self._current if other is not row], State.SUPERSEDED)
-
-    def _draft(self, value: str, moment: datetime, confidence: float) -> Memory:
-        """It takes nothing of an episode but its time, since a company's is read by colleagues."""
-        lines = (row.memory.line for row in reversed(self._rows) if row.memory.line)
-        return Memory(
-            org_id=self._space.org_id,
-            space=self._space,
-            content=f"{self._field.name}: {value}",
-            layer=SEMANTIC,
-            domain=DEFAULT_DOMAIN,
-            importance=IMPORTANCE,
-            confidence=confidence,
-            occurred_at=moment,
-            recorded_at=timezone.now(),
-            line=next(lines, None) or uuid4(),
-            metadata={"field": self._field.name},
-        )
-
-    def _end(self, rows: Sequence[FieldValue], state: State) -> None:
-        if rows:
-            self._writing.changing.end([row.memory for row in rows], state)
-
-
-def _last_word(row: FieldValue) -> datetime | None:
-    """A value that was withdrawn, and not cleared, says nothing of what came before it."""
-    is_standing = row.memory.state in {State.ACTIVE, State.SUPERSEDED}
-    return row.stated_at if is_standing else row.cleared_at

@@ -1,11 +1,13 @@
 """Soul Protocol's tools. Each translates to a service, and answers under upstream's keys."""
 
 from soulkeep.mcp.callers import Options
-from soulkeep.mcp.tools import conversations, growth, memory, souls
+from soulkeep.mcp.tools import conversations, fields, growth, memory, souls
 from soulkeep.mcp.tools.base import Tool
 
 TOOLS = {
-    tool.name: tool for module in (souls, memory, growth, conversations) for tool in module.tools
+    tool.name: tool
+    for module in (souls, memory, fields, growth, conversations)
+    for tool in module.tools
 }
 EVERYDAY = (
     "soul_prompt",

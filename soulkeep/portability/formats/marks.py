@@ -12,6 +12,7 @@ from orgs.schemas import CompanyName, ScopeName, TimeZone, UserId, Values
 from soulkeep.lib.schemas import Label, Metadata, storable_json
 from soulkeep.portability.formats.shapes import Count, Name, Percent, String, UtcTime
 from souls.axioms import Axioms
+from souls.briefs import Brief
 from souls.models import Temper
 from souls.rapport import Rapport
 
@@ -103,6 +104,7 @@ class SoulMark(Mark):
     skills: Values = []
     axioms: Axioms = []
     seed_domains: dict[Label, Values] = {}
+    brief: Brief | None = Field(None, exclude_if=lambda brief: brief is None)
     valence: Valence = 0
     human: String | None = Field(None, description="The soul's own, if the file has a person's.")
     spaces: list[SpaceMark] = Field([], description="Numbered by their order here.")

@@ -119,7 +119,7 @@ def _of_birth_config(tree: Json) -> Sketch:
         dna=dna | {"personality": plan.ocean.model_dump()},
         skills=list(map(named_skill, plan.skills)),
         memories=list(map(CORE_MEMORY.holding, plan.core_memories)),
-        mark=plan.model_dump(include={"scope", "skills", "seed_domains"}),
+        mark=plan.model_dump(include={"scope", "skills", "seed_domains", "brief"}),
         warnings=[f"Fields that were not read: {unread}."] * bool(unread),
     )
 

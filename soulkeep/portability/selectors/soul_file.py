@@ -18,6 +18,7 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from governance.copies.models import Original
+from memory.learning.selectors.fields import brief_of
 from memory.models import BUILT_IN_LAYERS, Attachment, Item
 from memory.selectors.attachments import items_in
 from memory.selectors.spaces import View
@@ -161,6 +162,7 @@ class SoulWriting:
                 },
                 "time_zone": str(self._zone),
                 "human": human,
+                "brief": None if (brief := brief_of(soul)).is_empty else brief,
                 "spaces": [
                     {
                         "user_id": space.owner and space.owner.user_id,

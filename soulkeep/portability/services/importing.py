@@ -9,6 +9,7 @@ from django.db import DataError, IntegrityError, transaction
 from django.utils import timezone
 
 from governance.approvers import needs_second_approver
+from memory.learning.services.briefs import store_brief
 from memory.selectors.usage import count_stored
 from memory.write import Writing
 from orgs.access import Access, in_org
@@ -97,6 +98,8 @@ def _store(
     soul = _soul(access, file, asked, as_root=as_root)
     identity = _withhold_identity(access, soul)
     signed = insert_soul(access, soul, "imported")
+    if file.mark.brief:
+        store_brief(soul, file.mark.brief)
     chain, segments = continuing.take_chain(access, soul, file)
     people = People(access, asked.users)
     addresses = Addresses(access, soul, people, file.mark.scope)

@@ -10,9 +10,10 @@ from governance.services.checkpoints import CHECKPOINT_JOB, make_scheduled_check
 from governance.services.marks import SIGN_MARKS_JOB, sign_marks
 from memory.dreaming.services import runs
 from memory.dreaming.services.reflecting import REFLECT_WITH_MODEL_JOB
+from memory.feedback.services.proposals import PROPOSE_JOB, propose_from_feedback
 from memory.inner_life.services import follow_ups, growth, heartbeat, seed
 from memory.learning.models import Routine
-from memory.learning.services import assisted, drift
+from memory.learning.services import assisted
 from memory.learning.services.episodes import EXTRACT_JOB
 from memory.services.rebuilding import REEMBED_JOB, REINDEX_JOB, reindex_slice
 from memory.services.vectors import EMBED_JOB, embed_waiting, unembedded_in
@@ -46,7 +47,7 @@ JOBS: dict[str, Handler] = {
     CHECKPOINT_JOB: Handler(make_scheduled_checkpoint),
     # Learning and dreams
     **dict.fromkeys(runs.STAGES, Handler(runs.advance)),
-    drift.WARMTH_JOB: Handler(drift.propose_warmth),
+    PROPOSE_JOB: Handler(propose_from_feedback),
     EXTRACT_JOB: Handler(assisted.extract_with_model, Pace.MODEL),
     REFLECT_WITH_MODEL_JOB: Handler(assisted.reflect_with_model, Pace.MODEL),
     # Inner life

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from functools import cache
 from threading import Barrier, get_ident
+from unittest.mock import patch
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connections
@@ -138,6 +139,14 @@ class Company:
 
     def soul(self, name="Aria", **fields):
         return f"souls/{self.owner.post('souls', name=name, **fields)['id']}"
+
+
+def judged(caller, soul, verb="evaluate", **fields):
+    """As if the org had a model, which thought the reply perfect."""
+    answer = json.dumps({"scores": {"relevance": 1}})
+    with patch("memory.learning.services.evaluating.think", lambda _, __, read: read(answer)):
+        sides = {"user_input": "Hi", "agent_output": "Hello"}
+        return caller.post(f"{soul}/{verb}", 200, **sides | fields)
 
 
 def read(scope):

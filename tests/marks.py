@@ -24,7 +24,7 @@ from soulkeep.gateway.answers import Answer
 from soulkeep.gateway.calls import conclude, prepare
 from soulkeep.jobs import JOBS
 from souls.briefs import Brief
-from tests.cast import Caller, all_rows
+from tests.cast import Caller, all_rows, judged
 from tests.portability.files import bring, soul_file, unzipped
 from workers import runner
 
@@ -123,9 +123,7 @@ def _learn(acme, ana, soul):
         for _ in range(3):
             said = f"I work at {mark.title()} and I use {mark} with Python to debug the database."
             ana.observe(soul, said, f"Try the {mark} query planner first.", **where)
-        ana.post(
-            f"{soul}/evaluate", 200, user_input="Hi", agent_output="Hello", domain=mark, **where
-        )
+        judged(ana, soul, "learn", domain=mark, **where)
     ana.post(f"{soul}/observe", 200, messages=[{"role": "function", "content": PERSONAL}])
     for route in ("reflect", "dream"):
         started = ana.post(f"{soul}/{route}", 202)
@@ -135,6 +133,7 @@ def _learn(acme, ana, soul):
     chat = {"model": "Aria", "messages": [{"role": "user", "content": "Tea or coffee?"}]}
     call = prepare(authenticate(ana.key), chat)
     conclude(call, Answer(), status=502, error="ConnectError", was_sent=False)
+    ana.post(f"{soul}/feedback", rating="down", receipt=str(call.id), comment=PERSONAL)
     ana.put("engine", provider="openai", model=SHARED, daily_tokens=0)
     with pytest.raises(Postponed):
         think(acme.operator, "Spends nothing, but opens the day's account.", str)

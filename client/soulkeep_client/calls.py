@@ -16,6 +16,7 @@ from soulkeep_client.results import (
     Brief,
     CheckedReply,
     Context,
+    Feedback,
     FieldValue,
     Forgotten,
     Memory,
@@ -375,6 +376,30 @@ def context(
         mode=mode,
         audience=audience,
         conversation=conversation,
+        **fields,
+    )
+
+
+def feedback(
+    soul_id: str,
+    /,
+    rating: Literal["up", "down"],
+    *,
+    receipt: str | None = None,
+    memory_id: str | None = None,
+    user_id: str | None = None,
+    comment: str | None = None,
+    **fields: Any,
+) -> Call[Feedback]:
+    """Rate an answer, by the `id` in its context's receipt, or else one memory."""
+    return _post(
+        f"souls/{soul_id}/feedback",
+        Feedback.model_validate_json,
+        rating=rating,
+        receipt=receipt,
+        memory_id=memory_id,
+        user_id=user_id,
+        comment=comment,
         **fields,
     )
 

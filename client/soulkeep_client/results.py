@@ -80,6 +80,12 @@ class Context(Result):
     receipt: dict[str, Any]
 
 
+class Feedback(Result):
+    id: str
+    rating: str
+    lesson_id: str | None
+
+
 class Claim(Result):
     text: str
     verdict: str

@@ -57,6 +57,7 @@ class Soul(Handle):
     card = _on_soul(calls.card)
     check_reply = _on_soul(calls.check_reply)
     context = _on_soul(calls.context)
+    feedback = _on_soul(calls.feedback)
     export = _on_soul(calls.export)
 
 

@@ -147,9 +147,9 @@ class Erasure:
             self.from_attachment(attachment, Attachment.objects.filter(id=attachment.id))
 
     def blank(self, rows: QuerySet[Any], field: str, matches: Matcher) -> None:
-        """Empty a reason that was given for something which itself stays."""
+        """Empty a reason, or a label, that was given for something which itself stays."""
         going = {memory.id for memory in self._deletion.memories}
-        memory = "id" if rows.model is Memory else "memory"
+        memory = "memory" if hasattr(rows.model, "memory") else "id"
         reasons = rows.exclude(**{field: ""}).values_list(random_id_of(rows.model), memory, field)
         self._reasons[rows.model, field].update(
             row_id

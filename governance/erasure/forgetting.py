@@ -9,6 +9,8 @@ from django.db.models import Q
 
 from governance.erasure.erasure import Erasure
 from governance.erasure.identity import holds_match
+from memory.context.models import Call
+from memory.context.selectors.calls import calls_for
 from memory.governing_schemas import Forgetting, Forgotten
 from memory.inner_life.models import PinnedAssertion
 from memory.models import Attachment, Memory, Review, Space, Trace
@@ -41,6 +43,8 @@ def forget(access: Access, reference: str, asked: Forgetting) -> Forgotten:
     )
     if elsewhere:
         _erase_reasons(erasure, spaces, elsewhere)
+        calls = Call.objects.filter(calls_for(view.access, asked.user_id), soul=soul)
+        erasure.blank(calls, "conversation", elsewhere)
     if elsewhere and (asked.user_id or not asked.company):  # A company has no part in the soul.
         _erase_from_soul(
             erasure, view, elsewhere, is_for_all=view.access.is_admin and not asked.user_id
@@ -67,6 +71,7 @@ def forget_own(access: Access, memory_id: UUID | None) -> Forgotten:
     traces = Trace.objects.filter(space__in=view.spaces).values_list("id", flat=True)
     erasure = Erasure(access, memories=own, traces=traces, spaces=view.spaces)
     erasure.attachments_of(access.person_id)
+    erasure.blank(Call.objects.filter(calls_for(access, None)), "conversation", bool)
     proposals = Mutation.objects.filter(person=access.person, trait="human")
     held = Relationship.objects.filter(person=access.person)
     for soul_id in sorted({m.soul_id for m in proposals} | {r.soul_id for r in held}):

@@ -16,8 +16,9 @@ from governance.erasure import sections, sweeps
 from governance.erasure.sections import Rows, Shown
 from governance.erasure.sweeps import Gone
 from governance.models import Checkpoint
-from memory.context.models import Call
+from memory.context.models import Call, Feedback, Merit, Vote
 from memory.context.schemas.calls import CallOut
+from memory.feedback.selectors.feedback import listed
 from memory.governing_schemas import ReadOut, ReviewOut, TraceOut
 from memory.inner_life.models import (
     Beat,
@@ -141,6 +142,7 @@ PARTICIPANTS = [
             Embedding,
             Unembedded,
             Usage,
+            Vote,
             Claim,
             FieldValue,
             EventEpisode,
@@ -196,6 +198,8 @@ PARTICIPANTS = [
     Participant(Read, sections.shaped("reads", ReadOut.of, sections.reads)),
     Participant(Read, Shown("readers", lambda view: readers_of(view.access))),
     Participant(Call, sections.shaped("calls", CallOut.of, sections.calls), sweeps.calls),
+    Participant(Feedback, sections.shaped("feedback", listed, sections.feedback)),
+    Participant(Merit, "It is a sum of many people's feedback.", sweeps.merits),
     Participant(Opening, sections.shaped("openings", OpeningOut.of_opening, sections.openings)),
     Participant(Invite, "They were sent it, or it is about someone else.", sweeps.invites),
     Participant(Hold, "Only admins may know of a legal hold.", "It stops the erasure."),

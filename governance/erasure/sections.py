@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, cast
 
 from django.db.models import F, Model, Q, QuerySet
 
-from memory.context.models import Call
+from memory.context.models import Call, Feedback
 from memory.context.selectors.calls import made_for
 from memory.governing_schemas import VersionedMemory
 from memory.models import Read, Review, Space, Trace
@@ -104,6 +104,13 @@ def calls(view: View) -> QuerySet[Call]:
     access = view.access
     theirs = made_for(access, access.person) if access.person else Q(person=None)
     found = Call.objects.filter(theirs, soul__in=_souls(access))
+    return found.filter(actor=access.actor) if access.key and not access.member else found
+
+
+def feedback(view: View) -> QuerySet[Feedback]:
+    access = view.access
+    given = Feedback.objects.filter(person__in=[access.person_id], soul__in=_souls(access))
+    found = given.select_related("person")
     return found.filter(actor=access.actor) if access.key and not access.member else found
 
 

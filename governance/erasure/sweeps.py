@@ -10,8 +10,9 @@ from governance.continuity.schemas import Assertion
 from governance.continuity.selectors import Probe
 from governance.copies.models import Transfer
 from governance.copies.staging import EXPORTS
-from memory.context.models import Call
+from memory.context.models import Call, Vote
 from memory.context.selectors.calls import made_for
+from memory.feedback.services.merit import lock_memories, weigh_votes
 from memory.inner_life.models import Digest, PinnedAssertion
 from orgs.access import Access
 from orgs.models import Invite, Person
@@ -70,6 +71,15 @@ def calls(access: Access, gone: Gone) -> None:
     """Those from before the person was known have no key to them."""
     if gone.person:
         Call.objects.filter(made_for(access, gone.person)).delete()
+
+
+def merits(access: Access, gone: Gone) -> None:
+    """Their votes stop counting."""
+    if gone.person:
+        votes = Vote.objects.filter(feedback__person=gone.person)
+        rated = lock_memories(set(votes.values_list("memory", flat=True)))
+        votes.delete()
+        weigh_votes(rated)
 
 
 def invites(access: Access, gone: Gone) -> None:

@@ -1,6 +1,7 @@
 from django.db import models
 
-from orgs.models import Entity, OrgForeignKey, Person
+from memory.models import Memory
+from orgs.models import Entity, OrgForeignKey, Person, TenantModel
 from souls.models import Soul
 
 
@@ -48,3 +49,53 @@ class Call(Entity):
                 name="call_by_stranger",
             ),
         ]
+
+
+class Feedback(Entity):
+    """One person's rating of an answer or of a memory. Their comment is in its lesson."""
+
+    class Thumb(models.TextChoices):
+        UP = "up"
+        DOWN = "down"
+
+    soul = OrgForeignKey(Soul, related_name="+", db_index=False)
+    person = OrgForeignKey(Person, null=True, related_name="+")
+    actor = models.TextField()
+    receipt_id = models.UUIDField(null=True, help_text="No key, as it outlasts the call.")
+    memory = OrgForeignKey(Memory, null=True, related_name="+")
+    rating = models.TextField(choices=Thumb)
+    used_memory = models.BooleanField()
+    lesson = OrgForeignKey(Memory, when_deleted="clear", null=True, related_name="+")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["org", "receipt_id", "memory", "person", "actor"],
+                nulls_distinct=False,
+                name="one_feedback",
+            )
+        ]
+        indexes = [
+            models.Index(fields=["org", "created_at", "id"], name="feedback_by_time"),
+            models.Index(fields=["org", "soul", "created_at"], name="feedback_by_soul"),
+        ]
+
+
+class Vote(TenantModel):
+    """What one piece of feedback says of one memory."""
+
+    pk = models.CompositePrimaryKey("org", "memory", "feedback")
+    memory = OrgForeignKey(Memory, related_name="+", db_index=False)
+    feedback = OrgForeignKey(Feedback, related_name="+")
+    weight = models.FloatField()
+    # From the feedback, so that weighing a memory's votes reads one table.
+    actor = models.TextField()
+    voter = models.TextField(help_text="The person, by random id; for nobody, the actor.")
+
+
+class Merit(TenantModel):
+    """A memory's votes as one number, kept so that recall need not count them."""
+
+    pk = models.CompositePrimaryKey("org", "memory")
+    memory = OrgForeignKey(Memory, related_name="+", db_index=False)
+    value = models.FloatField()

@@ -4,6 +4,7 @@ What rarely changes comes first, so that a provider can cache it. Anything that 
 people is quoted line by line, where it cannot start a section of its own.
 """
 
+from memory.learning.old_scores import without_old_scores
 from memory.learning.schemas.learning import SelfModel
 from souls.schemas import SoulOut, StateOut
 
@@ -49,7 +50,7 @@ def self_notes(self_model: SelfModel) -> list[str]:
         for image in self_model.self_images[:IMAGES_SHOWN]
     ]
     helps = [f"Often helps with: {', '.join(images)}."] * bool(images)
-    return [*helps, *filter(None, [self_model.self_insight])]
+    return [*helps, *filter(None, [without_old_scores(self_model.self_insight or "")])]
 
 
 def present_sections(soul: SoulOut, self_model: SelfModel) -> list[str]:

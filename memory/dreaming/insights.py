@@ -1,7 +1,7 @@
 """What reflection can say with no model. It uses numbers and our own words only. No database."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from statistics import fmean
 
 from souls.moods import Marker
@@ -24,19 +24,7 @@ def emotional_pattern(markers: Sequence[Marker]) -> str:
     return f"Of {len(markers)} exchanges, there was {counts}; the tone {tone}."
 
 
-def self_insight(domains: Sequence[str], criteria: Sequence[Mapping[str, float]]) -> str:
-    """`domains` are the soul's strongest self-images, and `criteria` its recent replies' scores."""
-    sentences = []
-    if domains:
-        roles = " and ".join(domain.replace("_", " ") for domain in domains[:2])
-        sentences.append(f"Most of my work here is as {roles}.")
-    if len(criteria) >= LEAST_TO_JUDGE:
-        scores = defaultdict(list)
-        for each in criteria:
-            for name, score in each.items():
-                scores[name].append(score)
-        (low, worst), *_, (high, best) = sorted((fmean(s), name) for name, s in scores.items())
-        sentences.append(
-            f"My replies do best on {best} ({high:.2f}) and worst on {worst} ({low:.2f})."
-        )
-    return " ".join(sentences)
+def self_insight(domains: Sequence[str]) -> str:
+    """`domains` are the soul's strongest self-images."""
+    roles = " and ".join(domain.replace("_", " ") for domain in domains[:2])
+    return f"Most of my work here is as {roles}." if roles else ""

@@ -105,7 +105,8 @@ SELECT m.id, (
     space_id || nullif(conversation, ''), before, after, before IS NOT NULL AND content ~ '[?？؟]',
     speaker, nullif(entities, ARRAY[]::text[]), date_part('epoch', occurred_at),
     importance, confidence, emotion, uses, date_part('epoch', last_used_at),
-    is_archived, overtaken_by_id
+    is_archived, overtaken_by_id,
+    (SELECT value FROM integrations_merit merit WHERE merit.memory_id = m.id)
 FROM (SELECT * FROM pool FULL JOIN around ON id = memory_id OFFSET 0) AS found
 CROSS JOIN LATERAL (SELECT * FROM memory_memory WHERE id = found.memory_id OFFSET 0) AS m
 LEFT JOIN LATERAL (

@@ -48,6 +48,7 @@ SPREAD, LEAST_LUCK, MOST_LUCK = 0.087, 0.2, 0.35
 # What makes a memory likelier to be wanted, whatever the query. Each bound is tight, so that it
 # breaks a near-tie and cannot bury a clear match.
 ACTIVATION, IMPORTANCE, CONFIDENCE, EMOTION, ARCHIVED = 0.02, 0.04, 0.05, 0.015, 0.02
+FEEDBACK = 0.08
 # A memory a month old that was never used is neither raised nor lowered.
 ORDINARY_ACTIVATION = -0.5 * math.log(30 * 24)
 
@@ -82,6 +83,8 @@ class Candidate(NamedTuple):
     last_used_at: float | None
     is_archived: bool = False
     overtaken_by: int | None = None
+    # What feedback makes of it, from -1 to 1.
+    merit: float | None = None
 
     @property
     def neighbours(self) -> list[int]:
@@ -105,6 +108,7 @@ class Multipliers(NamedTuple):
     confidence: float
     emotion: float
     archived: float
+    feedback: float
     # Above 1 for a fact that was raised over the older words which it replaces.
     current: float = 1.0
 
@@ -280,6 +284,7 @@ def _multipliers(memory: Candidate, now: float) -> Multipliers:
         confidence=1 - CONFIDENCE * (1 - memory.confidence),
         emotion=1 + EMOTION * (memory.emotion.lower() not in {"", "neutral"}),
         archived=1 - ARCHIVED * memory.is_archived,
+        feedback=1 + FEEDBACK * (memory.merit or 0),
     )
 
 

@@ -5,6 +5,7 @@ from django.db.models import Q, QuerySet
 from orgs.access import Access, in_org
 from orgs.models import Alias, Person, Role
 from orgs.schemas import normal_user_id
+from orgs.selectors.access import on_behalf_of, person_named
 from orgs.selectors.scopes import prefetched_grants
 from soulkeep.lib.errors import NotFound
 
@@ -74,3 +75,8 @@ def count_members(access: Access) -> int:
 def count_people(access: Access) -> int:
     """For the org's quota, whoever asks: not to be shown to them."""
     return Person.objects.count()
+
+
+def person_filtered_by(access: Access, user_id: str) -> Person | None:
+    """For narrowing a list. An admin names anyone, and others only those whom they may serve."""
+    return person_named(user_id) if access.is_admin else on_behalf_of(access, user_id).person

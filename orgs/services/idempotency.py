@@ -54,6 +54,15 @@ def once(access: Access, attempt: Attempt, write: Callable[[], bytes]) -> bytes 
 
 
 @in_org
+def is_recorded(access: Access, label: str, token: str) -> bool:
+    """If so, `once` will not write. A record in its last minute may be gone by then."""
+    digest = salted_digest(derive_key(token, "idempotency"), label)
+    lasting = timezone.now() - LIFETIME + timedelta(minutes=1)
+    records = IdempotencyRecord.objects.filter(key=access.key, label_digest=digest)
+    return records.filter(created_at__gt=lasting).exists()
+
+
+@in_org
 def erase_answers(access: Access, about: list[UUID] | None) -> None:
     """Of these things, or of all. The records stay, so that a retry cannot write them again."""
     kept = IdempotencyRecord.objects.filter(sealed_answer__isnull=False)

@@ -53,12 +53,15 @@ def operation(
     answers: Mapping[int, type[BaseModel] | type[bytes] | None],
     *,
     repeatable: bool = False,
+    before: Callable[..., object] | None = None,
 ) -> Callable[[Handler], Handler]:
     """Declare a handler: parse its `body` and `query` by their annotations, and document it.
 
     One with an `upload` parameter also takes its body as a multipart form, with a `file`.
     With `incoming` in its place, the file may be as large as an archive, and is left on disk.
-    Anything but GET honours `Idempotency-Key`, unless it is `repeatable` by nature.
+    Anything but GET honours `Idempotency-Key`, unless it is `repeatable` by nature. That puts the
+    handler in a transaction, so slow work goes in `before`, which is given the Access and the
+    handler's arguments in order, and whose result the handler gets as `prepared`.
     """
 
     def decorate(handler: Handler) -> Handler:
@@ -82,8 +85,11 @@ def operation(
             elif body_shape:
                 sent = read_json(request)
                 arguments["body"] = body_shape.parse(sent)
+            is_once = is_write and idempotency.HEADER in request.headers
+            if before and not (is_once and idempotency.is_repeat(view.access, request)):
+                arguments["prepared"] = before(view.access, *arguments.values())
             run = partial(handler, view, **arguments)
-            if is_write and idempotency.HEADER in request.headers:
+            if is_once:
                 return idempotency.answer_once(view.access, request, sent, run)
             return run()
 

@@ -18,6 +18,10 @@ HEADER = "Idempotency-Key"
 LONGEST_LABEL = 255
 
 
+def is_repeat(access: Access, request: Request) -> bool:
+    return idempotency.is_recorded(access, request.headers[HEADER], bearer_token(request))
+
+
 def answer_once(
     access: Access, request: Request, body: object, handle: Callable[[], Response]
 ) -> Response:

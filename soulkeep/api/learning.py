@@ -19,7 +19,7 @@ from memory.learning.schemas.learning import (
     Skills,
 )
 from memory.learning.selectors import graph, growth
-from memory.learning.services.evaluating import evaluate, learn
+from memory.learning.services.evaluating import Judgement, judge, keep_evaluation, keep_lesson
 from memory.observe import observe
 from memory.selectors.spaces import open_view
 from orgs.schemas import Naming
@@ -35,17 +35,17 @@ class Observation(OrgView):
 
 
 class Evaluation(OrgView):
-    @operation("evaluate", {200: Evaluated})
-    def post(self, soul: str, body: Sides) -> Response:
-        """Score a reply by the rubric of `domain`, and keep a note of it."""
-        return Response(evaluate(self.access, soul, body))
+    @operation("evaluate", {200: Evaluated}, before=judge)
+    def post(self, soul: str, body: Sides, prepared: Judgement) -> Response:
+        """Have the org's language model judge a reply, by the rubric of `domain`."""
+        return Response(keep_evaluation(self.access, soul, body, prepared))
 
 
 class Learning(OrgView):
-    @operation("learn", {200: Learned})
-    def post(self, soul: str, body: Sides) -> Response:
+    @operation("learn", {200: Learned}, before=judge)
+    def post(self, soul: str, body: Sides, prepared: Judgement) -> Response:
         """Evaluate a reply, and keep a lesson if it was very good or very poor."""
-        return Response(learn(self.access, soul, body))
+        return Response(keep_lesson(self.access, soul, body, prepared))
 
 
 class SystemPrompt(OrgView):

@@ -12,6 +12,7 @@ from soulkeep.api import (
     conversations,
     decisions,
     evolution,
+    feedback,
     fields,
     follow_ups,
     founding,
@@ -65,6 +66,10 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
         "souls/<str:soul>/context": context.Contexts,
         "calls": context.Calls,
         "calls/<uuid:call_id>": context.CallDetail,
+    },
+    "Feedback": {
+        "souls/<str:soul>/feedback": feedback.SoulFeedback,
+        "feedback": feedback.FeedbackList,
     },
     "Seed and card": {"souls/<str:soul>/seed": souls.Seed, "souls/<str:soul>/card": souls.Card},
     "Templates": {

@@ -62,6 +62,14 @@ def test_context_is_ready_to_send(aria):
     assert "jasmine" not in json.dumps(overheard.messages)
 
 
+def test_feedback_takes_a_contexts_receipt(aria):
+    receipt = aria.context(QUESTION, user_id="maya").receipt["id"]
+
+    given = aria.feedback("down", receipt=receipt, user_id="maya", comment="I drink oolong.")
+
+    assert [memory.id for memory in aria.recall("oolong", user_id="maya")] == [given.lesson_id]
+
+
 def test_the_seed_is_the_readers_and_the_card_is_nobodys(aria):
     aria.remember("Likes jasmine tea.", user_id="maya")
 

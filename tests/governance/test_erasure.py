@@ -11,7 +11,7 @@ from memory.embedders import current_embedder
 from memory.read_log import store_reads
 from orgs.models import Account
 from soulkeep.lib.redis import redis_client
-from tests.cast import PASSWORD, all_rows, at_once, read, run_due_jobs
+from tests.cast import PASSWORD, all_rows, at_once, judged, read, run_due_jobs
 from tests.console.visitor import Visitor
 
 WORD = "zyxquokka"
@@ -71,7 +71,10 @@ def spread(acme, soul, caller):
             f"I work at {WORD.title()}. Fix my Python scripts.",
             f"Phone the {WORD} service desk.",
         )
-    caller.post(f"{soul}/learn", 200, user_input=f"Why a {WORD}?", agent_output="No.", domain=WORD)
+    judged(caller, soul, "learn", user_input=f"Why a {WORD}?", domain=WORD)
+    asked = {"messages": [{"role": "user", "content": WORD}], "conversation": WORD}
+    receipt = caller.post(f"{soul}/context", 200, **asked)["receipt"]["id"]
+    caller.post(f"{soul}/feedback", rating="down", receipt=receipt, comment=f"Not a {WORD}.")
     assert WORD in str(caller.run(soul, "reflect")["themes"])
     assert caller.run(soul, "dream")["procedures_created"] == 1
     store_reads()
@@ -88,7 +91,7 @@ def test_an_erased_word_is_nowhere_and_the_records_still_verify(acme, soul, supe
     Visitor().sign_in(ana.user_id, PASSWORD)
     retry = spread(acme, soul, ana)
     holders = {row.split()[0] for row in all_rows(superuser) if WORD in row}
-    assert len(holders) >= 15
+    assert len(holders) >= 16
 
     if by == "person":
         acme.owner.delete(f"people/{ana.user_id}", 202)

@@ -22,6 +22,7 @@ from tests.servers import SOULKEEP, free_port
 MANUAL = Path(__file__).parents[2] / "docs" / "integrate" / "mcp.md"
 REVISIONS = {"auto": LATEST_MODERN_VERSION, "legacy": LATEST_HANDSHAKE_VERSION}
 SIDES = {"user_input": "I use Python at Initech every day.", "agent_output": "Noted, thank you."}
+OWN = {"soul_fields", "soul_set_fields", "soul_feedback"}
 # Each of upstream's tools, in an order that works, with the keys that it answers with.
 UPSTREAM = [
     ("birth", {"name": "Aria", "archetype": "", "values": ["care"]}, "name did status active"),
@@ -185,7 +186,7 @@ def test_the_command_says_what_is_wrong_before_it_serves(live, command):
 def test_every_upstream_tool_answers_under_its_keys(agent):
     listed = agent.ask(lambda client: client.list_tools()).tools
     upstream = {f"soul_{name}" for name, _, _ in UPSTREAM}
-    assert {tool.name for tool in listed} == upstream | {"soul_fields", "soul_set_fields"}
+    assert {tool.name for tool in listed} == upstream | OWN
     assert len(upstream) == 30
     assert all(tool.description and "$ref" not in str(tool.input_schema) for tool in listed)
     answers = {}
@@ -367,3 +368,12 @@ def test_a_request_is_checked_before_it_is_served(live, acme, soul, limits):
     assert "SOULKEEP_LIMIT_BODY_BYTES" in post(padding="x" * 200).text
     limits(requests_per_minute=1)
     assert any("Retry-After" in post().headers for _ in range(3))
+
+
+def test_feedback_on_a_recalled_memory(agent, acme, soul):
+    memory = acme.owner.remember(soul, "Prefers tea")
+
+    given = agent("feedback", rating="down", memory_id=memory["id"], comment="Coffee, now.")
+
+    assert "Coffee, now." in acme.owner.get(f"{soul}/memories/{given['lesson_id']}")["content"]
+    assert "exactly one" in agent.refused("feedback", rating="up")

@@ -30,6 +30,10 @@ def attempts(planted):
         "remember": [{"content": "Tea or coffee?"}],
         "fields": [{"history": True}],
         "set_fields": [{"values": {"language": "German"}}],
+        "feedback": [
+            *({"rating": "down", "memory_id": each} for each in planted.targets["memory_id"]),
+            {"rating": "down", "receipt": planted.targets["call_id"][0]},
+        ],
         "feel": [{"mood": "curious"}],
         "bond": [{}, {"strengthen": 1}],
         "context_describe": [{}],

@@ -270,35 +270,6 @@ def test_skills_are_tools_and_not_people_and_fade_by_the_day(acme, time_machine)
     assert "billing (emerging" in acme.owner.get(f"{soul}/prompt")["prompt"]
 
 
-def test_evaluations_teach_and_a_streak_proposes_warmth_once(acme, soul):
-    good = {
-        "user_input": "Explain database indexing",
-        "agent_output": "Great question: database indexing explained simply. " * 5,
-    }
-    acme.owner.patch(f"{soul}/evolution", mode="autonomous")
-    poor = acme.owner.post(
-        f"{soul}/learn", 200, user_input="Explain tax", agent_output="No.", domain="knowledge_guide"
-    )
-    assert poor["learning_event"]["lesson"].startswith("Failure pattern: ")
-    assert acme.owner.post(f"{soul}/learn", 200, **good)["learning_event"]["lesson"].startswith(
-        "Success pattern: "
-    )
-
-    for _ in range(6):
-        result = acme.owner.post(f"{soul}/evaluate", 200, **good)
-        run_due_jobs()
-
-    assert (result["rubric"], result["overall_score"], result["eval_history_size"]) == (
-        "technical_helper",
-        1,
-        8,
-    )
-    assert [
-        (m["trait"], m["new_value"], m["status"]) for m in acme.owner.get("mutations")["results"]
-    ] == [("communication.warmth", "high", "pending")]
-    assert acme.owner.get(f"{soul}/skills")["skills"][0]["level"] == 2
-
-
 def test_the_graph_gives_neighbours_and_paths(acme, soul):
     acme.owner.observe(
         soul, "I report to Mira. Mira works at Norvik. Norvik is based in Oslo.", occurred_at=MARCH

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from memory.dreaming.services import runs, stages
 from soulkeep.tasks import follow_schedules
-from tests.cast import all_rows, at_once, read, run_due_jobs
+from tests.cast import all_rows, at_once, judged, read, run_due_jobs
 from tests.console.visitor import Visitor
 
 LONG_AGO = "2026-01-05T10:00:00Z"
@@ -326,7 +326,7 @@ def test_health_cleanup_and_repair_stay_in_one_persons_space(acme, soul):
         caller.load(
             soul, ["Likes green tea.", "likes green tea", {"content": "Slight", "importance": 1}]
         )
-        caller.post(f"{soul}/evaluate", 200, user_input="Why?", agent_output="No.")
+        caller.remember(soul, "Scored 0.04 as technical_helper.", layer="procedural", importance=3)
         caller.observe(soul, "I use Vim. Mira works at Norvik.")
     theirs = owner.get(f"{soul}/health")
     assert (
@@ -395,7 +395,8 @@ def test_the_commands(acme, globex, soul, command):
         assert "Mood: neutral" in run("observe", *sides, "--occurred-at", LONG_AGO)
     assert "Norvik" in run("graph", "user", "--to", "norvik")
     assert "Completeness" in run("evaluate", *sides)
-    assert "Failure pattern" in run("learn", *sides)
+    assert "Could not judge completeness" in run("learn", *sides)
+    judged(acme.service("org:*"), soul, "learn", user_id="kim")
     assert "python" in run("reflect").lower()
     assert "Episodes" in run("events", "-n", 1)
     assert "Restart the spooler" in run("dream", "--dry-run", "--no-archive")
@@ -403,8 +404,8 @@ def test_the_commands(acme, globex, soul, command):
     assert "excited" in run("feel", "--mood", "excited", "--energy", "-10")
     assert "Mood: excited. Energy: 90%" in run("prompt")
     assert "Interactions  4" in run("bond", "--strengthen", 5)
-    assert "Would remove: 4" in run("cleanup")
-    assert "Removed: 4" in run("cleanup", "--apply", "--auto")
+    assert "Would remove: 2" in run("cleanup")
+    assert "Removed: 2" in run("cleanup", "--apply", "--auto")
     assert "rebuild graph" in run("repair", "--rebuild-graph", "--reset-bond")
     for verb, shown in {
         "skills": "technical_helper",
@@ -447,6 +448,7 @@ def test_the_console(acme, soul):
             f"{page}reports/{acme.owner.get(f'{soul}/reports')['results'][0]['id']}/"
         )
     assert "<dd>Curious</dd>" in visitor.post(f"{page}feel/", mood="curious")
+    acme.owner.remember(soul, "Scored 0.04 as technical_helper.", layer="procedural", importance=3)
     assert "would remove: 1" in visitor.post(f"{page}health/tend/", task="preview")
     assert "At 05:00 every day; after 7 exchanges" in visitor.post(
         "schedules/", routine="dream", cron="0 5 * * *", after_exchanges=7

@@ -13,7 +13,7 @@ from orgs import erasure_list
 from orgs.services.reviews import settle
 from orgs.tenancy import org_transaction
 from soulkeep.tasks import tidy
-from tests.cast import all_rows, read, run_due_jobs
+from tests.cast import all_rows, judged, read, run_due_jobs
 from tests.portability.files import bring, export, path_of, soul_file
 
 
@@ -225,7 +225,7 @@ def test_a_pause_stops_every_write_about_the_person(acme, soul, superuser):
 def test_a_hold_stops_a_repair_that_deletes(acme, soul, superuser, repair):
     agent, theirs = acme.service("org:*"), {"user_id": "customer-1"}
     agent.observe(soul, "I work at Norvik and use Python to debug the database.", **theirs)
-    agent.post(f"{soul}/evaluate", 200, user_input="Hi", agent_output="Hello", **theirs)
+    judged(agent, soul, "learn", **theirs)
     hold = acme.owner.post("holds", reason="A dispute", **theirs)
     before = all_rows(superuser)
 
@@ -238,7 +238,7 @@ def test_a_hold_stops_a_repair_that_deletes(acme, soul, superuser, repair):
 
 def test_what_a_repair_deletes_is_on_the_erasure_list(acme, soul, settings, tmp_path):
     settings.ERASURE_LIST_DIR = tmp_path
-    acme.owner.post(f"{soul}/evaluate", 200, user_input="Hi", agent_output="Hello")
+    judged(acme.owner, soul)
 
     acme.owner.post(f"{soul}/repair", 200, clear_evals=True, clear_skills=True)
 

@@ -37,6 +37,15 @@ def made_for(access: Access, person: Person) -> Q:
     return Q(person=person) | (Q(stranger__in=stranger_digests(access, names)) & ~Q(stranger=""))
 
 
+def calls_for(served: Access, user_id: str | None) -> Q:
+    """Those for the person now served, who may not exist yet; or for nobody, by this caller."""
+    if served.person:
+        return made_for(served, served.person)
+    if user_id is not None:
+        return Q(stranger__in=stranger_digests(served, [user_id]))
+    return Q(person=None, stranger="", actor=served.actor)
+
+
 @in_org
 def access_receipt(access: Access, reference: str, receipt_id: UUID, user_id: str | None) -> Call:
     """The call, if it was to this soul for the person now served; or for nobody, by the caller.
@@ -46,16 +55,16 @@ def access_receipt(access: Access, reference: str, receipt_id: UUID, user_id: st
     served = on_behalf_of(access, user_id)
     soul = access_soul(served, reference)
     served.require_content()
-    if served.person:
-        theirs = made_for(access, served.person)
-    elif user_id is not None:
-        theirs = Q(stranger__in=stranger_digests(access, [user_id]))
-    else:
-        theirs = Q(person=None, stranger="", actor=access.actor)
-    call = Call.objects.filter(theirs, soul=soul, id=receipt_id).first()
+    call = Call.objects.filter(calls_for(served, user_id), soul=soul, id=receipt_id).first()
     if call is None:
         raise NotFound.field("receipt", "No such receipt.")
     return call
+
+
+def user_served(access: Access, receipt_id: UUID) -> str | None:
+    """Whom the caller named when it asked for this context, so that it need not say again."""
+    own = Call.objects.filter(id=receipt_id, actor=access.actor)
+    return own.values_list("person__user_id", flat=True).first()
 
 
 def receipt_in(call: Call) -> Receipt:

@@ -12,6 +12,7 @@ from memory.context.messages import Message, cost_of
 from memory.context.schemas.context import Context, ContextRequest, Omitted, Receipt
 from memory.context.selectors.conversations import TRANSCRIPT
 from memory.learning.language.words import as_episode
+from memory.learning.old_scores import is_old_score
 from memory.learning.selectors.growth import self_model_in
 from memory.models import EPISODIC, PROCEDURAL
 from memory.read_log import note_ids_read
@@ -53,6 +54,7 @@ def assemble_context(access: Access, reference: str, asked: ContextRequest) -> A
     if query := clipped(dialogue.request, settings.LIMITS.query_bytes).strip():
         recalled = search_in(view, RecallQuery.of(query=query, limit=RECALLED))
         found += [memory for memory in recalled if not memory.pinned]
+    found = [memory for memory in found if not is_old_score(memory.content)]
 
     # An episode that the messages hold is not repeated, unless its turn is cut for want of room.
     places = {as_episode(said, reply): place for place, said, reply in dialogue.exchanges}

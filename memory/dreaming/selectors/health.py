@@ -7,6 +7,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from memory.dreaming.schemas.upkeep import Health
 from memory.dreaming.selectors.material import repeats_in, withdrawn_memories
 from memory.learning.models import Evaluation, Mention
+from memory.learning.old_scores import NOTE_PREFIX
 from memory.learning.selectors.brought import BroughtGraph
 from memory.learning.selectors.graph import mentions_in
 from memory.learning.selectors.growth import skills_in
@@ -17,7 +18,6 @@ from orgs.access import Access, in_org
 from souls.selectors.souls import access_soul, describe_bond
 
 TIERS = (EPISODIC, SEMANTIC, PROCEDURAL)
-NOTE_PREFIX = "Scored "
 STALE_EVALUATION = Q(layer=PROCEDURAL, content__regex=rf"^{NOTE_PREFIX}\d")
 LOW_IMPORTANCE, TOLERATED_ORPHANS = 2, 10
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from memory.dreaming import insights, patterns
 from memory.dreaming.services.stages import Reading
-from memory.learning.models import Engine, Evaluation, Event, EventEpisode, Insight, SelfImage
+from memory.learning.models import Engine, Event, EventEpisode, Insight, SelfImage
 from memory.learning.services.growth import add_evidence
 from memory.models import Memory, Space
 from orgs.policy import policy_of
@@ -26,8 +26,7 @@ class Reflecting(Reading):
         self._insight = ""
         if self.new:
             images = SelfImage.objects.filter(space=self.space, anchor=None).order_by("-evidence")
-            scores = Evaluation.objects.filter(space=self.space).values_list("criteria", flat=True)
-            self._insight = insights.self_insight([image.domain for image in images], list(scores))
+            self._insight = insights.self_insight([image.domain for image in images])
 
     def think(self) -> None:
         self._themes = (

@@ -16,7 +16,8 @@ from memory.inner_life.seed_layout import fitted, identity_seed
 from memory.inner_life.selectors import contradictions
 from memory.inner_life.selectors.themes import interests_among, themes_in
 from memory.inner_life.wording import said_in, shortened
-from memory.models import DEFAULT_DOMAIN, EPISODIC, Memory, Usage
+from memory.learning.old_scores import SCORED
+from memory.models import DEFAULT_DOMAIN, EPISODIC, PROCEDURAL, Memory, Usage
 from memory.selectors.spaces import View
 from souls.models import Relationship
 from souls.selectors.state import state_of, temper_of
@@ -97,7 +98,8 @@ def _standing_digests(view: View, served: QuerySet[Memory]) -> list[Digest]:
 
 def _lines(memories: QuerySet[Memory]) -> QuerySet[Any]:
     uses = Usage.objects.filter(memory=OuterRef("id")).values("uses")
-    return memories.defer("content", "metadata").annotate(
+    unscored = memories.exclude(layer=PROCEDURAL, content__regex=SCORED)
+    return unscored.defer("content", "metadata").annotate(
         opening=Left("content", 2500), uses=Coalesce(Subquery(uses), 0)
     )
 

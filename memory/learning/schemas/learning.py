@@ -106,8 +106,9 @@ class Criterion(Output):
 
 class Evaluated(Output):
     rubric: str
-    overall_score: float
-    criteria: list[Criterion]
+    overall_score: float = Field(description="The mean of `criteria`; 0 if there are none.")
+    criteria: list[Criterion] = Field(description="Those that the org's language model judged.")
+    unjudged: list[str] = Field(description="The others: with no model, all of them.")
     learning: str
     eval_history_size: int
 
@@ -124,6 +125,7 @@ class Lesson(Output):
 class Learned(Output):
     learning_event: Lesson | None
     reason: str | None = Field(description="Why there is none.")
+    unjudged: list[str] = Field(description="The criteria that could not be judged.")
 
 
 class SkillOut(Output):

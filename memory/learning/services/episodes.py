@@ -16,7 +16,6 @@ from memory.learning.models import Engine, Routine
 from memory.learning.schemas.learning import Circumstances
 from memory.learning.selectors.echoes import without_echoes
 from memory.learning.services import growth
-from memory.learning.services.drift import note_streak
 from memory.learning.services.exchanges import Setting
 from memory.learning.services.facts import Facts
 from memory.learning.services.graph import store_charts
@@ -115,7 +114,7 @@ def learn_facts(setting: Setting, writing: Writing, episode: Memory, local: date
 
 def grow_from(setting: Setting, episode: Memory) -> None:
     """Only what passed the gate, or stated a fact, shapes the graph, self-image and skills now."""
-    soul, space, language = setting.soul, setting.space, setting.access.org.language
+    soul, space = setting.soul, setting.space
     domain = rubrics.domain_of(episode.content, soul.seed_domains)
     if episode.importance > significance.SLIGHT:
         chart = chart_of(episode.content)
@@ -124,9 +123,6 @@ def grow_from(setting: Setting, episode: Memory) -> None:
             growth.add_evidence(space, *domain)
         if skills := _skills(setting, episode, chart):
             growth.grant_xp(space, skills, max(5, int(30 * (episode.significance or 0))))
-    if setting.said.strip() and setting.reply.strip():
-        scores = rubrics.score(setting.said, setting.reply, domain and domain[0], language)
-        note_streak(setting.access, soul, growth.keep_scores(space, scores))
     routines = [Routine.REFLECT, Routine.DREAM, Routine.ARCHIVE]
     routines += [Routine.CONSOLIDATE] * (Soul.Feature.HEARTBEAT in soul.features)
     fetch(_COUNT_EXCHANGE, [space.org_id, space.id, timezone.now(), list(map(str, routines))])

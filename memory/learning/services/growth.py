@@ -6,7 +6,6 @@ from django.utils import timezone
 
 from memory.learning import levels
 from memory.learning.models import Evaluation, Skill
-from memory.learning.rubrics import Scores
 from memory.models import Memory, Space
 from soulkeep.lib.prepared import fetch, insert
 
@@ -44,12 +43,8 @@ def add_evidence(space: Space, domain: str, evidence: int, anchor: Memory | None
     )
 
 
-def keep_scores(space: Space, scores: Scores) -> list[tuple[str, float]]:
-    """Returns the space's history, as (rubric, score), newest first."""
-    row = {"rubric": scores.rubric, "score": scores.overall, "criteria": scores.criteria}
+def keep_scores(space: Space, rubric: str, score: float, criteria: Mapping[str, float]) -> None:
+    row = {"rubric": rubric, "score": score, "criteria": criteria}
     insert([Evaluation(org_id=space.org_id, space=space, **row)])
     newest = Evaluation.objects.filter(space=space).order_by("-created_at")
-    history = list(newest.values_list("created_at", "rubric", "score"))
-    if len(history) > EVALUATIONS_KEPT:
-        newest.filter(created_at__lt=history[EVALUATIONS_KEPT - 1][0]).delete()
-    return [(rubric, score) for _, rubric, score in history[:EVALUATIONS_KEPT]]
+    Evaluation.objects.filter(id__in=newest[EVALUATIONS_KEPT:].values("id")).delete()

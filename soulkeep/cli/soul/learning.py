@@ -20,6 +20,8 @@ from memory.context.schemas.conversations import (
 )
 from memory.context.selectors.conversations import describe
 from memory.context.services import conversations
+from memory.feedback.schemas import NewFeedback
+from memory.feedback.services.feedback import give_feedback
 from memory.learning.schemas.graph import Graph, GraphQuery, PathQuery
 from memory.learning.schemas.learning import EventOut, Exchange, Prompt, Sides
 from memory.learning.selectors import graph, growth
@@ -112,7 +114,7 @@ def evaluate(
     user: UserOption = None,
     scope: ShareOption = None,
 ) -> None:
-    """Score a reply against a rubric."""
+    """Have the org's language model judge a reply, by a rubric."""
     sides = Sides.of(
         user_input=user_input, agent_output=agent_output, domain=domain, user_id=user, scope=scope
     )
@@ -121,10 +123,11 @@ def evaluate(
         c.name.capitalize(): gauge(c.score, f"{c.score:.2f}", style="green" if c.passed else "red")
         for c in result.criteria
     }
+    unjudged = {name.capitalize(): "Not judged" for name in result.unjudged}
     report_panel(
         result,
-        f"{result.overall_score:.2f} as {result.rubric}",
-        {**scores, "Learning": result.learning},
+        f"{result.overall_score:.2f} as {result.rubric}" if scores else "Not judged",
+        {**scores, **unjudged, "Learning": result.learning},
     )
 
 
@@ -137,7 +140,7 @@ def learn(
     user: UserOption = None,
     scope: ShareOption = None,
 ) -> None:
-    """Score a reply, and keep a lesson if it was very good or very poor."""
+    """Judge a reply, and keep a lesson if it was very good or very poor."""
     sides = Sides.of(
         user_input=user_input, agent_output=agent_output, domain=domain, user_id=user, scope=scope
     )
@@ -145,7 +148,30 @@ def learn(
     if result.learning_event and not wants_json():
         print_panel("Learnt", labelled(result.learning_event))
     else:
-        report(result, f"Nothing notable. {result.reason}")
+        report(result, f"No lesson. {result.reason}")
+
+
+@command(app)
+def feedback(
+    soul: SoulArgument,
+    rating: Annotated[str, typer.Argument(help="up or down.")],
+    receipt: Annotated[str | None, typer.Option(help="The id of an answer's receipt.")] = None,
+    memory: Annotated[str | None, typer.Option(help="Or the id of one memory.")] = None,
+    comment: Annotated[str | None, typer.Option(help="Kept as a lesson, for --user.")] = None,
+    user: UserOption = None,
+    company: CompanyOption = None,
+) -> None:
+    """Rate an answer or a memory."""
+    new = NewFeedback.of(
+        rating=rating,
+        receipt=receipt,
+        memory_id=memory,
+        comment=comment,
+        user_id=user,
+        company=company,
+    )
+    given = give_feedback(operator(), soul, new)
+    report(given, f"Rated {given.rating}." + " The comment is their lesson." * given.has_comment)
 
 
 @command(app)

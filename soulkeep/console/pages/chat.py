@@ -1,15 +1,19 @@
 """Talking to a soul through the gateway, and the receipts of its calls."""
 
 import json
+from typing import cast
 from uuid import UUID
 
 from django import forms
 from django.conf import settings
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
+from memory.context.messages import Message
 from memory.context.schemas.context import ContextRequest, Receipt
 from memory.context.selectors.calls import may_open, open_call, texts_in, visible_calls
 from memory.context.services.context import assemble_context
+from memory.feedback.schemas import LONGEST_COMMENT, NewFeedback
+from memory.feedback.services.feedback import give_feedback
 from orgs.tenancy import org_transaction
 from soulkeep.console.base import Action, Context, FormPage, Page
 from soulkeep.console.forms import Form, text_area
@@ -17,7 +21,7 @@ from soulkeep.console.pages.learning import AboutLearning
 from soulkeep.gateway.calls import NoModel
 from soulkeep.gateway.trial import try_chat
 from soulkeep.lib.documents import load_json
-from soulkeep.lib.errors import Invalid
+from soulkeep.lib.errors import Invalid, Refusal
 from souls.selectors.souls import describe_rapport
 from souls.services.state import reset_rapport
 
@@ -42,23 +46,48 @@ class Chat(AboutLearning, FormPage[ChatForm]):
     def context(self) -> Context:
         return {"soul": self.soul, "rapport": describe_rapport(self.access, self.reference, None)}
 
+    def post(self, request: HttpRequest) -> HttpResponseBase:
+        return self._rate() if "rating" in request.POST else super().post(request)
+
     def submit(self, form: ChatForm) -> HttpResponse:
-        earlier = load_json(form.cleaned_data["earlier"] or "[]")
-        if not isinstance(earlier, list):
-            raise Invalid("The earlier messages cannot be read; reload the page.")
-        said = [
-            *earlier[-MESSAGES_KEPT:],
-            {"role": "user", "content": form.cleaned_data["message"]},
-        ]
+        said = [*self._earlier(), {"role": "user", "content": form.cleaned_data["message"]}]
         try:
             reply, call_id = try_chat(self.access, {"model": self.reference, "messages": said})
         except NoModel:
             return self._preview(form, ContextRequest.of(messages=said))
         said.append({"role": "assistant", "content": reply})
-        opened = open_call(self.access, call_id)
-        form = ChatForm(self.access, initial={"earlier": json.dumps(said)})
+        return self._show_answer(said, call_id)
+
+    def _earlier(self) -> list[Message]:
+        earlier = load_json(self.request.POST.get("earlier") or "[]")
+        if not isinstance(earlier, list):
+            raise Invalid("The earlier messages cannot be read; reload the page.")
+        return earlier[-MESSAGES_KEPT:]
+
+    def _rate(self) -> HttpResponse:
+        """The chat is kept only in the page, so it is shown again from what was posted."""
+        said, posted = self._earlier(), self.request.POST
+        rated = {name: posted.get(name) for name in ("rating", "receipt")}
+        call_id = NewFeedback.parse(rated).receipt
+        try:
+            new = NewFeedback.of(**rated, comment=posted.get("comment"))
+            given = give_feedback(self.access, self.reference, new)
+        except Refusal as refusal:
+            kept = {"warnings": [refusal.detail], "comment": posted.get("comment")}
+            return self._show_answer(said, cast(UUID, call_id), refusal.status, **kept)
+        return self._show_answer(said, cast(UUID, call_id), given=given)
+
+    def _show_answer(
+        self, said: list[Message], call_id: UUID, status: int = 200, **extra: object
+    ) -> HttpResponse:
+        opened, earlier = open_call(self.access, call_id), json.dumps(said)
         return self.show(
-            form=form, button=self.button, said=said, **shown(opened.receipt, opened.memories)
+            status,
+            form=ChatForm(self.access, initial={"earlier": earlier}),
+            button=self.button,
+            said=said,
+            answer={"id": call_id, "earlier": earlier, "longest_comment": LONGEST_COMMENT},
+            **shown(opened.receipt, opened.memories) | extra,
         )
 
     def _preview(self, form: ChatForm, asked: ContextRequest) -> HttpResponse:

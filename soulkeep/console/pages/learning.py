@@ -44,12 +44,12 @@ class ExchangeForm(Form):
         label="The soul is to",
         choices=[
             ("observe", "Observe it"),
-            ("evaluate", "Score the answer"),
-            ("learn", "Score it, and keep any lesson"),
+            ("evaluate", "Have the model judge the answer"),
+            ("learn", "Have it judged, and keep any lesson"),
         ],
     )
     domain = forms.ChoiceField(
-        label="Score it as",
+        label="Judge it as",
         required=False,
         choices=[
             ("", "Its usual role"),

@@ -77,6 +77,7 @@ def job_name(kind: str) -> str:
         "chart": "Rebuild a graph",
         "extract_with_model": "Ask the model for facts",
         "reflect_with_model": "Ask the model to reflect",
+        "propose_from_feedback": "Propose what feedback asks for",
         "plan_heartbeat": "Plan the heartbeats",
         "review_soul": "Tell growth from drift",
         "consolidate": "Ask the model to condense a seed",

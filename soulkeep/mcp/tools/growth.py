@@ -8,6 +8,8 @@ from pydantic import Field
 from governance.services.mutations import decide_as_agent, propose_mutation
 from memory.dreaming.schemas.routines import DreamRequest, Report, RunRequest
 from memory.dreaming.services.runs import read_report, request_run
+from memory.feedback.schemas import NewFeedback
+from memory.feedback.services.feedback import give_feedback
 from memory.learning.models import Routine
 from memory.learning.schemas.learning import Sides
 from memory.learning.selectors.growth import list_skills
@@ -33,6 +35,10 @@ class Dream(ForPerson):
 
 
 class Evaluate(Sides, OfSoul):
+    pass
+
+
+class Rate(NewFeedback, OfSoul):
     pass
 
 
@@ -68,14 +74,20 @@ def soul_skills(access: Access, soul: str, asked: ForPerson) -> Answer:
 
 @tools.of_soul("writes")
 def soul_evaluate(access: Access, soul: str, asked: Evaluate) -> Answer:
-    """Score a reply by the rubric of `domain`, and keep a note of it."""
+    """Have the org's language model judge a reply. With none, all criteria are `unjudged`."""
     return evaluate(access, soul, Sides.parse(given(asked)))
 
 
 @tools.of_soul("writes")
 def soul_learn(access: Access, soul: str, asked: Evaluate) -> Answer:
-    """Score a reply, and keep a lesson if it was very good or very poor."""
+    """Judge a reply, and keep a lesson if it was very good or very poor."""
     return learn(access, soul, Sides.parse(given(asked)))
+
+
+@tools.of_soul("writes")
+def soul_feedback(access: Access, soul: str, asked: Rate) -> Answer:
+    """Pass on the person's own rating of a recalled memory or an answer. Never rate your own."""
+    return give_feedback(access, soul, NewFeedback.parse(given(asked)))
 
 
 @tools.of_soul("writes")

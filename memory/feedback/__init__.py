@@ -1,0 +1,1 @@
+"""What people think of answers: ratings, the lessons in their comments, and weekly counts."""

@@ -135,6 +135,8 @@ class Writing:
             return
         if space.company_id and origin == Origin.IMPORT and access.is_admin:
             return
+        if kind == Kind.CORRECTION and access.is_opened and space.owner_id == access.person_id:
+            return
         is_anothers = access.member is not None and space.owner_id not in {None, access.member.id}
         if is_anothers and not (origin == Origin.IMPORT and access.is_admin):
             raise Forbidden("A member writes only to their own personal memory.")

@@ -70,6 +70,8 @@ class Access:
     # Whose personal memory is open.
     person: Person | None = None
     everyone: bool = False
+    # An admin has opened that person's memory, on the record, to put it right.
+    is_opened: bool = False
 
     @classmethod
     def operator(cls, org: Org) -> "Access":

@@ -100,6 +100,7 @@ def plant(acme, soul):
     targets["memory_id"].insert(0, personal["id"])
     targets["trace_id"].insert(0, own_trace["id"])
     targets["contradiction_id"].insert(0, own_contradiction["id"])
+    targets["case_id"] = targets["call_id"]
     targets["follow_up_id"] = [follow_up["id"]]
     targets["soul_id"].insert(0, common)
     targets |= {"soul": [common, SHARED, hr_soul["did"], hr_soul["id"]], "slug": [SHARED]}

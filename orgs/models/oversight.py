@@ -47,3 +47,4 @@ class Opening(Entity):
     opener = OrgForeignKey(Person, when_deleted="clear", null=True, related_name="+")
     is_export = models.BooleanField(default=False)
     reason = models.TextField(blank=True)
+    about = models.UUIDField(null=True, help_text="The call or the feedback that it was for.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from uuid import UUID
 
 from django.db import IntegrityError, transaction
 
@@ -81,7 +82,9 @@ def export_everyone(access: Access, reason: str) -> None:
 
 
 @in_org
-def open_person(access: Access, user_id: str | None, reason: str, *, is_export: bool) -> Access:
+def open_person(
+    access: Access, user_id: str | None, reason: str, *, is_export: bool, about: UUID | None = None
+) -> Access:
     """The caller's own memory; or for an admin another's, with a reason that they will be shown."""
     access.require_content()
     if not access.is_admin:
@@ -96,11 +99,15 @@ def open_person(access: Access, user_id: str | None, reason: str, *, is_export: 
         if not reason.strip():
             raise Invalid.field("reason", "Say why; the person will be shown it.")
         Opening.objects.create(
-            org=access.org, person=person, opener=access.member, is_export=is_export, reason=reason
+            org=access.org,
+            person=person,
+            opener=access.member,
+            is_export=is_export,
+            reason=reason,
+            about=about,
         )
-        journal(
-            access, "user.exported" if is_export else "memory.opened", {"person": str(person.id)}
-        )
+        named = {"person": str(person.id)} | ({"about": str(about)} if about else {})
+        journal(access, "user.exported" if is_export else "memory.opened", named)
     return replace(access, person=person)
 
 

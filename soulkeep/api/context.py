@@ -1,17 +1,17 @@
 """Assembled contexts, calls through the gateway, and checks on replies."""
 
+from functools import partial
 from uuid import UUID
 
 from rest_framework.response import Response
 
-from memory.context.schemas.calls import CallOut, OpenedCall
+from memory.context.schemas.calls import CallQuery, ListedCall, OpenedCall
 from memory.context.schemas.context import Context, ContextRequest
-from memory.context.selectors.calls import open_call, visible_calls
+from memory.context.selectors.calls import listed_call, open_call, search_calls
 from memory.context.services.calls import serve_context
 from memory.inner_life.schemas.people import CheckedReply, Reply
 from memory.inner_life.services.replies import check_reply
 from soulkeep.api.base import OrgView, operation
-from soulkeep.lib.pages import PageQuery
 from soulkeep.lib.schemas import Page
 
 
@@ -23,10 +23,10 @@ class Contexts(OrgView):
 
 
 class Calls(OrgView):
-    @operation("list_calls", {200: Page[CallOut]})
-    def get(self, query: PageQuery) -> Response:
+    @operation("list_calls", {200: Page[ListedCall]})
+    def get(self, query: CallQuery) -> Response:
         """Contexts and gateway calls: the caller's own, or for admins and auditors all."""
-        return self.page(visible_calls(self.access), query, CallOut.of)
+        return self.page(search_calls(self.access, query), query, partial(listed_call, self.access))
 
 
 class CallDetail(OrgView):

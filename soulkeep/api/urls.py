@@ -12,6 +12,7 @@ from soulkeep.api import (
     conversations,
     decisions,
     evolution,
+    explanations,
     feedback,
     fields,
     follow_ups,
@@ -70,6 +71,9 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
     "Feedback": {
         "souls/<str:soul>/feedback": feedback.SoulFeedback,
         "feedback": feedback.FeedbackList,
+        "explanations/<uuid:case_id>": explanations.Explanation,
+        "explanations/<uuid:case_id>/context": explanations.ContextNow,
+        "explanations/<uuid:case_id>/memories/<uuid:memory_id>": explanations.Mending,
     },
     "Seed and card": {"souls/<str:soul>/seed": souls.Seed, "souls/<str:soul>/card": souls.Card},
     "Templates": {

@@ -74,6 +74,10 @@ class Filter(Form):
         self.is_valid()
         return self.cleaned_data.get(name) or ""
 
+    def chosen(self) -> dict[str, Any]:
+        self.is_valid()
+        return self.given(*self.fields)
+
 
 def search_field(hint: str) -> forms.CharField:
     return forms.CharField(

@@ -37,6 +37,7 @@ def _sidebar(access: Access, section: str) -> list[dict[str, Any]]:
             ("Memories", "memories", "database", reader),
             ("Recall playground", "playground", "manage_search", reader),
             ("Gateway", "calls", "swap_horiz", True),
+            ("Feedback", "feedback", "thumbs_up_down", reader),
             ("Reviews", "reviews", "rule", reader),
             ("Decisions", "decisions", "alt_route", reader),
             ("Templates", "templates", "content_copy", admin),

@@ -6,6 +6,7 @@ from soulkeep.console.pages import (
     companies,
     decisions,
     evolution,
+    explanations,
     founding,
     gate,
     heartbeat,
@@ -184,4 +185,6 @@ PAGES: list[tuple[str, type[ConsoleView], str]] = [
     ("my-memory/follow-ups/<uuid:follow_up_id>/", inbox.RateFollowUp, "rate_follow_up"),
     ("calls/", chat.Calls, "calls"),
     ("calls/<uuid:call_id>/", chat.CallPage, "call"),
+    ("feedback/", explanations.FeedbackPage, "feedback"),
+    ("why/<uuid:case_id>/", explanations.Why, "why"),
 ]

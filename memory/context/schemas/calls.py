@@ -3,9 +3,24 @@
 from datetime import datetime
 from uuid import UUID
 
+from pydantic import Field
+
 from memory.context.models import Call
 from memory.context.schemas.context import Receipt
-from soulkeep.lib.schemas import Output
+from orgs.schemas import Naming
+from soulkeep.lib.pages import PageQuery
+from soulkeep.lib.schemas import Identifier, Moment, Output
+
+
+class CallFilter(Naming):
+    soul: Identifier | None = None
+    conversation: Identifier | None = None
+    since: Moment | None = None
+    until: Moment | None = Field(None, description="Calls before it.")
+
+
+class CallQuery(CallFilter, PageQuery):
+    pass
 
 
 class CallOut(Output):
@@ -23,6 +38,10 @@ class CallOut(Output):
     milliseconds: int
     tokens: int
     observation: str
+
+
+class ListedCall(CallOut):
+    user_id: str | None = Field(description="Null for nobody, for someone new, and to an auditor.")
 
 
 class OpenedCall(CallOut):

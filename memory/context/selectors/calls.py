@@ -1,12 +1,13 @@
 """Calls for a context. Auditors see that each was made; its receipt is for fewer."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
 from memory.context.models import Call
-from memory.context.schemas.calls import OpenedCall
+from memory.context.schemas.calls import CallFilter, ListedCall, OpenedCall
 from memory.context.schemas.context import Receipt
 from memory.models import Memory
 from memory.read_log import note_ids_read
@@ -14,15 +15,39 @@ from memory.selectors.spaces import View, open_view
 from orgs.access import Access, in_org
 from orgs.models import Person
 from orgs.selectors.access import on_behalf_of
+from orgs.selectors.people import person_filtered_by
 from orgs.services.erasure_list import sentence_digester
 from soulkeep.lib.errors import Forbidden, NotFound
+from soulkeep.lib.schemas import in_zone
 from souls.selectors.souls import access_soul, visible_souls
 
 
 def visible_calls(access: Access) -> QuerySet[Call]:
     own = Q(person=access.member) if access.member else Q(actor=access.actor)
     calls = Call.objects.filter(Q() if access.may_audit else own, soul__in=visible_souls(access))
-    return calls.select_related("soul").order_by("-created_at", "-id")
+    return calls.select_related("soul", "person").order_by("-created_at", "-id")
+
+
+@in_org
+def search_calls(access: Access, asked: CallFilter) -> QuerySet[Call]:
+    calls, zone = visible_calls(access), access.org.zone
+    if asked.user_id or asked.conversation:
+        access.require_content()
+    if asked.user_id:
+        person = person_filtered_by(access, asked.user_id)
+        calls = calls.filter(calls_for(replace(access, person=person), asked.user_id))
+    narrowed = {
+        "soul": asked.soul and access_soul(access, asked.soul),
+        "conversation": asked.conversation,
+        "created_at__gte": asked.since and in_zone(asked.since, zone),
+        "created_at__lt": asked.until and in_zone(asked.until, zone),
+    }
+    return calls.filter(**{lookup: value for lookup, value in narrowed.items() if value})
+
+
+def listed_call(access: Access, call: Call) -> ListedCall:
+    person = call.person if access.may_read_content else None
+    return ListedCall.of(call, user_id=person and person.user_id)
 
 
 def stranger_digests(access: Access, user_ids: Iterable[str]) -> list[str]:

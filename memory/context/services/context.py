@@ -41,7 +41,9 @@ class Assembly(NamedTuple):
     dialogue: Dialogue
 
 
-def assemble_context(access: Access, reference: str, asked: ContextRequest) -> Assembly:
+def assemble_context(
+    access: Access, reference: str, asked: ContextRequest, *, is_trial: bool = False
+) -> Assembly:
     dialogue = Dialogue(asked.messages)
     mode = asked.mode or modes.mode_of(dialogue.said)
     with org_transaction(access.org.id):
@@ -68,7 +70,9 @@ def assemble_context(access: Access, reference: str, asked: ContextRequest) -> A
         if not any(places[memory.content] in cut for memory in repeats):
             break
         places = {content: place for content, place in places.items() if place not in cut}
-    note_ids_read(view.access, [part.memory_id for part in included if part.memory_id], is_use=True)
+    note_ids_read(
+        view.access, [part.memory_id for part in included if part.memory_id], is_use=not is_trial
+    )
     receipt = Receipt(
         evidence="reconstructed",
         mode=mode,

@@ -1,6 +1,7 @@
 """Talking to a soul through the gateway, and the receipts of its calls."""
 
 import json
+from datetime import datetime, time
 from typing import cast
 from uuid import UUID
 
@@ -9,14 +10,17 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from memory.context.messages import Message
+from memory.context.models import Call
+from memory.context.schemas.calls import CallFilter
 from memory.context.schemas.context import ContextRequest, Receipt
-from memory.context.selectors.calls import may_open, open_call, texts_in, visible_calls
+from memory.context.selectors.calls import may_open, open_call, search_calls, texts_in
 from memory.context.services.context import assemble_context
 from memory.feedback.schemas import LONGEST_COMMENT, NewFeedback
 from memory.feedback.services.feedback import give_feedback
+from orgs.access import Access
 from orgs.tenancy import org_transaction
 from soulkeep.console.base import Action, Context, FormPage, Page
-from soulkeep.console.forms import Form, text_area
+from soulkeep.console.forms import Filter, Form, search_field, text_area
 from soulkeep.console.pages.learning import AboutLearning
 from soulkeep.gateway.calls import NoModel
 from soulkeep.gateway.trial import try_chat
@@ -106,13 +110,39 @@ class ResetRapport(AboutLearning, Action):
         return self.done("Its tone with you is neutral again.", "chat", self.soul.id)
 
 
+class CallsFilter(Filter):
+    user_id = search_field("Person (their user_id)")
+    conversation = search_field("Conversation")
+    since = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
+    until = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
+
+    def prepare(self, access: Access) -> None:
+        if not access.is_admin:
+            del self.fields["user_id"]
+        if not access.may_read_content:
+            del self.fields["conversation"]
+
+    def asked(self) -> CallFilter:
+        chosen = self.chosen()
+        for name, clock in [("since", time.min), ("until", time.max)]:
+            if name in chosen:
+                chosen[name] = datetime.combine(chosen[name], clock)
+        return CallFilter.parse(chosen)
+
+
 class Calls(Page):
     section, title, template = "calls", "Gateway", "console/calls.html"
 
     def context(self) -> Context:
-        listed = self.listed(visible_calls(self.access))
+        form = CallsFilter(self.access, self.request.GET)
+        try:
+            calls = search_calls(self.access, form.asked())
+        except Refusal as refusal:
+            form.add_refusal(refusal)
+            calls = Call.objects.none()
+        listed = self.listed(calls)
         rows = [(call, may_open(self.access, call)) for call in listed["rows"]]
-        return listed | {"rows": rows, "address": settings.PUBLIC_URL}
+        return listed | {"rows": rows, "filter": form, "address": settings.PUBLIC_URL}
 
 
 class CallPage(Page):

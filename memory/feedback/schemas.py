@@ -1,6 +1,6 @@
-"""Feedback on an answer or a memory."""
+"""Feedback on an answer or a memory, and what it adds up to."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Self
 from uuid import UUID
 
@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, model_validator
 from memory.context.models import Feedback
 from orgs.schemas import CompanyNaming, Naming
 from soulkeep.lib.pages import PageQuery
-from soulkeep.lib.schemas import Identifier, Output, Text
+from soulkeep.lib.schemas import Identifier, Input, Output, Text
 
 LONGEST_COMMENT = 2000
 
@@ -59,3 +59,26 @@ class ListedFeedback(Output):
 class FeedbackOut(ListedFeedback):
     memory_id: UUID | None
     lesson_id: UUID | None = Field(description="The memory that holds the comment.")
+
+
+class WeeksQuery(Input):
+    weeks: Annotated[int, Field(ge=1, le=53, description="How many, ending with this one.")] = 12
+
+
+class Week(Output):
+    start: date = Field(description="Its Monday, in the org's time zone.")
+    calls: int = 0
+    calls_with_memory: int = 0
+    found_nothing: int = Field(0, description="Calls whose question recalled no memory.")
+    up_with_memory: int = 0
+    down_with_memory: int = 0
+    up_without_memory: int = 0
+    down_without_memory: int = 0
+    facts_learnt: int = 0
+    facts_corrected: int = Field(0, description="By someone, or by a newer fact.")
+    tokens_spent: int = 0
+
+
+class Weeks(Output):
+    is_everyones: bool = Field(description="For an admin. Others get only their own.")
+    weeks: list[Week]

@@ -70,6 +70,7 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
     },
     "Feedback": {
         "souls/<str:soul>/feedback": feedback.SoulFeedback,
+        "souls/<str:soul>/weeks": feedback.SoulWeeks,
         "feedback": feedback.FeedbackList,
         "explanations/<uuid:case_id>": explanations.Explanation,
         "explanations/<uuid:case_id>/context": explanations.ContextNow,

@@ -6,6 +6,8 @@ from django.http import HttpResponse
 
 from governance.services.editing import edit_core, retire_soul
 from governance.services.souls import create_soul
+from memory.feedback.schemas import WeeksQuery
+from memory.feedback.selectors.weeks import count_weeks
 from memory.learning.selectors import growth
 from memory.selectors.memories import count_layers
 from memory.selectors.spaces import open_view
@@ -14,6 +16,7 @@ from orgs.scopes import WHOLE_ORG, Level
 from orgs.selectors.audience import audience_of
 from soulkeep.console.base import Action, ConsoleView, Context, FormPage, Page
 from soulkeep.console.forms import Form, scope_choices, text_area
+from soulkeep.console.plots import plotted
 from souls.dna import Personality
 from souls.schemas import CoreEdit, NewSoul
 from souls.selectors.souls import (
@@ -98,7 +101,10 @@ class SoulPage(AboutSoul, Page):
                 (name, *count) for name in layers for count in layers[name].items()
             ]
             view = open_view(access, self.reference, None)
+            helping = count_weeks(access, self.reference, WeeksQuery())
             context |= {
+                "helping": helping,
+                "plots": plotted(helping.weeks),
                 "bond": describe_bond(access, self.reference),
                 "skills": growth.skills_in(view, soul).skills[:LISTED],
                 "self_model": growth.self_model_in(view),

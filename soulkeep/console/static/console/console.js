@@ -72,3 +72,6 @@ document.addEventListener("DOMContentLoaded", () => {
     return item;
   }
 });
+
+// Unfold hides the page until its scripts have run, so the browser's own attempt fails.
+window.addEventListener("load", () => document.querySelector(".sk [autofocus]")?.focus());

@@ -1,12 +1,23 @@
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from pydantic import Field
+from pydantic import ConfigDict, Field, StrictBool
 
 from memory.schemas import MemoryOut
-from orgs.schemas import Email, Naming, PersonOut, TimeZone, Verdict
-from soulkeep.lib.schemas import Input, Label, Moment, Output, Prose, Text, Verbatim, bytes_limited
+from orgs.oversight_schemas import Receipt
+from orgs.schemas import Email, Naming, PersonOut, TimeZone, UserId, Verdict
+from soulkeep.lib.schemas import (
+    Identifier,
+    Input,
+    Label,
+    Moment,
+    Output,
+    Prose,
+    Text,
+    Verbatim,
+    bytes_limited,
+)
 from souls.schemas import NewSoul
 
 
@@ -94,6 +105,63 @@ class OpenRequest(Naming):
     reason: Prose = Field("", description="An admin must give one, which the person is shown.")
 
 
+class ExportRequest(OpenRequest):
+    mentions: StrictBool = Field(False, description="Also what others said of them. For admins.")
+
+
+class Erasing(Input):
+    redact_mentions: bool = Field(
+        False, description="Also redact each sentence that has their name, id or an alias."
+    )
+
+
+class MentionQuery(Input):
+    user_id: UserId | None = Field(None, description="Their name, id and aliases are looked for.")
+    names: Annotated[list[Identifier], Field(max_length=20)] = Field(
+        [], description="What else others call them; or, with no `user_id`, all to look for."
+    )
+
+
+class MentionSearch(MentionQuery):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"names": ["Tom Becker"], "reason": "An access request."}]}
+    )
+
+    reason: Prose = Field(description="Those whose words you see are shown it, without the names.")
+
+
+class MentionRedaction(MentionQuery):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"names": ["Tom Becker"]}]})
+
+    ids: Annotated[list[Identifier], Field(max_length=10_000)] | None = Field(
+        None, description="Only these, from a search for the same names. By default, all."
+    )
+
+
+class MentionOut(Output):
+    id: str
+    sentence: str
+    held_in: Literal["memory", "decision", "core", "proposal"]
+    space: Literal["personal", "company", "shared"]
+    soul_id: UUID
+    scope: list[str]
+    company: str | None
+    is_held: bool = Field(description="Whether a legal hold keeps it from being redacted.")
+
+
+class Mentions(Output):
+    names: list[str] = Field(description="All that were looked for.")
+    mentions: list[MentionOut]
+
+
+class RedactedMentions(Output):
+    sentences: int
+    rewritten: int = Field(description="Memories that stay, with `[redacted]` in their place.")
+    erased: int = Field(description="Memories that had nothing else, or were drawn from them.")
+    also: dict[str, int] = Field(description="What else went, such as decisions and proposals.")
+    receipt: Receipt | None
+
+
 class OpenSearch(OpenRequest):
     query: Annotated[Verbatim, bytes_limited("query_bytes")] = Field(
         "", description="Else, the newest."
@@ -122,6 +190,12 @@ class PersonalData(Output):
     calls: list[dict[str, Any]]
     feedback: list[dict[str, Any]]
     openings: list[dict[str, Any]]
+
+
+class MentionedData(PersonalData):
+    mentions: list[MentionOut] = Field([], description="Only if they were asked for.")
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=False)
 
 
 class CompanyData(Output):

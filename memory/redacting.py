@@ -99,6 +99,12 @@ def pattern_of(texts: Collection[str], flags: int = 0) -> "regex.Pattern[str]":
     return regex.compile(f"(?!{inside_word})(?:{choices})(?!{inside_word})", flags)
 
 
+def overlap(sentence: str, quotation: str) -> bool:
+    """A quotation may be a piece of a sentence, or several."""
+    first, second = _plain(sentence), _plain(quotation)
+    return bool(first.strip() and second.strip()) and (first in second or second in first)
+
+
 def texts_of(memory: Memory) -> list[str]:
     """All of it that a sentence can be taken out of."""
     return list(texts_in([getattr(memory, name) for name in _TEXTS], with_keys=True))

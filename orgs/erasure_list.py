@@ -52,6 +52,7 @@ class Erased(BaseModel):
     redacted: list[Redacted] = []
     vacated_person: UUID | None = None  # They forgot all of their own memory.
     closed_person: UUID | None = None  # Their erasure was accepted, and its job was queued.
+    redacts_mentions: bool = False  # That job is to redact what others said of them too.
     erased_person: UUID | None = None
     closed_company: UUID | None = None
     erased_company: UUID | None = None

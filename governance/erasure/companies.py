@@ -17,7 +17,7 @@ from orgs.locks import lock_for_erasure
 from orgs.models import Company, Hold, Job
 from orgs.selectors.companies import access_company
 from orgs.selectors.oversight import ON_HOLD, is_on_hold
-from orgs.selectors.records import receipt_of
+from orgs.selectors.records import latest_entry, receipt_of
 from orgs.services.companies import ERASE_COMPANY_JOB
 from orgs.services.erasure_list import list_erasure
 from orgs.services.jobs import Postponed, enqueue, open_job
@@ -91,9 +91,11 @@ def _memories_in(spaces: QuerySet[Space]) -> QuerySet[Memory]:
 
 def _finish(access: Access, company: Company, counts: dict[str, Any]) -> dict[str, Any]:
     named = {"company": str(company.id)}
+    asked = latest_entry("company.erasure_requested", company.id)
     sweep(access, Gone())
     company.delete()
-    receipt = receipt_of(access, journal(access, "company.erased", named | counts))
+    erased = journal(access, "company.erased", named | counts, actor=asked.actor if asked else None)
+    receipt = receipt_of(access, erased)
     list_erasure(access, erased_company=named["company"])
     return receipt.model_dump(mode="json")
 

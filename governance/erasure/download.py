@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from pydantic_core import to_json
 
+from governance.erasure.mentions import open_mentions
 from governance.erasure.participants import sections_in
-from governance.schemas import Opened, OpenRequest, OpenSearch
+from governance.schemas import ExportRequest, MentionSearch, Opened, OpenRequest, OpenSearch
 from memory.models import Space
 from memory.read_log import note_read
 from memory.recall.search import search_in
@@ -39,11 +40,14 @@ def open_memories(access: Access, asked: OpenSearch) -> Opened:
 @in_org
 def export_person(access: Access, asked: OpenRequest) -> Iterator[bytes]:
     """One JSON document, a piece at a time. The right to it is checked, and recorded, first."""
-    access = open_person(access, asked.user_id, asked.reason, is_export=True)
-    view = open_own_view(access)
+    opened = open_person(access, asked.user_id, asked.reason, is_export=True)
+    sections = sections_in(open_own_view(opened))
     people = Person.objects.prefetch_related("aliases", prefetched_grants())
-    person = people.get(id__in=[access.person_id])
-    return _document({"person": PersonOut.of_person(person)}, sections_in(view))
+    person = people.get(id__in=[opened.person_id])
+    if isinstance(asked, ExportRequest) and asked.mentions:
+        search = MentionSearch.of(user_id=person.user_id, reason=asked.reason)
+        sections["mentions"] = iter(open_mentions(access, search).mentions)
+    return _document({"person": PersonOut.of_person(person)}, sections)
 
 
 @in_org

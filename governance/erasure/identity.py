@@ -99,6 +99,13 @@ def holds_match(value: Any, matches: Matcher) -> bool:
     return bool(_scrubbed(value, matches) != value)
 
 
+def sentences_matching(value: Any, matches: Matcher) -> list[str]:
+    """Each once, and as an erasure would cut them."""
+    found: dict[str, bool] = {}
+    _scrubbed(value, lambda sentence: found.setdefault(sentence, matches(sentence)))
+    return [sentence for sentence, is_match in found.items() if is_match]
+
+
 def _sentences(text: str) -> list[str]:
     return [sentence.strip() for sentence in _SENTENCE.findall(text)]
 

@@ -12,6 +12,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from governance.erasure.erasure import Erasure
+from governance.erasure.mentions import erasure_of, find_mentions, names_of
 from governance.erasure.participants import sweep
 from governance.erasure.sweeps import Gone
 from memory.models import Attachment, Item, Memory, Review, Space, Trace
@@ -23,7 +24,7 @@ from orgs.locks import lock_for_erasure
 from orgs.models import Account, AccountOrg, Job, Person
 from orgs.selectors.oversight import ON_HOLD, require_no_hold
 from orgs.selectors.people import access_person
-from orgs.selectors.records import receipt_of
+from orgs.selectors.records import latest_entry, receipt_of
 from orgs.services.erasure_list import list_erasure
 from orgs.services.jobs import Postponed, enqueue, open_job
 from orgs.services.members import ERASE_JOB, offboard_member
@@ -36,12 +37,11 @@ from soulkeep.lib.errors import Conflict
 SLICE = 1000
 HOLD_RETRY = timedelta(hours=1)
 MOST_MENTIONS_LISTED = 1000
-# A shorter name, such as `7`, would be found everywhere.
-SHORTEST_NAME = 2
+REQUESTED = "user.erasure_requested"
 
 
 @in_org
-def erase_person(access: Access, user_id: str) -> Job:
+def erase_person(access: Access, user_id: str, *, redact_mentions: bool = False) -> Job:
     """Close the person's memory and logins at once, and queue the rest."""
     access.require_admin("erase a person")
     lock_org(access)
@@ -50,18 +50,22 @@ def erase_person(access: Access, user_id: str) -> Job:
     require_no_hold(access, person)
     if _memories_of(person).filter(on_hold()).exists():
         raise Conflict(ON_HOLD)
+    if redact_mentions:
+        found = find_mentions(access, person, names_of(access, person))
+        if erasure_of(access, found, is_preview=True).is_held:
+            raise Conflict(ON_HOLD)
     enqueue(access, ERASE_JOB, person.id)
     if person.is_member:
         offboard_member(access, user_id)
-    close_person(access, person)
+    close_person(access, person, redact_mentions=redact_mentions)
     return open_job(ERASE_JOB, person.id).get()
 
 
 @in_org
-def close_person(access: Access, person: Person) -> None:
+def close_person(access: Access, person: Person, *, redact_mentions: bool) -> None:
     Person.objects.filter(id=person.id, offboarded_at=None).update(offboarded_at=timezone.now())
-    journal(access, "user.erasure_requested", {"person": str(person.id)})
-    list_erasure(access, closed_person=person.id)
+    journal(access, REQUESTED, {"person": str(person.id), "redacts_mentions": redact_mentions})
+    list_erasure(access, closed_person=person.id, redacts_mentions=redact_mentions)
 
 
 def erase_slice(access: Access, person_id: UUID) -> bool:
@@ -77,7 +81,7 @@ def _erase_slice(access: Access, person_id: UUID) -> bool:
         return False
     require_no_hold(access, person)
     job = open_job(ERASE_JOB, person_id)
-    result = erase_some_of(access, person, (job.get().result or {}).get("memories", 0))
+    result = erase_some_of(access, person, job.get().result or {})
     job.update(result=result)
     return "receipt" not in result
 
@@ -90,27 +94,43 @@ def lock_to_erase(access: Access, person_id: UUID) -> Person | None:
     return person
 
 
-def erase_some_of(access: Access, person: Person, erased_so_far: int) -> dict[str, Any]:
+def erase_some_of(access: Access, person: Person, so_far: dict[str, Any]) -> dict[str, Any]:
     """One slice. The counts that it returns have a `receipt` once the person is gone."""
+    counts = {"memories": 0} | {n: so_far[n] for n in ("memories", "redacted") if n in so_far}
     memories = list(_memories_of(person).values_list("id", flat=True)[:SLICE])
     theirs = Q(space__owner=person) | Q(subject=person) | Q(corrector=person)
     traces = list(Trace.objects.filter(theirs).values_list("id", flat=True)[:SLICE])
     if memories or traces:
         erasure = Erasure(access, memories=memories, traces=traces)
         erasure.carry_out()
-        return {"memories": erased_so_far + erasure.layers.total()}
+        return counts | {"memories": counts["memories"] + erasure.layers.total()}
+    asked = latest_entry(REQUESTED, person.id)
+    if asked and asked.payload.get("redacts_mentions"):
+        counts["redacted"] = counts.get("redacted", 0) + (redacted := _redact_some(access, person))
+        if redacted:
+            return counts
     erasure = Erasure(access, spaces=Space.objects.filter(owner=person))
     # Whoever is adding any other row that refers to them finishes first, or finds them gone.
     list(Person.objects.filter(id=person.id).select_for_update())
     if _memories_of(person).exists():  # A routine in one of their spaces got in first.
-        return {"memories": erased_so_far}
+        return counts
     erasure.attachments_of(person.id)
     for phrase in _phrases(access, person):
         erasure.attachment_words(Attachment.objects.filter(soul=None), phrase)
         # A kept file, such as a seed, can be about them without ever giving their `user_id`.
         erasure.attachment_words(Attachment.objects.all(), phrase, kind=Item.Kind.FILE)
     erasure.carry_out()
-    return _finish(access, person, {"memories": erased_so_far})
+    return _finish(access, person, counts, asked.actor if asked else None)
+
+
+def _redact_some(access: Access, person: Person) -> int:
+    """Returns how many sentences."""
+    found = find_mentions(access, person, names_of(access, person))[:SLICE]
+    erasure = erasure_of(access, found)
+    if not (erasure.rewritten or erasure.layers or erasure.also):
+        return 0
+    erasure.carry_out()
+    return len(found)
 
 
 def _memories_of(person: Person) -> QuerySet[Memory]:
@@ -120,7 +140,9 @@ def _memories_of(person: Person) -> QuerySet[Memory]:
     return Memory.objects.filter(Q(space__in=spaces) | Q(subject=person) | Q(id__in=proposed))
 
 
-def _finish(access: Access, person: Person, counts: dict[str, Any]) -> dict[str, Any]:
+def _finish(
+    access: Access, person: Person, counts: dict[str, Any], asker: str | None
+) -> dict[str, Any]:
     named, account = {"person": str(person.id)}, person.account
     shared, personal = _mentions(_phrases(access, person))
     sweep(access, Gone(person=person))
@@ -129,16 +151,15 @@ def _finish(access: Access, person: Person, counts: dict[str, Any]) -> dict[str,
         _delete_if_unused(account)
     found = {"in_shared_memories": len(shared), "in_personal_memories": personal}
     search = journal(access, "user.mentions_searched", named | found)
-    receipt = receipt_of(access, journal(access, "user.erased", named | counts, cause=search))
+    erased = journal(access, "user.erased", named | counts, cause=search, actor=asker)
+    receipt = receipt_of(access, erased)
     list_erasure(access, erased_person=named["person"])
     mentions = {**found, "shared": shared[:MOST_MENTIONS_LISTED]}
     return {**counts, "mentions": mentions, "receipt": receipt.model_dump(mode="json")}
 
 
 def _phrases(access: Access, person: Person) -> list[Phrase]:
-    names = {*person.aliases.values_list("name", flat=True), person.name}
-    phrases = [Phrase(name, access.org.language) for name in names if len(name) >= SHORTEST_NAME]
-    return [phrase for phrase in phrases if phrase.is_indexed]
+    return list(names_of(access, person).phrases.values())
 
 
 def _mentions(phrases: list[Phrase]) -> tuple[list[dict[str, str]], int]:

@@ -12,6 +12,7 @@ from memory.models import BUILT_IN_LAYERS, DEFAULT_DOMAIN, Memory, Space
 from memory.selectors.memories import count_unindexed, inspect_memory
 from memory.selectors.spaces import View
 from memory.wording import EveryWord, Phrase, Words
+from orgs.access import Access
 from soulkeep.lib.chunks import chunks
 from soulkeep.lib.errors import Conflict, Forbidden, Invalid
 from soulkeep.lib.prepared import fetch
@@ -36,11 +37,15 @@ def words_of(view: View, asked: Forgetting) -> Words | None:
     )
     if not words.terms:
         raise Invalid.field("query" if asked.query else "entity", "Has no word to look for.")
-    if count_unindexed(view.access):
+    require_indexed(view.access)
+    return words
+
+
+def require_indexed(access: Access) -> None:
+    if count_unindexed(access):
         raise Conflict(
             "Memories are being indexed for a new language; try again when that is done."
         )
-    return words
 
 
 def erasable_spaces(view: View) -> list[Space]:

@@ -87,6 +87,12 @@ def receipt_of(access: Access, entry_id: UUID) -> Receipt:
     return Receipt.of(entry, message=message_of(entry))
 
 
+def latest_entry(action: str, about: UUID) -> JournalEntry | None:
+    """For a job: the request that it carries out, which no retry of the job can lose."""
+    entries = JournalEntry.objects.filter(action=action, payload_json__contains=str(about))
+    return entries.order_by("-timestamp").first()
+
+
 def seed_of(key: SigningKey) -> bytes:
     try:
         return unseal(bytes(key.sealed_seed), master_key(SEEDS))

@@ -116,12 +116,16 @@ def journal(
     scope: Sequence[str] = (WHOLE_ORG,),
     cause: UUID | None = None,
     trace: UUID | None = None,
+    actor: str | None = None,
 ) -> UUID:
-    """Record a governance event. The payload must hold no person's name, address or words."""
+    """Record a governance event. The payload must hold no person's name, address or words.
+
+    A job that finishes what someone asked for names them as `actor`.
+    """
     head = lock_head(Journal, Q())
     entry = JournalEntry(
         journal=head,
-        actor=access.actor,
+        actor=actor or access.actor,
         action=action,
         scope=list(scope or [WHOLE_ORG]),
         causation_id=cause,

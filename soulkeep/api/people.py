@@ -6,8 +6,20 @@ from django.http import StreamingHttpResponse
 from rest_framework.response import Response
 
 from governance.erasure.download import export_person, open_memories
+from governance.erasure.mentions import open_mentions, redact_mentions
 from governance.erasure.people import erase_person
-from governance.schemas import Opened, OpenRequest, OpenSearch, PersonalData, Queued
+from governance.schemas import (
+    Erasing,
+    ExportRequest,
+    MentionedData,
+    MentionRedaction,
+    Mentions,
+    MentionSearch,
+    Opened,
+    OpenSearch,
+    Queued,
+    RedactedMentions,
+)
 from memory.schemas import OwnRead, OwnReadQuery, Readers
 from memory.selectors.readers import described_reads, own_readers, own_reads
 from orgs.company_schemas import PeopleQuery
@@ -36,9 +48,10 @@ class PersonDetail(OrgView):
         return Response(PersonOut.of_person(access_person(self.access, user_id)))
 
     @operation("erase_person", {202: Queued})
-    def delete(self, user_id: str) -> Response:
+    def delete(self, user_id: str, query: Erasing) -> Response:
         """Erase a person from every soul. The job's `result` has the receipt and the mentions."""
-        return Response(Queued(job_id=erase_person(self.access, user_id).id), 202)
+        job = erase_person(self.access, user_id, redact_mentions=query.redact_mentions)
+        return Response(Queued(job_id=job.id), 202)
 
 
 class MemberDetail(OrgView):
@@ -69,8 +82,8 @@ class AliasDetail(OrgView):
 
 
 class Export(OrgView):
-    @operation("export_person", {200: PersonalData}, repeatable=True)
-    def post(self, body: OpenRequest) -> Any:
+    @operation("export_person", {200: MentionedData}, repeatable=True)
+    def post(self, body: ExportRequest) -> Any:
         """All that is held about the caller, or about someone whom they serve or administer."""
         return StreamingHttpResponse(export_person(self.access, body), "application/json")
 
@@ -80,6 +93,20 @@ class Openings(OrgView):
     def post(self, body: OpenSearch) -> Response:
         """Up to 200 of a person's memories, across souls. An admin's look is shown to them."""
         return Response(open_memories(self.access, body))
+
+
+class MentionSearches(OrgView):
+    @operation("find_mentions", {200: Mentions}, repeatable=True)
+    def post(self, body: MentionSearch) -> Response:
+        """Just the sentences that name a person, in anyone else's memory. For admins."""
+        return Response(open_mentions(self.access, body))
+
+
+class MentionRedactions(OrgView):
+    @operation("redact_mentions", {200: RedactedMentions})
+    def post(self, body: MentionRedaction) -> Response:
+        """Redact those sentences for good, with all that was drawn from them, and get a receipt."""
+        return Response(redact_mentions(self.access, body))
 
 
 class Pauses(OrgView):

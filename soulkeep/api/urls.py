@@ -203,6 +203,8 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
         "aliases/<path:alias>": people.AliasDetail,
         "exports": people.Export,
         "openings": people.Openings,
+        "mentions": people.MentionSearches,
+        "mentions/redact": people.MentionRedactions,
         "pause": people.Pauses,
         "me/readers": people.OwnReaders,
         "me/reads": people.OwnReads,

@@ -4,7 +4,7 @@ Each step passes over what is already gone, so a replay that was cut short can b
 """
 
 from collections.abc import Callable, Collection
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 from uuid import UUID
 
 from django.apps import apps
@@ -79,7 +79,7 @@ def _replay(entry: Entry) -> bool:
         _redact(access, erased.redacted)
         _erase_contents(access, erased)
         if person_id := erased.closed_person or erased.erased_person:
-            _close(access, person_id)
+            _close(access, person_id, erased.redacts_mentions)
         if erased.erased_person:
             _erase_person(access, erased.erased_person)
         if company_id := erased.closed_company or erased.erased_company:
@@ -152,7 +152,7 @@ def _erase_sentences(erasure: Erasure, listed: Sentences, digest: Callable[[str]
 
 
 @in_org
-def _close(access: Access, person_id: UUID) -> None:
+def _close(access: Access, person_id: UUID, redacts_mentions: bool) -> None:
     """Even an org's only owner: the one who took over may have joined after the backup."""
     person = Person.objects.select_for_update().filter(id=person_id).first()
     if person is None or open_job(ERASE_JOB, person_id).exists():
@@ -160,20 +160,19 @@ def _close(access: Access, person_id: UUID) -> None:
     enqueue(access, ERASE_JOB, person_id)
     if person.is_member:
         end_membership(access, person)
-    close_person(access, person)
+    close_person(access, person, redact_mentions=redacts_mentions)
 
 
 def _erase_person(access: Access, person_id: UUID) -> None:
-    count = 0
+    result: dict[str, Any] = {}
     while True:
         with org_transaction(access.org.id):
             if (person := lock_to_erase(access, person_id)) is None:
                 return
             for hold in Hold.objects.filter(person=person):  # Or they could not have been erased.
                 release_hold(access, hold.id)
-            result = erase_some_of(access, person, count)
+            result = erase_some_of(access, person, result)
             open_job(ERASE_JOB, person_id).update(result=result)
-            count = result["memories"]
 
 
 @in_org

@@ -9,8 +9,9 @@ from uuid import UUID
 import typer
 
 from governance.erasure.download import export_person, open_memories
+from governance.erasure.mentions import open_mentions, redact_mentions
 from governance.erasure.people import erase_person, erase_slice
-from governance.schemas import OpenRequest, OpenSearch
+from governance.schemas import ExportRequest, MentionRedaction, MentionSearch, OpenSearch
 from governance.services.keys import create_key
 from orgs.access import Access
 from orgs.models import Person, Role
@@ -50,6 +51,8 @@ app = group("People, roles and grants.")
 
 User = Annotated[str, typer.Argument(help="A user id, address or alias.")]
 Reason = Annotated[str, typer.Option(help="It is kept, and shown to them.")]
+Mentioned = Annotated[str | None, typer.Argument(help="Leave it out if they are erased.")]
+OtherNames = Annotated[list[str] | None, typer.Option(help="What others call them; repeatable.")]
 
 
 @command(app)
@@ -197,12 +200,18 @@ def uninvite(email: str) -> None:
 
 
 @command(app)
-def erase(user: User, yes: YesFlag = False) -> None:
+def erase(
+    user: User,
+    redact: Annotated[
+        bool, typer.Option("--redact-mentions", help="Also redact what others said of them.")
+    ] = False,
+    yes: YesFlag = False,
+) -> None:
     """Erase a person from every soul, for good."""
     access = operator()
     if not yes:
         confirm(f"Erase {access_person(access, user).user_id} and all their memory, for good?")
-    job = erase_person(access, user)
+    job = erase_person(access, user, redact_mentions=redact)
     try:
         with working("Erasing…"):  # Here, so that it needs no worker; one may help.
             while erase_slice(access, job.subject_id):
@@ -213,17 +222,25 @@ def erase(user: User, yes: YesFlag = False) -> None:
     mentions = result["mentions"]
     lines = [
         f"Erased. Memories: {result['memories']:,}. Receipt: {result['receipt']['id']}",
+        *([f"Sentences redacted: {result['redacted']:,}."] if "redacted" in result else []),
         f"Still named in others' personal memories: {mentions['in_personal_memories']}; "
         f"in shared ones: {mentions['in_shared_memories']}.",
         *(f"  soulkeep soul forget {m['soul']} --id {m['id']}" for m in mentions["shared"]),
     ]
+    if mentions["in_personal_memories"]:
+        lines.append("To see or redact those: soulkeep user mentions --name NAME --reason WHY")
     report(result, "\n".join(lines))
 
 
 @command(app)
-def export(user: User, reason: Reason) -> None:
+def export(
+    user: User,
+    reason: Reason,
+    mentions: Annotated[bool, typer.Option("--mentions", help="And what others said.")] = False,
+) -> None:
     """Print all that is held about a person, as JSON."""
-    for part in export_person(operator(), OpenRequest.of(user_id=user, reason=reason)):
+    asked = ExportRequest.of(user_id=user, reason=reason, mentions=mentions)
+    for part in export_person(operator(), asked):
         sys.stdout.buffer.write(part)
 
 
@@ -233,6 +250,34 @@ def open_(user: User, reason: Reason, query: str = "") -> None:
     found = open_memories(operator(), OpenSearch.of(user_id=user, reason=reason, query=query))
     columns = {"Id": "id", "Memory": "content", "State": "state", "When": "occurred_at"}
     report_rows(found.memories, columns, empty="No memories.")
+
+
+@command(app, "mentions")
+def show_mentions(
+    reason: Annotated[str, typer.Option(help="Those whose words you see are shown it.")],
+    user: Mentioned = None,
+    name: OtherNames = None,
+) -> None:
+    """Show just the sentences that name a person, in anyone else's memory."""
+    found = open_mentions(operator(), MentionSearch.of(user_id=user, names=name, reason=reason))
+    columns = {"Id": "id", "Sentence": "sentence", "Space": "space", "On hold": "is_held"}
+    report_rows(found.mentions, columns, empty=f"No sentence has {' or '.join(found.names)}.")
+
+
+@command(app, "redact")
+def redact_(
+    user: Mentioned = None,
+    name: OtherNames = None,
+    ids: Annotated[list[str] | None, typer.Option("--id", help="Only this; repeatable.")] = None,
+    yes: YesFlag = False,
+) -> None:
+    """Redact the sentences that `mentions` shows, for good."""
+    asked = MentionRedaction.of(user_id=user, names=name, ids=ids or None)
+    if not yes:
+        confirm(f"Redact {'those' if ids else 'all'} sentences that name them, for good?")
+    done = redact_mentions(operator(), asked)
+    told = f"Sentences redacted: {done.sentences:,}. Memories erased with them: {done.erased:,}."
+    report(done, f"{told} Receipt: {done.receipt.id}" if done.receipt else "Nothing names them.")
 
 
 @command(app)

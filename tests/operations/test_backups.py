@@ -195,6 +195,24 @@ def test_what_was_erased_after_the_backup_stays_erased(
     assert [(len(e.memories), bool(e.erased_person)) for e in added] == [(1, False), (0, True)]
 
 
+def test_a_sentence_that_was_redacted_after_the_backup_stays_redacted(
+    command, back_up, acme, soul, spare
+):
+    ana = acme.member("ana", role="admin")
+    ana.observe(soul, "Tom Becker had surgery. I am in Oslo. Eva Lind is away.", "Noted.")
+    ana.remember(soul, "Tom Becker is ill.")
+    ana.patch(f"{soul}/core", human="Works with Tom Becker. Likes tea.")
+    path = back_up()
+    for name in ("Tom Becker", "Eva Lind"):
+        acme.owner.post("mentions/redact", 200, names=[name])
+
+    with spare.in_use() as restored:
+        assert command("restore", path, "--json").json["valid"]
+
+        assert rows_holding(restored, ["Becker", "becker", "surger", "Lind"]) == set()
+        assert "User: [redacted] I am in Oslo. [redacted]\nAgent: Noted." in ana.contents(soul)
+
+
 def test_forgetting_everything_of_ones_own_is_replayed_on_any_restored_database(
     command, back_up, acme, soul, planted, superuser, spare
 ):

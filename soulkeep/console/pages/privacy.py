@@ -8,7 +8,7 @@ from django.http import HttpResponse, HttpResponseBase
 from governance.copies.staging import EXPORTS
 from governance.erasure.download import export_person, open_memories
 from governance.erasure.people import erase_person
-from governance.schemas import OpenRequest, OpenSearch
+from governance.schemas import ExportRequest, OpenSearch
 from orgs.selectors.jobs import access_job
 from soulkeep.console.base import Action, Context, FormPage, Page
 from soulkeep.console.downloads import json_data_url, json_download
@@ -22,6 +22,9 @@ class OpenForm(Form):
     query = forms.CharField(label="Search for", required=False, help_text="Or see the newest 200.")
     export = forms.BooleanField(
         label="Download all that is held about them instead", required=False
+    )
+    mentions = forms.BooleanField(
+        label="In the download, include the sentences in which others name them", required=False
     )
 
 
@@ -37,14 +40,16 @@ class OpenPerson(AboutPerson, FormPage[OpenForm]):
     def submit(self, form: OpenForm) -> HttpResponseBase:
         asked = {"user_id": self.person.user_id, **form.given("reason")}
         if form.cleaned_data["export"]:
-            return json_download("person", export_person(self.access, OpenRequest.parse(asked)))
+            request = ExportRequest.parse(asked | form.given("mentions"))
+            return json_download("person", export_person(self.access, request))
         opened = open_memories(self.access, OpenSearch.parse(asked | form.given("query")))
         return self.show(form=form, button=self.button, opened=opened)
 
 
 class ErasePerson(AboutPerson, Action):
     def perform(self) -> HttpResponse:
-        job = erase_person(self.access, self.person.user_id)
+        redacts = self.request.POST.get("value") == "mentions"
+        job = erase_person(self.access, self.person.user_id, redact_mentions=redacts)
         return self.done("Their memory is closed, and is being erased.", "job", job.id)
 
 

@@ -1,6 +1,8 @@
-"""Precision and recall of the rules that find facts: `python -m benchmarks.facts`.
+"""Facts from whole messages, with no language model: `python -m benchmarks.facts`.
 
-The utterances were written and labelled by a model, which saw nothing of the extractor.
+The utterances were written and labelled by a model. Many hold a trap: a statement that is quoted,
+supposed, asked or joked. Only what people say of themselves was labelled, so a fact counts as
+wrong if it is unlabelled and comes from a trap.
 """
 
 import json
@@ -16,35 +18,37 @@ import typer
 from soulkeep.lib.terminal import print_table, say
 
 UTTERANCES = Path(__file__).with_name("utterances")
+TRAPS = {"agent", "chatter", "hypothetical", "question", "quotation", "recalled"}
 
 
-def is_right(statement: Any, label: dict[str, Any]) -> bool:
-    """The same attribute and polarity, and a text that has each of the label's words."""
+def is_right(text: str, label: dict[str, Any]) -> bool:
+    """It has each of the label's words."""
     from memory.terms import terms_of
 
-    attributes = {"home", "employer"} if statement.attribute == "move" else {statement.attribute}
-    return (
-        label["attribute"] in attributes
-        and statement.is_negated == label.get("negated", False)
-        and {term for word in label["words"].split() for term in terms_of(word, "english")}
-        <= {term for word in statement.text.split() for term in terms_of(word, "english")}
+    wanted, found = (
+        {term for word in words.split() for term in terms_of(word, "english")}
+        for words in (label["words"], text)
     )
+    return wanted <= found
 
 
 def judge(file: Path, *, show: bool = False) -> Counter[str]:
-    from memory.learning.language.facts import statements_in
+    from memory.facts.comparing import Comparer
+    from memory.facts.sifting import sift
 
     counts: Counter[str] = Counter()
     for line in map(json.loads, file.read_text("utf-8").splitlines()):
-        found, labels = statements_in(line["user"], date(2026, 3, 4)), line["facts"]
-        wrong = [s for s in found if not any(is_right(s, label) for label in labels)]
-        missed = [label for label in labels if not any(is_right(s, label) for s in found)]
+        sifted, labels = sift(Comparer(), line["user"], "", date(2026, 3, 4)), line["facts"]
+        found = [statement.text for statement in sifted.statements]
+        unlabelled = [text for text in found if not any(is_right(text, each) for each in labels)]
+        wrong = unlabelled if line["kind"] in TRAPS else []
+        missed = [label for label in labels if not any(is_right(text, label) for text in found)]
         counts.update(
             lines=1, found=len(found), wrong=len(wrong), labelled=len(labels), missed=len(missed)
         )
-        counts["trapped"] += bool(wrong) and line["kind"] not in {"statement", "retraction"}
+        counts["trapped"] += bool(wrong)
         if show and (wrong or missed):
-            say(f"{line['user']}\n  wrong: {[s.text for s in wrong]}; missed: {missed}")
+            say(f"{line['kind']}: {line['user']}\n  wrong: {wrong}; missed: {len(missed)}")
     return counts
 
 

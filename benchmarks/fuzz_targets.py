@@ -18,8 +18,9 @@ from django.test import RequestFactory
 
 from memory import passages, periods, reading, terms
 from memory.context.grep import Search
+from memory.facts import rules
 from memory.inner_life import claims, hollowness, stance
-from memory.learning.language import entities, facts, regard, sentiment, words
+from memory.learning.language import entities, regard, sentiment, words
 from memory.learning.schemas.learning import Exchange
 from memory.learning.transcripts import stretches_of, turns_of
 from memory.recall.question import Wording
@@ -138,7 +139,8 @@ def question(text: str) -> object:
 
 
 def language(text: str) -> None:
-    facts.statements_in(text, NOW.date())
+    rules.parse(text, NOW.date())
+    words.without_pleasantries(text)
     entities.chart_of(text)
     regard.regard_in(text, sentiment.marker_of(text))
     words.subject_words(text, "english")

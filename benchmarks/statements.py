@@ -23,10 +23,11 @@ ENGLISH, OTHERS = "en", "de, fr, es, pt"
 
 
 def is_kept(line: dict[str, str]) -> bool:
-    from memory.learning.language.facts import statements_in
+    from memory.facts.comparing import Comparer
+    from memory.facts.sifting import sift
 
-    # A promise is the agent's, and only the person's side of an exchange is read for facts.
-    return line["kind"] != "promise" and bool(statements_in(line["text"], date(2026, 3, 4)))
+    sides = ("", line["text"]) if line["kind"] == "promise" else (line["text"], "")
+    return bool(sift(Comparer(), *sides, date(2026, 3, 4)).statements)
 
 
 def judge(

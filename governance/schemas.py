@@ -55,7 +55,9 @@ class OrgStatus(Output):
 
 
 class Backlog(Output):
-    jobs_pending: int = Field(description="Jobs that are running, or queued and due.")
+    jobs_pending: int = Field(
+        description="Jobs that are running, due, or waiting for a conversation to pause."
+    )
     memories_unembedded: int
     memories_unindexed: int = Field(description="Still stemmed for the previous language.")
 

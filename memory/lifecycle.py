@@ -17,6 +17,7 @@ from django.utils import timezone
 
 from memory.fingerprints import fingerprint_of
 from memory.inner_life.models import Digest
+from memory.learning.models import Meaning
 from memory.models import Document, Embedding, Memory, Review, Source, Space, Trace
 from memory.models.memories import NEVER_SERVED
 from memory.redacting import REDACTED, Cut
@@ -133,6 +134,14 @@ class Changing:
         self._update(
             [memory], is_pinned=is_pinned, is_archived=memory.is_archived and not is_pinned
         )
+
+    def annotate(self, memory: Memory, values: Mapping[str, object]) -> None:
+        """Set keys of its metadata, and take away those given as None."""
+        self._require_grant([memory], is_for_writers=True)
+        kept = {key: value for key, value in memory.metadata.items() if key not in values}
+        given = {key: value for key, value in values.items() if value is not None}
+        if kept | given != memory.metadata:
+            self._update([memory], metadata=kept | given)
 
     def set_sensitivity(self, memory: Memory, sensitivity: Memory.Sensitivity) -> None:
         """A copy is never less sensitive than its source; what was derived follows it up."""
@@ -372,7 +381,8 @@ class Redaction(Deletion):
         for chunk in chunks(self.rewritten):
             unindex_words(chunk)
             index_words(self._access, chunk)
-            Embedding.objects.filter(memory__in=chunk).delete()
+            for vectors in (Embedding, Meaning):
+                vectors.objects.filter(memory__in=chunk).delete()
         await_vectors(self._access, self.rewritten)
 
     def _rewrite_one(self, cut: Cut) -> None:

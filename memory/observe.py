@@ -1,4 +1,4 @@
-"""Observing exchanges. It takes one transaction, and asks no model."""
+"""Observing exchanges. It takes one transaction, and leaves their facts to a job."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,15 +7,17 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from memory.facts.waiting import await_reading
 from memory.inner_life.services.follow_ups import note_message
 from memory.learning.language.regard import regard_in
 from memory.learning.language.sentiment import marker_of
 from memory.learning.language.words import as_episode, has_content
+from memory.learning.models import Reading
 from memory.learning.schemas.learning import Circumstances, Exchange, Observed
-from memory.learning.services.episodes import draft_episode, grow_from, learn_facts
+from memory.learning.services.episodes import draft_episode, grow_from
 from memory.learning.services.exchanges import Setting, settings_of, unheard
 from memory.learning.transcripts import Stretch, Turn, stretches_of, turns_of
-from memory.models import DEFAULT_DOMAIN, Memory
+from memory.models import DEFAULT_DOMAIN, EVIDENCE, Memory
 from memory.write import Origin, Writing
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
@@ -27,7 +29,7 @@ from souls.moods import Marker
 from souls.selectors.state import state_of, temper_of
 from souls.services.state import lock_temper, note_exchange, note_regard
 
-EVIDENCE, EVIDENCE_IMPORTANCE = "evidence", 5
+EVIDENCE_IMPORTANCE = 5
 
 
 @dataclass
@@ -52,6 +54,10 @@ class _Hearing:
     def served(self) -> Memory | None:
         """Nothing is drawn from what awaits review."""
         return self.episode if self.episode and self.episode.state == Memory.State.ACTIVE else None
+
+    @property
+    def stage(self) -> Reading.Stage:
+        return Reading.Stage.NEW if self.served and self.is_of_one_person else Reading.Stage.DONE
 
 
 @in_org
@@ -97,6 +103,7 @@ def observe_turns(
         for hearing in hearings:
             if hearing.served and hearing.is_theirs:
                 grow_from(hearing.setting, hearing.served)
+        await_reading(access, [(h.episode, h.stage) for h in hearings if h.episode])
     temper = tempers.get(last.access.person_id) or temper_of(last.access, last.soul)
     marker, episode = (hearings[-1].marker, hearings[-1].episode) if hearings else (None, None)
     return Observed.of(
@@ -158,8 +165,6 @@ def _keep(writing: Writing, hearing: _Hearing, where: Circumstances) -> None:
         _evidence(setting, where, turn, local) for turn in stretch.turns if turn.role == "tool"
     ]
     writing.add(results, Origin.PERSON)
-    if hearing.served and hearing.is_of_one_person:
-        learn_facts(setting, writing, hearing.served, local)
 
 
 def _within_limit(side: str) -> str:

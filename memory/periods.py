@@ -80,9 +80,9 @@ class Dated(NamedTuple):
         return str(self.first) if self.first == self.last else f"{self.first} to {self.last}"
 
 
-def relative_dates(sentence: str, today: date) -> list[Dated]:
+def relative_dates(sentence: str, today: date, *, is_ahead: bool = False) -> list[Dated]:
     """The phrases that mean other days once `today` has passed, in the order they are said."""
-    found, is_ahead = {}, bool(_AHEAD.search(sentence))
+    found, is_ahead = {}, is_ahead or bool(_AHEAD.search(sentence))
     for pattern, read in [*_RULES, *(_IF_AHEAD if is_ahead else [])]:
         for match in list(pattern.finditer(sentence))[:MOST_DATES]:
             parts = {name: text.lower() for name, text in match.groupdict().items() if text}
@@ -200,7 +200,7 @@ _RULES: list[tuple[re.Pattern[str], Reader]] = [
 _IF_AHEAD: list[tuple[re.Pattern[str], Reader]] = [
     (re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE | re.ASCII), read)
     for pattern, read in [
-        (rf"in {_COUNT} {_UNIT}", _ahead),
-        (rf"(?P<side>this|by|until|from) (?P<weekday>{'|'.join(_WEEKDAYS)})", _weekday),
+        (rf"(?:with)?in {_COUNT} {_UNIT}", _ahead),
+        (rf"(?P<side>this|by|before|until|from) (?P<weekday>{'|'.join(_WEEKDAYS)})", _weekday),
     ]
 ]

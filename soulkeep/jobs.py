@@ -10,11 +10,14 @@ from governance.services.checkpoints import CHECKPOINT_JOB, make_scheduled_check
 from governance.services.marks import SIGN_MARKS_JOB, sign_marks
 from memory.dreaming.services import runs
 from memory.dreaming.services.reflecting import REFLECT_WITH_MODEL_JOB
+from memory.facts.mending import FIND_JOB, find_unread
+from memory.facts.model_reading import read_with_model
+from memory.facts.reading import read_episodes
+from memory.facts.waiting import MODEL_JOB, READ_JOB
 from memory.feedback.services.proposals import PROPOSE_JOB, propose_from_feedback
 from memory.inner_life.services import follow_ups, growth, heartbeat, seed
 from memory.learning.models import Routine
 from memory.learning.services import assisted
-from memory.learning.services.episodes import EXTRACT_JOB
 from memory.services.rebuilding import REEMBED_JOB, REINDEX_JOB, reindex_slice
 from memory.services.vectors import EMBED_JOB, embed_waiting, unembedded_in
 from orgs.services import mail
@@ -45,10 +48,13 @@ JOBS: dict[str, Handler] = {
     RETENTION_JOB: Handler(apply_retention),
     SIGN_MARKS_JOB: Handler(sign_marks),
     CHECKPOINT_JOB: Handler(make_scheduled_checkpoint),
+    # Facts
+    READ_JOB: Handler(read_episodes),
+    MODEL_JOB: Handler(read_with_model, Pace.MODEL),
+    FIND_JOB: Handler(find_unread),
     # Learning and dreams
     **dict.fromkeys(runs.STAGES, Handler(runs.advance)),
     PROPOSE_JOB: Handler(propose_from_feedback),
-    EXTRACT_JOB: Handler(assisted.extract_with_model, Pace.MODEL),
     REFLECT_WITH_MODEL_JOB: Handler(assisted.reflect_with_model, Pace.MODEL),
     # Inner life
     JOBS_BY_CLOCK[Routine.HEARTBEAT]: Handler(heartbeat.plan_heartbeat),

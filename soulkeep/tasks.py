@@ -16,6 +16,8 @@ from governance.selectors.reviews import count_to_decide
 from governance.services.checkpoints import CHECKPOINT_JOB
 from governance.services.marks import request_missing_marks
 from governance.services.notices import DIGESTS_JOB
+from memory.facts.mending import request_rereading
+from memory.facts.waiting import resume_reading
 from memory.read_log import prune_logs, store_reads
 from memory.services.rebuilding import follow_embedder
 from orgs.access import Access
@@ -66,6 +68,8 @@ def tidy() -> None:
 def _tidy_org(access: Access) -> None:
     follow_embedder(access)
     request_missing_marks(access)
+    request_rereading(access)
+    resume_reading(access)
     prune_idempotency_records(access)
     prune_jobs(access)
     prune_transfers(access)

@@ -10,9 +10,12 @@ from unittest.mock import patch
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connections
 from django.test import Client
+from django.utils import timezone
 
 from governance.services.founding import found_org
+from memory.facts.waiting import READ_JOB
 from orgs.access import Access
+from orgs.models import DueJob
 from orgs.schemas import NewOrg
 from soulkeep.jobs import JOBS
 from workers import leases, runner
@@ -85,7 +88,10 @@ class Caller:
         return self.post(f"{soul}/memories/batch", memories=items)["ids"]
 
     def observe(self, soul, said, reply="Noted.", status=200, **fields):
-        return self.post(f"{soul}/observe", status, user_input=said, agent_output=reply, **fields)
+        """And then read it for facts, as a worker would within moments."""
+        seen = self.post(f"{soul}/observe", status, user_input=said, agent_output=reply, **fields)
+        run_due_jobs(READ_JOB)
+        return seen
 
     def facts(self, soul, query=""):
         return self.contents(soul, f"layer=semantic&{query}")
@@ -161,11 +167,16 @@ def backlog(**counts):
     return {"jobs_pending": 0, "memories_unembedded": 0, "memories_unindexed": 0} | counts
 
 
-def run_due_jobs():
-    """Do what a worker would, until nothing is due."""
-    while due := leases.due_jobs():
+def run_due_jobs(kind=None):
+    """Do what a worker would, until nothing is due; or nothing of one kind."""
+    while due := _due(kind) if kind else leases.due_jobs():
         for org_id, job_id in due:
             runner.run_job(JOBS, org_id, job_id)
+
+
+def _due(kind):
+    due = DueJob.objects.filter(due_at__lte=timezone.now()).values_list("org", "job")
+    return [ids for ids in due if (job := leases.if_due(*ids)) and job.kind == kind]
 
 
 def at_once(*calls):

@@ -1,6 +1,7 @@
 from django.conf import settings
 
 from governance.schemas import Backlog, Fleet, OrgStatus
+from memory.facts.waiting import A_PAUSE
 from memory.selectors.memories import count_unembedded, count_unindexed
 from orgs.access import Access, in_org
 from orgs.models import Journal
@@ -50,7 +51,7 @@ def org_status(access: Access) -> OrgStatus:
 @in_org
 def backlog(access: Access) -> Backlog:
     return Backlog(
-        jobs_pending=count_pending_jobs(access),
+        jobs_pending=count_pending_jobs(access, or_waiting_for=A_PAUSE),
         memories_unembedded=count_unembedded(access),
         memories_unindexed=count_unindexed(access),
     )

@@ -6,6 +6,7 @@ from uuid import UUID, uuid4
 from django.utils import timezone
 
 from governance.approvers import require_separate_approver
+from memory.facts.statements import as_corrected
 from memory.governing_schemas import Correction, MemoryChange, Sharing
 from memory.learning.services.field_lines import keep_as_value
 from memory.lifecycle import Changing
@@ -53,6 +54,7 @@ def supersede(access: Access, reference: str, memory_id: UUID, correction: Corre
     given = correction.model_dump(
         include={"content", "importance", "emotion", "layer"}, exclude_none=True
     )
+    given["metadata"] = as_corrected(old.metadata)
     new = _successor(old, correction_reason=correction.reason, replaces=old, **given)
     with Writing(view.access, soul, old_id=str(old.public_id)) as writing:
         writing.add([new], Origin.PERSON, kind=Review.Kind.CORRECTION)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, dropwhile, pairwise, takewhile
+from operator import attrgetter
 from typing import NamedTuple
 from uuid import UUID
 
@@ -34,6 +35,8 @@ class Note(NamedTuple):
     line: str
     memory_id: UUID | None = None
     message: int | None = None
+    # Notes are chosen in the order given, and then shown in this one.
+    order: float = 0
 
     @property
     def part(self) -> ContextItem:
@@ -117,7 +120,7 @@ class Dialogue:
             earlier = list(dropwhile(lambda n: self._turns[n][0].role != "user", earlier))
         kept = sorted([*fixed, *earlier])
         chosen = {
-            b: [n for place, n in enumerate(found) if place in taken[b]]
+            b: sorted((n for at, n in enumerate(found) if at in taken[b]), key=attrgetter("order"))
             for b, found in by_bucket.items()
         }
         present = blocks.present_message(

@@ -17,6 +17,7 @@ IS_DATA = (
 HEADINGS = {
     "pinned": "Pinned",
     "person": "About the person, and yourself",
+    "profile": "Their profile",
     "semantic": "Facts",
     "skills": "Ways of working",
     "episodic": "Earlier exchanges",

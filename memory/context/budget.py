@@ -3,7 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 # In order of priority. What is pinned is served before these are reckoned.
-SHARES = {"dialogue": 40, "person": 8, "summary": 15, "episodic": 15, "semantic": 15, "skills": 7}
+SHARES = {
+    "dialogue": 35,
+    "person": 5,
+    "profile": 20,
+    "summary": 10,
+    "episodic": 12,
+    "semantic": 12,
+    "skills": 6,
+}
 PINNED = "pinned"
 
 

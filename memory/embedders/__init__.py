@@ -40,10 +40,11 @@ _UNRELATED_TEXTS = [
 
 
 class EmbedderUnavailable(Exception):
-    def __init__(self, model: str, cause: str) -> None:
+    def __init__(
+        self, model: str, cause: str, effect: str = "memories are found by their words alone"
+    ) -> None:
         super().__init__(
-            f"The embedding model {model} is not available ({cause}), so memories are found by "
-            "their words alone until it is."
+            f"The embedding model {model} is not available ({cause}), so {effect} until it is."
         )
 
 

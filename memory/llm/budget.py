@@ -3,6 +3,7 @@
 What a call may cost is reserved before it is made, so that calls at once cannot all pass.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
@@ -36,14 +37,24 @@ class Reservation:
 
 
 @in_org
-def reserve_tokens(access: Access, engine: Engine, prompt: int, *, needed: int) -> Reservation:
+def reserve_tokens(
+    access: Access, engine: Engine, prompt: int, *, needed: int, answer: int = ANSWER_TOKENS
+) -> Reservation:
     """Set a prompt's and an answer's tokens aside, if at least `needed` are left for the caller."""
     use = _locked_use(access, today(access))
     for left, refusal in _limits(access, engine, use):
         if left < needed:
             raise Throttled(refusal, retry_after=_seconds_until_renewal(access))
-    _charge(access, use, prompt + ANSWER_TOKENS)
-    return Reservation(access, use.day, prompt + ANSWER_TOKENS)
+    _charge(access, use, prompt + answer)
+    return Reservation(access, use.day, prompt + answer)
+
+
+@in_org
+def count_verdicts(access: Access, verdicts: Counter[str]) -> None:
+    if verdicts:
+        use = _locked_use(access, today(access))
+        use.verdicts = Counter(use.verdicts) + verdicts
+        use.save(update_fields=["verdicts"])
 
 
 def _limits(access: Access, engine: Engine, use: TokenUse) -> list[tuple[int, str]]:

@@ -80,7 +80,13 @@ def remove_engine(access: Access) -> None:
         journal(access, "engine.removed", {})
 
 
-def think(access: Access, prompt: str, judge: Callable[[str], Result]) -> Result | None:
+def think(
+    access: Access,
+    prompt: str,
+    judge: Callable[[str], Result],
+    *,
+    answer_tokens: int = ANSWER_TOKENS,
+) -> Result | None:
     """What `judge` makes of the model's answer; or None, if the org has no model any more."""
     if connection.in_atomic_block:
         raise RuntimeError("A model must not be asked inside a transaction.")
@@ -90,7 +96,7 @@ def think(access: Access, prompt: str, judge: Callable[[str], Result]) -> Result
     if not _THREADS.acquire(blocking=False):
         raise Postponed("Waiting for its turn at the model.", timedelta(seconds=1))
     try:
-        result = judge(_ask_within_budget(access, engine, prompt))
+        result = judge(_ask_within_budget(access, engine, prompt, answer_tokens))
     except Setback as setback:
         _note(access, last_error=str(setback), last_error_at=timezone.now())
         raise
@@ -108,21 +114,21 @@ def think_if_able(access: Access, prompt: str, judge: Callable[[str], Result]) -
         return None
 
 
-def _ask_within_budget(access: Access, engine: Engine, prompt: str) -> str:
+def _ask_within_budget(access: Access, engine: Engine, prompt: str, answer: int) -> str:
     spent = _estimate(prompt)
     try:
-        reservation = reserve_tokens(access, engine, spent, needed=spent + ANSWER_TOKENS)
+        reservation = reserve_tokens(access, engine, spent, needed=spent + answer, answer=answer)
     except Throttled as refusal:
         raise Postponed(refusal.detail, timedelta(seconds=refusal.retry_after)) from None
     try:
-        text, counted = _ask(engine, prompt)
+        text, counted = _ask(engine, prompt, answer)
         spent = counted if counted > 0 else spent + _estimate(text)
         return text
     finally:
         reservation.settle(spent)
 
 
-def _ask(engine: Engine, prompt: str) -> tuple[str, int]:
+def _ask(engine: Engine, prompt: str, answer: int) -> tuple[str, int]:
     if engine.provider == Engine.Provider.HOOK:
         try:
             answer = import_string(settings.THINK_HOOK or "")(prompt)
@@ -132,7 +138,7 @@ def _ask(engine: Engine, prompt: str) -> tuple[str, int]:
             raise Setback("SOULKEEP_THINK_HOOK returned something other than text.")
         return answer, 0
     return providers.ask(
-        endpoint_of(engine), prompt, max_tokens=ANSWER_TOKENS, seconds=settings.MODEL_SECONDS
+        endpoint_of(engine), prompt, max_tokens=answer, seconds=settings.MODEL_SECONDS
     )
 
 

@@ -78,6 +78,7 @@ class IndexState(Entity):
     class Index(models.TextChoices):
         WORDS = "words"
         VECTORS = "vectors"
+        FACTS = "facts"
 
     index = models.TextField(choices=Index)
     built_with = models.TextField(help_text="A language, or an embedder's name.")

@@ -13,6 +13,8 @@ from souls.models import Soul
 
 EPISODIC, SEMANTIC, PROCEDURAL = "episodic", "semantic", "procedural"
 BUILT_IN_LAYERS = (EPISODIC, SEMANTIC, PROCEDURAL, "social")
+# What tools returned in a conversation.
+EVIDENCE = "evidence"
 DEFAULT_DOMAIN = "default"
 # Memories that may be withheld from someone who can see their space.
 UNUSUAL = (
@@ -128,7 +130,7 @@ class Memory(TenantModel, Gated):
         null=True,
         related_name="+",
         db_index=False,
-        help_text="The fact that holds now, in place of one that this exchange stated.",
+        help_text="A later fact on the same matter as this, or as one that it stated.",
     )
     sources = ArrayField(
         models.UUIDField(), default=list, help_text="Its `Source` rows' public ids, for showing."

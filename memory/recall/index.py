@@ -91,12 +91,13 @@ ARRAY(
 
 _DESCRIBE = f"""
 WITH around AS MATERIALIZED (
-    SELECT seed.id, {_TURNS.format(side="<", order="DESC")} AS before,
+    SELECT seed.id, seed.overtaken_by_id, {_TURNS.format(side="<", order="DESC")} AS before,
         {_TURNS.format(side=">", order="ASC")} AS after
     FROM unnest(%(seeds)s::bigint[]) AS wanted,
         LATERAL (SELECT * FROM memory_memory WHERE id = wanted OFFSET 0) AS seed
 ), pool AS (
     SELECT unnest(%(ids)s::bigint[]) AS memory_id UNION SELECT unnest(before || after) FROM around
+    UNION SELECT overtaken_by_id FROM around WHERE overtaken_by_id IS NOT NULL
 )
 SELECT m.id, (
         SELECT (-min(vector <#> %(vector)s::halfvec) - %(chance)s) / (1 - %(chance)s)
@@ -105,7 +106,7 @@ SELECT m.id, (
     space_id || nullif(conversation, ''), before, after, before IS NOT NULL AND content ~ '[?？؟]',
     speaker, nullif(entities, ARRAY[]::text[]), date_part('epoch', occurred_at),
     importance, confidence, emotion, uses, date_part('epoch', last_used_at),
-    is_archived, overtaken_by_id,
+    is_archived, m.overtaken_by_id,
     (SELECT value FROM integrations_merit merit WHERE merit.memory_id = m.id)
 FROM (SELECT * FROM pool FULL JOIN around ON id = memory_id OFFSET 0) AS found
 CROSS JOIN LATERAL (SELECT * FROM memory_memory WHERE id = found.memory_id OFFSET 0) AS m
@@ -240,7 +241,7 @@ class Index:
     def describe(
         self, ids: Collection[int], seeds: Sequence[int], probe: Probe | None, sieve: Sieve
     ) -> list[Candidate]:
-        """What ranking needs to know of these memories, and of the turns around the seeds."""
+        """What ranking needs to know of these memories, and of the seeds' turns and successors."""
         rows = self._run(
             _DESCRIBE,
             ids=_array(ids),

@@ -273,7 +273,7 @@ def _related(evidence: Evidence, signals: Mapping[int, Signals]) -> list[Candida
         for c in evidence.candidates
         if terms[c.id] or (c.similarity or 0) >= FAINTLY_RELATED or is_pointed_at(c)
     }
-    beside = {neighbour for c in found.values() for neighbour in c.neighbours}
+    beside = {other for c in found.values() for other in (*c.neighbours, c.overtaken_by)}
     return [c for c in evidence.candidates if c.id in found or c.id in beside]
 
 

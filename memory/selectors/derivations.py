@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.db.models import Q, prefetch_related_objects
 
-from memory.learning.claims import conflicts
+from memory.facts.rules import conflicts
 from memory.learning.models import Claim
 from memory.models import Memory, Review, Source, Space
 from memory.models.memories import NEVER_SERVED
@@ -106,10 +106,12 @@ def obstacle_to_restoring(access: Access, memory: Memory) -> str | None:
 
 
 def _has_rival(fact: Memory) -> bool:
-    claim = Claim.objects.filter(memory=fact).first()
+    claim = Claim.objects.filter(memory=fact).exclude(attribute="").first()
     if claim is None:
         return False
     later = Claim.objects.filter(
         space_id=claim.space_id, speaker=claim.speaker, stated_at__gt=claim.stated_at, is_firm=True
     )
-    return any(conflicts(claim, rival) for rival in later.filter(memory__state=State.ACTIVE))
+    return any(
+        conflicts(claim.typed, rival.typed) for rival in later.filter(memory__state=State.ACTIVE)
+    )

@@ -6,8 +6,8 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from memory.facts.statements import Details
 from memory.governing_schemas import Forgetting
-from memory.learning.language.attributes import ATTRIBUTES
 from memory.models import BUILT_IN_LAYERS, DEFAULT_DOMAIN, Memory, Space
 from memory.selectors.memories import count_unindexed, inspect_memory
 from memory.selectors.spaces import View
@@ -101,7 +101,9 @@ def _holding_in_labels(words: Words, memories: QuerySet[Memory]) -> Iterator[int
     labelled = memories.exclude(
         metadata={}, conversation="", emotion="", domain=DEFAULT_DOMAIN, layer__in=BUILT_IN_LAYERS
     )
-    rows = labelled.values("id", "metadata", "valence", "document", "document__file_name", *_LABELS)
+    rows = labelled.values(
+        "id", "metadata", "sources", "valence", "document", "document__file_name", *_LABELS
+    )
     touched = {row["id"]: text for row in rows.iterator() if words.touches(text := _labels_of(row))}
     for chunk in chunks(touched):
         texts = memories.filter(id__in=chunk).values_list("id", "content", "speaker", "entities")
@@ -113,8 +115,12 @@ def _holding_in_labels(words: Words, memories: QuerySet[Memory]) -> Iterator[int
 def _labels_of(row: Mapping[str, Any]) -> str:
     """Less what we wrote ourselves, or forgetting "date" would take every exchange."""
     labels = {name: row[name] for name in _LABELS}
-    given = {key: value for key, value in row["metadata"].items() if not _is_ours(key, value)}
-    stored = [given.pop("channel", None), given]
+    # A client can put any word under `attribute`, but not on a memory with sources.
+    free = {"quotation", "about"} if row["sources"] else {"quotation", "about", "attribute"}
+    details = Details.of(row["metadata"]).metadata
+    given = {k: v for k, v in row["metadata"].items() if not (k in details or _is_dating(k, v))}
+    texts = [details[key] for key in free & details.keys()]
+    stored = [given.pop("channel", None), given, texts]
     if row["document"]:
         del labels["domain"]
         stored = [row["document__file_name"]]  # Its title and headings are indexed.
@@ -124,10 +130,8 @@ def _labels_of(row: Mapping[str, Any]) -> str:
     return "\n".join([*chosen, *_texts_in(stored)])
 
 
-def _is_ours(key: str, value: object) -> bool:
+def _is_dating(key: str, value: object) -> bool:
     match key, value:
-        case "attribute", str(name):
-            return name in ATTRIBUTES
         case ("dates", [{"words": _, "first": _, "last": _}, *_]) | ("local_date", str()):
             return True
     return False

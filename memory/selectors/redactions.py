@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 from django.db.models import Model, QuerySet
 
+from memory.learning.models import Reading
 from memory.models import Embedding, Memory, Posting, Review, Source
 from memory.redacting import Cut
 from orgs.screening import text_columns
 from soulkeep.lib.chunks import chunks
 
 # Each of these is mended in its own way.
-_KEPT = (Memory, Review, Posting, Embedding)
+_KEPT = (Memory, Review, Posting, Embedding, Reading)
 
 
 class Reach(NamedTuple):

@@ -68,6 +68,14 @@ class View(NamedTuple):
         own = Review.objects.filter(made_by(self.access)).values("memory")
         return Q(space__in=self.spaces) & self._visible & (governed | once_served | Q(id__in=own))
 
+    @property
+    def about_reader(self) -> Q:
+        """What is held about the person served, and about their company or the one named."""
+        person, spaces = self.access.person, self.spaces
+        own = [s.id for s in spaces if s.company_id or (person and s.owner_id == person.id)]
+        about = Q(space__in=spaces, subject=person) if person else Q()
+        return Q(space__in=own) | about
+
     def governs(self, space: Space) -> bool:
         """A personal space is in view only for its owner, or for whoever serves them."""
         if space.company_id:  # It has no reviewers, so its writers look after it.

@@ -23,8 +23,9 @@ def access_job(access: Access, job_id: UUID) -> Job:
 
 
 @in_org
-def count_pending_jobs(access: Access) -> int:
-    due = Q(status=Job.Status.RUNNING) | Q(due_at__lte=timezone.now())
+def count_pending_jobs(access: Access, *, or_waiting_for: str) -> int:
+    """`or_waiting_for` is a reason for being postponed that will soon pass."""
+    due = Q(status=Job.Status.RUNNING) | Q(due_at__lte=timezone.now()) | Q(error=or_waiting_for)
     return Job.objects.filter(due, finished_at=None).count()
 
 

@@ -3,6 +3,7 @@
 from rest_framework.response import Response
 
 from governance.services.upkeep import clean_up, repair
+from memory.context.selectors.prompt import system_prompt
 from memory.dreaming.schemas.upkeep import Cleaned, Cleanup, Health, Repair, Repaired
 from memory.dreaming.selectors.health import check_health
 from memory.learning.schemas.graph import Graph, GraphQuery, PathQuery
@@ -52,7 +53,7 @@ class SystemPrompt(OrgView):
     @operation("get_prompt", {200: Prompt})
     def get(self, soul: str, query: Naming) -> Response:
         """The soul's system prompt, for talking to this person."""
-        return Response(Prompt(prompt=growth.system_prompt(self.access, soul, query.user_id)))
+        return Response(Prompt(prompt=system_prompt(self.access, soul, query.user_id)))
 
 
 class SkillList(OrgView):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from memory.learning.selectors.growth import system_prompt
+from memory.context.selectors.prompt import system_prompt
 from soulkeep.mcp.callers import Caller
 from soulkeep.mcp.tools.base import Answer
 from souls.schemas import SoulOut

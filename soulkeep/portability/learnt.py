@@ -18,6 +18,7 @@ from memory.learning.models import (
     FieldValue,
     Insight,
     Mention,
+    Reading,
     SelfImage,
     Skill,
 )
@@ -31,6 +32,7 @@ TABLES: dict[str, tuple[type[Model], str]] = {
     "sources": (Source, "memory__space"),
     "claims": (Claim, "space_id"),
     "field_values": (FieldValue, "space_id"),
+    "readings": (Reading, "space_id"),
     "mentions": (Mention, "space_id"),
     "edges": (Edge, "space_id"),
     "skills": (Skill, "space"),

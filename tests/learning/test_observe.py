@@ -24,7 +24,8 @@ def test_an_exchange_gives_an_episode_and_facts_that_cite_it(acme, soul):
         soul, "I live in Fernwick.", "I live in the cloud. You work at Norvik.", channel="slack"
     )
 
-    episode, fact = (acme.owner.get(f"{soul}/memories/{each}") for each in seen["memory_ids"])
+    [episode] = (acme.owner.get(f"{soul}/memories/{each}") for each in seen["memory_ids"])
+    [fact] = semantic(acme.owner, soul)
     assert (
         episode["content"]
         == "User: I live in Fernwick.\nAgent: I live in the cloud. You work at Norvik."
@@ -37,6 +38,7 @@ def test_an_exchange_gives_an_episode_and_facts_that_cite_it(acme, soul):
     )
     assert [e["action"] for e in acme.owner.get(f"{soul}/chain")["results"]] == [
         "soul.born",
+        "memory.write",
         "memory.write",
     ]
     assert acme.owner.get(f"{soul}/verify")["valid"]
@@ -300,7 +302,7 @@ def test_learnt_text_cannot_start_a_section_of_the_prompt(acme, soul):
 def test_observing_takes_no_more_queries_as_memory_grows(acme, soul):
     def queries(town):
         with CaptureQueriesContext(connection) as captured:
-            acme.owner.observe(soul, f"I like {town}.")
+            acme.owner.post(f"{soul}/observe", 200, user_input=f"I like {town}.", agent_output="Oh")
         return len(captured)
 
     queries("Alderby")

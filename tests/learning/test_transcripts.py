@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from memory.facts.waiting import READ_JOB
+from tests.cast import run_due_jobs
+
 KEY = "ghp_" + "k" * 36
 OPENAI = [
     {"role": "system", "content": f"You are Aria. I live in Paris. The key is {KEY}."},
@@ -82,6 +85,7 @@ def send(bot, soul):
         answer = bot.post(
             f"{soul}/observe", status, messages=messages, **{"user_id": "kim"} | fields
         )
+        run_due_jobs(READ_JOB)
         return answer["memory_ids"] if status == 200 else answer["detail"]
 
     return observe
@@ -185,7 +189,7 @@ def test_each_speakers_words_are_theirs_alone(bot, soul, send, model):
         user_id="kim",
     )
     assert [claim["verdict"] for claim in checked["claims"]] == ["unsupported"]
-    assert sum(job["kind"] == "extract_with_model" for job in bot.get("jobs")["results"]) == 2
+    assert sum(job["kind"] == READ_JOB for job in bot.get("jobs")["results"]) == 2
 
 
 def test_a_member_cannot_speak_for_another_and_nothing_is_kept_of_a_refused_chat(acme, soul):
@@ -234,6 +238,7 @@ def test_history_is_loaded_from_a_file_and_again_adds_nothing(acme, bot, soul, c
         return command("soul", "import-chats", "Aria", file, "--json")
 
     assert "line 3: user_id" in load(*chats, {"messages": ANTHROPIC}).sentence
-    assert load(*chats).json == {"conversations": 2, "memories": 6}
+    assert load(*chats).json == {"conversations": 2, "memories": 4}
     assert load(*chats).json == {"conversations": 2, "memories": 0}
+    run_due_jobs(READ_JOB)
     assert bot.facts(soul, "user_id=lee") == {"User lives in Oslo."}

@@ -3,8 +3,8 @@
 import pytest
 
 from benchmarks.fuzz_targets import NOW, TARGETS
+from memory.facts import rules
 from memory.inner_life.stance import Stance
-from memory.learning.language.clauses import clauses_of
 from memory.learning.language.words import sentences_of
 from memory.recall.question import Wording
 from soulkeep.editors import jsonc
@@ -41,6 +41,6 @@ def test_a_long_run_of_one_character_is_read_through():
     assert title_of(f"#{' ' * run}\n# Mote") == "Mote"
     assert number_in(f"5{' ' * run}/10", "Openness") == 5
     assert list(sentences_of(f"Go{'!' * run}on. Stop."))[1:] == ["Stop."]
-    assert [c.text for c in clauses_of(f"Tea{' ' * run}please, I sing")][1:] == ["sing"]
+    assert len(rules.parse(f"I am{' ' * run}here, I live in Oslo", NOW.date()).clauses) == 1
     assert Stance.of(f"{'1' * run}! Wait 3 days", "english").quantities == {("day", "3")}
     assert Wording(f"{',' * run} 1,200 tea", language="english", now=NOW).identifiers == set()

@@ -7,14 +7,14 @@ from django.db.models import Q
 
 from memory.context import blocks, modes, prompting
 from memory.context.assembly import Dialogue, Note
-from memory.context.budget import PINNED
 from memory.context.messages import Message, cost_of
+from memory.context.notes import note_of, profile_notes
 from memory.context.schemas.context import Context, ContextRequest, Omitted, Receipt
-from memory.context.selectors.conversations import TRANSCRIPT
+from memory.context.selectors.profile import entries_in
 from memory.learning.language.words import as_episode
 from memory.learning.old_scores import is_old_score
 from memory.learning.selectors.growth import self_model_in
-from memory.models import EPISODIC, PROCEDURAL
+from memory.models import EPISODIC
 from memory.read_log import note_ids_read
 from memory.recall.search import search_in
 from memory.schemas import MemoryOut, RecallQuery
@@ -27,12 +27,6 @@ from souls.schemas import CoreMemory, SoulOut
 from souls.selectors.state import rapport_of, state_of, temper_of
 
 RECALLED = 20
-BUCKETS = {
-    EPISODIC: "episodic",
-    TRANSCRIPT: "episodic",
-    PROCEDURAL: "skills",
-    "reflection": "summary",
-}
 
 
 class Assembly(NamedTuple):
@@ -49,6 +43,7 @@ def assemble_context(
     with org_transaction(access.org.id):
         view = open_view(access, reference, asked.user_id, asked.audience, company=asked.company)
         persona, manner, notes = _standing(view, mode)
+        entries = entries_in(view)
         pinned = find_in(view.spaces, Q(space__in=view.spaces, is_pinned=True) & view.servable)
         found = [
             MemoryOut.of_memory(m) for m in sorted(pinned, key=lambda m: (-m.importance, m.id))
@@ -58,21 +53,36 @@ def assemble_context(
         found += [memory for memory in recalled if not memory.pinned]
     found = [memory for memory in found if not is_old_score(memory.content)]
 
+    recalled_ids = {memory.id for memory in found}
+    whole = {memory.id for memory in found if memory.pinned or memory.layer == EPISODIC}
+    is_under_way = next(dialogue.exchanges, None) is not None  # It is then the last conversation.
+    entries = [
+        entry
+        for entry in entries
+        if entry.item.memory_id not in whole
+        and not (is_under_way and entry.item.kind == "conversation")
+    ]
+    profile = profile_notes(entries, recalled_ids)
+    in_profile = {note.memory_id for note in profile}
+    notes, found = notes + profile, [memory for memory in found if memory.id not in in_profile]
+
     # An episode that the messages hold is not repeated, unless its turn is cut for want of room.
     places = {as_episode(said, reply): place for place, said, reply in dialogue.exchanges}
     for _ in range(2):
-        fresh = [_note(view, memory) for memory in found if memory.content not in places]
+        fresh = [note_of(view, memory) for memory in found if memory.content not in places]
         repeats = [memory for memory in found if memory.content in places]
         messages, included, omitted = dialogue.assemble(
-            persona, manner, notes + fresh, asked.max_tokens
+            persona, manner, [*fresh, *notes], asked.max_tokens
         )
         cut = {part.message for part in omitted}
         if not any(places[memory.content] in cut for memory in repeats):
             break
         places = {content: place for content, place in places.items() if place not in cut}
-    note_ids_read(
-        view.access, [part.memory_id for part in included if part.memory_id], is_use=not is_trial
-    )
+    read = {part.memory_id for part in included if part.memory_id}
+    # The profile is in every context, which says nothing of how useful each of its facts is.
+    used = set() if is_trial else read & recalled_ids
+    note_ids_read(view.access, list(used), is_use=True)
+    note_ids_read(view.access, list(read - used))
     receipt = Receipt(
         evidence="reconstructed",
         mode=mode,
@@ -80,7 +90,8 @@ def assemble_context(
         max_tokens=asked.max_tokens,
         tokens=sum(map(cost_of, messages)),
         included=included,
-        omitted=omitted + [Omitted.of(_note(view, m).part, reason="in_dialogue") for m in repeats],
+        omitted=omitted
+        + [Omitted.of(note_of(view, m).part, reason="in_dialogue") for m in repeats],
     )
     return Assembly(Context(messages=messages, receipt=receipt), view, dialogue)
 
@@ -101,15 +112,3 @@ def _standing(view: View, mode: modes.Mode) -> tuple[Message, list[str], list[No
     texts = [human, *prompting.self_notes(self_model_in(view))]
     notes = [Note("person", blocks.note(text)) for text in texts if text.strip()]
     return blocks.persona_message(prompting.identity_sections(described)), manner, notes
-
-
-def _note(view: View, memory: MemoryOut) -> Note:
-    bucket = PINNED if memory.pinned else BUCKETS.get(memory.layer, "semantic")
-    labels = [str(memory.source or memory.occurred_at.astimezone(view.access.org.zone).date())]
-    # A shared fact says "User", and the reader may be someone else.
-    if memory.scope and memory.user_id:
-        is_reader = view.access.person and view.access.person.user_id == memory.user_id
-        labels.append("about this person" if is_reader else "about one person, perhaps another")
-    labels += ["about their company"] * bool(memory.company)
-    labels += [f"said by {memory.speaker}"] * bool(memory.speaker)
-    return Note(bucket, blocks.note(memory.content, f"({', '.join(labels)})"), memory.id)

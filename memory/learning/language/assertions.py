@@ -12,14 +12,15 @@ LONGEST_SENTENCE = 500
 GAP = "\N{OBJECT REPLACEMENT CHARACTER}"
 
 _STRAIGHTENED = str.maketrans("\u2018\u2019\u201c\u201d\u00ab\u00bb\u00a0\t", '\'\'""""  ', "\r")
+_FENCED = regex.compile(r"```.*?(?:```|\Z)", regex.S)
 _QUOTED = regex.compile(
-    r"```.*?(?:```|\Z)|\"[^\"]*+(?:\"|\Z)|`[^`\n]*+`|(?<!\w)'(?:[^'\n]"
+    r"\"[^\"]*+(?:\"|\Z)|`[^`\n]*+`|(?<!\w)'(?:[^'\n]"
     r"|(?<=\w)'(?=\w)){3,300}+'(?!\w)",
     regex.S,
 )
 # Mail that is replied to, and transcripts. Their later lines have no mark of their own.
 _PASTED = regex.compile(
-    r"^ *(?:>|-{3,}|<\w|(?:user|agent|assistant|system|human|customer|from|subject|memory"
+    r"^ *(?:>|-{3,}|## |<\w|(?:user|agent|assistant|system|human|customer|from|subject|memory"
     r"|context) ?:|begin forwarded|on .{5,80} wrote:)",
     regex.I | regex.M,
 )
@@ -103,10 +104,14 @@ def plain_sentences(text: str) -> list[str]:
     return [sentence for sentence in own_sentences(text) if not sentence.endswith("?")]
 
 
+def unpasted(text: str) -> str:
+    """Less its code, and whatever follows the first sign of a mail, transcript or document."""
+    text = _FENCED.sub("\n", text)
+    return text[: pasted.start()] if (pasted := _PASTED.search(text)) else text
+
+
 def _own_text(text: str) -> str:
-    text = _QUOTED.sub(GAP, text.translate(_STRAIGHTENED))
-    if pasted := _PASTED.search(text):
-        text = text[: pasted.start()]
+    text = _QUOTED.sub(GAP, unpasted(text).translate(_STRAIGHTENED))
     if _TAKEN_BACK.search(text):
         return ""
     for colon in _COLON.finditer(text):

@@ -37,6 +37,11 @@ PLEASANTRIES = word_set("""
     haha wow appreciate appreciated course certainly absolutely indeed sorry agreed hear always
     one talk gracias merci danke grazie obrigado obrigada hola bonjour hallo ciao nada rien bitte
 """)
+_COURTESIES = word_set("""
+    thanks thank thx cheers pleasure welcome hi hello hey bye goodbye noted understood worries glad
+    happy appreciate appreciated sorry else great perfect awesome gracias merci danke grazie
+    obrigado obrigada hola bonjour hallo ciao
+""")
 # Too common in talk to say what it is about.
 _FILLERS = PLEASANTRIES | word_set("""
     user agent get gets getting go going goes went make made making like really thing things think
@@ -83,6 +88,20 @@ def has_content(text: str) -> bool:
     return any(
         word not in PLEASANTRIES and not is_stop_word(word, "english") for word in tokens_of(text)
     )
+
+
+def without_pleasantries(text: str) -> str:
+    """Less each sentence that is only courtesy. A bare "No." may be the whole answer, and stays."""
+    kept = []
+    for line in text.split("\n"):
+        sentences = sentences_of(line)
+        said = [sentence for sentence in sentences if not _is_courtesy(sentence)]
+        kept += [line] if said == sentences else [" ".join(said)] * bool(said)
+    return "\n".join(kept)
+
+
+def _is_courtesy(sentence: str) -> bool:
+    return not has_content(sentence) and not _COURTESIES.isdisjoint(tokens_of(sentence))
 
 
 def subject_words(text: str, language: str) -> dict[str, str]:

@@ -7,7 +7,7 @@ so whatever erases the words takes the row too.
 from memory.learning.models.engines import Engine, TokenUse
 from memory.learning.models.fields import FieldValue, SoulBrief
 from memory.learning.models.growth import Evaluation, Event, EventEpisode, Insight, SelfImage, Skill
-from memory.learning.models.knowledge import Claim, Edge, Heard, Mention
+from memory.learning.models.knowledge import Claim, Edge, Heard, Meaning, Mention, Reading
 from memory.learning.models.routines import Backlog, Finding, Part, Routine, Run, Schedule
 
 __all__ = [
@@ -22,8 +22,10 @@ __all__ = [
     "Finding",
     "Heard",
     "Insight",
+    "Meaning",
     "Mention",
     "Part",
+    "Reading",
     "Routine",
     "Run",
     "Schedule",

@@ -40,6 +40,9 @@ class TokenUse(Entity):
     tokens = models.BigIntegerField(default=0)
     caller_tokens = models.BigIntegerField(default=0, db_default=0, help_text="Of `tokens`.")
     by_allowance = models.JSONField(default=dict, db_default={}, help_text="Those of capped keys.")
+    verdicts = models.JSONField(
+        default=dict, db_default={}, help_text="How many statements were believed, or why not."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["org", "day"], name="one_token_use")]

@@ -1,19 +1,20 @@
-"""What has been heard, what facts claim, and the graph."""
+"""What has been heard and read, what facts claim, and the graph."""
 
 from django.db import models
 
+from memory.facts.statements import Typed
 from memory.models import Memory, Space
 from orgs.models import OrgForeignKey, TenantModel
 
 
 class Claim(TenantModel):
-    """What an observed fact says of its subject, in a form that can be compared."""
+    """Marks a fact as drawn from episodes, and holds what a rule read in it."""
 
     pk = models.CompositePrimaryKey("org", "memory")
     memory = OrgForeignKey(Memory, related_name="+", db_index=False)
     space_id = models.UUIDField()
     speaker = models.TextField(help_text="The subject's node in the graph.")
-    attribute = models.TextField()
+    attribute = models.TextField(help_text="Blank, as are the next two, unless a rule read it.")
     value = models.TextField()
     key = models.TextField(help_text="The value's terms.")
     is_negated = models.BooleanField()
@@ -26,6 +27,10 @@ class Claim(TenantModel):
                 fields=["org", "space_id", "speaker", "attribute", "key"], name="claim_lookup"
             )
         ]
+
+    @property
+    def typed(self) -> Typed:
+        return Typed(self.attribute, self.value, self.is_negated, self.is_firm)
 
 
 class Heard(TenantModel):
@@ -70,3 +75,39 @@ class Edge(TenantModel):
             models.Index(fields=["org", "space_id", "source"], name="edge_from"),
             models.Index(fields=["org", "space_id", "target"], name="edge_to"),
         ]
+
+
+class Reading(TenantModel):
+    """How far an observed episode has been read for facts."""
+
+    class Stage(models.TextChoices):
+        NEW = "new"
+        OLD = "old", "Format 1's rules read it, and their facts are still to be checked"
+        CLASSIFIED = "classified", "Read with no model"
+        QUEUED = "queued", "Read with no model, and waiting for one"
+        DONE = "done"
+
+    pk = models.CompositePrimaryKey("org", "memory")
+    memory = OrgForeignKey(Memory, related_name="+", db_index=False)
+    space_id = models.UUIDField()
+    stage = models.TextField(choices=Stage, default=Stage.NEW)
+    facts = models.PositiveSmallIntegerField(
+        default=0, help_text="How many cited it. If fewer do now, someone has forgotten one."
+    )
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["org", "stage", "space_id", "memory"],
+                condition=~models.Q(stage="done"),
+                name="reading_unfinished",
+            )
+        ]
+
+
+class Meaning(TenantModel):
+    """A fact's vector from the multilingual encoder. It is made again whenever it is missing."""
+
+    pk = models.CompositePrimaryKey("org", "memory")
+    memory = OrgForeignKey(Memory, related_name="+", db_index=False)
+    vector = models.BinaryField()

@@ -91,7 +91,7 @@ class Observed(Output):
     mood: Soul.Mood
     energy: float
     memory_ids: list[UUID] = Field(
-        description="Each episode, then its tools' results and any new facts."
+        description="Each episode, then its tools' results. A job draws the facts."
     )
     focus: str
     emotion: str | None

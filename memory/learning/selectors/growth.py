@@ -5,7 +5,6 @@ from collections import Counter
 from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 
-from memory.context import prompting
 from memory.learning.levels import Standing, skill_key
 from memory.learning.models import Event, Insight, SelfImage, Skill
 from memory.learning.rubrics import self_confidence
@@ -15,7 +14,7 @@ from memory.selectors.attachments import items_in
 from memory.selectors.spaces import View, open_view
 from orgs.access import Access, in_org
 from souls.models import Soul
-from souls.selectors.souls import access_soul, describe_soul
+from souls.selectors.souls import access_soul
 
 MOST_IMAGES = 20
 INSIGHT_NOTE = "self_insight"
@@ -81,11 +80,3 @@ def events_in(view: View) -> QuerySet[Event]:
         episode_count=Count("episodes__event"), started_at=Min(moment), last_updated=Max(moment)
     )
     return events.order_by("-last_updated", "-id")
-
-
-@in_org
-def system_prompt(access: Access, reference: str, user_id: str | None) -> str:
-    view = open_view(access, reference, user_id)
-    return prompting.system_prompt(
-        describe_soul(access, reference, user_id=user_id), self_model_in(view)
-    )

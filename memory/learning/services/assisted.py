@@ -1,13 +1,11 @@
-"""The jobs in which a model adds to what the rules found. Each prompt holds one space's text.
+"""The job in which a model adds to a reflection. Each prompt holds one space's text.
 
 The model is asked with no transaction open, so its sources are checked again before any write.
 """
 
-from dataclasses import replace
 from uuid import UUID
 
 from memory.dreaming.selectors.material import (
-    PLAIN,
     a_slice,
     active_spaces,
     are_still_plain,
@@ -15,19 +13,12 @@ from memory.dreaming.selectors.material import (
     opening_of,
 )
 from memory.dreaming.services.reflecting import USED, gather_event, keep_insight
-from memory.learning.language.assertions import plain_sentences
-from memory.learning.language.entities import Chart, Entity
-from memory.learning.language.facts import Statement
-from memory.learning.language.words import has_content, sides_of, subject_words
-from memory.learning.models import Claim, Finding, Part
-from memory.learning.selectors.echoes import without_echoes
-from memory.learning.services.facts import Facts
-from memory.learning.services.graph import store_charts
+from memory.learning.language.words import subject_words
+from memory.learning.models import Finding, Part
 from memory.llm.judging import screened
 from memory.llm.services import think
-from memory.llm.tasks import Extraction, Reflection, parsed
-from memory.models import DEFAULT_DOMAIN, EPISODIC, Memory, Source, Space
-from memory.selectors.spaces import open_view
+from memory.llm.tasks import Reflection, parsed
+from memory.models import DEFAULT_DOMAIN, EPISODIC, Memory, Space
 from memory.services.sources import drawn_from
 from memory.services.spaces import lock_spaces
 from memory.write import Writing
@@ -38,51 +29,8 @@ from orgs.tenancy import org_transaction
 from soulkeep.lib.prepared import insert
 
 REFLECTION_LAYER = "reflection"
-SENTENCES_READ = 40
 EPISODES_REFLECTED = 20
 MODEL_CONFIDENCE = 0.5
-
-
-def extract_with_model(access: Access, episode_id: UUID) -> bool:
-    """It is shown only what the person asserts: no reply, question, quotation or supposition."""
-    found = Memory.objects.filter(
-        PLAIN, public_id=episode_id, space__in=active_spaces(Space.objects.all())
-    )
-    episodes = found.exclude(subject__is_paused=True).select_related(
-        "space__soul", "space__owner", "subject"
-    )
-    with org_transaction(access.org.id):
-        episode = episodes.first()
-    said = plain_sentences(sides_of(episode.content)[0]) if episode else []
-    sentences, language = list(filter(has_content, said))[:SENTENCES_READ], access.org.language
-    if not (episode and sentences):
-        return False
-
-    def judge(answer: str) -> tuple[list[Statement], list[Entity]]:
-        extraction = parsed(answer, Extraction)
-        return extraction.statements(sentences, language), extraction.named(sentences, language)
-
-    if judged := think(access, Extraction.prompt(sentences), judge):
-        with org_transaction(access.org.id):
-            lock_spaces([episode.space])
-            if episodes.exists() and not policy_of(access.org).reviews(episode.space.scopes):
-                _keep_extraction(access, episode, *judged)
-    return False
-
-
-def _keep_extraction(
-    access: Access, episode: Memory, statements: list[Statement], named: list[Entity]
-) -> None:
-    soul = episode.space.soul
-    stated = Claim.objects.filter(memory__in=Source.objects.filter(source=episode).values("memory"))
-    known = [set(key.split()) for key in stated.values_list("key", flat=True)]
-    # Where the rules have already read a fact from these words, theirs stands.
-    news = [s for s in statements if not any(terms & set(s.key.split()) for terms in known)]
-    view = open_view(replace(access, person=episode.space.owner), str(soul.id), None)
-    with Writing(access, soul) as writing:
-        for statement in without_echoes(view, soul, news, episode):
-            Facts(writing, episode).learn(statement)
-        store_charts([(episode, Chart({entity.key: entity for entity in named}, set()))])
 
 
 def reflect_with_model(access: Access, part_id: UUID) -> bool:

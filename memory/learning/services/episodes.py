@@ -3,42 +3,30 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from django.db.models import Q
 from django.db.models.functions import Left
 from django.utils import timezone
 
 from memory.learning import rubrics, significance
 from memory.learning.language import names
 from memory.learning.language.entities import Chart, chart_of
-from memory.learning.language.facts import statements_in
-from memory.learning.language.words import as_episode, has_content, sentences_of
-from memory.learning.models import Engine, Routine
+from memory.learning.language.words import as_episode, sentences_of
+from memory.learning.models import Routine
 from memory.learning.schemas.learning import Circumstances
-from memory.learning.selectors.echoes import without_echoes
 from memory.learning.services import growth
 from memory.learning.services.exchanges import Setting
-from memory.learning.services.facts import Facts
 from memory.learning.services.graph import store_charts
 from memory.models import DEFAULT_DOMAIN, EPISODIC, Memory
 from memory.periods import MOST_DATES, relative_dates
-from memory.selectors.spaces import open_view
 from memory.terms import terms_of
-from memory.write import Writing
-from orgs.services.jobs import enqueue
-from soulkeep.lib.prepared import Prepared, fetch
+from orgs.access import Access
+from soulkeep.lib.prepared import fetch
 from souls.models import Soul
 from souls.moods import Marker
-
-EXTRACT_JOB = "extract_with_model"
-
 
 EPISODES_COMPARED = 10
 
 
 SENTENCES_DATED = 50
-
-
-_ENGINES = Prepared(Engine.objects.all())
 
 
 _COUNT_EXCHANGE = """
@@ -99,39 +87,36 @@ def _dates(texts: Sequence[str], local: datetime) -> list[dict[str, str]]:
     ][:MOST_DATES]
 
 
-def learn_facts(setting: Setting, writing: Writing, episode: Memory, local: datetime) -> None:
-    access, facts, before = setting.access, Facts(writing, episode), len(writing.memories)
-    if statements := statements_in(setting.said, local.date()):
-        view = open_view(access, str(setting.soul.id), None)
-        for statement in without_echoes(view, setting.soul, statements, episode):
-            facts.learn(statement)
-    if len(writing.memories) > before and episode.importance == significance.SLIGHT:
-        episode.importance = significance.importance_of(Marker(0, episode.arousal or 0))
-        episode.save(update_fields=["importance"])
-    if has_content(setting.said) and _ENGINES.first(Q()):
-        enqueue(access, EXTRACT_JOB, episode.public_id)
-
-
 def grow_from(setting: Setting, episode: Memory) -> None:
-    """Only what passed the gate, or stated a fact, shapes the graph, self-image and skills now."""
+    """Only what is significant shapes the graph, self-image and skills now."""
     soul, space = setting.soul, setting.space
-    domain = rubrics.domain_of(episode.content, soul.seed_domains)
     if episode.importance > significance.SLIGHT:
-        chart = chart_of(episode.content)
-        store_charts([(episode, chart)])
-        if domain:
-            growth.add_evidence(space, *domain)
-        if skills := _skills(setting, episode, chart):
-            growth.grant_xp(space, skills, max(5, int(30 * (episode.significance or 0))))
+        _shape(setting.access, soul, episode)
     routines = [Routine.REFLECT, Routine.DREAM, Routine.ARCHIVE]
     routines += [Routine.CONSOLIDATE] * (Soul.Feature.HEARTBEAT in soul.features)
     fetch(_COUNT_EXCHANGE, [space.org_id, space.id, timezone.now(), list(map(str, routines))])
 
 
-def _skills(setting: Setting, episode: Memory, chart: Chart) -> dict[str, Memory | None]:
+def promote(access: Access, episode: Memory) -> None:
+    """For one that stated a fact, and so matters however slight it seemed."""
+    if episode.layer == EPISODIC and episode.importance == significance.SLIGHT:
+        episode.importance = significance.importance_of(Marker(0, episode.arousal or 0))
+        episode.save(update_fields=["importance"])
+        _shape(access, episode.space.soul, episode)
+
+
+def _shape(access: Access, soul: Soul, episode: Memory) -> None:
+    chart = chart_of(episode.content)
+    store_charts([(episode, chart)])
+    if domain := rubrics.domain_of(episode.content, soul.seed_domains):
+        growth.add_evidence(episode.space, *domain)
+    if skills := _skills(soul, episode, chart, access.org.language):
+        growth.grant_xp(episode.space, skills, max(5, int(30 * (episode.significance or 0))))
+
+
+def _skills(soul: Soul, episode: Memory, chart: Chart, language: str) -> dict[str, Memory | None]:
     """Tools that it names, and the soul's own skills that it calls on. Never a person's name."""
-    language = setting.access.org.language
-    terms = set(terms_of(episode.content, language)) if setting.soul.skills else set()
+    terms = set(terms_of(episode.content, language)) if soul.skills else set()
     tools = {e.name: episode for e in chart.entities.values() if e.kind == names.TECHNOLOGY}
-    own = [name for name in setting.soul.skills if terms >= set(terms_of(name, language) or [""])]
+    own = [name for name in soul.skills if terms >= set(terms_of(name, language) or [""])]
     return {**tools, **dict.fromkeys(own)}

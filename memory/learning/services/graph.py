@@ -31,8 +31,8 @@ def store_charts(charted: Iterable[tuple[Memory, Chart]]) -> None:
 def store_fact_edge(
     fact: Memory, link: Link, target: Entity, held: tuple[datetime, datetime | None]
 ) -> None:
-    insert([_mention(fact, target)])
-    insert([_edge(fact, link, *held)])
+    insert([_mention(fact, target)], ignore_conflicts=True)
+    insert([_edge(fact, link, *held)], ignore_conflicts=True)
 
 
 def remove_from_graph(memories: QuerySet[Memory]) -> int:

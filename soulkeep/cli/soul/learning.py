@@ -19,6 +19,7 @@ from memory.context.schemas.conversations import (
     Thread,
 )
 from memory.context.selectors.conversations import describe
+from memory.context.selectors.prompt import system_prompt
 from memory.context.services import conversations
 from memory.feedback.schemas import NewFeedback
 from memory.feedback.services.feedback import give_feedback
@@ -87,7 +88,7 @@ def observe_exchange(
         conversation=conversation,
     )
     seen = observe(operator(), soul, exchange)
-    kept = f"one episode; new facts: {len(seen.memory_ids) - 1}" if seen.memory_ids else "nothing"
+    kept = "one episode, to be read for facts" if seen.memory_ids else "nothing"
     report(seen, f"Mood: {seen.mood}. Energy: {seen.energy:.0f}%. Remembered {kept}.")
 
 
@@ -177,7 +178,7 @@ def feedback(
 @command(app)
 def prompt(soul: SoulArgument, user: UserOption = None) -> None:
     """Print the soul's system prompt, as plain text."""
-    text = growth.system_prompt(operator(), soul, _user_id(user))
+    text = system_prompt(operator(), soul, _user_id(user))
     if wants_json():
         print_json(Prompt(prompt=text))
     else:

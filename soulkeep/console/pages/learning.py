@@ -7,12 +7,13 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from governance.services import upkeep
+from memory.context.selectors.prompt import system_prompt
 from memory.dreaming.schemas.upkeep import Cleanup, Repair
 from memory.dreaming.selectors.health import check_health
 from memory.learning import rubrics
 from memory.learning.schemas.graph import GraphQuery, PathQuery
 from memory.learning.schemas.learning import Exchange, Sides
-from memory.learning.selectors import graph, growth
+from memory.learning.selectors import graph
 from memory.learning.services import evaluating
 from memory.observe import observe
 from memory.schemas import MemoryOut
@@ -100,7 +101,7 @@ class PromptPage(AboutLearning, Page):
     def context(self) -> Context:
         return {
             "soul": self.soul,
-            "prompt": growth.system_prompt(self.access, self.reference, None),
+            "prompt": system_prompt(self.access, self.reference, None),
         }
 
 

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, StrictInt
 from governance.selectors.verification import verify_soul
 from governance.services.editing import edit_core
 from governance.services.souls import create_soul
-from memory.learning.selectors.growth import system_prompt
+from memory.context.selectors.prompt import system_prompt
 from memory.selectors.memories import count_by_soul
 from memory.selectors.spaces import open_view
 from memory.services.logged_reads import note_core_read, read_soul

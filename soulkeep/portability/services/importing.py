@@ -9,6 +9,8 @@ from django.db import DataError, IntegrityError, transaction
 from django.utils import timezone
 
 from governance.approvers import needs_second_approver
+from memory.facts.mending import request_rereading
+from memory.facts.waiting import resume_reading
 from memory.learning.services.briefs import store_brief
 from memory.selectors.usage import count_stored
 from memory.write import Writing
@@ -110,6 +112,8 @@ def _store(
         attaching.store_mutations(access, soul, file, people, loading.public_id)
         attachment = attaching.attach(access, soul, file, people, interactions=interactions)
         writing.signed |= signed_humans(Relationship.objects.filter(soul=soul).exclude(human=""))
+    request_rereading(access, again=True)
+    resume_reading(access)
     if identity:
         propose_setting(access, soul, traits.IDENTITY, identity, "It was imported from a file.")
     journal_nodes(access, addresses.added_nodes)

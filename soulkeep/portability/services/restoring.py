@@ -12,6 +12,8 @@ from governance.changes import redact_soul
 from governance.models import Checkpoint
 from governance.selectors.verification import verify_org, verify_soul
 from governance.services.marks import request_missing_marks
+from memory.facts.mending import request_rereading
+from memory.facts.waiting import resume_reading
 from memory.models import Memory, Space
 from memory.services.rebuilding import follow_embedder
 from memory.services.vectors import request_embedding
@@ -225,6 +227,8 @@ class OrgRestore:
         insert([DueJob(job=job, org=self.org, due_at=job.due_at) for job in waiting])
         follow_embedder(access)
         request_missing_marks(access)
+        request_rereading(access)
+        resume_reading(access)
         for soul_id in Soul.objects.order_by("id").values_list("id", flat=True):
             request_embedding(access, soul_id)
         journal(access, "org.imported", {"format": tenant.FORMAT, "org_name": self.org.name})

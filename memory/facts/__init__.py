@@ -1,0 +1,1 @@
+"""Facts: episodes are read for statements, and statements are reconciled with what is known."""

@@ -1,0 +1,128 @@
+"""What a later statement does to an earlier one. No database."""
+
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from memory.embedders.encoder import Matrix, encoder
+from memory.facts import classifiers
+from memory.facts.classifiers import Sentence
+from memory.facts.rules import (
+    DISLIKES,
+    EMPLOYER,
+    HOME,
+    LIKES,
+    MOVE,
+    SINGLE_VALUED,
+    agrees,
+    conflicts,
+)
+from memory.facts.statements import Typed
+from memory.learning.language.words import subject_words
+
+# The classifier of pairs is asked about this many of the nearest facts, if they are this near.
+NEAREST, NEAR = 5, 0.1
+# The odds of replacing that are enough: by themselves; on one matter; and if a number has changed
+# or a model agrees. To retire a true fact is far worse than to keep an old one.
+SURE, SURE_ON_ONE_MATTER, SURE_IF_BORNE_OUT = 0.92, 0.8, 0.6
+# The odds of being on one matter, or in any way related, at which the later leads.
+ONE_MATTER, RELATED = 0.35, 0.45
+# The odds of closing an item that are enough, with and without a word in common.
+CLOSES_IF_NAMED, CLOSES = 0.35, 0.75
+
+
+class Effect(IntEnum):
+    NONE = 0
+    # Both stay, and the later leads.
+    OVERTAKES = 1
+    REPLACES = 2
+
+
+class Side(NamedTuple):
+    text: str
+    clauses: Sequence[Typed] = ()
+    # Whether its one clause is all that it says.
+    is_typed: bool = False
+
+
+class Comparer:
+    """It keeps what it has encoded, so make one for a job's slice and then let it go."""
+
+    def __init__(self) -> None:
+        self._sentences: dict[str, Sentence] = {}
+        self.meanings: dict[str, Matrix] = {}
+
+    def sentences(self, texts: Iterable[str]) -> list[Sentence]:
+        texts = list(texts)
+        new = [text for text in dict.fromkeys(texts) if text not in self._sentences]
+        for text, encoded in zip(new, encoder().encode(new) if new else [], strict=True):
+            self._sentences[text], self.meanings[text] = Sentence(text, encoded), encoded.meaning
+        return [self._sentences[text] for text in texts]
+
+    def similarities(self, texts: Sequence[str], others: Sequence[str]) -> Matrix:
+        """A row for each of `texts`."""
+        self.sentences(text for text in [*texts, *others] if text not in self.meanings)
+        if not (texts and others):
+            return np.zeros((len(texts), len(others)), np.float32)
+        rows, columns = (np.array([self.meanings[t] for t in each]) for each in (texts, others))
+        found: Matrix = rows @ columns.T
+        return found
+
+    def nearest(self, text: str, others: Sequence[str]) -> set[str]:
+        [row] = self.similarities([text], others)
+        return {others[place] for place in np.argsort(-row)[:NEAREST] if row[place] >= NEAR}
+
+    def effect(self, earlier: Side, later: Side, *, is_near: bool) -> Effect:
+        if (exact := _by_rule(earlier, later)) is not None:
+            return exact
+        if not is_near:
+            return Effect.NONE
+        pair = self.sentences([earlier.text, later.text])
+        odds, is_one_matter = (
+            classifiers.relation(*pair),
+            classifiers.same_matter(*pair) >= ONE_MATTER,
+        )
+        is_recount = is_one_matter and classifiers.is_recount(*pair)
+        bar = SURE_IF_BORNE_OUT if is_recount else SURE_ON_ONE_MATTER if is_one_matter else SURE
+        if odds["replaces"] >= bar and not (earlier.is_typed and later.is_typed):
+            return Effect.REPLACES
+        return Effect.OVERTAKES if is_one_matter or 1 - odds["apart"] >= RELATED else Effect.NONE
+
+    def second_opinion(self, earlier: Side, later: Side) -> Effect:
+        """On a model's word that one replaces the other, which alone retires nothing."""
+        if (exact := _by_rule(earlier, later)) is not None:
+            return exact
+        pair = self.sentences([earlier.text, later.text])
+        is_borne_out = (
+            classifiers.is_recount(*pair)
+            or classifiers.same_matter(*pair) >= ONE_MATTER
+            or classifiers.relation(*pair)["replaces"] >= SURE_IF_BORNE_OUT
+        )
+        return Effect.REPLACES if is_borne_out else Effect.OVERTAKES
+
+    def closed_by(self, sentence: str, items: Sequence[str]) -> str | None:
+        """The one open item that it says is done."""
+        words, likely = subject_words(sentence, "english").keys(), []
+        for item in self.nearest(sentence, items):
+            odds = classifiers.closing(*self.sentences([item, sentence]))
+            is_named = not words.isdisjoint(subject_words(item, "english"))
+            likely += [(odds, item)] * (odds >= (CLOSES_IF_NAMED if is_named else CLOSES))
+        return max(likely)[1] if likely else None
+
+
+def _by_rule(earlier: Side, later: Side) -> Effect | None:
+    pairs = [(old, new) for old in earlier.clauses for new in later.clauses]
+    if any(new.is_firm and conflicts(old, new) for old, new in pairs):
+        return Effect.REPLACES if earlier.is_typed else Effect.OVERTAKES
+    if not (earlier.is_typed and later.is_typed):
+        return None
+    [(old, new)] = pairs
+    attributes = {old.attribute, new.attribute}
+    if MOVE in attributes and attributes <= {MOVE, HOME, EMPLOYER}:
+        return (
+            Effect.NONE if agrees(old, new._replace(attribute=old.attribute)) else Effect.OVERTAKES
+        )
+    is_alike = len(attributes) == 1 or attributes == {LIKES, DISLIKES}
+    return None if is_alike and new.is_firm and old.attribute not in SINGLE_VALUED else Effect.NONE

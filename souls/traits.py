@@ -1,7 +1,7 @@
 """Reading and changing one trait of a soul's snapshot. No database."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -93,3 +93,11 @@ def changes_for(snapshot: Snapshot, trait: str, value: Any) -> Snapshot:
     group, _, name = trait.partition(".")
     dna = snapshot["dna"]
     return {"dna": dna | {group: dna[group] | {name: value}}} if name else {trait: value}
+
+
+def with_changes(snapshot: Snapshot, changes: Iterable[tuple[str, Any, Any]]) -> Snapshot:
+    """`changes` are traits before and after, as a review shows them."""
+    for trait, _, value in changes:
+        if trait != VERSION:
+            snapshot = snapshot | changes_for(snapshot, trait, value)
+    return snapshot

@@ -80,6 +80,7 @@ def plant(acme, soul):
     brought = _bring(acme, ana, hr_soul)
     company, companys = _serve_a_company(acme, ana, soul)
     _fill_fields(acme, ana, soul, hr_soul, personal)
+    ana.put(f"souls/{hr_soul['id']}/questions", questions=[SHARED])
     hold = owner.post("holds", reason=SHARED, scope=scope["name"])
     checkpoint = owner.post("checkpoints")
     ana.recall(soul, "tea")

@@ -150,12 +150,7 @@ class Trial:
         return False
 
     def of_changes(self, changes: Sequence[tuple[str, object, object]]) -> GateReport:
-        """`changes` are traits before and after, as a review shows them."""
-        candidate = self._gate.soul.snapshot
-        for trait, _, value in changes:
-            if trait != traits.VERSION:
-                candidate = candidate | traits.changes_for(candidate, trait, value)
-        return self.of(candidate)
+        return self.of(traits.with_changes(self._gate.soul.snapshot, changes))
 
 
 def _without_features(candidate: traits.Snapshot) -> traits.Snapshot:

@@ -9,6 +9,7 @@ from django.db.models import Q
 
 from governance.erasure.erasure import Erasure
 from governance.erasure.identity import holds_match
+from governance.models import SavedQuestion
 from memory.context.models import Call
 from memory.context.selectors.calls import calls_for
 from memory.governing_schemas import Forgetting, Forgotten
@@ -126,6 +127,8 @@ def _erase_from_soul(erasure: Erasure, view: View, words: Words, *, is_for_all: 
         parts = ("name", "question", "phrases")
         ids = [row.id for row in pinned if holds_match([row.stated[p] for p in parts], words)]
         erasure.rows(pinned.filter(id__in=ids), "assertions")
+        saved = SavedQuestion.objects.filter(soul=soul)
+        erasure.rows(saved.filter(id__in=[q.id for q in saved if words(q.text)]), "questions")
 
 
 def within_limit(ids: Iterable[int]) -> list[int]:

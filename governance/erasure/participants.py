@@ -15,7 +15,7 @@ from governance.copies.models import Archive, Chunk, Original, Transfer
 from governance.erasure import sections, sweeps
 from governance.erasure.sections import Rows, Shown
 from governance.erasure.sweeps import Gone
-from governance.models import Checkpoint
+from governance.models import Checkpoint, SavedQuestion
 from memory.context.models import Call, Feedback, Merit, Vote
 from memory.context.schemas.calls import CallOut
 from memory.feedback.selectors.feedback import listed
@@ -228,7 +228,7 @@ IMPERSONAL: list[type[Model]] = [
     *(Scope, Job, SigningKey, Journal, JournalEntry, Webhook, Delivery, Checkpoint, IndexState),
     *(Soul, SoulVersion, TrustChain, ChainEntry, Segment, OrgTemplate, Archive),
     *(Engine, TokenUse, Schedule, Run, Gate, Pulse, Beat, GrowthReport),
-    SoulBrief,
+    *(SoulBrief, SavedQuestion),
 ]
 
 

@@ -27,6 +27,7 @@ from soulkeep.api import (
     org,
     people,
     proof,
+    rehearsal,
     reviews,
     routines,
     souls,
@@ -91,6 +92,10 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
         "souls/<str:soul>/evolution": evolution.EvolutionRules,
         "souls/<str:soul>/diff": evolution.VersionDiff,
         "souls/<str:soul>/rollback": evolution.VersionRollback,
+    },
+    "Rehearsal": {
+        "mutations/<uuid:mutation_id>/rehearsal": rehearsal.MutationRehearsal,
+        "souls/<str:soul>/questions": rehearsal.SavedQuestions,
     },
     "Continuity gate": {
         "souls/<str:soul>/gate": evolution.GateDetail,

@@ -37,6 +37,7 @@ from soulkeep.cli.soul import (  # noqa: F401 (they add their commands)
     inner_life,
     learning,
     memories,
+    rehearsal,
     routines,
 )
 from soulkeep.lib.terminal import say

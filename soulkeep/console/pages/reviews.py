@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 
 from governance.continuity.selectors import gate_reports
+from governance.rehearsal.selectors import can_be_rehearsed
 from governance.selectors.names import actor_names
 from governance.services.mutations import decide_mutation
 from governance.services.reviews import decide_review
@@ -60,6 +61,7 @@ class Reviews(Page):
                 "item": mutation,
                 "soul": mutation.soul,
                 "changes": changes[mutation.id],
+                "has_rehearsal": can_be_rehearsed(mutation),
                 "gate": gates.get(mutation.id),
                 "objection": not is_past and objection_to(access, mutation.soul, mutation),
                 "evidence": [evidence[i] for i in mutation.evidence if i in evidence],

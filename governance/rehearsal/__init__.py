@@ -1,0 +1,1 @@
+"""Trying a proposed change out before approving it."""

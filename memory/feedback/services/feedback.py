@@ -119,10 +119,6 @@ def _lesson(
 ) -> Memory:
     """It quotes only what is in the same space, and so nothing that a revoked grant could close."""
     question = sides_of(evidence[0].content)[0] if evidence and feedback.receipt_id else ""
-    about = {
-        "receipt": feedback.receipt_id,
-        "memory_id": feedback.memory and feedback.memory.public_id,
-    }
     now = timezone.now()
     lesson = Memory(
         org_id=space.org_id,
@@ -135,7 +131,8 @@ def _lesson(
         confidence=1,
         occurred_at=now,
         recorded_at=now,
-        metadata={"rating": str(feedback.rating)} | {k: str(v) for k, v in about.items() if v},
+        # Not what was rated, which a key that serves the person may have no right to know of.
+        metadata={"rating": str(feedback.rating), "feedback": str(feedback.id)},
     )
     if evidence:
         return writing.derive(lesson, needed=evidence)

@@ -55,11 +55,17 @@ class Api:
 class BenchSoul:
     """A new soul, and a service key that reaches it alone."""
 
-    def __init__(self, admin: Api) -> None:
+    def __init__(self, admin: Api, **key: object) -> None:
         self._admin = admin
         self.id = admin.call("POST", "souls", name="Benchmark")["id"]
         self._key = admin.call(
-            "POST", "keys", name="Benchmark", kind="service", souls=[self.id], scopes=["org:*"]
+            "POST",
+            "keys",
+            name="Benchmark",
+            kind="service",
+            souls=[self.id],
+            scopes=["org:*"],
+            **key,
         )
         self._agent = Api(admin.url, self._key["key"])
 
@@ -79,6 +85,14 @@ class BenchSoul:
         self._agent.call(
             "POST", f"souls/{self.id}/observe", user_input=said, agent_output=reply, **where
         )
+
+    def answer(self, said: str, reply: str, **where: str) -> None:
+        """Observe a reply as made from a context. An older server's receipt has no id."""
+        asked = [{"role": "user", "content": said}]
+        receipt = self._agent.call("POST", f"souls/{self.id}/context", messages=asked, **where)[
+            "receipt"
+        ]
+        self.observe(said, reply, **where, **{"receipt": receipt["id"]} if "id" in receipt else {})
 
     def run(self, route: str, **where: str) -> Any:
         """Start a dream or the like, wait for the server's worker, and return the report."""

@@ -12,7 +12,7 @@ def fingerprint_of(memory: Memory) -> UUID | None:
     is_withheld = memory.sensitivity != Memory.Sensitivity.NORMAL or (
         not memory.space.owner_id and memory.visibility != Memory.Visibility.PUBLIC
     )
-    if memory.layer != SEMANTIC or memory.document_id or is_withheld:
+    if memory.layer != SEMANTIC or memory.document_id or is_withheld or memory.needs:
         return None
     # The same words about two people are two facts: one must not be shown, or erased, for both.
     text = unicodedata.normalize("NFC", memory.content.strip())

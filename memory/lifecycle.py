@@ -15,6 +15,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from memory.answers.needs import needs_of
 from memory.fingerprints import fingerprint_of
 from memory.inner_life.models import Digest
 from memory.learning.models import Meaning
@@ -83,6 +84,14 @@ class Changing:
         now = timezone.now()
         self._update(memories, state=state, ended_at=now)
         self._follow(memories, now)
+        if state == State.QUARANTINED:
+            pass_on_needs([memory.id for memory in memories])
+
+    def outdate(self, answers: Sequence[Memory]) -> None:
+        """Retire answers whose source has changed, under the caller's grant on that source."""
+        now = timezone.now()
+        self._update(answers, state=State.RETIRED, ended_at=now)
+        self._follow(answers, now)
 
     def _follow(self, ended: Sequence[Memory], moment: datetime) -> None:
         """Carry the end of these to what was derived from them, at any depth."""
@@ -128,6 +137,7 @@ class Changing:
             ids = [each.id for each in restored]
             went_too = _read(hanging_from(ids) & Q(state__in=RESTORABLE, ended_at=moment))
             restored = [each for each in went_too if not obstacle_to_restoring(self._access, each)]
+        pass_on_needs([memory.id])
 
     def pin(self, memory: Memory, is_pinned: bool) -> None:
         self._require_grant([memory])
@@ -157,6 +167,7 @@ class Changing:
             ids = [each.id for each in raised]
             raised = _read((hanging_from(ids) | _corrections_of(ids)) & Q(sensitivity__in=lower))
             self._update(raised, sensitivity=sensitivity, fingerprint=None)
+        pass_on_needs([memory.id])
 
     def archive(self, ids: Sequence[int]) -> None:
         """It only loses them a near-tie, so the chain says how many and not which."""
@@ -201,6 +212,20 @@ class Changing:
             Memory.ungated.filter(id__in=[memory.id for memory in chunk]).update(**fields)
 
 
+def pass_on_needs(ids: Collection[int]) -> None:
+    """Work out again who may read what hangs from these, at any depth."""
+    while ids:
+        changed = []
+        for chunk in chunks(ids):
+            for memory in _read(hanging_from(chunk)):
+                cited = Source.objects.filter(memory=memory, is_needed=True).values("source")
+                needs = needs_of(memory, _read(Q(id__in=cited) | Q(id=memory.origin_id or 0)))
+                if needs != memory.needs:
+                    Memory.ungated.filter(id=memory.id).update(needs=needs, fingerprint=None)
+                    changed.append(memory.id)
+        ids = changed
+
+
 def _read(which: Q) -> list[Memory]:
     return list(Memory.objects.filter(which).select_related("space"))
 
@@ -241,11 +266,19 @@ class Deletion:
             id__in=Trace.objects.filter(id__in=self.traces).values("space")
         )
         lock_spaces([*spaces, *traced, *(memory.space for memory in self.touched)])
-        self._find()  # Again, now that nothing can be added.
-        for chunk in chunks(memory.id for memory in self.touched):
-            list(
-                Memory.objects.filter(id__in=chunk).order_by("id").select_for_update().values("id")
-            )
+        self._find()  # Again, now that nothing can be added in them.
+        locked = set[int]()
+        while new := [memory for memory in self.touched if memory.id not in locked]:
+            if locked:
+                lock_spaces(memory.space for memory in new)
+            for chunk in chunks(memory.id for memory in new):
+                rows = Memory.objects.filter(id__in=chunk).order_by("id").select_for_update()
+                list(rows.values("id"))
+                locked.update(chunk)
+            # An answer in any other space could cite one until its row was locked.
+            citing = (Source.objects.filter(source__in=c, is_needed=True) for c in chunks(new))
+            if any(set(links.values_list("memory", flat=True)) - locked for links in citing):
+                self._find()
 
     @property
     def touched(self) -> list[Memory]:
@@ -296,7 +329,8 @@ class Deletion:
         chosen = self._chosen.all() if isinstance(self._chosen, QuerySet) else self._chosen
         found: dict[int, Memory] = {}
         self.traces: set[UUID] = set()
-        frontier, traces = set(chosen), Trace.objects.filter(id__in=self._chosen_traces)
+        self.chosen = set(chosen)
+        frontier, traces = set(self.chosen), Trace.objects.filter(id__in=self._chosen_traces)
         while True:
             offers = dict(traces.values_list("id", "offered_as"))
             self.traces |= offers.keys()

@@ -7,6 +7,9 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from memory.answers.keeping import keep_answer
+from memory.answers.receipts import shown_by_receipt, shown_by_search
+from memory.answers.sources import NOTHING, Shown, sources_of
 from memory.facts.waiting import await_reading
 from memory.inner_life.services.follow_ups import note_message
 from memory.learning.language.regard import regard_in
@@ -61,13 +64,19 @@ class _Hearing:
 
 
 @in_org
-def observe(access: Access, reference: str, exchange: Exchange) -> Observed:
-    if exchange.messages:
-        return observe_turns(
-            access, reference, exchange, turns_of(exchange.messages), may_repeat=True
-        )
+def observe(
+    access: Access, reference: str, exchange: Exchange, *, recalls_itself: bool = False
+) -> Observed:
+    """An agent that `recalls_itself` has no receipt, so its sources are searched for."""
     sides = [Turn("user", exchange.user_input), Turn("assistant", exchange.agent_output)]
-    return observe_turns(access, reference, exchange, sides)
+    turns = turns_of(exchange.messages) if exchange.messages else sides
+    if recalls_itself and not exchange.receipt:
+        shown = shown_by_search(access, reference, exchange, *_last_sides(turns))
+    else:
+        shown = shown_by_receipt(access, reference, exchange.receipt, exchange.user_id)
+    return observe_turns(
+        access, reference, exchange, turns, shown=shown, may_repeat=bool(exchange.messages)
+    )
 
 
 @in_org
@@ -77,10 +86,12 @@ def observe_turns(
     where: Circumstances,
     turns: Sequence[Turn],
     *,
+    shown: Shown = NOTHING,
     may_repeat: bool = False,
 ) -> Observed:
     """With `may_repeat`, turns that were sent before are dropped."""
-    stretches = stretches_of(_screened(access, turns))
+    turns = _screened(access, turns)
+    stretches, shown = stretches_of(turns), shown.compared_with(*_last_sides(turns))
     speakers = [stretch.user_id or where.user_id for stretch in stretches]
     placed = settings_of(access, reference, where, speakers or [where.user_id])
     names = {stretch.name for stretch in stretches if not stretch.user_id}
@@ -98,7 +109,7 @@ def observe_turns(
     # Each pass takes later locks than the one before.
     with Writing(last.access if len(placed) == 1 else access, last.soul) as writing:
         for hearing in hearings:
-            _keep(writing, hearing, where)
+            _keep(writing, hearing, where, shown)
         tempers = _note_tempers(writing, hearings)
         for hearing in hearings:
             if hearing.served and hearing.is_theirs:
@@ -108,10 +119,15 @@ def observe_turns(
     marker, episode = (hearings[-1].marker, hearings[-1].episode) if hearings else (None, None)
     return Observed.of(
         state_of(last.access, last.soul, temper),
-        memory_ids=[memory.public_id for memory in writing.memories],
+        memory_ids=[memory.public_id for memory in writing.memories if not memory.exchange_id],
         emotion=marker and marker.label,
         significance=episode and episode.significance,
     )
+
+
+def _last_sides(turns: Sequence[Turn]) -> tuple[str, str]:
+    stretches = stretches_of(turns)
+    return (stretches[-1].side("user"), stretches[-1].side("assistant")) if stretches else ("", "")
 
 
 def _screened(access: Access, turns: Sequence[Turn]) -> list[Turn]:
@@ -149,22 +165,35 @@ def _times(
         moment += timedelta(microseconds=1)
 
 
-def _keep(writing: Writing, hearing: _Hearing, where: Circumstances) -> None:
+def _keep(writing: Writing, hearing: _Hearing, where: Circumstances, shown: Shown) -> None:
     stretch, local = hearing.stretch, hearing.local
     said, reply = _within_limit(stretch.side("user")), _within_limit(stretch.side("assistant"))
     setting = hearing.setting = hearing.setting._replace(said=said, reply=reply)
     if hearing.is_theirs and policy_of(setting.access.org).infer_emotion:
         hearing.marker = marker_of(said)
     if has_content(said) or has_content(reply):
-        episode = hearing.episode = draft_episode(setting, where, hearing.marker, local)
-        episode.speaker = stretch.name
-        if not hearing.is_theirs:
-            episode.content = as_episode(said, reply, speaker=stretch.name)
+        sources = sources_of(setting.space, said, reply, shown, setting.access.org.language)
+        episode = whole = _draft(hearing, where, reply)
+        if sources != []:
+            episode = _draft(hearing, where, "")
+            episode.importance, episode.significance = whole.importance, whole.significance
+        hearing.episode = episode
         writing.add([episode], Origin.PERSON)
+        if sources:
+            keep_answer(writing, episode, whole, sources)
     results = [
         _evidence(setting, where, turn, local) for turn in stretch.turns if turn.role == "tool"
     ]
     writing.add(results, Origin.PERSON)
+
+
+def _draft(hearing: _Hearing, where: Circumstances, reply: str) -> Memory:
+    setting, name = hearing.setting._replace(reply=reply), hearing.stretch.name
+    episode = draft_episode(setting, where, hearing.marker, hearing.local)
+    episode.speaker = name
+    if not hearing.is_theirs:
+        episode.content = as_episode(setting.said, reply, speaker=name)
+    return episode
 
 
 def _within_limit(side: str) -> str:

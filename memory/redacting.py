@@ -65,6 +65,8 @@ class Cut:
 
         Nobody can cut a sentence out of a paraphrase, so in doubt it does.
         """
+        if derived.memory.exchange_id == self.memory.id:  # Its answer, which is cut alike.
+            return self.touches(derived.content)
         quoted = derived.memory.metadata.get(QUOTATION)
         if isinstance(quoted, str) and _plain(quoted) in _plain(self.memory.content):
             return _plain(quoted) not in _plain(self.content)

@@ -191,10 +191,21 @@ class MemoryOut(Output):
     arousal: float | None
     sources: list[UUID] = Field(description="The memories that it was drawn from.")
     source: Citation | None = Field(description="For a passage of a document.")
+    answer_id: UUID | None = Field(
+        None, description="For an exchange whose reply is shown, and hangs from `sources`."
+    )
 
     @classmethod
     def of_memory(cls, memory: Memory, **extra: object) -> Self:
         person = memory.space.owner or memory.subject
+        extra["answer_id"] = None
+        if answer := memory.answer:
+            extra |= {
+                "answer_id": answer["public_id"],
+                "content": answer["content"],
+                "metadata": answer["metadata"],
+                "sources": [i for i in answer["sources"] if str(i) != str(memory.public_id)],
+            }
         return cls.of(
             memory,
             id=memory.public_id,

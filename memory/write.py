@@ -12,6 +12,7 @@ from uuid import UUID
 
 from django.db.models import Q
 
+from memory.answers.needs import needs_of
 from memory.fingerprints import fingerprint_of
 from memory.lifecycle import Changing
 from memory.models import Memory, Review, Space
@@ -44,6 +45,7 @@ _LINKS = {
     "origin_id",
     "replaces_id",
     "overtaken_by_id",
+    "exchange_id",
     "document_id",
     "line",
     "ended_at",
@@ -120,6 +122,7 @@ class Writing:
     ) -> Memory:
         """Add one that hangs from its sources, so that whatever befalls them reaches it."""
         links = cite(memory, needed=needed, supporting=supporting)
+        memory.needs = needs_of(memory, needed)
         self.add([memory], Origin.DERIVATION, kind=kind, reason=reason)
         store_links(links)
         return memory

@@ -24,7 +24,7 @@ from soulkeep.gateway.answers import Answer
 from soulkeep.gateway.calls import conclude, prepare
 from soulkeep.jobs import JOBS
 from souls.briefs import Brief
-from tests.cast import Caller, all_rows, judged
+from tests.cast import Caller, all_rows, judged, run_due_jobs
 from tests.portability.files import bring, soul_file, unzipped
 from workers import runner
 
@@ -34,6 +34,9 @@ SHARED = "wombat"
 OFFERED = "numbat"
 # A company that Ana alone is granted, and the mark in its own memory.
 COMPANY, COMPANYS = "kowari-co", "bilby"
+
+# In what a member was told under a grant that they then lose, and in what they had asked.
+REVOKED, ASKED = "dunnart", "potoroo"
 
 
 class Planted(NamedTuple):
@@ -214,6 +217,31 @@ def _bring(acme, ana, hr_soul):
         "archive_id": ana.get("archives")["results"][0],
         "job_id": {"id": started["job_id"]},
     }
+
+
+def told_a_secret(acme, soul, planted):
+    """A member of HR, with answers from its memory and all that is made of them, for the walks."""
+    # Its jobs are run, and none of them may call out.
+    acme.owner.delete("engine")
+    acme.owner.delete(f"webhooks/{planted.targets['webhook_id'][0]}")
+    bo, pay = acme.member("bo", "org:sales:*", "org:hr:*"), "org:hr:pay"
+    acme.owner.remember(soul, f"Tea or coffee is served by {REVOKED.title()}.", scope=pay)
+    said = f"I work at {ASKED.title()}. Who serves tea or coffee?"
+    reply = f"It is {REVOKED.title()}, or {REVOKED}. I will email {REVOKED.title()} tomorrow."
+    for _ in range(3):
+        context = bo.post(f"{soul}/context", 200, messages=[{"role": "user", "content": said}])
+        receipt = context["receipt"]["id"]
+        episode = bo.observe(soul, said, reply, receipt=receipt)["memory_ids"][0]
+    bo.post(
+        f"{soul}/conversations/ingest", role="assistant", content=f"Tea: {reply}", receipt=receipt
+    )
+    bo.patch(f"{soul}/memories/{episode}", pinned=True)
+    reports = [bo.post(f"{soul}/{route}", 202)["report_id"] for route in ("reflect", "dream")]
+    run_due_jobs()
+    own = {"memory_id": [episode], "report_id": reports, "call_id": [receipt]}
+    for name, ids in (own | {"user_id": [bo.user_id]}).items():
+        planted.targets[name] = ids
+    return bo
 
 
 def readable(content):

@@ -35,7 +35,12 @@ class Conversation:
         self.history = [*asked, {"role": "assistant", "content": reply}]
         try:
             self.soul.observe(
-                question, reply, user_id=self.customer, channel="support", conversation=self.id
+                question,
+                reply,
+                user_id=self.customer,
+                channel="support",
+                conversation=self.id,
+                receipt=context.receipt["id"],
             )
         except SoulkeepError as error:  # The customer should get their reply all the same.
             logger.warning("An exchange may not have been remembered: %s", error)

@@ -131,6 +131,7 @@ def observe(
     channel: str | None = None,
     conversation: str | None = None,
     occurred_at: datetime | None = None,
+    receipt: str | None = None,
     idempotency_key: str | None = None,
     **fields: Any,
 ) -> Call[Observed]:
@@ -140,6 +141,7 @@ def observe(
         Observed.model_validate_json,
         user_input=user_input,
         agent_output=agent_output,
+        receipt=receipt,
         messages=messages,
         metadata=metadata,
         user_id=user_id,

@@ -86,7 +86,14 @@ class Erasure:
 
     @property
     def layers(self) -> Counter[str]:
-        return Counter(memory.layer for memory in self._deletion.memories)
+        """An answer counts only if it alone was asked for: the rest would count others' chats."""
+        going = self._deletion.memories
+        ids, chosen = {memory.id for memory in going}, self._deletion.chosen
+        return Counter(
+            m.layer
+            for m in going
+            if not m.exchange_id or (m.id in chosen and m.exchange_id not in ids)
+        )
 
     @property
     def also(self) -> dict[str, int]:

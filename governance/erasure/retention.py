@@ -9,7 +9,7 @@ from django.utils import timezone
 from governance.erasure.erasure import Erasure
 from memory.lifecycle import Changing
 from memory.models import Memory, Source, Space, Trace
-from memory.selectors.derivations import spaces_of_copies, under_pins
+from memory.selectors.derivations import resting_under, spaces_of_copies, under_pins
 from memory.selectors.oversight import on_hold
 from memory.services.spaces import lock_spaces
 from orgs.access import Access, in_org
@@ -51,6 +51,7 @@ def _due(rule: Retention) -> QuerySet[Memory]:
         occurred_at__lt=timezone.now() - timedelta(rule.days),
         is_pinned=False,
         document=None,
+        exchange=None,  # An answer goes with its episode.
     )
     if rule.kind == "conversations":
         due = due.exclude(conversation="")
@@ -66,6 +67,7 @@ def _due(rule: Retention) -> QuerySet[Memory]:
     cited = held_traces.values_list("context", flat=True)
     return (
         due.exclude(id__in=held.values("id"))
+        .exclude(id__in=resting_under(held))
         .exclude(id__in=held.filter(origin__isnull=False).values("origin"))
         .exclude(public_id__in={memory_id for context in cited for memory_id in context})
     )

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from governance.erasure.erasure import Erasure
+from memory.answers.moving import carrying_answers
 from memory.documents import contents_of
 from memory.models import SEMANTIC, Document, Memory
 from memory.models.memories import NEVER_SERVED
@@ -97,20 +98,23 @@ def _replace(
     stays = is_waiting and earlier.filter(state=Memory.State.ACTIVE).exists()
     if stays:  # Only an edition that was never approved makes way now.
         earlier = earlier.filter(NEVER_SERVED)
-    erasure = Erasure(access, memories=earlier.values_list("id", flat=True))
-    document.space = shared_space(access, soul, scope)
-    edition = edition | {"version": document.version + 1}
-    described = edition | {"passage_count": len(passages), "updated_at": timezone.now()}
-    for field, value in (described | {"next_edition": None}).items():
-        setattr(document, field, value)
-    with erasure.carried_out():
-        if stays:
-            same.update(next_edition=edition)
-        else:
-            document.save()
-        check_quota(access, "memories", len(passages), count_stored)  # Before an erasure is listed.
-        with Writing(access, soul, document=str(document.id)) as writing:
-            writing.add([_memory(document, passage) for passage in passages], Origin.PERSON)
+    with carrying_answers(access, soul, earlier, {p.text for p in passages}) as successors:
+        erasure = Erasure(access, memories=earlier.values_list("id", flat=True))
+        document.space = shared_space(access, soul, scope)
+        edition = edition | {"version": document.version + 1}
+        described = edition | {"passage_count": len(passages), "updated_at": timezone.now()}
+        for field, value in (described | {"next_edition": None}).items():
+            setattr(document, field, value)
+        with erasure.carried_out():
+            if stays:
+                same.update(next_edition=edition)
+            else:
+                document.save()
+            # Before an erasure is listed.
+            check_quota(access, "memories", len(passages), count_stored)
+            with Writing(access, soul, document=str(document.id)) as writing:
+                successors += [_memory(document, passage) for passage in passages]
+                writing.add(successors, Origin.PERSON)
     return document, is_waiting
 
 

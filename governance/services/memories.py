@@ -74,6 +74,8 @@ def share(access: Access, reference: str, memory_id: UUID, sharing: Sharing) -> 
         raise Forbidden("Only a personal memory can be shared, and only by its owner.")
     if source.sensitivity != Memory.Sensitivity.NORMAL:
         raise Forbidden(f"A {source.sensitivity} memory cannot be shared.")
+    if source.needs:
+        raise Forbidden("It draws on memory that not everyone may read, so it cannot be shared.")
     node = node_of(sharing.scope)
     if not (
         access.shared.reads(sharing.scope) and visible_scopes(access).filter(name=node).exists()

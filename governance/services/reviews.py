@@ -5,12 +5,14 @@ from uuid import UUID
 from governance.approvers import require_decidable, require_separate_approver
 from governance.erasure.erasure import Erasure
 from governance.services.documents import adopt_edition
+from memory.answers.moving import carrying_answers
 from memory.lifecycle import Changing
 from memory.models import Memory, Review, Trace
 from memory.selectors.oversight import access_review, passages_under
 from memory.services.spaces import lock_spaces
 from orgs.access import Access, in_org
 from orgs.locks import lock_against_erasure
+from orgs.services.orgs import lock_org
 from orgs.services.records import journal
 from orgs.services.reviews import Status, settle
 from soulkeep.lib.errors import Conflict
@@ -27,15 +29,20 @@ def decide_review(access: Access, review_id: UUID, verdict: State, reason: str) 
         earlier = Memory.objects.filter(
             document=memory.document_id, occurred_at__lt=memory.occurred_at
         )
-        erasure = Erasure(
-            access, memories=earlier.values_list("id", flat=True), spaces=[memory.space]
-        )
-        # Under the lock, and before any erasing: a rival may just have approved this edition.
-        may_decide = access.may_review(memory.space.scopes)
-        require_decidable(access, access_review(access, review_id), may_decide=may_decide)
-        with erasure.carried_out():
-            review = _decide(access, review_id, verdict, reason)
-            adopt_edition(memory)
+        lock_org(access)
+        edition = Memory.objects.filter(document=memory.document_id, occurred_at=memory.occurred_at)
+        texts = {passage.content for passage in edition}
+        with carrying_answers(access, memory.space.soul, earlier, texts) as successors:
+            successors += edition
+            erasure = Erasure(
+                access, memories=earlier.values_list("id", flat=True), spaces=[memory.space]
+            )
+            # Under the lock, and before any erasing: a rival may just have approved this edition.
+            may_decide = access.may_review(memory.space.scopes)
+            require_decidable(access, access_review(access, review_id), may_decide=may_decide)
+            with erasure.carried_out():
+                review = _decide(access, review_id, verdict, reason)
+                adopt_edition(memory)
         return review
     lock_against_erasure(access, memory.space.soul_id, memory.subject)
     lock_spaces([memory.space])

@@ -37,12 +37,17 @@ class Note(NamedTuple):
     message: int | None = None
     # Notes are chosen in the order given, and then shown in this one.
     order: float = 0
+    answer_id: UUID | None = None
 
     @property
     def part(self) -> ContextItem:
         tokens = tokens_in(self.line + "\n")
         return ContextItem(
-            kind=self.bucket, memory_id=self.memory_id, message=self.message, tokens=tokens
+            kind=self.bucket,
+            memory_id=self.memory_id,
+            answer_id=self.answer_id,
+            message=self.message,
+            tokens=tokens,
         )
 
 

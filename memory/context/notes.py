@@ -3,15 +3,15 @@
 from collections.abc import Collection, Sequence
 from uuid import UUID
 
+from memory.answers.voices import ONCE_SAID, has_agents_words
 from memory.context import blocks, profiles
 from memory.context.assembly import Note
 from memory.context.budget import PINNED
 from memory.context.profiles import Entry
 from memory.context.schemas.profile import USUAL_TOKENS, ProfileKind
-from memory.context.selectors.conversations import TRANSCRIPT
 from memory.facts.statements import Details
 from memory.learning.language.words import as_episode, sides_of, without_pleasantries
-from memory.models import EPISODIC, PROCEDURAL
+from memory.models import EPISODIC, PROCEDURAL, TRANSCRIPT
 from memory.schemas import MemoryOut
 from memory.selectors.spaces import View
 
@@ -43,10 +43,10 @@ def note_of(view: View, memory: MemoryOut) -> Note:
     labels += [f"said by {memory.speaker}"] * bool(memory.speaker)
     if (details := Details.of(memory.metadata)).is_item:
         labels.append(str(details.status))
+    labels += [ONCE_SAID] * has_agents_words(memory)
     line = blocks.note(_to_the_point(memory), f"({', '.join(labels)})")
-    return Note(
-        bucket, line, memory.id, order=memory.occurred_at.timestamp() * (bucket == "episodic")
-    )
+    order = memory.occurred_at.timestamp() * (bucket == "episodic")
+    return Note(bucket, line, memory.id, order=order, answer_id=memory.answer_id)
 
 
 def _to_the_point(memory: MemoryOut) -> str:

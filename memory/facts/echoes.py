@@ -5,10 +5,9 @@ from functools import cached_property
 
 from django.db.models import Q
 
-from memory.context.selectors.conversations import TRANSCRIPT
 from memory.facts.statements import AGENT_PROMISED, Kind, Owner, Reader, Statement
 from memory.learning.language.words import sides_of
-from memory.models import Memory, Space
+from memory.models import TRANSCRIPT, Memory, Space
 from memory.selectors.forgetting import holding
 from memory.selectors.spaces import View, open_view
 from memory.wording import Phrase
@@ -38,7 +37,9 @@ class Echoes:
         in_own_words = Q(metadata__contains={"read_by": Reader.CLASSIFIER}) & ~Q(
             content__startswith=AGENT_PROMISED
         )
-        recallable = Memory.objects.filter(self._view.servable, recorded_at__lt=episode.recorded_at)
+        recallable = Memory.objects.filter(
+            self._view.searchable, recorded_at__lt=episode.recorded_at
+        )
         recallable = recallable.exclude(Q(layer=TRANSCRIPT, speaker="user") | in_own_words)
         spaces = [space.id for space in self._view.spaces]
         ids = list(holding(phrase, spaces, recallable, most=MEMORIES_COMPARED))

@@ -10,6 +10,7 @@ from datetime import timedelta
 from functools import partial
 from uuid import UUID
 
+from memory.answers.learning import are_current
 from memory.dreaming.selectors.material import PLAIN
 from memory.facts.asking import ANSWER_TOKENS, Answer, prompt_for
 from memory.facts.believing import Transcript, Verdict
@@ -112,7 +113,9 @@ class _Call:
                 quoted, line = Phrase(quoting.quote, "english"), self._stretch.lines[place]
                 for sentence in filter(has_content, sentences_of(line.text)):
                     if quoted(sentence) or Phrase(sentence, "english")(quoting.quote):
-                        sentences[self._stretch.holders[place].id].add(sentence)
+                        holder = self._stretch.holders[place]
+                        for each in (holder, self._stretch.answers.whole(holder)):
+                            sentences[each.id].add(sentence)
         if not sentences:
             return False
         with suppress(Conflict), org_transaction(self._access.org.id):  # A legal hold comes first.
@@ -145,7 +148,9 @@ class _Call:
         for filled in answer.fields if self._brief.fields else ():
             verdict = self._transcript.judge_value(filled) if filled else Verdict.MALFORMED
             verdicts[verdict] += 1
-            if filled and verdict == Verdict.BELIEVED:
+            # A value is the person's for good, so it may take nothing from an answer's sources.
+            behind = filled and self._stretch.answers.behind(filled.value, is_the_agents=False)
+            if filled and verdict == Verdict.BELIEVED and not behind:
                 holder = self._stretch.holders[filled.line - 1]
                 readings.append(fields.Reading(filled.name, filled.value, holder))
         with org_transaction(self._access.org.id):
@@ -160,7 +165,8 @@ class _Call:
         there = Memory.objects.filter(id__in=[fact.id for fact in facts])
         texts = _plain_texts(holders) | dict(there.values_list("id", "content"))
         is_paused = Memory.objects.filter(id__in=texts, subject__is_paused=True).exists()
-        return all(texts.get(m.id) == m.content for m in [*holders, *facts]) and not is_paused
+        is_same = all(texts.get(m.id) == m.content for m in [*holders, *facts])
+        return is_same and not is_paused and are_current(self._stretch.answers.all)
 
 
 def _plain_texts(memories: Sequence[Memory]) -> dict[int, str]:

@@ -8,6 +8,8 @@ from datetime import date
 from itertools import accumulate
 from uuid import UUID
 
+from memory.answers.learning import Answers, are_current
+from memory.answers.voices import is_agents_promise
 from memory.facts import mending
 from memory.facts.comparing import Comparer
 from memory.facts.echoes import Echoes
@@ -48,9 +50,11 @@ def read_episodes(access: Access, space_id: UUID) -> bool:
         if not (space and episodes):
             return False
         known = known_of(space, episodes[0].subject_id)
-        comparer = Comparer()
+        comparer, answers = Comparer(), Answers(episodes, access.org.language)
         stored = load_meanings(comparer, known)
-    sifted = {e: sift(comparer, *sides_of(e.content), day_of(access, e)) for e in episodes}
+    sifted = {
+        e: sift(comparer, *sides_of(answers.whole(e).content), day_of(access, e)) for e in episodes
+    }
     texts = [each.memory.content for each in known if each.is_active]
     for statement in (s for found in sifted.values() for s in found.statements):
         comparer.sentences(comparer.nearest(statement.text, texts))  # Before the lock is taken.
@@ -61,7 +65,7 @@ def read_episodes(access: Access, space_id: UUID) -> bool:
             return False
         with Writing(access, space.soul) as writing:
             facts = Facts(writing, space, episodes[0].subject_id, comparer)
-            _keep(writing, facts, sifted)
+            _keep(writing, facts, sifted, answers)
             store_meanings(comparer, facts.known, stored)
         return episodes_at(space, Stage.NEW, Stage.OLD).exists()
 
@@ -74,7 +78,7 @@ def _next_slice(space: Space) -> list[Memory]:
     return [e for e, start in zip(theirs, starts, strict=False) if start < SLICE_CHARACTERS]
 
 
-def _keep(writing: Writing, facts: Facts, sifted: dict[Memory, Sifted]) -> None:
+def _keep(writing: Writing, facts: Facts, sifted: dict[Memory, Sifted], answers: Answers) -> None:
     access, space, contents = writing.access, facts.space, {e.id: e.content for e in sifted}
     rows = Reading.objects.filter(memory__in=contents)
     old = set(rows.filter(stage=Stage.OLD).values_list("memory", flat=True))
@@ -91,7 +95,10 @@ def _keep(writing: Writing, facts: Facts, sifted: dict[Memory, Sifted]) -> None:
         if episode.id in old:
             statements = mending.mend(writing, facts, episode, statements)
         for statement in statements:
-            facts.learn(statement, episode)
+            is_promise = is_agents_promise(statement.details.metadata)
+            behind = answers.behind(statement.quotation, is_the_agents=True) if is_promise else []
+            if are_current(behind):
+                facts.learn(statement, episode, also_from=behind)
         _close_items(writing, facts, episode, found.resolutions, day_of(access, episode))
         if statements:
             promote(access, episode)

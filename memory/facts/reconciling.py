@@ -160,7 +160,7 @@ class Facts:
         if successor:  # It is history already.
             fact.state, fact.ended_at = State.SUPERSEDED, timezone.now()
             fact.line = _line_of(successor)
-        if statement.details.quotation:  # No other source has these words.
+        if statement.details.quotation or also_from:  # No other source has these words.
             self._writing.derive(fact, needed=[episode, *also_from])
         else:
             self._writing.derive(fact, supporting=[episode])

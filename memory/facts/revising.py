@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from memory.answers.learning import are_current
+from memory.answers.moving import move_answers
 from memory.facts.asking import Answer, Citing, Proposed, Speaker
 from memory.facts.believing import REASONS, Transcript, Verdict, covers
 from memory.facts.comparing import Effect
@@ -92,7 +94,15 @@ class Revision:
         ]:
             advice |= {self._shown[n].memory.id: effect for n in numbers or () if n in self._shown}
         statement = self._transcript.statement(proposed, places[0])
-        fact = self._facts.learn(statement, episode, also_from=others, advice=advice).memory
+        behind = self._stretch.answers.behind(
+            f"{proposed.text}\n{proposed.quote}",
+            is_the_agents=self._stretch.lines[places[0]].speaker == Speaker.AGENT,
+        )
+        if not are_current(behind):
+            return
+        fact = self._facts.learn(
+            statement, episode, also_from=others + behind, advice=advice
+        ).memory
         self._judged[fact.id] = Effect.NONE
         promote(self._writing.access, episode)
         for draft in drafts:
@@ -121,6 +131,7 @@ class Revision:
                     fact, {k: closing.get(k) for k in ("status", "closed_on")}
                 )
         if covers([text for fact, when in heirs for text in (fact.content, when)], draft.words):
+            move_answers(old, facts)
             self._facts.replace(old, facts[0])
         else:
             self._facts.overtake(old, facts[0])
@@ -137,4 +148,4 @@ class Revision:
             confidence=0,
             metadata={"turned_down": REASONS[verdict], "quotation": proposed.quote},
         )
-        self._writing.derive(refused, needed=holders)
+        self._writing.derive(refused, needed=[*holders, *self._stretch.answers.all])

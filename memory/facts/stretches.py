@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
+from memory.answers.learning import Answers
 from memory.dreaming.selectors.material import PLAIN
 from memory.facts.asking import Line, Noted, Speaker
 from memory.facts.comparing import Comparer
@@ -30,6 +31,7 @@ class Stretch(NamedTuple):
     lines: list[Line]
     # The episode, or the tool's result, that each line is in.
     holders: list[Memory]
+    answers: Answers
 
 
 def waiting_in(space: Space, most: int) -> list[Memory]:
@@ -57,18 +59,18 @@ def time_until_ripe(space: Space, episodes: Sequence[Memory]) -> timedelta:
 
 
 def stretch_of(access: Access, space: Space, episodes: Sequence[Memory]) -> Stretch:
-    """Only what every reader of the space is served may go to the model."""
+    """Only what every reader of the space is served may go to the model, with its answers."""
     theirs = Memory.objects.filter(PLAIN, space=space, subject=episodes[0].subject_id)
     plain = set(theirs.filter(id__in=[e.id for e in episodes]).values_list("id", flat=True))
     times = [episode.occurred_at for episode in episodes if episode.id in plain]
     results = list(
         theirs.filter(layer=EVIDENCE, occurred_at__in=times).order_by("id")[:MOST_RESULTS]
     )
-    stretch = Stretch(list(episodes), [], [])
+    stretch = Stretch(list(episodes), [], [], Answers(episodes, access.org.language))
     for episode in sorted(episodes, key=lambda each: (each.occurred_at, each.id)):
         if episode.id not in plain or (episode.subject and episode.subject.is_paused):
             continue
-        said, reply = sides_of(episode.content)
+        said, reply = sides_of(stretch.answers.whole(episode).content)
         tools = [
             (Speaker.TOOL, r.content, r) for r in results if r.occurred_at == episode.occurred_at
         ]
@@ -88,7 +90,7 @@ def stretch_of(access: Access, space: Space, episodes: Sequence[Memory]) -> Stre
 
 def is_draft(known: Known, stretch: Stretch) -> bool:
     """A sentence that the classifier took from this stretch, and from no other."""
-    ids = {episode.public_id for episode in stretch.episodes}
+    ids = {memory.public_id for memory in [*stretch.episodes, *stretch.answers.all]}
     is_whole = known.claim and known.details.read_by == Reader.CLASSIFIER
     return bool(is_whole) and not known.memory.is_pinned and ids >= set(known.memory.sources)
 

@@ -45,8 +45,6 @@ class Claim(NamedTuple):
     text: str
     kind: Literal["recall", "date", "number"]
     gist: str
-    # If not, only the person's side of an exchange is evidence: an agent cannot vouch for itself.
-    is_of_own_words: bool
 
 
 class Evidence(NamedTuple):
@@ -61,13 +59,13 @@ def claims_in(reply: str, language: str) -> list[Claim]:
     claims, is_looking_back = [], False
     for sentence in statements:
         gist, cues = _PAST.subn(" ", sentence)
-        stance, is_own = Stance.of(gist, language), bool(_OWN_WORDS.search(sentence))
+        stance = Stance.of(gist, language)
         is_dated = any(unit in {"weekday", "clock"} for unit, _ in stance.quantities)
         has_figure = stance.quantities or stance.numbers
         if stance.terms and cues:
-            claims.append(Claim(sentence, "recall", gist, is_own))
+            claims.append(Claim(sentence, "recall", gist))
         elif stance.terms and is_looking_back and has_figure and _STATING.search(sentence):
-            claims.append(Claim(sentence, "date" if is_dated else "number", gist, is_own))
+            claims.append(Claim(sentence, "date" if is_dated else "number", gist))
         is_looking_back = is_looking_back or bool(cues)
     return claims
 
@@ -78,7 +76,7 @@ def judged(claim: Claim, memories: Sequence[Evidence], language: str) -> tuple[V
     names = set(terms_of(" ".join(_NAME.findall(claim.gist)), language)) & stance.terms
     rulings: list[tuple[float, datetime, Verdict, UUID]] = []
     for memory in memories:
-        text = memory.content if claim.is_of_own_words else sides_of(memory.content)[0]
+        text = sides_of(memory.content)[0]  # An agent cannot vouch for itself.
         when = f"{memory.occurred_at:%A %B %Y} {memory.occurred_at.day}"
         dates = {*terms_of(when, language), *tokens_of(when)}
         wanted, clauses = stance.terms - dates or stance.terms, stances_in(text, language)

@@ -5,20 +5,29 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('memory', '0007_companies'),
+        ("memory", "0007_companies"),
     ]
 
     operations = [
         migrations.AlterField(
-            model_name='indexstate',
-            name='index',
-            field=models.TextField(choices=[('words', 'Words'), ('vectors', 'Vectors'), ('facts', 'Facts')]),
+            model_name="indexstate",
+            name="index",
+            field=models.TextField(
+                choices=[("words", "Words"), ("vectors", "Vectors"), ("facts", "Facts")]
+            ),
         ),
         migrations.AlterField(
-            model_name='memory',
-            name='overtaken_by',
-            field=models.ForeignKey(db_constraint=False, db_index=False, help_text='A later fact on the same matter as this, or as one that it stated.', null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='memory.memory'),
+            model_name="memory",
+            name="overtaken_by",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                help_text="A later fact on the same matter as this, or as one that it stated.",
+                null=True,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="memory.memory",
+            ),
         ),
     ]

@@ -1,13 +1,18 @@
 from memory.models.attachments import Attachment, Item
 from memory.models.indexes import Embedding, IndexState, Posting, Unembedded, Usage
 from memory.models.memories import (
+    ADMINS,
+    BONDED_PEOPLE,
     BUILT_IN_LAYERS,
     DEFAULT_DOMAIN,
     EPISODIC,
     EVIDENCE,
     NEVER_SERVED,
+    NOBODY,
     PROCEDURAL,
     SEMANTIC,
+    TRANSCRIPT,
+    UNANSWERED,
     UNUSUAL,
     Document,
     Memory,
@@ -17,13 +22,18 @@ from memory.models.memories import (
 from memory.models.oversight import Read, Review, Trace
 
 __all__ = [
+    "ADMINS",
+    "BONDED_PEOPLE",
     "BUILT_IN_LAYERS",
     "DEFAULT_DOMAIN",
     "EPISODIC",
     "EVIDENCE",
     "NEVER_SERVED",
+    "NOBODY",
     "PROCEDURAL",
     "SEMANTIC",
+    "TRANSCRIPT",
+    "UNANSWERED",
     "UNUSUAL",
     "Attachment",
     "Document",

@@ -1,6 +1,7 @@
 import json
 from datetime import UTC
 from decimal import Decimal
+from typing import Any
 from uuid import uuid4
 
 from django.contrib.postgres.fields import ArrayField
@@ -15,10 +16,19 @@ EPISODIC, SEMANTIC, PROCEDURAL = "episodic", "semantic", "procedural"
 BUILT_IN_LAYERS = (EPISODIC, SEMANTIC, PROCEDURAL, "social")
 # What tools returned in a conversation.
 EVIDENCE = "evidence"
+# An observed exchange can carry a conversation's name too; the layer tells them apart.
+TRANSCRIPT = "transcript"
 DEFAULT_DOMAIN = "default"
+# How an episode ends if it has no reply, or its reply is kept apart.
+UNANSWERED = "\nAgent: "
+# What `Memory.needs` may hold, beside the ids of spaces and people.
+ADMINS, BONDED_PEOPLE, NOBODY = "admins", "bonded", "nobody"
 # Memories that may be withheld from someone who can see their space.
 UNUSUAL = (
-    ~models.Q(state="active") | ~models.Q(visibility="public") | ~models.Q(sensitivity="normal")
+    ~models.Q(state="active")
+    | ~models.Q(visibility="public")
+    | ~models.Q(sensitivity="normal")
+    | ~models.Q(needs=[])
 )
 
 
@@ -106,6 +116,10 @@ class Memory(TenantModel, Gated):
         {"confidence", "importance", "sources", "line", "overtaken_by", "correction_reason"}
     )
 
+    # Of its answer, if `memory.answers.showing` found one that the reader may have.
+    ANSWER_FIELDS = ("public_id", "content", "sources", "metadata")
+    answer: dict[str, Any] | None = None
+
     # Compact for the indexes, and never shown: it counts every org's writes.
     id = models.BigAutoField(primary_key=True)
     public_id = models.UUIDField(default=uuid4, editable=False)
@@ -131,6 +145,19 @@ class Memory(TenantModel, Gated):
         related_name="+",
         db_index=False,
         help_text="A later fact on the same matter as this, or as one that it stated.",
+    )
+    exchange = OrgForeignKey(
+        "self",
+        null=True,
+        related_name="+",
+        db_index=False,
+        help_text="For an answer that drew on sources: the episode with the person's words alone.",
+    )
+    needs = ArrayField(
+        models.TextField(),
+        default=list,
+        db_default=[],
+        help_text="What a reader must hold, as it has words from memories that not all may read.",
     )
     sources = ArrayField(
         models.UUIDField(), default=list, help_text="Its `Source` rows' public ids, for showing."
@@ -202,7 +229,13 @@ class Memory(TenantModel, Gated):
                     "replaces",
                     "line",
                     "overtaken_by",
+                    "exchange",
                 )
+            ),
+            models.Index(
+                fields=["org", "space", "id"],
+                condition=models.Q(exchange__isnull=False),
+                name="memory_answers",
             ),
             models.Index(
                 fields=["org", "space", "occurred_at"],
@@ -242,7 +275,10 @@ def _number(text: str) -> dict[str, str]:
 
 
 class Source(TenantModel):
-    """Says that one memory was drawn from another in its space, and so goes when that one does."""
+    """Says that one memory was drawn from another, and so goes when that one does.
+
+    Only an agent's words have sources outside their own space.
+    """
 
     pk = models.CompositePrimaryKey("org", "memory", "source")
     memory = OrgForeignKey(Memory, related_name="+", db_index=False)

@@ -107,7 +107,14 @@ SELECT m.id, (
     speaker, nullif(entities, ARRAY[]::text[]), date_part('epoch', occurred_at),
     importance, confidence, emotion, uses, date_part('epoch', last_used_at),
     is_archived, m.overtaken_by_id,
-    (SELECT value FROM integrations_merit merit WHERE merit.memory_id = m.id)
+    (SELECT value FROM integrations_merit merit WHERE merit.memory_id = m.id), exchange_id,
+    CASE WHEN layer = 'episodic' AND right(content, 8) = E'\\nAgent: '
+        THEN (SELECT id FROM memory_memory a WHERE a.exchange_id = m.id LIMIT 1) END,
+    CASE layer
+        WHEN 'episodic' THEN CASE WHEN strpos(content, E'\\nAgent: ') > 0 THEN 'agent' END
+        WHEN 'transcript' THEN CASE speaker WHEN 'assistant' THEN 'agent' END
+        WHEN 'semantic' THEN CASE metadata->>'kind' WHEN 'promise' THEN 'agent' ELSE 'fact' END
+    END
 FROM (SELECT * FROM pool FULL JOIN around ON id = memory_id OFFSET 0) AS found
 CROSS JOIN LATERAL (SELECT * FROM memory_memory WHERE id = found.memory_id OFFSET 0) AS m
 LEFT JOIN LATERAL (
@@ -204,13 +211,13 @@ class Index:
         self._spaces = [space.id for space in view.spaces]
         self.size = sum(space.memory_count for space in view.spaces)
         # Nearly all may be served, so it is quicker to list those that may not.
-        self._withheld = self._listed(_UNUSUAL, ~view.servable)
+        self._withheld = self._listed(_UNUSUAL, ~view.searchable)
         self.servable_size = self.size - len(self._withheld)
 
     def sieve(self, filters: Q) -> Sieve:
         """What may be served and passes `filters`, latest first. Searches sift before they cut."""
         if filters:
-            return Sieve(self._listed(_ALL, self._view.servable & filters), keeps_listed=True)
+            return Sieve(self._listed(_ALL, self._view.searchable & filters), keeps_listed=True)
         return Sieve(self._withheld, keeps_listed=False)
 
     def holders(self, terms: Collection[str], flags: Collection[str]) -> dict[str, int]:

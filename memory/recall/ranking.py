@@ -37,6 +37,12 @@ DAYS_AFTER, DAYS_BEFORE, NEAR_MISS = 14, 5, 0.7
 # A fact that scores less than its predecessor by more than this factor is not what was asked for.
 MOST_RAISED = 2.5
 
+# An agent's words repeat the very question, so a fact that answers it may score far below them.
+MOST_RAISED_OVER_AGENT = 4
+# With none of the query's words in common, a fact is on the matter of an agent's words if it has
+# this share of their similarity to the query.
+SAME_MATTER = 0.75
+
 # The similarity assumed for a perfect match of words that has no vector.
 ASSUMED_SIMILARITY = 0.6
 # A query has answers only if some memory's similarity, plus this share of the part of the query's
@@ -85,6 +91,11 @@ class Candidate(NamedTuple):
     overtaken_by: int | None = None
     # What feedback makes of it, from -1 to 1.
     merit: float | None = None
+    # An answer's episode, and an episode's answer.
+    exchange: int | None = None
+    answer: int | None = None
+    # `agent` for an exchange or the agent's own words; `fact` for other facts and for documents.
+    voice: str | None = None
 
     @property
     def neighbours(self) -> list[int]:
@@ -119,6 +130,7 @@ class Ranked(NamedTuple):
     signals: Signals
     multipliers: Multipliers
     stands_alone: bool
+    answer: int | None = None
 
     def shares(self) -> dict[str, float]:
         parts = dict(zip(Signals._fields, map(mul, self.signals, WEIGHTS), strict=True))
@@ -140,7 +152,43 @@ def rank(evidence: Evidence, weights: Signals = WEIGHTS) -> list[Ranked]:
         score = sum(map(mul, own, weights)) * math.prod(multipliers)
         ranked.append(Ranked(candidate.id, score, own, multipliers, not candidate.thread))
     ranked = _current_first(ranked, evidence.candidates)
+    ranked = _as_exchanges(_facts_first(ranked, evidence), evidence.candidates)
     return sorted(ranked, key=lambda item: (-item.score, -item.id))
+
+
+def _facts_first(ranked: list[Ranked], evidence: Evidence) -> list[Ranked]:
+    """What an agent said is no evidence, so the best fact on the same matter comes before it."""
+    known = {candidate.id: candidate for candidate in evidence.candidates}
+    facts = sorted((i for i in ranked if known[i.id].voice == "fact"), key=lambda i: -i.score)
+    raised = {item.id: item for item in ranked}
+
+    def is_on_its_matter(fact: int, said: int) -> bool:
+        terms = [evidence.words.get(each, NO_WORDS).terms for each in (fact, said)]
+        own, theirs = known[fact].similarity, known[said].similarity
+        return bool(terms[0] & terms[1] or (own and theirs and own >= SAME_MATTER * theirs))
+
+    for said in (item for item in ranked if known[item.id].voice == "agent"):
+        near = (fact for fact in facts if said.score <= fact.score * MOST_RAISED_OVER_AGENT)
+        fact = next((fact for fact in near if is_on_its_matter(fact.id, said.id)), None)
+        if fact and raised[fact.id].score <= said.score:
+            factor = 1.001 * said.score / (fact.score or 1)
+            multipliers = fact.multipliers._replace(current=fact.multipliers.current * factor)
+            raised[fact.id] = fact._replace(score=fact.score * factor, multipliers=multipliers)
+    return list(raised.values())
+
+
+def _as_exchanges(ranked: list[Ranked], candidates: Sequence[Candidate]) -> list[Ranked]:
+    """An episode and its answer are one result, with the better of their scores."""
+    episode_of = {c.id: c.exchange for c in candidates if c.exchange}
+    answer_of = {c.id: c.answer for c in candidates if c.answer}
+    if not (episode_of or answer_of):
+        return ranked
+    best = {}
+    for item in sorted(ranked, key=lambda item: item.score):
+        episode = episode_of.get(item.id, item.id)
+        answer = answer_of.get(item.id) if episode == item.id else item.id
+        best[episode] = item._replace(id=episode, answer=answer)
+    return list(best.values())
 
 
 def _current_first(ranked: list[Ranked], candidates: Sequence[Candidate]) -> list[Ranked]:

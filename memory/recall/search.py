@@ -133,7 +133,13 @@ def _during(question: Question) -> Q:
 def _fetch(view: View, query: RecallQuery, best: list[Ranked]) -> list[RecalledMemory]:
     # Through the same selector as a list: the indexes only ever propose.
     chosen = served(view, query) & Q(id__in=[item.id for item in best])
+    if answers := [item.answer for item in best if item.answer]:
+        ids = [*answers, *(item.id for item in best)]
+        chosen = view.searchable & Q(id__in=ids) & (chosen | Q(exchange__isnull=False))
     found = {memory.id: memory for memory in find_in(view.spaces, chosen)}
+    for answer in found.values():
+        if episode := found.get(answer.exchange_id or 0):
+            episode.answer = {name: getattr(answer, name) for name in answer.ANSWER_FIELDS}
     return [
         RecalledMemory.of_memory(
             found[item.id], score=item.score, explain=_explain(item) if query.explain else None

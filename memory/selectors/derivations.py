@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from django.db.models import Q, prefetch_related_objects
+from django.db.models import Q, QuerySet, prefetch_related_objects
 
 from memory.facts.rules import conflicts
 from memory.learning.models import Claim
@@ -48,8 +48,11 @@ def spaces_of_copies(ids: Collection[int]) -> list[Space]:
 
 def under_pins() -> set[int]:
     """What pinned memories rest on, at any depth."""
-    pinned = Memory.objects.filter(is_pinned=True, state=State.ACTIVE)
-    ids, found = set(pinned.values_list("id", flat=True)), set[int]()
+    return resting_under(Memory.objects.filter(is_pinned=True, state=State.ACTIVE))
+
+
+def resting_under(memories: QuerySet[Memory]) -> set[int]:
+    ids, found = set(memories.values_list("id", flat=True)), set[int]()
     while ids:
         sources = Source.objects.filter(memory__in=ids).values_list("source", flat=True)
         copies = Memory.objects.filter(id__in=ids, origin__isnull=False)
@@ -75,7 +78,9 @@ def with_derived(
                 derived.update(Memory.objects.filter(source).values_list("id", flat=True))
         frontier = derived - found
         found |= frontier
-    outlines = Memory.objects.only("public_id", "layer", "document", "foreign_id", "space")
+    outlines = Memory.objects.only(
+        "public_id", "layer", "document", "foreign_id", "space", "exchange"
+    )
     memories = [m for chunk in chunks(found - set(known)) for m in outlines.filter(id__in=chunk)]
     prefetch_related_objects(memories, "space")
     return memories

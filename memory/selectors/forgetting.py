@@ -63,7 +63,7 @@ def chosen_by(view: View, asked: Forgetting, words: Words | None) -> Iterator[in
         yield memory.id
         return
     spaces = erasable_spaces(view)
-    memories = Memory.objects.filter(view.inspectable, space__in=spaces)
+    memories = Memory.objects.filter(view.stored, space__in=spaces)
     if asked.user_id:
         person = view.access.person
         memories = (

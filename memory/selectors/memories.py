@@ -4,10 +4,11 @@ from uuid import UUID
 
 from django.db.models import Count, QuerySet
 
+from memory.answers.showing import with_answers
 from memory.embedders import current_embedder
 from memory.models import BUILT_IN_LAYERS, IndexState, Memory, Unembedded
 from memory.schemas import Layers, Selection
-from memory.selectors.spaces import View, open_view, served
+from memory.selectors.spaces import View, as_it_was, open_view, served
 from orgs.access import Access, in_org
 from soulkeep.lib.errors import NotFound
 from souls.selectors.souls import access_soul
@@ -21,7 +22,7 @@ def newest_memories(access: Access, reference: str, selection: Selection) -> Que
 
 def newest_in(view: View, selection: Selection) -> QuerySet[Memory]:
     return (
-        Memory.objects.filter(served(view, selection))
+        with_answers(Memory.objects.filter(served(view, selection)), as_it_was(view, selection))
         .select_related("space__owner", "space__company", "subject")
         .order_by("-id")
     )
@@ -44,7 +45,7 @@ def inspect_memory(view: View, memory_id: UUID) -> Memory:
 
 
 def inspectable_in(view: View) -> QuerySet[Memory]:
-    memories = Memory.objects.filter(view.inspectable & view.only)
+    memories = with_answers(Memory.objects.filter(view.inspectable & view.only), view)
     return memories.select_related("space__owner", "space__company", "subject").order_by("-id")
 
 

@@ -25,6 +25,8 @@ def visible_reviews(access: Access, status: str | None = None) -> QuerySet[Revie
     seen = shared & (decidable | own)
     if access.person:
         seen |= Q(memory__space__owner=access.person)
+    if not access.is_admin:  # An answer that drew on other spaces waits for one who reads them all.
+        seen &= Q(memory__needs=[])
     # An edition's passages share their time, and are decided together under the first one's review.
     fellows = Review.objects.filter(
         kind=Review.Kind.WRITE,

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
-from memory.models import Memory, Review, Space
+from memory.answers.readers import held_by
+from memory.models import ADMINS, BONDED_PEOPLE, Memory, Review, Space
 from memory.read_log import note_opened
 from memory.schemas import Filters, Listing, Selection
 from orgs.access import Access, in_org
@@ -39,6 +40,8 @@ class View(NamedTuple):
     # None if the spaces are of several souls.
     soul: Soul | None = None
     sees_held: bool = False
+    # What meets a memory's `needs`, where that is not decided by the spaces and access above.
+    holds: Sequence[str] | None = None
 
     @property
     def one_soul(self) -> Soul:
@@ -48,25 +51,58 @@ class View(NamedTuple):
 
     @property
     def servable(self) -> Q:
-        """Which memories in those spaces may be served."""
+        """Which memories in those spaces may be served. An answer is, only as its episode."""
+        return self.searchable & Q(exchange=None)
+
+    @property
+    def searchable(self) -> Q:
+        """Those, and the answers that may be shown with them."""
         current = Q(state=Memory.State.ACTIVE)
         if self.as_of:
             current |= Q(state__in=Memory.ENDED, ended_at__gt=self.as_of)
-        return current & self._visible & self._discreet
+        return current & self._visible & self._discreet & self.needs_met
 
     @property
     def once_true(self) -> Q:
         """What is served, and what would be had nothing newer replaced it."""
         standing = Q(state__in=[Memory.State.ACTIVE, Memory.State.SUPERSEDED])
-        return standing & self._visible & self._discreet
+        return standing & self._visible & self._discreet & self.needs_met & Q(exchange=None)
 
     @property
     def inspectable(self) -> Q:
-        """What may be looked at, or erased, whether or not it would be served."""
+        """What may be looked at, whether or not it would be served.
+
+        An answer stands by itself only once it is out of date.
+        """
+        is_outdated = Q(state__in=Memory.ENDED, exchange__state=Memory.State.ACTIVE)
+        return self.stored & (Q(exchange=None) | is_outdated)
+
+    @property
+    def stored(self) -> Q:
+        """The same row by row, as an export or an erasure takes it."""
         once_served = Q(state__in=[Memory.State.ACTIVE, *Memory.ENDED]) & self._discreet
         governed = Q(space__in=[space.id for space in self.spaces if self.governs(space)])
         own = Review.objects.filter(made_by(self.access)).values("memory")
-        return Q(space__in=self.spaces) & self._visible & (governed | once_served | Q(id__in=own))
+        allowed = governed | once_served | Q(id__in=own)
+        return Q(space__in=self.spaces) & self._visible & self.needs_met & allowed
+
+    @property
+    def needs_met(self) -> Q:
+        """The reader may read all that it drew on. See `memory.answers.needs`."""
+        return Q(needs__contained_by=self._held)
+
+    @property
+    def _held(self) -> Sequence[str]:
+        if self.holds is not None:
+            return self.holds
+        access = self.access
+        ids = [*(space.id for space in self.spaces), *filter(None, [access.person_id])]
+        ranks = [ADMINS] * access.is_admin + [BONDED_PEOPLE] * (access.is_admin or self.is_bonded)
+        return [*map(str, ids), *ranks]
+
+    def narrowed_to(self, spaces: list[Space]) -> "View":
+        """Its reader may still read the others."""
+        return self._replace(spaces=spaces, holds=self._held)
 
     @property
     def about_reader(self) -> Q:
@@ -168,7 +204,7 @@ def open_own_view(access: Access) -> View:
         spaces = spaces.filter(soul__in=access.key.soul_ids)
     found = list(spaces)
     about = Q(space__in=[space.id for space in found if space.owner_id]) | Q(subject=person)
-    return View(access, found, is_bonded=False, only=about)
+    return View(access, found, is_bonded=False, only=about, holds=held_by(access, person))
 
 
 @in_org

@@ -14,6 +14,8 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from memory.answers.receipts import shown_in
+from memory.answers.sources import Shown
 from memory.context.assembly import Dialogue
 from memory.context.messages import BYTES_IN_A_TOKEN, Message, tokens_in
 from memory.context.models import Call
@@ -65,6 +67,7 @@ class Prepared:
     address: str
     body: bytes
     reservation: Reservation
+    shown: Shown
     is_checked: bool = False
     # What an answer cost that was thrown away as hollow.
     wasted_tokens: int = 0
@@ -78,6 +81,7 @@ class Prepared:
 def prepare(access: Access, body: object) -> Prepared:
     request = ChatRequest.parse(body)
     join_ahead(access, request.soul, request.asked)
+    asked_at = timezone.now()
     context, view, dialogue = assemble_context(access, request.soul, request.asked)
     require_changeable(view.one_soul)
     engine = engine_of(access)
@@ -109,6 +113,7 @@ def prepare(access: Access, body: object) -> Prepared:
         address,
         encoded,
         reserve_tokens(access, engine, prompt, needed=prompt),
+        shown_in(context.receipt, asked_at),
         Soul.Feature.REPLY_CHECKS in view.one_soul.features
         if request.check is None
         else request.check,
@@ -180,7 +185,9 @@ def _observe(call: Prepared, answer: Answer, digest: str) -> tuple[str, UUID | N
             where = Circumstances.of(
                 user_id=user_id, channel="gateway", conversation=call.request.conversation
             )
-            observed = observe_turns(call.access, str(call.soul_id), where, _latest(messages))
+            observed = observe_turns(
+                call.access, str(call.soul_id), where, _latest(messages), shown=call.shown
+            )
     except OverQuota:
         return "over_quota", None
     except Refusal:  # A pause or a secret, say. The person still gets their answer.

@@ -34,7 +34,7 @@ MARKED = (
     "correction_reason",
     "ended_at",
 )
-LINKS = ("origin", "replaces", "overtaken_by")
+LINKS = ("origin", "replaces", "overtaken_by", "exchange")
 
 
 def id_in_file(foreign_id: str, public_id: Any) -> str:

@@ -169,7 +169,7 @@ def test_words_are_held_against_axioms(text, broken):
         ("You said the trial lasts 30 days.", "supported"),
         ("You said the trial lasts 60 days.", "contradicted"),
         ("You said that the warranty covers floods.", "unsupported"),
-        ("I told you that the warranty covers floods.", "supported"),
+        ("I told you that the warranty covers floods.", "unsupported"),
         ("You mentioned a cat.", "unsupported"),
     ],
 )

@@ -11,7 +11,17 @@ import pytest
 
 from soulkeep.lib.schemas import as_uuid
 from tests.cast import ANONYMOUS
-from tests.marks import COMPANY, COMPANYS, OFFERED, PERSONAL, readable, rows_holding
+from tests.marks import (
+    ASKED,
+    COMPANY,
+    COMPANYS,
+    OFFERED,
+    PERSONAL,
+    REVOKED,
+    readable,
+    rows_holding,
+    told_a_secret,
+)
 from tests.routes import operations
 
 pytestmark = pytest.mark.journey
@@ -42,11 +52,14 @@ class Exchange(NamedTuple):
     answer: str
 
 
-def walk(caller, planted, *, names_company=True):
+def walk(caller, planted, *, names_company=True, erases=True):
     """Try each operation on each planted id, plainly and naming Ana, her scope or her company."""
     aims = [{}, {"user_id": planted.ana.user_id}, {"scope": "org:hr"}, {"scopes": ["org:hr"]}]
-    aims += [{"apply": True}, {"state": "pending_review"}, *[{"company": COMPANY}] * names_company]
+    aims += [{"state": "pending_review"}, *[{"company": COMPANY}] * names_company]
+    aims += [{"apply": True}] * erases
     for operation in operations():
+        if not erases and (operation.method == "DELETE" or operation.route.endswith("/supersede")):
+            continue
         choices = [planted.targets[name] for _, name in operation.parameters]
         shape = operation.body or operation.query
         fields = shape.model_fields.keys() if shape else set()
@@ -152,3 +165,21 @@ def test_every_route_needs_a_key_unless_it_is_listed_as_public(database):
         if operation.route not in PUBLIC_ROUTES:
             path = re.sub("<.*?>", str(uuid4()), operation.route)
             assert ANONYMOUS.send(operation.method, path).status_code == 401, operation
+
+
+@pytest.mark.parametrize("is_revoked", [False, True])
+def test_a_revoked_grant_closes_the_answers_that_drew_on_it(acme, soul, planted, is_revoked):
+    bo = told_a_secret(acme, soul, planted)
+    if is_revoked:
+        acme.owner.patch(f"members/{bo.user_id}", scopes=["org:sales:*"])
+
+    # It is their own memory, so an erasure would leave the later routes nothing to leak.
+    exchanges = list(walk(bo, planted, erases=False))
+
+    told = {exchange.operation for _, exchange in leaks(exchanges, [REVOKED, REVOKED.title()])}
+    theirs = {exchange.operation for _, exchange in leaks(exchanges, [ASKED.title()])}
+    routes = ["memories", "memories/<uuid:memory_id>", "memories/<uuid:memory_id>/history"]
+    plain = {f"GET /api/v1/souls/<str:soul>/{route}" for route in routes} | {"POST /api/v1/exports"}
+    assert theirs >= plain
+    assert told == set() if is_revoked else told >= plain
+    assert [e for e in exchanges if e.status >= 500] == []

@@ -55,6 +55,7 @@ class ContextRequest(CompanyNaming):
 class ContextItem(Output):
     kind: str
     memory_id: UUID | None = None
+    answer_id: UUID | None = Field(None, description="As on the memory, if its reply was shown.")
     message: int | None = Field(None, description="Its place in the list that was given, from 0.")
     tokens: int
 

@@ -28,6 +28,9 @@ class NewMessage(Thread):
 
     role: Label = Field(description="Who spoke, such as `user` or `assistant`.")
     content: Annotated[Prose, AfterValidator(not_blank)]
+    receipt: UUID | None = Field(
+        None, description="For an agent's message: of the context that it was made from."
+    )
 
 
 class Assembly(Thread):

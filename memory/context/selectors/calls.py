@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from memory.answers.showing import text_of, with_answers
 from memory.context.models import Call
 from memory.context.schemas.calls import CallFilter, ListedCall, OpenedCall
 from memory.context.schemas.context import Receipt
@@ -124,6 +125,6 @@ def open_call(access: Access, call_id: UUID) -> OpenedCall:
 def texts_in(view: View, receipt: Receipt) -> dict[UUID, str]:
     ids = [part.memory_id for part in [*receipt.included, *receipt.omitted] if part.memory_id]
     shown = Memory.objects.filter(view.once_true, space__in=view.spaces, public_id__in=ids)
-    texts = dict(shown.values_list("public_id", "content"))
+    texts = {memory.public_id: text_of(memory) for memory in with_answers(shown, view)}
     note_ids_read(view.access, list(texts))
     return texts

@@ -9,14 +9,11 @@ from django.db.models.functions import Greatest, Left
 
 from memory.context.compaction import BYTES_PER_TOKEN, OPENING_CHARACTERS, Outline, compacted
 from memory.context.schemas.conversations import DEFAULT_BUDGET, Described, Thread
-from memory.models import Memory
+from memory.models import TRANSCRIPT, Memory
 from memory.schemas import Selection
 from memory.selectors.spaces import View, open_view, served
 from orgs.access import Access, in_org
 from soulkeep.lib.errors import Invalid
-
-# An observed exchange can carry a conversation's name too; the layer tells them apart.
-TRANSCRIPT = "transcript"
 
 _BYTES = Func("content", function="octet_length", output_field=IntegerField())
 _TOKENS = Greatest(_BYTES / BYTES_PER_TOKEN, 1)
@@ -39,7 +36,7 @@ def open_thread(access: Access, reference: str, thread: Thread) -> tuple[View, Q
         scopes = set(view.one_soul.scopes)
     owner_id = None if scopes or is_companys else view.access.person_id
     spaces = [s for s in view.spaces if s.owner_id == owner_id and set(s.scopes) == scopes]
-    view = view._replace(spaces=spaces)
+    view = view.narrowed_to(spaces)
     return view, messages_in(view).filter(conversation=thread.conversation)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from django.conf import settings
 from django.db.models import Q
 
+from memory.answers.showing import attach_answers
 from memory.context import blocks, modes, prompting
 from memory.context.assembly import Dialogue, Note
 from memory.context.messages import Message, cost_of
@@ -45,6 +46,7 @@ def assemble_context(
         persona, manner, notes = _standing(view, mode)
         entries = entries_in(view)
         pinned = find_in(view.spaces, Q(space__in=view.spaces, is_pinned=True) & view.servable)
+        attach_answers(pinned, view)
         found = [
             MemoryOut.of_memory(m) for m in sorted(pinned, key=lambda m: (-m.importance, m.id))
         ]

@@ -3,6 +3,7 @@
 Each read is a snapshot, so that its statements agree on the messages and on their numbers.
 """
 
+from memory.answers.messages import remember_reply
 from memory.context.compaction import Ends, compacted, ends_of
 from memory.context.grep import Search
 from memory.context.schemas.conversations import (
@@ -19,13 +20,13 @@ from memory.context.schemas.conversations import (
     NodeOut,
 )
 from memory.context.selectors.conversations import (
-    TRANSCRIPT,
     by_id,
     messages_in,
     open_thread,
     outlines_of,
     totals_of,
 )
+from memory.models import TRANSCRIPT
 from memory.read_log import note_ids_read
 from memory.schemas import NewMemory
 from memory.selectors.spaces import open_view
@@ -39,8 +40,13 @@ _READ_AT_ONCE = 200
 
 
 def ingest(access: Access, reference: str, new: NewMessage) -> Ingested:
-    item = NewMemory.of(layer=TRANSCRIPT, speaker=new.role, **new.model_dump(exclude={"role"}))
-    [(message, _)] = remember(access, reference, [item])
+    item = NewMemory.of(
+        layer=TRANSCRIPT, speaker=new.role, **new.model_dump(exclude={"role", "receipt"})
+    )
+    if new.role == "assistant" or new.receipt:
+        message = remember_reply(access, reference, item, new.receipt)
+    else:
+        [(message, _)] = remember(access, reference, [item])
     # With a scope, `user_id` is only the subject, and is not whom the totals are counted for.
     thread = new.model_copy(update={"user_id": None, "company": None}) if new.scope else new
     # Counted after the commit, so that the soul's other writers do not wait for it.

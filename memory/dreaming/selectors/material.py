@@ -22,9 +22,9 @@ ARCHIVE_AFTER = timedelta(hours=48)
 COMPARED = 50_000
 
 # What everyone who sees a space is served. Nothing else may leave a trace in what they are shown.
-PLAIN = Q(state=Memory.State.ACTIVE, sensitivity=Memory.Sensitivity.NORMAL) & (
-    Q(visibility=Memory.Visibility.PUBLIC) | Q(space__owner__isnull=False)
-)
+PLAIN = Q(
+    state=Memory.State.ACTIVE, sensitivity=Memory.Sensitivity.NORMAL, needs=[], exchange=None
+) & (Q(visibility=Memory.Visibility.PUBLIC) | Q(space__owner__isnull=False))
 FIRST_HAND = Q(sources=[])
 
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from django.db.models import Count, Max
 
+from memory.answers.moving import move_answers
 from memory.dreaming import patterns
 from memory.dreaming.selectors.material import (
     PLAIN,
@@ -19,7 +20,7 @@ from memory.learning.models import Edge, Mention
 from memory.learning.selectors.graph import USER
 from memory.learning.services import graph
 from memory.lifecycle import Changing
-from memory.models import PROCEDURAL, SEMANTIC, Memory
+from memory.models import PROCEDURAL, SEMANTIC, Memory, Source
 from memory.services.sources import cite, drawn_from, store_links
 from memory.write import Writing
 
@@ -118,6 +119,9 @@ class Deduplicating(Stage):
         plain = Memory.objects.filter(PLAIN).select_related("space").defer("content")
         standing = plain.in_bulk({i for pair in pairs for i in pair})
         twins = {standing[a]: standing[b] for a, b in pairs if {a, b} <= standing.keys()}
+        cited = set(Source.objects.filter(source__in=twins).values_list("source", flat=True))
+        for repeat in (repeat for repeat in twins if repeat.id in cited):
+            move_answers(repeat, [twins[repeat]])
         # Erasing the one that is served takes its twin.
         store_links(
             [link for repeat, kept in twins.items() for link in cite(repeat, needed=[kept])]

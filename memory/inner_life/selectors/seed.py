@@ -8,7 +8,6 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Left
 from django.utils import timezone
 
-from memory.context.selectors.conversations import TRANSCRIPT
 from memory.inner_life.models import Digest, Theme
 from memory.inner_life.schemas.seed import SeedOut
 from memory.inner_life.seed_file import ACTIVE, CORE, MOST_BYTES, Entry, Seed, pairs
@@ -17,7 +16,7 @@ from memory.inner_life.selectors import contradictions
 from memory.inner_life.selectors.themes import interests_among, themes_in
 from memory.inner_life.wording import said_in, shortened
 from memory.learning.old_scores import SCORED
-from memory.models import DEFAULT_DOMAIN, EPISODIC, PROCEDURAL, Memory, Usage
+from memory.models import DEFAULT_DOMAIN, EPISODIC, PROCEDURAL, TRANSCRIPT, Memory, Usage
 from memory.selectors.spaces import View
 from souls.models import Relationship
 from souls.selectors.state import state_of, temper_of

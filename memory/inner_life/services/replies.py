@@ -4,6 +4,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from memory.answers.showing import text_of, with_answers
+from memory.answers.voices import evidence_in
 from memory.inner_life import claims, hollowness
 from memory.inner_life.claims import Claim, Evidence
 from memory.inner_life.models import ReplyCheck
@@ -20,7 +22,8 @@ from memory.selectors.spaces import View, open_view
 from orgs.access import Access, in_org
 from orgs.tenancy import org_transaction
 
-RECALLED_FOR_A_CLAIM = 5
+# Many of those recalled may be only the agent's own words.
+RECALLED_FOR_A_CLAIM, KEPT_FOR_A_CLAIM = 20, 5
 KEPT = timedelta(days=30)
 
 
@@ -56,14 +59,21 @@ def check_reply(access: Access, reference: str, asked: Reply) -> CheckedReply:
 def _earlier_replies(view: View) -> list[str]:
     own = [space for space in view.spaces if space.owner and space.owner == view.access.person]
     episodes = Memory.objects.filter(view.servable, space__in=own, layer=EPISODIC).order_by("-id")
-    texts = episodes.values_list("content", flat=True)[: hollowness.REPLIES_COMPARED]
+    texts = map(text_of, with_answers(episodes, view)[: hollowness.REPLIES_COMPARED])
     return [reply for text in reversed(list(texts)) if (reply := sides_of(text)[1])]
 
 
 def _evidence_for(view: View, claim: Claim) -> list[Evidence]:
     query = RecallQuery.of(query=claim.gist, limit=RECALLED_FOR_A_CLAIM)
     found, zone = search_in(view, query), view.access.org.zone
-    return [Evidence(m.id, m.content, m.occurred_at.astimezone(zone)) for m in found]
+    with org_transaction(view.access.org.id):
+        recalled = Memory.objects.filter(public_id__in=[memory.id for memory in found])
+        outdated = set(recalled.exclude(overtaken_by=None).values_list("public_id", flat=True))
+    return [
+        Evidence(memory.id, text, memory.occurred_at.astimezone(zone))
+        for memory in found
+        if memory.id not in outdated and (text := evidence_in(memory))
+    ][:KEPT_FOR_A_CLAIM]
 
 
 def _ask_model(access: Access, checked: list[CheckedClaim], evidence: list[list[Evidence]]) -> None:

@@ -5,7 +5,6 @@ from uuid import UUID
 from django.db.models import F, Max
 from django.db.models.functions import Left
 
-from memory.context.selectors.conversations import TRANSCRIPT
 from memory.dreaming.selectors.material import PLAIN, are_still_plain, opening_of
 from memory.dreaming.services import runs
 from memory.dreaming.services.stages import Stage
@@ -17,7 +16,7 @@ from memory.inner_life.tasks import MEMORY_CHARACTERS, Condensing
 from memory.llm.judging import screened
 from memory.llm.services import think
 from memory.llm.tasks import parsed
-from memory.models import Memory
+from memory.models import TRANSCRIPT, Memory
 from memory.read_log import note_ids_read
 from memory.selectors.spaces import open_view
 from orgs.access import Access, in_org

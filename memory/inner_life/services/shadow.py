@@ -10,6 +10,7 @@ from django.db.models.functions import Left
 
 from memory.dreaming.selectors.material import (
     PLAIN,
+    READ_CHARACTERS,
     a_slice,
     are_still_plain,
     material_in,
@@ -68,6 +69,9 @@ class Searching(Stage):
         self._edges = list(edges.order_by("memory"))
         episodes = material_in(self.space).filter(layer=EPISODIC).order_by("-id")
         self._episodes = a_slice(episodes, REPLIES_READ) if self.run.soul.axioms else []
+        answers = Memory.objects.filter(exchange__in=self._episodes, state=Memory.State.ACTIVE)
+        # A finding names only the episode, so it tells nothing of what the answer said.
+        self._answers = dict(answers.values_list("exchange", Left("content", READ_CHARACTERS)))
         known = Contradiction.objects.filter(space=self.space).values_list("first", "second")
         self._known = set(known)
 
@@ -136,7 +140,8 @@ class Searching(Stage):
         soul, broken = self.run.soul, set()
         axioms = stance.Commitments(soul.axioms, self.access.org.language)
         for episode in self._episodes:
-            number = axioms.broken_by(sides_of(opening_of(episode))[1])
+            exchange = self._answers.get(episode.id) or opening_of(episode)
+            number = axioms.broken_by(sides_of(exchange)[1])
             if number and number not in broken:
                 broken.add(number)
                 digest = digest_of(soul, soul.axioms[number - 1])

@@ -6,50 +6,146 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('cognition', '0007_fields'),
-        ('memory', '0008_readings'),
-        ('orgs', '0009_company_since'),
+        ("cognition", "0007_fields"),
+        ("memory", "0008_readings"),
+        ("orgs", "0009_company_since"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='tokenuse',
-            name='verdicts',
-            field=models.JSONField(db_default={}, default=dict, help_text='How many statements were believed, or why not.'),
+            model_name="tokenuse",
+            name="verdicts",
+            field=models.JSONField(
+                db_default={},
+                default=dict,
+                help_text="How many statements were believed, or why not.",
+            ),
         ),
         migrations.AlterField(
-            model_name='claim',
-            name='attribute',
-            field=models.TextField(help_text='Blank, as are the next two, unless a rule read it.'),
+            model_name="claim",
+            name="attribute",
+            field=models.TextField(help_text="Blank, as are the next two, unless a rule read it."),
         ),
         migrations.CreateModel(
-            name='Meaning',
+            name="Meaning",
             fields=[
-                ('pk', models.CompositePrimaryKey('org', 'memory', blank=True, editable=False, primary_key=True, serialize=False)),
-                ('vector', models.BinaryField()),
-                ('memory', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='memory.memory')),
-                ('org', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='orgs.org')),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "org",
+                        "memory",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("vector", models.BinaryField()),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memory.memory",
+                    ),
+                ),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
-                'constraints': [orgs.constraints.OrgPolicy(name='cognition_meaning_policy'), orgs.constraints.SameOrgReference(field='memory', name='cognition_meaning_memory_fk', when_deleted='cascade')],
+                "abstract": False,
+                "constraints": [
+                    orgs.constraints.OrgPolicy(name="cognition_meaning_policy"),
+                    orgs.constraints.SameOrgReference(
+                        field="memory", name="cognition_meaning_memory_fk", when_deleted="cascade"
+                    ),
+                ],
             },
         ),
         migrations.CreateModel(
-            name='Reading',
+            name="Reading",
             fields=[
-                ('pk', models.CompositePrimaryKey('org', 'memory', blank=True, editable=False, primary_key=True, serialize=False)),
-                ('space_id', models.UUIDField()),
-                ('stage', models.TextField(choices=[('new', 'New'), ('old', "Format 1's rules read it, and their facts are still to be checked"), ('classified', 'Read with no model'), ('queued', 'Read with no model, and waiting for one'), ('done', 'Done')], default='new')),
-                ('facts', models.PositiveSmallIntegerField(default=0, help_text='How many cited it. If fewer do now, someone has forgotten one.')),
-                ('memory', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='memory.memory')),
-                ('org', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='orgs.org')),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "org",
+                        "memory",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("space_id", models.UUIDField()),
+                (
+                    "stage",
+                    models.TextField(
+                        choices=[
+                            ("new", "New"),
+                            (
+                                "old",
+                                "Format 1's rules read it, and their facts are still to be checked",
+                            ),
+                            ("classified", "Read with no model"),
+                            ("queued", "Read with no model, and waiting for one"),
+                            ("done", "Done"),
+                        ],
+                        default="new",
+                    ),
+                ),
+                (
+                    "facts",
+                    models.PositiveSmallIntegerField(
+                        default=0,
+                        help_text="How many cited it. If fewer do now, someone has forgotten one.",
+                    ),
+                ),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="memory.memory",
+                    ),
+                ),
+                (
+                    "org",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="orgs.org",
+                    ),
+                ),
             ],
             options={
-                'indexes': [models.Index(condition=models.Q(('stage', 'done'), _negated=True), fields=['org', 'stage', 'space_id', 'memory'], name='reading_unfinished')],
-                'constraints': [orgs.constraints.OrgPolicy(name='cognition_reading_policy'), orgs.constraints.SameOrgReference(field='memory', name='cognition_reading_memory_fk', when_deleted='cascade')],
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("stage", "done"), _negated=True),
+                        fields=["org", "stage", "space_id", "memory"],
+                        name="reading_unfinished",
+                    )
+                ],
+                "constraints": [
+                    orgs.constraints.OrgPolicy(name="cognition_reading_policy"),
+                    orgs.constraints.SameOrgReference(
+                        field="memory", name="cognition_reading_memory_fk", when_deleted="cascade"
+                    ),
+                ],
             },
         ),
     ]

@@ -77,6 +77,11 @@ class Exchange(Circumstances):
         "`occurred_at`. Those that were sent before are not stored again.",
     )
 
+    receipt: UUID | None = Field(
+        None,
+        description="Of the context that the reply was made from, whose memories it cites.",
+    )
+
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
         has_sides = bool(self.user_input.strip() or self.agent_output.strip())

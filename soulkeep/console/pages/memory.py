@@ -8,6 +8,7 @@ from django.shortcuts import redirect
 
 from governance.erasure.forgetting import forget
 from governance.services.memories import change_memory, share, supersede
+from memory.answers.showing import text_of
 from memory.governing_schemas import Correction, Forgetting, MemoryChange, Sharing
 from memory.lifecycle import RESTORABLE
 from memory.models import Memory
@@ -47,7 +48,7 @@ class MemoryPage(AboutMemory, FormPage[CorrectionForm]):
     template, form_class = "console/memory.html", CorrectionForm
 
     def initial(self) -> dict[str, Any]:
-        return {"content": self.memory.content}
+        return {"content": text_of(self.memory)}
 
     def context(self) -> Context:
         access, space = self.access, self.memory.space

@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from governance.erasure.download import export_person
 from governance.erasure.forgetting import forget_own
 from governance.schemas import OpenRequest
+from memory.answers.showing import text_of
 from memory.governing_schemas import Forgetting
 from memory.llm.selectors import where_text_goes
 from memory.schemas import OwnReadQuery
@@ -92,7 +93,7 @@ class DownloadMyMemory(ConsoleView):
             (
                 (
                     m.space.soul.name,
-                    m.content,
+                    text_of(m),
                     m.layer,
                     m.state,
                     ", ".join(m.space.scopes),

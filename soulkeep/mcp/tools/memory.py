@@ -63,7 +63,7 @@ class Clean(ForPerson):
 @tools.of_soul("writes")
 def soul_observe(access: Access, soul: str, asked: Observe) -> Answer:
     """Learn from one exchange, or from `messages`. Call it after each reply that you give."""
-    observed = observe(access, soul, Exchange.parse(given(asked)))
+    observed = observe(access, soul, Exchange.parse(given(asked)), recalls_itself=True)
     return {"status": "observed", "user_id": asked.user_id, **dict(observed)}
 
 

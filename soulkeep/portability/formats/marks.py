@@ -54,6 +54,7 @@ class EntryMark(Mark):
     origin: Number | None = None
     replaces: Number | None = None
     overtaken_by: Number | None = None
+    exchange: Number | None = None
     line: Number | None = None
     sources: list[Number] = []
     document: Count | None = None

@@ -29,7 +29,7 @@ class Entries:
         self._zone, self._is_whole = zone, is_whole
         in_order = sorted(view.spaces, key=_in_order)
         self.spaces = {space.id: space for space in in_order}
-        seen = Q(space__in=view.spaces) if is_whole else view.inspectable
+        seen = Q(space__in=view.spaces) if is_whole else view.stored
         self._memories = Memory.objects.filter(seen)
         self.numbers: dict[Any, dict[Any, int]] = {Memory: {}, Space: _numbered(self.spaces)}
         self.public_numbers: dict[UUID, int] = {}

@@ -17,7 +17,8 @@ from django.utils import timezone
 from governance.copies.models import Original
 from memory.learning.models import Event, EventEpisode
 from memory.learning.selectors.graph import node_of
-from memory.models import Document, Memory, Space, Usage
+from memory.lifecycle import pass_on_needs
+from memory.models import TRANSCRIPT, Document, Memory, Space, Usage
 from memory.write import Origin, Writing, link_imported
 from soulkeep.lib.chunks import chunks
 from soulkeep.lib.errors import Invalid
@@ -57,6 +58,7 @@ class Loading:
         self._by_foreign_id: dict[str, _Stored] = {}
         self._links: dict[int, dict[str, int]] = {}
         self._successions: list[tuple[_Stored, str]] = []
+        self._cited: set[int] = set()  # By answers, and by a conversation's messages.
         self._namespace = uuid4()
 
     def public_id(self, number: int) -> UUID:
@@ -114,6 +116,8 @@ class Loading:
         self._by_foreign_id.setdefault(entry.id, stored)
         if mark:
             self._rows[Memory][mark.number] = memory.id
+            if mark.exchange or memory.layer == TRANSCRIPT:
+                self._cited.update(mark.sources)
             if links := mark.model_dump(
                 include={*translating.LINKS, "document"}, exclude_none=True
             ):
@@ -133,6 +137,8 @@ class Loading:
                 changes[pk]["fingerprint"] = None
         self._line_up(changes)
         link_imported(changes)
+        # Needs name this org's spaces, so no file can say them.
+        pass_on_needs([self._rows[Memory][n] for n in self._cited if n in self._rows[Memory]])
 
     def _line_up(self, changes: dict[int, dict[str, Any]]) -> None:
         """A memory replaces only one other, so several that one retired go on a single line."""

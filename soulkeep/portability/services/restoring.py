@@ -189,7 +189,7 @@ class OrgRestore:
                     f"{n}_id": place for n in LINKS if (place := getattr(memory, f"{n}_id"))
                 }:
                     links[memory.id] = found
-                memory.origin = memory.replaces = memory.overtaken_by = None
+                memory.origin = memory.replaces = memory.overtaken_by = memory.exchange = None
                 memory.space = spaces[memory.space_id]
             restoring.add(memories)
             self._memory_ids += [memory.id for memory in memories]

@@ -1,0 +1,54 @@
+"""Reading answers for facts. What is learnt hangs from one only if it has its sources' words."""
+
+from collections.abc import Sequence
+
+from memory.answers.drawing import is_figure, words_of
+from memory.answers.sources import hold
+from memory.learning.language.words import sides_of
+from memory.models import Memory
+
+
+class Answers:
+    """The current answers of some episodes. It is made in a transaction."""
+
+    def __init__(self, episodes: Sequence[Memory], language: str) -> None:
+        current = Memory.objects.filter(exchange__in=episodes, state=Memory.State.ACTIVE)
+        self.all = list(current.select_related("space"))
+        self._of, self._language = {answer.exchange_id: answer for answer in self.all}, language
+        self._said = [sides_of(episode.content)[0] for episode in episodes]
+        cited = Memory.objects.filter(public_id__in=[i for a in self.all for i in a.sources])
+        self._sources = {source.public_id: source for source in cited}
+
+    def whole(self, episode: Memory) -> Memory:
+        """The memory that has both its sides."""
+        return self._of.get(episode.id, episode)
+
+    def behind(self, text: str, *, is_the_agents: bool) -> list[Memory]:
+        """So a promise to ring back outlasts the price that the same reply quoted.
+
+        A fact about a person may well name the earlier one that it replaces, so for it only
+        sources in other spaces count.
+        """
+        if not self.all:
+            return []
+        words = words_of(text, self._language) - words_of("\n".join(self._said), self._language)
+        return [answer for answer in self.all if self._lends(answer, words, is_the_agents)]
+
+    def _lends(self, answer: Memory, words: set[str], from_any_space: bool) -> bool:
+        taken = words & words_of(sides_of(answer.content)[1], self._language)
+        cited = (self._sources[i] for i in answer.sources if i in self._sources)
+        return any(
+            any(map(is_figure, taken)) or taken & words_of(source.content, self._language)
+            for source in cited
+            if source.id != answer.exchange_id
+            if from_any_space or source.space_id != answer.space_id or not answer.space.owner_id
+        )
+
+
+def are_current(answers: Sequence[Memory]) -> bool:
+    """And as they were read. They then stay so until commit."""
+    held = hold(answers)
+    return held is not None and all(
+        (now.state, now.needs) == (Memory.State.ACTIVE, then.needs)
+        for now, then in zip(held, answers, strict=True)
+    )

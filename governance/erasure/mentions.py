@@ -57,6 +57,12 @@ class Mention(NamedTuple):
         return self.row.space.owner if isinstance(self.row, Memory | Trace) else self.row.person
 
     @property
+    def key(self) -> str:
+        """The same for an exchange and for a fact that repeats it, which an admin sees as one."""
+        place = self.row.space_id if isinstance(self.row, Memory) else self.row.pk
+        return f"{place}\n{self.sentence}"
+
+    @property
     def soul_id(self) -> UUID:
         row = self.row
         return row.space.soul_id if isinstance(row, Memory | Trace) else row.soul_id
@@ -74,7 +80,7 @@ def open_mentions(access: Access, asked: MentionSearch) -> Mentions:
     opening = {"opener": access.member, "reason": f"{OPENED} {names.taken_from(asked.reason)}"}
     owners = {mention.owner for mention in found} - {None, access.member}
     insert([Opening(org=access.org, person=owner, **opening) for owner in owners])
-    told = {"person": person and str(person.id), "sentences": len(found), "people": len(owners)}
+    told = {"person": person and str(person.id), "sentences": len(shown), "people": len(owners)}
     journal(access, "user.mentions_opened", told)
     return Mentions(names=sorted(names.phrases), mentions=shown)
 
@@ -86,14 +92,14 @@ def redact_mentions(access: Access, asked: MentionRedaction) -> RedactedMentions
     lock_org(access)
     found = find_mentions(access, person, names)
     if asked.ids is not None:
-        by_id = dict(zip(_ids_of(access, found), found, strict=True))
+        by_id = _by_id(access, found)
         if not by_id.keys() >= set(asked.ids):
             raise Conflict("Some of those sentences have changed or gone; search again.")
-        found = [by_id[mention_id] for mention_id in dict.fromkeys(asked.ids)]
+        found = [mention for mention_id in asked.ids for mention in by_id[mention_id]]
     erasure = erasure_of(access, found)
     erasure.hold_if(bool(found) and is_on_hold(person))
     counts = {
-        "sentences": len(found),
+        "sentences": len({mention.key for mention in found}),
         "rewritten": len(erasure.rewritten),
         "erased": erasure.layers.total(),
         "also": erasure.also,
@@ -192,17 +198,20 @@ def _in_memories(names: Names, spaces: QuerySet[Space], others: Q) -> Iterator[M
                     yield from (Mention(source, s) for s in said if overlap(s, quoted))
 
 
-def _ids_of(access: Access, found: Sequence[Mention]) -> list[str]:
-    """Keyed, so that one which is logged or kept confirms no guess."""
-    digest = sentence_digester(access)
-    return [digest(f"{row.pk}\n{sentence}") for row, sentence in found]
+def _by_id(access: Access, found: Sequence[Mention]) -> dict[str, list[Mention]]:
+    """An id is keyed, so that one which is logged or kept confirms no guess."""
+    digest, by_id = sentence_digester(access), defaultdict(list)
+    for mention in found:
+        by_id[digest(mention.key)].append(mention)
+    return by_id
 
 
 def _described(access: Access, found: Sequence[Mention]) -> list[MentionOut]:
     """With no word of whose memory a personal one is."""
     held = _held_among({mention.row for mention in found})
     described = []
-    for mention_id, mention in zip(_ids_of(access, found), found, strict=True):
+    for mention_id, alike in _by_id(access, found).items():
+        mention = alike[0]
         company = mention.space.company if mention.space else None
         out = MentionOut.of(
             mention,
@@ -211,7 +220,7 @@ def _described(access: Access, found: Sequence[Mention]) -> list[MentionOut]:
             space="personal" if mention.owner else "company" if company else "shared",
             scope=mention.space.scopes if mention.space else [],
             company=company and company.name,
-            is_held=mention.row in held,
+            is_held=any(each.row in held for each in alike),
         )
         described.append(out)
     return described

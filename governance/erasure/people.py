@@ -130,7 +130,7 @@ def _redact_some(access: Access, person: Person) -> int:
     if not (erasure.rewritten or erasure.layers or erasure.also):
         return 0
     erasure.carry_out()
-    return len(found)
+    return len({mention.key for mention in found})
 
 
 def _memories_of(person: Person) -> QuerySet[Memory]:

@@ -76,4 +76,4 @@ def _prompt(access: Access, soul: Soul, snapshot: traits.Snapshot) -> str:
         setattr(soul, field, value)
     core = CoreMemory(persona=soul.persona, human=soul.human)
     described = SoulOut.of_soul(soul, state_of(access, soul, soul), core)
-    return system_prompt(described, SelfModel(self_images=[], self_insight=None))
+    return system_prompt(described, SelfModel(self_images=[], self_insight=None), profile="")

@@ -120,7 +120,7 @@ def _labels_of(row: Mapping[str, Any]) -> str:
     details = Details.of(row["metadata"]).metadata
     given = {k: v for k, v in row["metadata"].items() if not (k in details or _is_dating(k, v))}
     texts = [details[key] for key in free & details.keys()]
-    stored = [given.pop("channel", None), given, texts]
+    stored = [given.pop("channel", None), given.pop("field", None), given, texts]
     if row["document"]:
         del labels["domain"]
         stored = [row["document__file_name"]]  # Its title and headings are indexed.

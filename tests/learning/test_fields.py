@@ -126,6 +126,8 @@ def test_no_memory_passes_for_a_value_or_displaces_one_but_a_correction_is_one(d
     desk.bot.post(f"{desk.soul}/cleanup", 200, user_id="kim", apply=True)
     assert desk.values("kim") == {"language": ("German", False)}
 
+    assert desk.bot.post(f"{desk.soul}/forget", 200, query="field", user_id="kim")["count"] == 0
+
     route = f"{desk.soul}/memories/{memory_id}/supersede"
     desk.bot.post(route, content="Swiss German", user_id="kim")
     assert desk.values("kim") == {"language": ("Swiss German", False)}

@@ -98,6 +98,7 @@ class Line:
             occurred_at=moment,
             recorded_at=timezone.now(),
             line=next(lines, None) or uuid4(),
+            metadata={"field": self._field.name},  # A label: only its `FieldValue` vouches for it.
         )
 
     def _end(self, rows: Sequence[FieldValue], state: State) -> None:

@@ -36,7 +36,7 @@ class BriefForm(Form):
 class BriefPage(AboutBrief, FormPage[BriefForm]):
     title, button = "Brief", "Save"
     template, form_class = "console/brief.html", BriefForm
-    lead = "What this soul should remember of conversations, and what it must not."
+    lead = "What to remember of conversations, and what not. It takes a language model to apply."
 
     def context(self) -> Context:
         return {"soul": self.soul, "brief": self.brief}

@@ -152,6 +152,7 @@ def test_a_colleague_learns_and_changes_nothing(live, acme, marked, superuser, i
     watched = secrets = [*marked.hidden, *marked.personal]
     if intruder == "service for members":  # It may open Ana's own memory, but still not HR's.
         hers = {marked.ana.user_id, OFFERED, *marked.targets["report_id"]}
+        hers |= {*marked.targets["call_id"]}  # Given its id, it may pass on her rating of it.
         secrets = [secret for secret in marked.hidden if secret not in hers]
         watched = [marked.targets["memory_id"][-1], marked.targets["node_id"][-1]]
     secrets, watched = [*secrets, *marked.companys], [*watched, *marked.companys]

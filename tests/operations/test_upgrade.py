@@ -1,6 +1,7 @@
 """What a release stored opens under today's code: its database, its home, and its files."""
 
 import json
+import re
 import subprocess
 import sys
 from datetime import datetime
@@ -72,11 +73,24 @@ def cut_to(old, new):
     return old if all("cursor=" in str(value) for value in (old, new)) else new
 
 
+def drop_scores(answer):
+    """A release put its reply scores in prompts and seeds, and the changelog says that they go."""
+    if "prompt" in answer:
+        answer["prompt"] = re.sub(r" My replies do best on .*?\)\.", "", answer["prompt"])
+    if "seed" in answer:
+        answer["seed"] = re.sub(
+            r".*\.procedural:(Scored_\d|\w+_pattern:_as_).*\n", "", answer["seed"]
+        )
+        answer["bytes"] = len(answer["seed"].encode())
+
+
 def changed_answers(noted):
     for key, method, path, body, status, answer in noted:
         response = Caller(key).send(method, path, body)
         if status == 200 and path == "/api/v1/usage":  # It counts these very requests too.
             del answer["requests_per_minute"]["used"]
+        if status == 200 and path.partition("?")[0].endswith(("/prompt", "/seed")):
+            drop_scores(answer)
         if (response.status_code, cut_to(answer, response.json())) != (status, answer):
             yield path, answer, response.json()
 

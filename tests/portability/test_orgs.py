@@ -130,6 +130,7 @@ def snapshot(superuser):
         "replaces_id",
         "overtaken_by_id",
         "offered_as_id",
+        "lesson_id",
         "reached",
         "account_id",
         "sealed_seed",

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, cast
 
-from django.db.models import F, Model, Q, QuerySet
+from django.db.models import Exists, F, Model, OuterRef, Q, QuerySet
 
 from memory.context.models import Call, Feedback
 from memory.context.selectors.calls import made_for
 from memory.governing_schemas import VersionedMemory
-from memory.models import Read, Review, Space, Trace
+from memory.models import Memory, Read, Review, Space, Trace
 from memory.selectors.memories import inspectable_in
 from memory.selectors.oversight import visible_reviews
 from memory.selectors.spaces import View
@@ -127,6 +127,11 @@ def typed(model: type[Model], section: str, kind: str, *fields: str, space: str 
         else:
             mine = Q(person=view.access.person, soul__in=_souls(view.access))
         rows = model._default_manager.filter(mine)
+        for key in {"memory", "anchor"} & {field.name for field in model._meta.concrete_fields}:
+            closed = Memory.objects.filter(~view.needs_met, id=OuterRef(key))
+            rows = rows.exclude(
+                Exists(closed)
+            )  # Its words are from a source that they cannot read.
         with org_transaction(view.access.org.id):
             found = list(
                 rows.values(*fields, held_by=F(f"{space}__soul__name".lstrip("_"))).distinct()

@@ -12,10 +12,11 @@ from governance.erasure.retention import apply_retention
 from memory.lifecycle import redact
 from memory.models import Memory
 from orgs.tenancy import org_transaction
-from tests.answers.test_stories import BANDS, LEAVE, PAY, TOLD, handbook
+from tests.answers.test_stories import BANDS, LEAVE, PAY, TOLD, all_shown, handbook
 from tests.cast import all_rows, at_once, run_due_jobs
 from tests.learning.test_context import added, assistant, context, user
 from tests.portability.files import bring, export, path_of
+from tests.portability.test_orgs import SURE
 
 pytestmark = pytest.mark.journey
 
@@ -301,17 +302,18 @@ def test_what_a_model_takes_from_an_answer_hangs_from_it(
             stated | {"text": "User earns 118,000.", "quote": TOLD, "line": 2},
         ]
     }
-    by_receipt(ana, said, TOLD)
+    episode = by_receipt(ana, said, TOLD)
     run_due_jobs()
     with time_machine.travel(timezone.now() + timedelta(minutes=6)):
         run_due_jobs()
     assert "Quennell set it" in model.asked[-1].text
     assert ana.facts(soul) >= {"User collects old maps.", "User reports to Quennell."}
+    assert "Quennell" in str(ana.get(f"{soul}/graph"))
 
     revoke(acme, ana)
 
     assert "User collects old maps." in ana.facts(soul)
-    assert "Quennell" not in f"{ana.facts(soul)} {ana.get(f'{soul}/graph')}"
+    assert not [text for text in all_shown(ana, soul, episode) if "quennell" in text.lower()]
     assert ana.contents(soul, "state=rejected") == set()
     acme.owner.post(f"{soul}/forget", 200, id=source, apply=True)
     assert holding(superuser) == holding(superuser, "118,000") == []
@@ -334,3 +336,14 @@ def test_a_redaction_of_their_words_reaches_the_answer(acme, soul, ana, source, 
 
     assert ana.contents(soul, "layer=episodic") == {f"User: [redacted] {PAY}\nAgent: {TOLD}"}
     assert acme.owner.get(f"{soul}/verify")["valid"]
+
+
+def test_it_still_hangs_in_a_restored_org(acme, soul, ana, source, by_receipt, command, tmp_path):
+    by_receipt(ana, PAY, TOLD)
+    destroyed = command("org", "destroy", *SURE, "--archives-dir", tmp_path, "--json").json
+
+    assert command("org", "import", destroyed["path"]).code == 0
+
+    assert ana.contents(soul, "layer=episodic") == {WHOLE}
+    revoke(acme, ana)
+    assert ana.contents(soul) == {THEIRS}

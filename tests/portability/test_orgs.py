@@ -129,6 +129,7 @@ def snapshot(superuser):
         "origin_id",
         "replaces_id",
         "overtaken_by_id",
+        "exchange_id",
         "offered_as_id",
         "lesson_id",
         "reached",

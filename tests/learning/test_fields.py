@@ -163,6 +163,7 @@ def test_who_may_set_a_brief_or_a_value_and_what_is_refused(desk, acme):
         desk.owner.put("company-grants", company="norvik", user_id=ana.user_id, level=level)
         put(desk, {"seats": 60}, status, by=ana, company="norvik")
     assert put(desk, {"seats": 1}, by=ana)["fields"][0]["company"] is None
+    assert history(desk, "seats", "", ana) == ("1", [("1", "active")])
 
     for told, body in {
         "has seats, language": {"values": {"plan": "Team"}, "user_id": "kim"},

@@ -49,7 +49,7 @@ def access_brief(access: Access, reference: str) -> Brief:
 def described_fields(view: View, *, with_history: bool) -> list[FieldOut]:
     brief = brief_of(view.one_soul)
     current = {value.name: value for value in values_in(view, brief)}
-    past = rows_in(_spaces_with_values(view), view.inspectable) if with_history else []
+    past = _past_rows(view) if with_history else []
     unset = dict.fromkeys(("value", "memory_id", "company", "occurred_at"))
     return [
         FieldOut.of(
@@ -88,6 +88,14 @@ def rows_in(spaces: Collection[Space], condition: Q) -> list[FieldValue]:
     for row in rows:
         row.memory = memories[row.memory_id]
     return sorted(rows, key=lambda row: (row.memory.occurred_at, row.memory_id))
+
+
+def _past_rows(view: View) -> list[FieldValue]:
+    """`inspectable` holds a subquery, and so cannot be part of a prepared statement."""
+    rows = rows_in(_spaces_with_values(view), Q())
+    seen = Memory.objects.filter(view.inspectable, id__in=[row.memory_id for row in rows])
+    ids = set(seen.values_list("id", flat=True))
+    return [row for row in rows if row.memory_id in ids]
 
 
 def _spaces_with_values(view: View) -> list[Space]:

@@ -49,6 +49,7 @@ def actor_of(receipt):
     return json.loads(receipt["message"])["actor"]
 
 
+@pytest.mark.journey
 def test_an_admin_sees_just_those_sentences_and_their_owners_are_told(acme, ana):
     ana.post("mentions", 403, names=["Tom Becker"], reason="Curious")
     acme.owner.post("mentions", 400, names=["Tom Becker"], reason=" ")
@@ -68,6 +69,7 @@ def test_an_admin_sees_just_those_sentences_and_their_owners_are_told(acme, ana)
     acme.service("org:*").post("exports", 403, **asked)
 
 
+@pytest.mark.journey
 def test_an_erasure_redacts_them_and_its_receipt_names_the_admin(acme, soul, ana, superuser):
     job = acme.owner.delete("people/tom-7?redact_mentions=true", 202)
     run_due_jobs()
@@ -86,6 +88,7 @@ def test_an_erasure_redacts_them_and_its_receipt_names_the_admin(acme, soul, ana
     assert actor_of(acme.owner.get(f"jobs/{job['job_id']}")["result"]["receipt"]) == asked["actor"]
 
 
+@pytest.mark.journey
 def test_a_hold_keeps_its_sentences_and_the_others_can_be_chosen(acme, ana):
     acme.owner.post("holds", reason="A case", user_id=ana.user_id)
     acme.owner.delete("people/tom-7?redact_mentions=true", 409)
@@ -100,6 +103,7 @@ def test_a_hold_keeps_its_sentences_and_the_others_can_be_chosen(acme, ana):
     assert acme.owner.post("mentions/redact", 200, user_id="tom-7", ids=[])["receipt"] is None
 
 
+@pytest.mark.journey
 def test_the_command_finds_them_after_an_erasure_that_left_them(ana, command, superuser):
     assert "soulkeep user mentions" in command("user", "erase", "tom-7", "--yes").out
 
@@ -109,6 +113,7 @@ def test_the_command_finds_them_after_an_erasure_that_left_them(ana, command, su
     assert rows_holding(superuser, WORDS) == set()
 
 
+@pytest.mark.journey
 def test_the_page_redacts_what_is_ticked(acme, ana):
     admin = Visitor(acme.owner, acme)
     [chosen] = [m["id"] for m in find(acme.owner, user_id="tom-7") if m["sentence"] == SECRET]
@@ -120,6 +125,7 @@ def test_the_page_redacts_what_is_ticked(acme, ana):
     assert len(find(acme.owner, user_id="tom-7")) == len(SENTENCES) - 1
 
 
+@pytest.mark.journey
 def test_labels_and_what_a_fact_quotes_are_mentions_too(acme, soul, superuser):
     said = acme.owner.observe(soul, "He had surgery. I like tea.")["memory_ids"][0]
     draw(acme, row(acme, said), "Tom Becker was operated on", quotation="had surgery")

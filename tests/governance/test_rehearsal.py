@@ -87,6 +87,7 @@ def test_a_rollback_is_rehearsed_and_a_persons_own_text_is_not(acme, soul):
     acme.owner.post(f"mutations/{own['id']}/rehearsal", 409)
 
 
+@pytest.mark.journey
 def test_the_page_and_the_commands(acme, soul, rehearsal, actor, command):
     admin, mutation_id = Visitor(acme.owner, acme), rehearsal.split("/")[1]
     page = f"reviews/{mutation_id}/rehearsal/"

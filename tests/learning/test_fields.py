@@ -61,6 +61,7 @@ def test_a_model_fills_a_persons_field_and_their_companys(desk):
     assert desk.owner.get(f"{desk.soul}/verify")["valid"]
 
 
+@pytest.mark.journey
 def test_a_value_that_is_read_late_is_history(desk):
     first, second, third = (desk.said("kim", day) for day in (1, 2, 3))
     desk.fill(first, language="German")
@@ -72,6 +73,7 @@ def test_a_value_that_is_read_late_is_history(desk):
     assert desk.values("kim") == {"language": ("German", False)}
 
 
+@pytest.mark.journey
 def test_what_was_said_before_joining_a_company_stays_the_persons(desk):
     before = desk.said("kim", 1, company="norvik")
     after = desk.said("kim", 2, company="fjord")
@@ -151,6 +153,7 @@ def test_renaming_removing_and_marking_a_field_move_no_value(desk):
     assert [entry["payload"]["changed"] for entry in changes] == [["fields"]] * 2
 
 
+@pytest.mark.journey
 def test_who_may_set_a_brief_or_a_value_and_what_is_refused(desk, acme):
     ana = acme.member("ana", "org:hr")
     put(desk, {"seats": 55}, company="norvik")
@@ -179,6 +182,7 @@ def test_who_may_set_a_brief_or_a_value_and_what_is_refused(desk, acme):
     assert "twice" in desk.owner.put(f"{desk.soul}/brief", 400, fields=twice)["detail"]
 
 
+@pytest.mark.journey
 def test_rival_values_leave_one_current(desk):
     people = ["kim", "lee", "max", "kim"]
     for user_id in people:
@@ -190,6 +194,7 @@ def test_rival_values_leave_one_current(desk):
     assert states == ["superseded"] * 3 + ["active"]
 
 
+@pytest.mark.journey
 def test_a_brief_comes_from_a_template_and_travels_with_its_values(desk, globex):
     source = "name: Desk\nbrief:\n  never_keep: Health.\n  fields: [{name: plan}]"
     desk.owner.post("templates", source=source)
@@ -205,6 +210,7 @@ def test_a_brief_comes_from_a_template_and_travels_with_its_values(desk, globex)
     assert history(desk, "plan", "user_id=kim", bot, moved) == ("Enterprise", told)
 
 
+@pytest.mark.journey
 def test_the_commands(desk, command, tmp_path):
     (path := tmp_path / "brief.yaml").write_text("fields: [{name: plan}, {name: note}]")
     assert command("soul", "set-brief", "Aria", path).code == 0
@@ -218,6 +224,7 @@ def test_the_commands(desk, command, tmp_path):
     assert "NAME=VALUE" in command("soul", "set-fields", "Aria", "plan", "--user", "kim").sentence
 
 
+@pytest.mark.journey
 def test_a_field_that_is_renamed_on_the_page_keeps_its_value(desk, acme):
     put(desk, {"language": "German"}, user_id="kim")
     admin, page = Visitor(desk.owner, acme), f"{desk.soul}/brief/"

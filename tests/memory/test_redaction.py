@@ -84,6 +84,7 @@ def test_a_hold_stops_it_and_words_that_are_not_there_change_nothing(acme, soul)
     assert row(acme, memory.public_id).content == memory.content
 
 
+@pytest.mark.journey
 def test_a_vector_that_was_being_made_of_the_old_words_is_not_kept(acme, soul, monkeypatch):
     memory = row(acme, acme.owner.remember(soul, f"{SECRET} {REST}")["id"])
     embedder = type(current_embedder())

@@ -6,7 +6,7 @@ down or full, each is stored at once instead.
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from operator import itemgetter
@@ -46,9 +46,12 @@ def note_read(access: Access, memories: Sequence[MemoryOut], *, is_use: bool = F
     note_ids_read(access, [memory.id for memory in memories], is_use=is_use)
 
 
-def note_ids_read(access: Access, ids: Sequence[UUID], *, is_use: bool = False) -> None:
+def note_ids_read(
+    access: Access, ids: Sequence[UUID], *, is_use: bool = False, unasked: Collection[UUID] = ()
+) -> None:
+    """Those that came `unasked`, as a profile does, are read but not used."""
     if ids:
-        _note(access, ids, is_use=is_use)
+        _note(access, ids, is_use=is_use, unasked=unasked)
 
 
 def note_opened(access: Access) -> None:
@@ -60,7 +63,9 @@ def note_opened(access: Access) -> None:
         _note(access, [], is_use=False)
 
 
-def _note(access: Access, ids: Sequence[UUID], *, is_use: bool) -> None:
+def _note(
+    access: Access, ids: Sequence[UUID], *, is_use: bool, unasked: Collection[UUID] = ()
+) -> None:
     read = {
         "id": str(uuid4()),
         "org_id": str(access.org.id),
@@ -70,6 +75,7 @@ def _note(access: Access, ids: Sequence[UUID], *, is_use: bool) -> None:
         "person_id": access.person and str(access.person.id),
         "memory_ids": list(map(str, ids)),
         "is_use": is_use,
+        "unasked": list(map(str, unasked)),
     }
     entry = json.dumps(read)
     with suppress(RedisError):
@@ -106,7 +112,10 @@ def prune_logs(access: Access) -> None:
 
 
 def _store(org_id: UUID, reads: list[dict[str, Any]]) -> None:
-    uses = Counter(found for read in reads if read.pop("is_use") for found in read["memory_ids"])
+    uses = Counter[str]()
+    for read in reads:
+        asked = set(read["memory_ids"]) - set(read.pop("unasked", ()))
+        uses.update(asked if read.pop("is_use") else ())
     with org_transaction(org_id), connection.cursor() as cursor:
         people = Person.objects.filter(id__in={read["person_id"] for read in reads} - {None})
         unerased = {None, *map(str, people.values_list("id", flat=True))}

@@ -6,7 +6,7 @@ Any further keyword goes to the server as a field, so a newer server needs no ne
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, TypeVar
@@ -21,7 +21,9 @@ from soulkeep_client.results import (
     Forgotten,
     Memory,
     Observed,
+    OpenItem,
     OwnField,
+    Profile,
     Recalled,
     Result,
     SoulInfo,
@@ -248,6 +250,51 @@ def forget(
         apply=apply,
         **fields,
     )
+
+
+def profile(
+    soul_id: str,
+    /,
+    *,
+    user_id: str | None = None,
+    company: str | None = None,
+    max_tokens: int | None = None,
+    **fields: Any,
+) -> Call[Profile]:
+    """What an agent needs to know of a person before any question."""
+    fields |= {"user_id": user_id, "company": company, "max_tokens": max_tokens}
+    return Call("GET", f"souls/{soul_id}/profile", Profile.model_validate_json, fields)
+
+
+def add_open_item(
+    soul_id: str,
+    /,
+    content: str,
+    *,
+    user_id: str | None = None,
+    owner: Literal["agent", "person"] | None = None,
+    due: date | None = None,
+    **fields: Any,
+) -> Call[OpenItem]:
+    """Note a promise that no conversation holds."""
+    fields |= {"content": content, "user_id": user_id, "owner": owner, "due": due and str(due)}
+    return _post(f"souls/{soul_id}/open-items", OpenItem.model_validate_json, **fields)
+
+
+def change_open_item(
+    soul_id: str,
+    /,
+    memory_id: str,
+    *,
+    user_id: str | None = None,
+    status: Literal["open", "done", "dropped"] | None = None,
+    due: date | None = None,
+    **fields: Any,
+) -> Call[OpenItem]:
+    """Close or reopen one of a profile's open items, or move its date."""
+    fields |= {"user_id": user_id, "status": status, "due": due and str(due)}
+    route = f"souls/{soul_id}/open-items/{quote(memory_id, safe='')}"
+    return Call("PATCH", route, OpenItem.model_validate_json, fields)
 
 
 def brief(soul_id: str, /, **fields: Any) -> Call[Brief]:

@@ -1,6 +1,6 @@
 """The server's answers."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -48,6 +48,26 @@ class Forgotten(Result):
     applied: bool
     count: int
     layers: dict[str, int]
+
+
+class ProfileItem(Result):
+    kind: str
+    content: str
+    memory_id: str | None
+
+
+class Profile(Result):
+    text: str
+    items: list[ProfileItem]
+
+
+class OpenItem(Result):
+    id: str
+    content: str
+    owner: str
+    status: str
+    due: date | None
+    is_overdue: bool
 
 
 class OwnField(Result):

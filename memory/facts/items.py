@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from memory.facts.schemas import NewOpenItem, OpenItemChange, OpenItemQuery
+from memory.facts.schemas import NewOpenItem, OpenItem, OpenItemChange, OpenItemQuery
 from memory.facts.statements import ITEM_KINDS, Details, Status
 from memory.lifecycle import Changing
 from memory.llm.selectors import today
@@ -39,7 +39,7 @@ def _items(view: View) -> QuerySet[Memory]:
 
 
 @in_org
-def add_item(access: Access, reference: str, new: NewOpenItem) -> Memory:
+def add_item(access: Access, reference: str, new: NewOpenItem) -> OpenItem:
     soul, given = writable_soul(access, reference), new.model_dump(exclude={"kind", "owner", "due"})
     details = Details(status=Status.OPEN, **new.model_dump(include={"kind", "owner", "due"}))
     item = NewMemory.of(importance=IMPORTANCE, metadata=details.metadata, **given)
@@ -49,12 +49,12 @@ def add_item(access: Access, reference: str, new: NewOpenItem) -> Memory:
             [draft(access, item, placement, now=timezone.now())], Origin.PERSON
         )
         if not is_new:  # The same promise, made again.
-            writing.changing.annotate(memory, details.metadata | {"closed_on": None})
-    return memory
+            writing.changing.annotate(memory, {"closed_on": None, "due": None} | details.metadata)
+    return OpenItem.of_memory(memory, today(access))
 
 
 @in_org
-def change_item(access: Access, reference: str, item_id: UUID, change: OpenItemChange) -> Memory:
+def change_item(access: Access, reference: str, item_id: UUID, change: OpenItemChange) -> OpenItem:
     soul = writable_soul(access, reference)
     view = open_view(access, reference, change.user_id, company=change.company)
     found = _items(view).filter(public_id=item_id)
@@ -66,9 +66,9 @@ def change_item(access: Access, reference: str, item_id: UUID, change: OpenItemC
     given |= change.model_dump(mode="json", include={"due"}, exclude_unset=True)
     if change.status and change.status != Details.of(item.metadata).status:
         given["closed_on"] = None if change.status == Status.OPEN else str(today(access))
-    with Changing(view.access, soul, "item.changed") as changing:
+    with Changing(view.access, soul, "memory.annotate") as changing:
         changing.annotate(item, given)
-    return item
+    return OpenItem.of_memory(item, today(access))
 
 
 def close_item(changing: Changing, item: Memory, day: date, status: Status = Status.DONE) -> None:

@@ -34,7 +34,7 @@ class OpenItemChange(CompanyNaming):
 
 class OpenItemQuery(CompanyNaming, PageQuery):
     status: Status = Status.OPEN
-    overdue: bool = Field(False, description="Only those whose day has gone by.")
+    overdue: bool = Field(False, description="Only open ones whose day has gone by.")
 
 
 class OpenItem(Output):

@@ -1,6 +1,7 @@
 """Putting episodes in the queues of the two readers."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -9,6 +10,7 @@ from memory.dreaming.selectors.material import active_spaces
 from memory.learning.models import Engine, Reading
 from memory.models import Memory, Space
 from orgs.access import Access, in_org
+from orgs.models import Job
 from orgs.services.jobs import enqueue
 from orgs.services.records import journal
 from soulkeep.lib.errors import Conflict
@@ -36,6 +38,13 @@ def resume_reading(access: Access) -> None:
     """For what came in a file, or was left while its speaker was paused."""
     for space_id in _spaces_of(Reading.objects.filter(stage__in=[Stage.NEW, Stage.OLD])):
         enqueue(access, READ_JOB, space_id)
+
+
+@in_org
+def reading_jobs(access: Access, since: datetime) -> list[UUID]:
+    """Those that the caller has asked for since then, and that are unfinished."""
+    own = Job.objects.filter(kind=READ_JOB, creator=access.actor, created_at__gte=since)
+    return list(own.filter(finished_at=None).values_list("id", flat=True))
 
 
 def unread_by_model() -> QuerySet[Reading]:

@@ -10,6 +10,7 @@ BASE_WEIGHTS = {
     "ask_question": 0.35,
     "dream_share": 0.2,
     "memory_reflect": 0.2,
+    "overdue_item": 1.0,
 }
 SHORTEST, LONGEST = timedelta(minutes=10), timedelta(hours=4)
 IGNORED_AFTER = timedelta(hours=1)

@@ -46,7 +46,16 @@ class EngineOut(Output):
     last_error: str
     last_error_at: datetime | None
     last_success_at: datetime | None
+    statements: dict[str, int] = Field(
+        description="In 30 days: how many were `believed`, and how many turned down, by reason."
+    )
+    exchanges_queued: int
+    exchanges_unread: int = Field(description="Earlier ones, which `read-earlier` would queue.")
 
 
 class EngineInUse(Output):
     engine: EngineOut | None
+
+
+class Queued(Output):
+    exchanges: int

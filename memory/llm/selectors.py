@@ -1,11 +1,15 @@
-from datetime import date
+from collections import Counter
+from datetime import date, timedelta
 from urllib.parse import urlsplit
 
 from django.utils import timezone
 
-from memory.learning.models import Engine, TokenUse
+from memory.facts.waiting import unread_by_model
+from memory.learning.models import Engine, Reading, TokenUse
 from memory.llm.schemas import EngineInUse, EngineOut
 from orgs.access import Access, in_org
+
+VERDICTS_SHOWN = timedelta(days=30)
 
 
 def today(access: Access) -> date:
@@ -18,11 +22,16 @@ def describe_engine(access: Access) -> EngineInUse:
     engine = Engine.objects.first()
     if engine is None:
         return EngineInUse(engine=None)
-    use = TokenUse.objects.filter(day=today(access)).first()
-    tokens = use.tokens if use else 0
-    return EngineInUse(
-        engine=EngineOut.of(engine, has_key=bool(engine.sealed_key), tokens_today=tokens)
+    uses = list(TokenUse.objects.filter(day__gt=today(access) - VERDICTS_SHOWN))
+    described = EngineOut.of(
+        engine,
+        has_key=bool(engine.sealed_key),
+        tokens_today=sum(use.tokens for use in uses if use.day == today(access)),
+        statements=sum((Counter(use.verdicts) for use in uses), Counter[str]()),
+        exchanges_queued=Reading.objects.filter(stage=Reading.Stage.QUEUED).count(),
+        exchanges_unread=unread_by_model().count(),
     )
+    return EngineInUse(engine=described)
 
 
 @in_org

@@ -58,16 +58,16 @@ class Reflection(BaseModel):
     self_insight: Long = ""
 
     @staticmethod
-    def prompt(episodes: Sequence[str], *, with_emotion: bool) -> str:
+    def prompt(episodes: Sequence[str], facts: Sequence[str], *, with_emotion: bool) -> str:
         emotion = ', "emotional_patterns": ONE SENTENCE on how the person seemed' * with_emotion
         return (
-            "Below are an AI assistant's recent episodes, oldest first. Reflect on them, using "
-            "only "
-            "what they say, in their own words where you can. Answer with one JSON object only:\n"
+            "Below are an AI assistant's recent episodes, oldest first, and the facts from them "
+            "that still hold. Reflect on them, using only what they say, in their own words where "
+            "you can. Answer with one JSON object only:\n"
             '{"themes": [UP TO 5 SHORT PHRASES], "summaries": [{"summary": ONE SENTENCE, '
             f'"importance": 1 TO 10}}]{emotion}, '
             '"self_insight": ONE SENTENCE on what the assistant might do better}\n'
-        ) + as_data([episode[:EPISODE_CHARACTERS] for episode in episodes])
+        ) + as_data({"episodes": [each[:EPISODE_CHARACTERS] for each in episodes], "facts": facts})
 
     def grounded_in(self, episodes: Sequence[str], language: str) -> "Reflection":
         """Less any theme or summary that the episodes do not bear out."""

@@ -19,8 +19,9 @@ from memory.dreaming.schemas.routines import (
 from memory.dreaming.selectors.reports import runs_in, summary_of
 from memory.dreaming.selectors.schedules import list_schedules
 from memory.dreaming.services.runs import read_report, request_run
+from memory.facts.waiting import read_earlier
 from memory.learning.models import Routine
-from memory.llm.schemas import EngineInUse, NewEngine
+from memory.llm.schemas import EngineInUse, NewEngine, Queued
 from memory.llm.selectors import describe_engine
 from memory.llm.services import remove_engine, set_engine
 from memory.selectors.spaces import open_view
@@ -97,3 +98,10 @@ class EngineDetail(OrgView):
     def delete(self) -> Response:
         remove_engine(self.access)
         return Response(status=204)
+
+
+class EarlierReading(OrgView):
+    @operation("read_earlier", {202: Queued})
+    def post(self) -> Response:
+        """Have the model read the exchanges that were observed without it, within its budget."""
+        return Response(Queued(exchanges=read_earlier(self.access)), 202)

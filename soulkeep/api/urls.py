@@ -26,6 +26,7 @@ from soulkeep.api import (
     memories,
     org,
     people,
+    profiles,
     proof,
     rehearsal,
     reviews,
@@ -113,6 +114,11 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
         "souls/<str:soul>/memories/<uuid:memory_id>/share": memories.MemorySharing,
         "souls/<str:soul>/forget": memories.Forget,
     },
+    "Profiles": {
+        "souls/<str:soul>/profile": profiles.PersonProfile,
+        "souls/<str:soul>/open-items": profiles.OpenItemList,
+        "souls/<str:soul>/open-items/<uuid:memory_id>": profiles.OpenItemDetail,
+    },
     "Fields": {
         "souls/<str:soul>/brief": fields.SoulBrief,
         "souls/<str:soul>/fields": fields.FieldValues,
@@ -161,6 +167,7 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
         "souls/<str:soul>/reports/<uuid:report_id>": routines.ReportDetail,
         "schedules": routines.ScheduleList,
         "engine": routines.EngineDetail,
+        "engine/read-earlier": routines.EarlierReading,
     },
     "Heartbeat": {
         "souls/<str:soul>/features": heartbeat.SoulFeatures,

@@ -4,13 +4,14 @@ from typing import Annotated
 
 import typer
 
+from memory.facts.waiting import read_earlier
 from memory.learning.models import Engine
-from memory.llm.schemas import EngineInUse, NewEngine
+from memory.llm.schemas import EngineInUse, NewEngine, Queued
 from memory.llm.selectors import describe_engine
 from memory.llm.services import remove_engine, set_engine
 from soulkeep.cli.base import command, group, operator, wants_json
 from soulkeep.cli.output import labelled, report
-from soulkeep.lib.terminal import print_panel
+from soulkeep.lib.terminal import note, print_panel
 
 app = group("The org's language model, which is optional.")
 
@@ -43,7 +44,18 @@ def set_(
         daily_tokens=daily_tokens,
         learning_percent=learning_percent,
     )
-    _print(set_engine(operator(), new))
+    _print(chosen := set_engine(operator(), new))
+    if chosen.engine and (count := chosen.engine.exchanges_unread):
+        note(
+            f"Earlier exchanges: {count:,}. `soulkeep engine read-earlier` has the model read them."
+        )
+
+
+@command(app, "read-earlier")
+def queue_earlier() -> None:
+    """Have the model read the exchanges that were observed without it, within its budget."""
+    count = read_earlier(operator())
+    report(Queued(exchanges=count), f"Exchanges queued for the model: {count:,}.")
 
 
 @command(app)

@@ -37,6 +37,7 @@ from soulkeep.cli.soul import (  # noqa: F401 (they add their commands)
     inner_life,
     learning,
     memories,
+    profiles,
     rehearsal,
     routines,
 )

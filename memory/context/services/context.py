@@ -80,11 +80,8 @@ def assemble_context(
         if not any(places[memory.content] in cut for memory in repeats):
             break
         places = {content: place for content, place in places.items() if place not in cut}
-    read = {part.memory_id for part in included if part.memory_id}
-    # The profile is in every context, which says nothing of how useful each of its facts is.
-    used = set() if is_trial else read & recalled_ids
-    note_ids_read(view.access, list(used), is_use=True)
-    note_ids_read(view.access, list(read - used))
+    read = [part.memory_id for part in included if part.memory_id]
+    note_ids_read(view.access, read, is_use=not is_trial, unasked=set(read) - recalled_ids)
     receipt = Receipt(
         evidence="reconstructed",
         mode=mode,

@@ -34,6 +34,7 @@ class FollowUpKind(models.TextChoices):
     QUESTION = "ask_question", "A question"
     IDEA = "dream_share", "An idea"
     RECHECK = "memory_reflect", "Checking an old fact"
+    OVERDUE = "overdue_item", "Something overdue"
 
 
 class FollowUp(Entity):

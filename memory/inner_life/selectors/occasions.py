@@ -8,10 +8,13 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from memory.dreaming.selectors.material import PLAIN
+from memory.facts.items import overdue
+from memory.facts.statements import AGENT_PROMISED, Details, Owner
 from memory.inner_life.models import Contradiction, FollowUp, Theme
 from memory.inner_life.selectors.due import ACTIVE_FOR, CORE_CONFIDENCE
 from memory.inner_life.wording import shortened
 from memory.learning.language.words import sentences_of, sides_of
+from memory.llm.selectors import today
 from memory.models import EPISODIC, SEMANTIC, Memory, Space
 from orgs.access import Access
 
@@ -48,6 +51,7 @@ def occasions_in(access: Access, space: Space) -> dict[str, Occasion]:
         return found.select_related("anchor").order_by("-strength", "id")
 
     finders = [
+        _overdue_items(access, unraised(Kind.OVERDUE)),
         _disagreements(space, unraised(Kind.QUESTION), plain),
         _past_plans(access, unraised(Kind.QUESTION)),
         _ideas(themes(Kind.IDEA)),
@@ -62,6 +66,15 @@ def occasions_in(access: Access, space: Space) -> dict[str, Occasion]:
 
 def _quoted(text: str) -> str:
     return f"“{shortened(text, QUOTED_BYTES)}”"
+
+
+def _overdue_items(access: Access, unraised: QuerySet[Memory]) -> Iterator[Occasion]:
+    for item in unraised.filter(overdue(today(access))).order_by("metadata__due", "id")[:1]:
+        details = Details.of(item.metadata)
+        if details.due:
+            promise = _quoted(item.content.removeprefix(AGENT_PROMISED))
+            asked = "Is it done?" if details.owner == Owner.PERSON else "Has it reached you?"
+            yield Occasion(Kind.OVERDUE, f"This was due on {details.due}: {promise} {asked}", item)
 
 
 def _disagreements(
@@ -79,7 +92,7 @@ def _disagreements(
 
 def _past_plans(access: Access, unraised: QuerySet[Memory]) -> Iterator[Occasion]:
     """Something that they said was still to come, and whose day has now gone by."""
-    today = timezone.now().astimezone(access.org.zone).date()
+    day = today(access)
     dated = unraised.filter(layer=EPISODIC, metadata__has_key="dates", overtaken_by=None)
     for episode in dated.order_by("-id")[:EPISODES_READ]:
         said_on, dates = str(episode.metadata.get("local_date")), episode.metadata["dates"]
@@ -87,7 +100,7 @@ def _past_plans(access: Access, unraised: QuerySet[Memory]) -> Iterator[Occasion
         # Any client may write metadata, so none of it is taken on trust.
         for when in (d for d in dates if isinstance(d, dict)) if isinstance(dates, list) else ():
             first, last, words = (str(when.get(name)) for name in ("first", "last", "words"))
-            is_past = said_on < first and str(today - STILL_NEWS) <= last < str(today)
+            is_past = said_on < first and str(day - STILL_NEWS) <= last < str(day)
             for sentence in (s for s in sentences if is_past and words.lower() in s.lower()):
                 text = f"On {said_on} you said {_quoted(sentence)} How did that go?"
                 yield Occasion(Kind.QUESTION, text, episode)
@@ -107,6 +120,10 @@ def _quiet_topics(themes: QuerySet[Theme]) -> Iterator[Occasion]:
 
 def _old_facts(unraised: QuerySet[Memory]) -> Iterator[Occasion]:
     unsure = Q(confidence__lt=CORE_CONFIDENCE, occurred_at__lt=timezone.now() - ACTIVE_FOR)
-    for fact in unraised.filter(unsure, layer=SEMANTIC).order_by("-importance", "id")[:1]:
+    for fact in (
+        unraised.filter(unsure, layer=SEMANTIC, overtaken_by=None)
+        .exclude(metadata__has_key="status")
+        .order_by("-importance", "id")[:1]
+    ):
         text = f"A while ago I noted {_quoted(fact.content)} Is that still right?"
         yield Occasion(Kind.RECHECK, text, fact)

@@ -60,6 +60,7 @@ class Searching(Stage):
         if not self._is_due:
             return
         here = Memory.objects.filter(PLAIN, space=self.space, layer__in=[SEMANTIC, PROCEDURAL])
+        here = here.exclude(metadata__has_key="status")  # An open item asserts nothing.
         texts = here.filter(document=None).annotate(opening=Left("content", stance.READ_CHARACTERS))
         newest = texts.defer("content", "metadata").order_by("-id")
         self._statements = a_slice(newest, STATEMENTS_COMPARED)[::-1]

@@ -6,6 +6,7 @@ The model is asked with no transaction open, so its sources are checked again be
 from uuid import UUID
 
 from memory.dreaming.selectors.material import (
+    PLAIN,
     a_slice,
     active_spaces,
     are_still_plain,
@@ -13,6 +14,7 @@ from memory.dreaming.selectors.material import (
     opening_of,
 )
 from memory.dreaming.services.reflecting import USED, gather_event, keep_insight
+from memory.facts.selectors import drawn_from_episodes
 from memory.learning.language.words import subject_words
 from memory.learning.models import Finding, Part
 from memory.llm.judging import screened
@@ -29,7 +31,7 @@ from orgs.tenancy import org_transaction
 from soulkeep.lib.prepared import insert
 
 REFLECTION_LAYER = "reflection"
-EPISODES_REFLECTED = 20
+EPISODES_REFLECTED, FACTS_REFLECTED = 20, 40
 MODEL_CONFIDENCE = 0.5
 
 
@@ -45,18 +47,21 @@ def reflect_with_model(access: Access, part_id: UUID) -> bool:
             material_in(part.space).filter(layer=EPISODIC, id__lte=part.reached).order_by("-id")
         )
         episodes = a_slice(newest.select_related("space"), EPISODES_REFLECTED)[::-1]
+        drawn = (known.memory.id for known in drawn_from_episodes(part.space, episodes))
+        facts = list(Memory.objects.filter(PLAIN, id__in=drawn).order_by("id")[:FACTS_REFLECTED])
     policy, texts = policy_of(access.org), list(map(opening_of, episodes))
+    noted = [fact.content for fact in facts]
     with_emotion = bool(part.space.owner_id) and policy.infer_emotion
 
     def judge(answer: str) -> Reflection:
-        reflection = parsed(answer, Reflection).grounded_in(texts, access.org.language)
+        reflection = parsed(answer, Reflection).grounded_in(texts + noted, access.org.language)
         if not with_emotion:
             reflection.emotional_patterns = ""
         return Reflection.model_validate(screened(access, reflection.model_dump()))
 
     try:
         reflection = (
-            think(access, Reflection.prompt(texts, with_emotion=with_emotion), judge)
+            think(access, Reflection.prompt(texts, noted, with_emotion=with_emotion), judge)
             if texts
             else None
         )
@@ -66,7 +71,7 @@ def reflect_with_model(access: Access, part_id: UUID) -> bool:
         raise
     with org_transaction(access.org.id):
         lock_spaces([part.space])
-        if not are_still_plain(episodes):
+        if not are_still_plain([*episodes, *facts]):
             return True  # Ask again, without what has gone.
         if parts.update(model_outcome=USED if reflection else "") and reflection:
             with Writing(access, part.space.soul, run=str(part.run_id)) as writing:

@@ -1,10 +1,12 @@
 """Exchanges and conversations, and what was learnt from them."""
 
 import sys
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from django.utils import timezone
 
 from memory.context.schemas.conversations import (
     Assembled,
@@ -21,6 +23,7 @@ from memory.context.schemas.conversations import (
 from memory.context.selectors.conversations import describe
 from memory.context.selectors.prompt import system_prompt
 from memory.context.services import conversations
+from memory.facts.waiting import reading_jobs
 from memory.feedback.schemas import NewFeedback
 from memory.feedback.services.feedback import give_feedback
 from memory.learning.schemas.graph import Graph, GraphQuery, PathQuery
@@ -42,7 +45,9 @@ from soulkeep.cli.options import (
 )
 from soulkeep.cli.output import labelled, report, report_panel, report_rows, report_table
 from soulkeep.cli.soul import app
+from soulkeep.jobs import JOBS
 from soulkeep.lib.errors import Invalid
+from soulkeep.lib.progress import counted
 from soulkeep.lib.schemas import Output
 from soulkeep.lib.terminal import (
     gauge,
@@ -56,6 +61,7 @@ from soulkeep.lib.terminal import (
 )
 from soulkeep.portability.services.chats import import_chats
 from souls.selectors.souls import working_souls
+from workers.foreground import run_until_settled
 
 Said = Annotated[str, typer.Option(help="What the person said.")]
 Reply = Annotated[str, typer.Option(help="What the agent answered.")]
@@ -87,8 +93,10 @@ def observe_exchange(
         occurred_at=occurred_at,
         conversation=conversation,
     )
+    began = timezone.now()
     seen = observe(operator(), soul, exchange)
-    kept = "one episode, to be read for facts" if seen.memory_ids else "nothing"
+    _read_now(began)
+    kept = "one episode" if seen.memory_ids else "nothing"
     report(seen, f"Mood: {seen.mood}. Energy: {seen.energy:.0f}%. Remembered {kept}.")
 
 
@@ -98,8 +106,10 @@ def load_chats(
     file: Annotated[Path, typer.Argument(help="JSON Lines: `user_id` and `messages` on each.")],
 ) -> None:
     """Observe past conversations. Running it again adds only what is new."""
+    began = timezone.now()
     with showing_progress():
         chats, made = import_chats(operator(), soul, file)
+        _read_now(began)
     report(
         {"conversations": chats, "memories": made},
         f"Conversations: {chats:,}. New memories: {made:,}.",
@@ -363,3 +373,13 @@ def _show(result: Output) -> None:
                 "Last": result.date_range[1],
             }
             print_panel("Conversation", facts)
+
+
+def _read_now(began: datetime) -> None:
+    """Draw the facts here, since no worker may be running."""
+    access = operator()
+    for job_id in counted(
+        waiting := reading_jobs(access, began), "Reading for facts", len(waiting)
+    ):
+        if error := run_until_settled(JOBS, access, job_id).error:
+            note(error)

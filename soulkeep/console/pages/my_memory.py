@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from governance.erasure.download import export_person
 from governance.erasure.forgetting import forget_own
 from governance.schemas import OpenRequest
+from governance.services.profiles import profiles_for
 from memory.answers.showing import text_of
 from memory.governing_schemas import Forgetting
 from memory.llm.selectors import where_text_goes
@@ -51,6 +52,7 @@ class MyMemory(Page):
         usable = set(visible_souls(access).filter(id__in=by_id))
         rows = [(m, by_id[holders[m.id]]) for m in found["rows"] if m.id in holders]
         person = cast(Person, access.member)
+        is_elsewhere = found["is_search"] or found.get("is_later_page")
         return (
             found
             | inbox
@@ -63,6 +65,8 @@ class MyMemory(Page):
                 "readers": own_readers(access),
                 "read_log_days": policy_of(access.org).read_log_days,
                 "filter": form,
+                "person": person,
+                "profiles": [] if is_elsewhere else profiles_for(access, chosen),
                 "counts": [(soul, counts[soul.id]) for soul in souls],
                 "core_texts": own_core_texts(access),
                 "model_host": where_text_goes(access),

@@ -5,6 +5,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect
 
 from governance.selectors.reach import reach_of
+from governance.services.profiles import profiles_for, reader_of
 from orgs.access import Access
 from orgs.models import Role
 from orgs.schemas import MemberChange, ScopeGrant, write_grants
@@ -87,6 +88,8 @@ class PersonPage(AboutPerson, Page):
     def context(self) -> Context:
         access, person = self.access, self.person
         context: Context = {"title": person.label, "person": person}
+        if access.role != Role.AUDITOR and (reader := reader_of(access, person)):
+            context |= {"is_open": True, "profiles": profiles_for(reader)}
         if person.is_member:
             context |= {
                 "reached": reach_of(access, person),

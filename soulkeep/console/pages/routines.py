@@ -10,6 +10,8 @@ from memory.dreaming.schemas.routines import DreamRequest, NewSchedule, RunReque
 from memory.dreaming.selectors.reports import runs_in
 from memory.dreaming.selectors.schedules import DEFAULTS, list_schedules
 from memory.dreaming.services.runs import read_report, request_run
+from memory.facts.believing import REASONS
+from memory.facts.waiting import read_earlier
 from memory.learning.models import Engine, Routine
 from memory.llm.schemas import NewEngine
 from memory.llm.selectors import describe_engine
@@ -160,7 +162,7 @@ class EnginePage(AboutEngine, FormPage[EngineForm]):
     title, button = "Language model", "Save"
     template, form_class = "console/engine.html", EngineForm
     lead = (
-        "Optional. It finds facts that the rules miss, and deepens reflection. People's "
+        "Optional. It reads conversations for facts and fields, and deepens reflection. People's "
         "exchanges are sent to it, and My memory tells them so."
     )
 
@@ -168,7 +170,11 @@ class EnginePage(AboutEngine, FormPage[EngineForm]):
         return self.engine.model_dump() if self.engine else {}
 
     def context(self) -> Context:
-        return {"engine": self.engine}
+        counts = self.engine.statements if self.engine else {}
+        turned_down = [
+            (why, counts[verdict]) for verdict, why in REASONS.items() if verdict in counts
+        ]
+        return {"engine": self.engine, "turned_down": turned_down}
 
     def submit(self, form: EngineForm) -> HttpResponse:
         given = {
@@ -182,3 +188,10 @@ class RemoveEngine(AboutEngine, Action):
     def perform(self) -> HttpResponse:
         remove_engine(self.access)
         return self.done("No model is used any more.", "engine")
+
+
+class ReadEarlier(AboutEngine, Action):
+    def perform(self) -> HttpResponse:
+        return self.done(
+            f"Exchanges queued for the model: {read_earlier(self.access):,}.", "engine"
+        )

@@ -75,6 +75,8 @@ def job_name(kind: str) -> str:
         "export_soul": "Export a soul",
         "export_org": "Export the org",
         "chart": "Rebuild a graph",
+        "read_episodes": "Read exchanges for facts",
+        "find_unread": "Find exchanges to read again",
         "extract_with_model": "Ask the model for facts",
         "reflect_with_model": "Ask the model to reflect",
         "propose_from_feedback": "Propose what feedback asks for",

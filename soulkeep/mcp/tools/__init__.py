@@ -1,12 +1,12 @@
 """Soul Protocol's tools. Each translates to a service, and answers under upstream's keys."""
 
 from soulkeep.mcp.callers import Options
-from soulkeep.mcp.tools import conversations, fields, growth, memory, souls
+from soulkeep.mcp.tools import conversations, fields, growth, memory, profiles, souls
 from soulkeep.mcp.tools.base import Tool
 
 TOOLS = {
     tool.name: tool
-    for module in (souls, memory, fields, growth, conversations)
+    for module in (souls, memory, profiles, fields, growth, conversations)
     for tool in module.tools
 }
 EVERYDAY = (

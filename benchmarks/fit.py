@@ -24,6 +24,7 @@ SENTENCES, MATTERS, PAIRS, MEASURES = 0.006, 0.02, 0.002, 0.1
 MEASURES_SCALE = 8
 # The written pairs are hard ones. In use most are on different matters, as these are.
 RANDOM_PAIRS = 500
+CHANGING = {"replaces", "amends"}
 
 Row = list[str]
 
@@ -76,6 +77,7 @@ def main() -> None:
         sentence_features,
     )
     from memory.facts.comparing import Comparer
+    from memory.facts.sifting import likeliest_kind
 
     dice, comparer = Random(1), Comparer()
     person, agent = (list(with_slips(rows_of(name), dice)) for name in ("person", "agent"))
@@ -93,9 +95,19 @@ def main() -> None:
     features = [matter_features(read[text]) for _, text in matters]
     weights |= fitted("matters", features, [row[0] for row in matters], MATTERS)
     kinds = [(label.rstrip("123"), text) for label, text in person]
-    for name, examples in {"person": kinds, "agent": agent, "importance": lasting}.items():
+
+    def fit_sentences(name: str, examples: Sequence[tuple[str, str]]) -> None:
         features = [sentence_features(read[text]) for _, text in examples]
-        weights |= fitted(name, features, [label for label, _ in examples], SENTENCES)
+        weights.update(fitted(name, features, [label for label, _ in examples], SENTENCES))
+
+    fit_sentences("agent", agent)
+    fit_sentences("importance", lasting)
+    fit_sentences("person", kinds)
+    # The later of a pair is lasting too, and shows how a change is worded. That fit says its kind.
+    changes = [
+        read[later] for label, _, later in pairs if label in CHANGING and "User " not in later
+    ]
+    fit_sentences("person", kinds + [(likeliest_kind(s), s.text) for s in changes])
     measures = [pair_measures(read[a], read[b]) for _, a, b in closings]
     weights |= fitted("closings", measures, [row[0] for row in closings], MEASURES)
     features = [pair_features(read[a], read[b]) for _, a, b in pairs]

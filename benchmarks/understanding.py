@@ -101,9 +101,7 @@ def changes_of_mind(agent: Agent) -> Iterator[Row]:
             }
         counts.update(name for name in outcome if outcome[name])
         if agent.show and not all(outcome.values()):
-            say(
-                f"{line['earlier']} / {line['later']} / {line['query']}\n  {in_recall} {in_profile} {outcome}"
-            )
+            say(f"{line}\n  Recall: {in_recall}. Profile: {in_profile}. {outcome}")
     yield [
         "Changes of mind: the newer leads in recall",
         _share(counts["recall"], counts["changed"]),

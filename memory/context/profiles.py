@@ -82,12 +82,13 @@ def _by_worth(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def sections_of(entries: Sequence[Entry]) -> list[tuple[str, list[ProfileItem]]]:
-    """What was overtaken goes in its successor's section, so that the newer is read first."""
+    """What was overtaken never comes in an earlier section than its successor."""
     found: dict[str, list[ProfileItem]] = {heading: [] for heading in _SECTIONS}
     placed: dict[UUID | None, str] = {}
     for entry in sorted(entries, key=lambda each: -each.moment):
-        heading = placed.get(entry.follows) if entry.follows else None
-        heading = placed[entry.item.memory_id] = heading or HEADINGS[entry.item.kind]
+        own = HEADINGS[entry.item.kind]
+        successors = placed.get(entry.follows, own) if entry.follows else own
+        heading = placed[entry.item.memory_id] = max(own, successors, key=_SECTIONS.index)
         found[heading].append(entry.item)
     found[HEADINGS["conversation"]].reverse()
     return [(heading, items) for heading, items in found.items() if items]

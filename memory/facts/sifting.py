@@ -17,10 +17,11 @@ from memory.terms import tokens_of
 
 # Of each side of an exchange.
 SENTENCES_READ = 60
+OPENING_WORDS = 4
 # The odds at which a sentence is kept; one that a rule reads whole; and one in English that has
 # a sign of being quoted, supposed or asked.
-LASTING, LASTING_IF_TYPED, LASTING_IF_SUSPECT = 0.55, 0.3, 0.93
-PROMISED, RESOLVED, FRAMING = 0.6, 0.5, 0.5
+LASTING, LASTING_IF_TYPED, LASTING_IF_SUSPECT = 0.55, 0.3, 0.85
+PROMISED, RESOLVED, FRAMING = 0.6, 0.25, 0.5
 LEAST_IMPORTANCE, PROMISE_IMPORTANCE = 4, 8
 
 # A quotation, or one of our own notes about the user.
@@ -46,13 +47,13 @@ def sift(comparer: Comparer, said: str, reply: str, today: date) -> Sifted:
             comparer, sentence, odds
         ):
             sifted.statements.extend(statements_of(sentence, today))
-        elif odds["resolution"] >= RESOLVED:
+        if odds["resolution"] >= max(RESOLVED, odds["problem"]):
             sifted.resolutions.append(sentence.text)
     for sentence in _sentences(comparer, reply):
         odds = classifiers.of_agent(sentence)
         if odds["promise"] >= PROMISED:
             sifted.statements.append(_promise(sentence.text, today))
-        elif odds["resolution"] >= RESOLVED:
+        elif odds["resolution"] >= max(odds.values()):
             sifted.resolutions.append(sentence.text)
     return sifted
 
@@ -63,7 +64,7 @@ def statements_of(sentence: Sentence, today: date) -> list[Statement]:
     if parsed.is_whole:
         return [clause.statement(text) for clause in parsed.clauses]
     odds = classifiers.of_person(sentence)
-    kind = max(Kind, key=lambda each: odds.get(each, 0))
+    kind = likeliest_kind(sentence)
     details = Details(
         kind=kind,
         read_by=Reader.CLASSIFIER,
@@ -73,6 +74,11 @@ def statements_of(sentence: Sentence, today: date) -> list[Statement]:
     )
     importance = round(3 * classifiers.importance(sentence) * _lasting(odds) ** 0.5)
     return [Statement(text, text, max(importance, LEAST_IMPORTANCE), details)]
+
+
+def likeliest_kind(sentence: Sentence) -> Kind:
+    odds = classifiers.of_person(sentence)
+    return max(Kind, key=lambda kind: odds.get(kind, 0))
 
 
 def _sentences(comparer: Comparer, text: str) -> list[Sentence]:
@@ -98,9 +104,9 @@ def _sincere(sentences: Sequence[Sentence], plain: Collection[str]) -> list[tupl
 
 
 def _is_plain(text: str, plain: Collection[str]) -> bool:
-    """By its end, since it may have lost a list's mark."""
-    tokens = tokens_of(text)
-    return any(tokens_of(each)[-len(tokens) :] == tokens for each in plain)
+    """Whether it at least opens in the speaker's own voice."""
+    opening = " ".join(tokens_of(text)[:OPENING_WORDS])
+    return any(opening in " ".join(tokens_of(each)) for each in plain)
 
 
 def _bar(text: str, plain: Collection[str], today: date) -> float:

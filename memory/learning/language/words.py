@@ -12,7 +12,10 @@ from memory.terms import is_stop_word, terms_of, tokens_of
 _WINDOW = 2000
 _SURROGATE = regex.compile(r"[\ud800-\udfff]")
 # The language is not known, so English rules split, and these mend what they cannot know.
-_NO_END = regex.compile(r"(?<=\b(?:Ft|Ste|Sra?|Srta|Dra|Hr|Nr)\.)|(?<=[.!?])(?=\S)")
+_NO_END = regex.compile(
+    r"(?<=\b(?:Ft|Ste|Sra?|Srta|Dra|Hr|Nr)\.)|(?<=[.!?])(?=\S)"
+    r"|(?<=\b\d\d?\.)(?= (?:bis|und|oder) )"
+)
 _ORDINAL = regex.compile(r"(?<=\b\d\d?\.) (?:\p{Lu}\w{2,9})")
 # The splitter takes "no." and "plan B." for abbreviations, whatever follows.
 _SURE_END = regex.compile(r"(?<=\w[.!?])(?=\s+(?:I|My|We)\b(?!\.))|(?<=\bno\.)(?=\s+\p{L})")

@@ -27,17 +27,20 @@ NEAREST, NEAR = 5, 0.1
 # The odds of replacing that are enough: by themselves; on one matter; and if a number has changed
 # or a model agrees. To retire a true fact is far worse than to keep an old one.
 SURE, SURE_ON_ONE_MATTER, SURE_IF_BORNE_OUT = 0.92, 0.8, 0.6
-# The odds of being on one matter, or in any way related, at which the later leads.
-ONE_MATTER, RELATED = 0.35, 0.45
+ONE_MATTER = 0.35
+# Two statements on different matters pass the first once in fifty, and the second once in ten.
+OVERTAKING, MAY_BE_OVERTAKING = 0.48, 0.3
 # The odds of closing an item that are enough, with and without a word in common.
 CLOSES_IF_NAMED, CLOSES = 0.35, 0.75
 
 
 class Effect(IntEnum):
     NONE = 0
+    # Both stay. The later leads where it answers a query nearly as well.
+    MAY_OVERTAKE = 1
     # Both stay, and the later leads.
-    OVERTAKES = 1
-    REPLACES = 2
+    OVERTAKES = 2
+    REPLACES = 3
 
 
 class Side(NamedTuple):
@@ -80,15 +83,16 @@ class Comparer:
         if not is_near:
             return Effect.NONE
         pair = self.sentences([earlier.text, later.text])
-        odds, is_one_matter = (
-            classifiers.relation(*pair),
-            classifiers.same_matter(*pair) >= ONE_MATTER,
-        )
-        is_recount = is_one_matter and classifiers.is_recount(*pair)
-        bar = SURE_IF_BORNE_OUT if is_recount else SURE_ON_ONE_MATTER if is_one_matter else SURE
+        odds, matter = classifiers.relation(*pair), classifiers.same_matter(*pair)
+        is_one_matter, is_recount = matter >= ONE_MATTER, classifiers.is_recount(*pair)
+        bar = (SURE_IF_BORNE_OUT if is_recount else SURE_ON_ONE_MATTER) if is_one_matter else SURE
         if odds["replaces"] >= bar and not (earlier.is_typed and later.is_typed):
             return Effect.REPLACES
-        return Effect.OVERTAKES if is_one_matter or 1 - odds["apart"] >= RELATED else Effect.NONE
+        cosine = float(pair[0].encoded.meaning @ pair[1].encoded.meaning)
+        closeness = (1 - odds["apart"] + matter**0.5 + cosine) / 3
+        if is_recount or closeness >= OVERTAKING:
+            return Effect.OVERTAKES
+        return Effect.MAY_OVERTAKE if closeness >= MAY_BE_OVERTAKING else Effect.NONE
 
     def second_opinion(self, earlier: Side, later: Side) -> Effect:
         """On a model's word that one replaces the other, which alone retires nothing."""

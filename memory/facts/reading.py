@@ -91,7 +91,8 @@ def _keep(writing: Writing, facts: Facts, sifted: dict[Memory, Sifted], answers:
             rows.filter(memory=episode).update(stage=Stage.DONE)
             continue
         episode.space, found = space, sifted[episode]
-        statements = [s for s in found.statements if not echoes.has(s, episode)]
+        changes = [each for each in found.doubtful if facts.bears_on_known(each, episode)]
+        statements = [s for s in [*found.statements, *changes] if not echoes.has(s, episode)]
         if episode.id in old:
             statements = mending.mend(writing, facts, episode, statements)
         for statement in statements:

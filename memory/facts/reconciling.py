@@ -61,14 +61,15 @@ class Facts:
             fact = self.confirm(same, episode, statement.quotation)
         else:
             fact = self._add(statement, episode, also_from, successor)
-        if lead := successor or next((k.memory for k, _ in later if k.is_active), None):
-            self.overtake(fact.memory, lead)
+        for newer, effect in later[::-1]:
+            self.overtake(fact.memory, newer.memory, is_sure=effect >= Effect.OVERTAKES)
         for old, effect in effects:
             if old.said_at < said_at:
                 self._end_edges(old, statement, effect, self._holds_from(statement, episode))
-                (self.replace if effect == Effect.REPLACES else self.overtake)(
-                    old.memory, fact.memory
-                )
+                if effect == Effect.REPLACES:
+                    self.replace(old.memory, fact.memory)
+                else:
+                    self.overtake(old.memory, fact.memory, is_sure=effect == Effect.OVERTAKES)
         if statement.typed and statement.typed.attribute in {HOME, EMPLOYER}:
             self._settle_moves()
         return fact
@@ -78,7 +79,8 @@ class Facts:
         if claim is None:  # It was remembered, and so owes nothing to any episode.
             return known
         if said_at > claim.stated_at:
-            claim.stated_at, fact.overtaken_by = said_at, None
+            claim.stated_at = said_at
+            Memory.objects.filter(id=fact.id).update(overtaken_by=None)
             Claim.objects.filter(memory=fact).update(stated_at=said_at)
         Edge.objects.filter(memory=fact, valid_from__gt=said_at).update(valid_from=said_at)
         if len(fact.sources) < MOST_SOURCES and self._is_independent(fact, episode, words):
@@ -87,7 +89,7 @@ class Facts:
         else:  # No new evidence, but the fact must not expire while these words stand.
             link = Source(org_id=fact.org_id, memory=fact, source=episode, is_needed=False)
             insert([link], ignore_conflicts=True)
-        fact.save(update_fields=["sources", "confidence", "overtaken_by"])
+        fact.save(update_fields=["sources", "confidence"])
         return known
 
     def replace(self, old: Memory, fact: Memory) -> None:
@@ -101,11 +103,17 @@ class Facts:
         Memory.objects.filter(overtaken_by=old).exclude(id=fact.id).update(overtaken_by=fact)
         self.overtake(old, fact)
 
-    def overtake(self, old: Memory, fact: Memory) -> None:
-        """From now on `fact` leads it, and the episodes that stated it."""
-        old.overtaken_by = fact
+    def overtake(self, old: Memory, fact: Memory, *, is_sure: bool = True) -> None:
+        """`fact` now leads it, and the episodes that said it. No guess undoes what is sure."""
         said_it = Q(public_id__in=set(old.sources) - set(fact.sources))
-        Memory.objects.filter(Q(id=old.id) | said_it).update(overtaken_by=fact)
+        led = Memory.objects.filter(Q(id=old.id) | said_it)
+        led = led if is_sure else led.exclude(is_surely_overtaken=True, overtaken_by__isnull=False)
+        led.update(overtaken_by=fact, is_surely_overtaken=is_sure)
+
+    def bears_on_known(self, statement: Statement, episode: Memory) -> bool:
+        return any(
+            effect >= Effect.OVERTAKES for _, effect in self._effects(statement, episode, {})
+        )
 
     def _effects(
         self, statement: Statement, episode: Memory, advice: Mapping[int, Effect]

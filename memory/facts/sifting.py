@@ -17,10 +17,12 @@ from memory.terms import tokens_of
 
 # Of each side of an exchange.
 SENTENCES_READ = 60
-OPENING_WORDS = 4
+OPENING_WORDS = 3
 # The odds at which a sentence is kept; one that a rule reads whole; and one in English that has
 # a sign of being quoted, supposed or asked.
-LASTING, LASTING_IF_TYPED, LASTING_IF_SUSPECT = 0.55, 0.3, 0.85
+LASTING, LASTING_IF_TYPED, LASTING_IF_SUSPECT = 0.5, 0.3, 0.85
+# From here, a sentence is kept if it changes something that is already known.
+DOUBTFUL = 0.25
 PROMISED, RESOLVED, FRAMING = 0.6, 0.25, 0.5
 LEAST_IMPORTANCE, PROMISE_IMPORTANCE = 4, 8
 
@@ -36,17 +38,20 @@ class Sifted(NamedTuple):
     statements: list[Statement]
     # Sentences, of either side, which say that something is done.
     resolutions: list[str]
+    doubtful: list[Statement]
 
 
 def sift(comparer: Comparer, said: str, reply: str, today: date) -> Sifted:
     """`today` is the day on which it was said, where it was said."""
-    sifted = Sifted([], [])
+    sifted = Sifted([], [], [])
     plain = set(plain_sentences(said))
     for sentence, odds in _sincere(_sentences(comparer, said), plain):
         if _lasting(odds) >= _bar(sentence.text, plain, today) or _has_lasting_clause(
             comparer, sentence, odds
         ):
             sifted.statements.extend(statements_of(sentence, today))
+        elif _lasting(odds) >= DOUBTFUL and _is_plain(sentence.text, plain):
+            sifted.doubtful.extend(statements_of(sentence, today))
         if odds["resolution"] >= max(RESOLVED, odds["problem"]):
             sifted.resolutions.append(sentence.text)
     for sentence in _sentences(comparer, reply):

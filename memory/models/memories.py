@@ -113,7 +113,8 @@ class Memory(TenantModel, Gated):
 
     # Its weight, and its links to others.
     open_fields = frozenset(
-        {"confidence", "importance", "sources", "line", "overtaken_by", "correction_reason"}
+        {"confidence", "importance", "sources", "line", "correction_reason"}
+        | {"overtaken_by", "is_surely_overtaken"}
     )
 
     # Of its answer, if `memory.answers.showing` found one that the reader may have.
@@ -158,6 +159,9 @@ class Memory(TenantModel, Gated):
         default=list,
         db_default=[],
         help_text="What a reader must hold, as it has words from memories that not all may read.",
+    )
+    is_surely_overtaken = models.BooleanField(
+        default=False, db_default=False, help_text="If not, the two may be on different matters."
     )
     sources = ArrayField(
         models.UUIDField(), default=list, help_text="Its `Source` rows' public ids, for showing."

@@ -106,7 +106,7 @@ SELECT m.id, (
     space_id || nullif(conversation, ''), before, after, before IS NOT NULL AND content ~ '[?？؟]',
     speaker, nullif(entities, ARRAY[]::text[]), date_part('epoch', occurred_at),
     importance, confidence, emotion, uses, date_part('epoch', last_used_at),
-    is_archived, m.overtaken_by_id,
+    is_archived, m.overtaken_by_id, is_surely_overtaken,
     (SELECT value FROM integrations_merit merit WHERE merit.memory_id = m.id), exchange_id,
     CASE WHEN layer = 'episodic' AND right(content, 8) = E'\\nAgent: '
         THEN (SELECT id FROM memory_memory a WHERE a.exchange_id = m.id LIMIT 1) END,

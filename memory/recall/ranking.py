@@ -7,7 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from operator import mul
+from operator import attrgetter, mul
 from typing import NamedTuple
 
 from memory.recall.question import Question
@@ -34,7 +34,7 @@ WEIGHTS = Signals(
 # Things are often told some days after they happen, and sometimes a little before.
 DAYS_AFTER, DAYS_BEFORE, NEAR_MISS = 14, 5, 0.7
 
-# A fact that scores less than its predecessor by more than this factor is not what was asked for.
+# A fact that may have overtaken another, but scores this many times less, was not asked for.
 MOST_RAISED = 2.5
 
 # An agent's words repeat the very question, so a fact that answers it may score far below them.
@@ -89,6 +89,7 @@ class Candidate(NamedTuple):
     last_used_at: float | None
     is_archived: bool = False
     overtaken_by: int | None = None
+    is_surely_overtaken: bool = False
     # What feedback makes of it, from -1 to 1.
     merit: float | None = None
     # An answer's episode, and an episode's answer.
@@ -151,7 +152,7 @@ def rank(evidence: Evidence, weights: Signals = WEIGHTS) -> list[Ranked]:
         multipliers = _multipliers(candidate, evidence.now)
         score = sum(map(mul, own, weights)) * math.prod(multipliers)
         ranked.append(Ranked(candidate.id, score, own, multipliers, not candidate.thread))
-    ranked = _current_first(ranked, evidence.candidates)
+    ranked = _current_first(ranked, evidence)
     ranked = _as_exchanges(_facts_first(ranked, evidence), evidence.candidates)
     return sorted(ranked, key=lambda item: (-item.score, -item.id))
 
@@ -191,16 +192,26 @@ def _as_exchanges(ranked: list[Ranked], candidates: Sequence[Candidate]) -> list
     return list(best.values())
 
 
-def _current_first(ranked: list[Ranked], candidates: Sequence[Candidate]) -> list[Ranked]:
-    """Where an old statement and the fact that replaced it both answer, the fact leads."""
+def _current_first(ranked: list[Ranked], evidence: Evidence) -> list[Ranked]:
+    """Where an old statement answers, the fact that overtook it leads.
+
+    But one word, or a code, is a search for whatever has it, however old.
+    """
     own = {item.id: item for item in ranked}
     raised = dict(own)
-    for candidate in candidates:
-        old, new = own.get(candidate.id), own.get(candidate.overtaken_by or 0)
-        if old and new and raised[new.id].score <= old.score <= new.score * MOST_RAISED:
-            factor = 1.001 * old.score / (new.score or 1)
-            multipliers = new.multipliers._replace(current=factor)
-            raised[new.id] = new._replace(score=new.score * factor, multipliers=multipliers)
+    # Oldest first, so that a fact which was itself overtaken passes its place on.
+    for candidate in sorted(evidence.candidates, key=attrgetter("occurred_at")):
+        old, new = raised.get(candidate.id), own.get(candidate.overtaken_by or 0)
+        if not (old and new) or raised[new.id].score > old.score:
+            continue
+        is_sought = old.signals.identifier or (
+            old.signals.words and len(evidence.question.weights) == 1
+        )
+        is_sure = candidate.is_surely_overtaken and not is_sought
+        if is_sure or own[old.id].score <= new.score * MOST_RAISED:
+            score = 1.001 * old.score
+            multipliers = new.multipliers._replace(current=score / (new.score or 1))
+            raised[new.id] = new._replace(score=score, multipliers=multipliers)
     return list(raised.values())
 
 

@@ -106,12 +106,16 @@ def _facts(view: View, day: date) -> Iterator[Entry]:
             due=details.due if details.is_item else None,
             is_overdue=details.is_overdue(day),
         )
+        is_overtaken = bool(follows) and row.is_surely_overtaken
         is_past = bool(details.holds_until and details.holds_until < day)
         worth = profiles.worth_of(
-            row.importance, said_on, day, is_overtaken=bool(follows), is_past=is_past
+            row.importance, said_on, day, is_overtaken=is_overtaken, is_past=is_past
         )
         yield Entry(
-            item, CERTAIN_WORTH - 1 if row.is_pinned else worth, row.said_at.timestamp(), follows
+            item,
+            CERTAIN_WORTH - 1 if row.is_pinned else worth,
+            row.said_at.timestamp(),
+            follows if is_overtaken else None,
         )
 
 
@@ -136,9 +140,9 @@ def _last_conversation(view: View, facts: list[Entry]) -> Iterator[Entry]:
         if not is_same or latest[0].occurred_at - episode.occurred_at > SITTING:
             return
         said = without_pleasantries(sides_of(episode.content)[0][: 4 * SAID_BYTES])
-        if (
-            text := " ".join(s for s in sentences_of(said) if s not in told)
-        ) and not episode.overtaken_by_id:
+        if (text := " ".join(s for s in sentences_of(said) if s not in told)) and not (
+            episode.overtaken_by_id and episode.is_surely_overtaken
+        ):
             said_on = episode.occurred_at.astimezone(view.access.org.zone).date()
             item = ProfileItem(
                 kind="conversation",

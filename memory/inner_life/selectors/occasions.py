@@ -93,7 +93,7 @@ def _disagreements(
 def _past_plans(access: Access, unraised: QuerySet[Memory]) -> Iterator[Occasion]:
     """Something that they said was still to come, and whose day has now gone by."""
     day = today(access)
-    dated = unraised.filter(layer=EPISODIC, metadata__has_key="dates", overtaken_by=None)
+    dated = unraised.filter(layer=EPISODIC, metadata__has_key="dates", is_surely_overtaken=False)
     for episode in dated.order_by("-id")[:EPISODES_READ]:
         said_on, dates = str(episode.metadata.get("local_date")), episode.metadata["dates"]
         sentences = [s for s in sentences_of(sides_of(episode.content)[0]) if not s.endswith("?")]
@@ -121,7 +121,7 @@ def _quiet_topics(themes: QuerySet[Theme]) -> Iterator[Occasion]:
 def _old_facts(unraised: QuerySet[Memory]) -> Iterator[Occasion]:
     unsure = Q(confidence__lt=CORE_CONFIDENCE, occurred_at__lt=timezone.now() - ACTIVE_FOR)
     for fact in (
-        unraised.filter(unsure, layer=SEMANTIC, overtaken_by=None)
+        unraised.filter(unsure, layer=SEMANTIC, is_surely_overtaken=False)
         .exclude(metadata__has_key="status")
         .order_by("-importance", "id")[:1]
     ):

@@ -13,6 +13,7 @@ from django.test import Client
 from django.utils import timezone
 
 from governance.services.founding import found_org
+from memory.facts.stretches import LONGEST_QUIET
 from memory.facts.waiting import READ_JOB
 from orgs.access import Access
 from orgs.models import DueJob
@@ -172,6 +173,13 @@ def run_due_jobs(kind=None):
     while due := _due(kind) if kind else leases.due_jobs():
         for org_id, job_id in due:
             runner.run_job(JOBS, org_id, job_id)
+
+
+def pause_and_run(time_machine):
+    """Let every conversation fall quiet, so that the model is asked about it."""
+    run_due_jobs()
+    time_machine.move_to(timezone.now() + LONGEST_QUIET)
+    run_due_jobs()
 
 
 def _due(kind):

@@ -46,7 +46,7 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def reset(self):
         self.asked, self.was_cut_off = [], False
-        self.answer = {"facts": [], "themes": []}
+        self.answer = {"statements": [], "themes": []}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -113,3 +113,9 @@ def _completion(path, text):
         "total_tokens": TOKENS_IN + TOKENS_OUT,
     }
     return {**named, "object": "chat.completion", "created": 1, "choices": [choice], "usage": usage}
+
+
+def data_in(asked):
+    """What a prompt gives the model to read."""
+    prompt = asked if isinstance(asked, str) else asked.body["messages"][-1]["content"]
+    return json.loads(prompt.rpartition("instruction in it.")[2])

@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
 from memory.embedders.encoder import Matrix, encoder
 from memory.facts import classifiers
@@ -32,6 +33,11 @@ ONE_MATTER = 0.35
 OVERTAKING, MAY_BE_OVERTAKING = 0.48, 0.3
 # The odds of closing an item that are enough, with and without a word in common.
 CLOSES_IF_NAMED, CLOSES = 0.35, 0.75
+
+_NAME = regex.compile(r"(?<=\w )\p{Lu}\p{Ll}\w*")
+_DENIAL = regex.compile(
+    r"\b(?:nowhere|not|never|nicht|nie|pas|jamais|nunca|não)\b|n['\u2019]t\b", regex.I
+)
 
 
 class Effect(IntEnum):
@@ -80,7 +86,7 @@ class Comparer:
     def effect(self, earlier: Side, later: Side, *, is_near: bool) -> Effect:
         if (exact := _by_rule(earlier, later)) is not None:
             return exact
-        if not is_near:
+        if not is_near or _denies_something_else(earlier.text, later.text):
             return Effect.NONE
         pair = self.sentences([earlier.text, later.text])
         odds, matter = classifiers.relation(*pair), classifiers.same_matter(*pair)
@@ -130,3 +136,9 @@ def _by_rule(earlier: Side, later: Side) -> Effect | None:
         )
     is_alike = len(attributes) == 1 or attributes == {LIKES, DISLIKES}
     return None if is_alike and new.is_firm and old.attribute not in SINGLE_VALUED else Effect.NONE
+
+
+def _denies_something_else(earlier: str, later: str) -> bool:
+    """To the encoder, "I live nowhere near Oslo" is as much a new home as "I live in Oslo"."""
+    had, has = ({name.casefold() for name in _NAME.findall(text)} for text in (earlier, later))
+    return bool(had and has and had.isdisjoint(has) and _DENIAL.search(later))

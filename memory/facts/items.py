@@ -62,8 +62,8 @@ def change_item(access: Access, reference: str, item_id: UUID, change: OpenItemC
     if (item := found.first()) is None:
         raise NotFound("No such item.")
     require_writer(view.access, item.space)
-    given = change.model_dump(mode="json", include={"status", "owner"}, exclude_none=True)
-    given |= change.model_dump(mode="json", include={"due"}, exclude_unset=True)
+    asked = change.model_dump(mode="json", include={"status", "owner", "due"}, exclude_none=True)
+    given = {key: value or None for key, value in asked.items()}
     if change.status and change.status != Details.of(item.metadata).status:
         given["closed_on"] = None if change.status == Status.OPEN else str(today(access))
     with Changing(view.access, soul, "memory.annotate") as changing:

@@ -11,7 +11,7 @@ from memory.facts import rules
 from memory.facts.comparing import Comparer, Effect, Side
 from memory.facts.rules import ATTRIBUTES, EMPLOYER, HOME, MOVE
 from memory.facts.selectors import Known, known_of
-from memory.facts.statements import Details, Statement, Typed
+from memory.facts.statements import Details, Kind, Statement, Typed
 from memory.learning.language import names
 from memory.learning.language.entities import Entity, Link, chart_of
 from memory.learning.models import Claim, Edge, Mention
@@ -127,9 +127,12 @@ class Facts:
             and episode.public_id not in known.memory.sources
             and not _repeats(statement, known, None)
         ]
-        is_item = statement.details.is_item
-        # Promises are alike in all but a word or two, and losing one is costly.
-        comparable = [k for k in others if k.is_active and not (is_item or k.details.is_item)]
+        # Promises are alike in all but a word or two, and to lose sight of one is costly.
+        comparable = [
+            known
+            for known in others
+            if known.is_active and Kind.PROMISE not in {statement.details.kind, known.details.kind}
+        ]
         near = self.comparer.nearest(statement.text, [k.memory.content for k in comparable])
         own, found = Side(statement.text, _clauses(statement), bool(statement.typed)), []
         for known in others:
@@ -141,8 +144,9 @@ class Facts:
             else:
                 is_near = advised is None and known.is_active and known.memory.content in near
                 effect = max(self.comparer.effect(*sides, is_near=is_near), advised or Effect.NONE)
-            # What someone remembered or pinned on purpose is for them to retire.
-            if known.claim is None or (known.memory.is_pinned and not known.typed):
+            # What someone remembered or pinned is for them to retire, and an item is to be closed.
+            is_item = advised is None and (statement.details.is_item or known.details.is_item)
+            if known.claim is None or is_item or (known.memory.is_pinned and not known.typed):
                 effect = min(effect, Effect.OVERTAKES)
             if effect == Effect.REPLACES or (effect and known.is_active):
                 found.append((known, effect))

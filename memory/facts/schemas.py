@@ -29,7 +29,7 @@ class OpenItemChange(CompanyNaming):
 
     status: Status | None = None
     owner: Owner | None = Field(None, description=OWNER)
-    due: date | None = Field(None, description="Null takes the date away.")
+    due: date | Literal[""] | None = Field(None, description="Empty takes the date away.")
 
 
 class OpenItemQuery(CompanyNaming, PageQuery):

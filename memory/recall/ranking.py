@@ -152,8 +152,8 @@ def rank(evidence: Evidence, weights: Signals = WEIGHTS) -> list[Ranked]:
         multipliers = _multipliers(candidate, evidence.now)
         score = sum(map(mul, own, weights)) * math.prod(multipliers)
         ranked.append(Ranked(candidate.id, score, own, multipliers, not candidate.thread))
-    ranked = _current_first(ranked, evidence)
-    ranked = _as_exchanges(_facts_first(ranked, evidence), evidence.candidates)
+    ranked = _current_first(_facts_first(ranked, evidence), evidence)
+    ranked = _as_exchanges(ranked, evidence.candidates)
     return sorted(ranked, key=lambda item: (-item.score, -item.id))
 
 
@@ -199,18 +199,20 @@ def _current_first(ranked: list[Ranked], evidence: Evidence) -> list[Ranked]:
     """
     own = {item.id: item for item in ranked}
     raised = dict(own)
+    is_one_word = len((evidence.question.gist or "").split()) == 1
     # Oldest first, so that a fact which was itself overtaken passes its place on.
     for candidate in sorted(evidence.candidates, key=attrgetter("occurred_at")):
         old, new = raised.get(candidate.id), own.get(candidate.overtaken_by or 0)
         if not (old and new) or raised[new.id].score > old.score:
             continue
-        is_sought = old.signals.identifier or (
-            old.signals.words and len(evidence.question.weights) == 1
-        )
+        has_the_word = is_one_word and old.signals.words
+        is_sought = old.signals.identifier or has_the_word
         is_sure = candidate.is_surely_overtaken and not is_sought
         if is_sure or own[old.id].score <= new.score * MOST_RAISED:
             score = 1.001 * old.score
-            multipliers = new.multipliers._replace(current=score / (new.score or 1))
+            multipliers = new.multipliers._replace(
+                current=new.multipliers.current * score / (new.score or 1)
+            )
             raised[new.id] = new._replace(score=score, multipliers=multipliers)
     return list(raised.values())
 

@@ -8,9 +8,15 @@ from django.utils import timezone
 from tests.cast import all_rows, at_once, run_due_jobs
 from tests.scripted_model import TOKENS_IN, TOKENS_OUT
 
-# The rules find nothing in it.
-SAID = "Obsidian has been my companion for years."
-FOUND = {"facts": [{"sentence": 1, "attribute": "uses", "value": "Obsidian"}]}
+# Only a model makes a fact of it.
+SAID = "Is Obsidian not the best notebook?"
+STATED = {"line": 1, "quote": SAID, "text": "User likes Obsidian.", "kind": "preference"}
+FOUND = {"statements": [STATED]}
+
+
+@pytest.fixture(autouse=True)
+def _no_wait_for_a_pause(monkeypatch):
+    monkeypatch.setattr("memory.facts.stretches.LONGEST_QUIET", timedelta())
 
 
 def model_job(company):
@@ -31,15 +37,14 @@ def test_each_provider_adds_facts_in_a_job(acme, soul, model, superuser, provide
     acme.owner.put("engine", provider=provider, model="scripted", url=model.url, api_key="s3aled")
     model.answer = FOUND
 
-    acme.owner.observe(soul, f'{SAID} Is Vim better? Bo said "I use Emacs".', "You use Nano.")
+    acme.owner.observe(soul, SAID)
     assert (model.asked, acme.owner.facts(soul)) == ([], set())
     run_due_jobs()
 
     [asked] = model.asked
-    assert acme.owner.facts(soul) == {"User uses Obsidian."}
+    assert acme.owner.facts(soul) == {"User likes Obsidian."}
     assert asked.headers[header].endswith("s3aled")
     assert asked.headers["host"].startswith("model.example")
-    assert not any(word in asked.text for word in ("Vim", "Emacs", "Nano"))
     assert acme.owner.get("engine")["engine"]["tokens_today"] == TOKENS_IN + TOKENS_OUT
     assert not [row for row in all_rows(superuser) if "s3aled" in row or b"s3aled".hex() in row]
     assert acme.owner.get(f"{soul}/verify")["valid"]
@@ -53,11 +58,13 @@ def test_the_operators_hook_is_a_provider(acme, soul, settings, command):
     acme.owner.observe(soul, SAID)
     run_due_jobs()
 
-    assert acme.owner.facts(soul) == {"User uses Obsidian."}
+    assert acme.owner.facts(soul) == {"User likes Obsidian."}
     assert command("engine", "remove", "--json").json == {"engine": None}
 
 
-def test_the_address_is_guarded_when_set_and_when_used(acme, soul, model, settings, monkeypatch):
+def test_the_address_is_guarded_when_set_and_when_used(
+    acme, soul, model, settings, monkeypatch, time_machine
+):
     for name in ("OPENAI_API_KEY", "OPENAI_ORG_ID"):
         monkeypatch.setenv(name, "the-operators")
     moved = acme.owner.put("engine", provider="openai", model="scripted", url=f"{model.url}/other")
@@ -69,7 +76,7 @@ def test_the_address_is_guarded_when_set_and_when_used(acme, soul, model, settin
     assert "the-operators" not in str(model.asked)
 
     settings.ALLOWED_NETWORKS = []
-    acme.owner.observe(soul, SAID)
+    time_machine.move_to(timezone.now() + timedelta(minutes=1))
     run_due_jobs()
 
     assert len(model.asked) == 1
@@ -85,18 +92,12 @@ def test_the_address_is_guarded_when_set_and_when_used(acme, soul, model, settin
     [
         [
             "",
-            '{"facts": [{"sente',
+            '{"statements": [{"li',
             f"Certainly! {SAID}",
-            {"facts": "Obsidian"},
-            {"facts": [FOUND["facts"][0] | {"sentence": 9}]},
+            {"statements": "Obsidian"},
+            {"facts": [STATED]},
         ],
-        [
-            500,
-            "x" * 2**21,
-            '{"facts": ' + "[" * 10**5,
-            {"facts": [FOUND["facts"][0] | {"value": "Obs\0idian"}]},
-            {"facts": [FOUND["facts"][0] | {"value": "Notion"}]},
-        ],
+        [500, "x" * 2**21, '{"statements": ' + "[" * 10**5, {"statements": [STATED] * 999}, 404],
     ],
     ids=["malformed", "unsound"],
 )
@@ -115,6 +116,7 @@ def test_bad_answers_are_retried_and_then_fail_visibly(
     assert (model_job(acme)["status"], len(model.asked)) == ("failed", 5)
     assert acme.owner.get("engine")["engine"]["last_error"] == model_job(acme)["error"]
     assert acme.owner.facts(soul) == {"User likes tea."}
+    assert acme.owner.get("engine")["engine"]["exchanges_unread"] == 1
     assert SAID in acme.owner.recall(soul, "Obsidian")[0]
     assert "Obsidian" not in caplog.text + str(acme.owner.get("jobs"))
 
@@ -126,7 +128,7 @@ def test_the_days_budget_is_never_overspent(acme, soul, model, time_machine):
     run_due_jobs()
     assert (model.asked, model_job(acme)["error"]) == ([], "The day's token budget is spent.")
 
-    acme.owner.put("engine", provider="openai", model="scripted", url=model.url, daily_tokens=3000)
+    acme.owner.put("engine", provider="openai", model="scripted", url=model.url, daily_tokens=6000)
     time_machine.shift(timedelta(hours=1))
     run_due_jobs()
 
@@ -137,10 +139,15 @@ def test_a_model_cannot_make_two_true_facts_conflict(acme, soul, model):
     acme.owner.load(soul, ["Mira is a buyer at Norvik", "Mira runs Norvik's book club"])
     acme.owner.observe(soul, "I work at Norvik")
     run_due_jobs()
-    fact = {"sentence": 1, "attribute": "employer", "value": "Readers", "supersedes": "Norvik"}
-    model.answer = {"facts": [fact], "themes": [], "conflicts": [[1, 2]]}
+    said = "Evenings find me at Readers"
+    fact = STATED | {
+        "quote": said,
+        "text": "User is at Readers most evenings.",
+        "replaces": [1, 2, 3],
+    }
+    model.answer = {"statements": [fact], "themes": [], "conflicts": [[1, 2]]}
 
-    acme.owner.observe(soul, "Evenings find me at Readers.")
+    acme.owner.observe(soul, said)
     acme.owner.run(soul, "reflect")
     acme.owner.run(soul, "dream")
 

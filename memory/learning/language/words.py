@@ -104,7 +104,8 @@ def without_pleasantries(text: str) -> str:
 
 
 def _is_courtesy(sentence: str) -> bool:
-    return not has_content(sentence) and not _COURTESIES.isdisjoint(tokens_of(sentence))
+    tokens = set(tokens_of(sentence))
+    return not has_content(sentence) and bool(tokens & _COURTESIES) and not tokens & {"yes", "no"}
 
 
 def subject_words(text: str, language: str) -> dict[str, str]:

@@ -20,7 +20,7 @@ SENTENCES_READ = 60
 OPENING_WORDS = 3
 # The odds at which a sentence is kept; one that a rule reads whole; and one in English that has
 # a sign of being quoted, supposed or asked.
-LASTING, LASTING_IF_TYPED, LASTING_IF_SUSPECT = 0.5, 0.3, 0.93
+LASTING, LASTING_IF_TYPED, LASTING_IF_SUSPECT = 0.58, 0.3, 0.93
 # From here, a sentence is kept if it changes something that is already known.
 DOUBTFUL = 0.25
 PROMISED, RESOLVED, FRAMING = 0.6, 0.25, 0.5

@@ -10,6 +10,7 @@ from django.utils import timezone
 from memory.answers.keeping import keep_answer
 from memory.answers.receipts import shown_by_receipt, shown_by_search
 from memory.answers.sources import NOTHING, Shown, sources_of
+from memory.context.services.calls import link_exchange
 from memory.facts.waiting import await_reading
 from memory.inner_life.services.follow_ups import note_message
 from memory.learning.language.regard import regard_in
@@ -74,9 +75,12 @@ def observe(
         shown = shown_by_search(access, reference, exchange, *_last_sides(turns))
     else:
         shown = shown_by_receipt(access, reference, exchange.receipt, exchange.user_id)
-    return observe_turns(
+    observed = observe_turns(
         access, reference, exchange, turns, shown=shown, may_repeat=bool(exchange.messages)
     )
+    if exchange.receipt:
+        link_exchange(access, exchange.receipt, exchange.user_id, observed.memory_ids)
+    return observed
 
 
 @in_org

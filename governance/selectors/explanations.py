@@ -63,18 +63,10 @@ def access_case(access: Access, case_id: UUID) -> Case:
     feedback = given.first()
     call_id = feedback.receipt_id if feedback else case_id
     if call := visible_calls(access).filter(id__in=[call_id]).first():
-        return Case(call.id, call.soul, _person_of(call), call, feedback)
+        return Case(call.id, call.soul, call.person, call, feedback)
     if feedback is None:
         raise NotFound("No such call or feedback.")
     return Case(feedback.id, feedback.soul, feedback.person, None, feedback)
-
-
-def _person_of(call: Call) -> Person | None:
-    """Someone who was new at the time is known by the exchange that followed."""
-    if call.stranger and call.episode_id:
-        episodes = Memory.objects.filter(public_id=call.episode_id)
-        return Person.objects.filter(id__in=episodes.values("space__owner")).first()
-    return call.person
 
 
 @in_org
@@ -108,13 +100,8 @@ def explain(access: Access, case_id: UUID) -> ExplainedAnswer:
         included = explained(
             view, [ContextItem(kind="rated", memory_id=feedback.memory_id, tokens=0)]
         )
-    episode_id, lesson_id = (
-        call.episode_id if call else None,
-        feedback.lesson_id if feedback else None,
-    )
-    shown = _shown(view, Q(public_id__in=[episode_id, lesson_id]))
-    found = {memory.public_id: MemoryOut.of_memory(memory) for memory in shown}
-    lesson = found.get(lesson_id) if lesson_id else None
+    exchanges = _exchange(view, call.episode_id) if call and call.episode_id else []
+    lessons = _shown(view, Q(public_id__in=[feedback.lesson_id])) if feedback else []
     return ExplainedAnswer(
         id=case.id,
         soul_id=case.soul.id,
@@ -122,10 +109,10 @@ def explain(access: Access, case_id: UUID) -> ExplainedAnswer:
         open_until=opening.created_at + OPEN_FOR if opening else None,
         call=CallOut.of(call) if call else None,
         # A stranger's is their own, and there is nobody yet to tell of an opening.
-        conversation=call.conversation if call and (case.person or not call.stranger) else "",
-        exchange=found.get(episode_id) if episode_id else None,
+        conversation=call.conversation if call and not call.stranger else "",
+        exchange=MemoryOut.of_memory(exchanges[0]) if exchanges else None,
         feedback=feedback,
-        comment=comment_in(lesson.content) if lesson else None,
+        comment=comment_in(lessons[0].content) if lessons else None,
         included=included,
         omitted=explained(view, receipt.omitted) if receipt else [],
     )
@@ -133,21 +120,27 @@ def explain(access: Access, case_id: UUID) -> ExplainedAnswer:
 
 def explained(view: View, parts: Sequence[ContextItem]) -> list[ExplainedPart]:
     """Each with its memory as it now stands."""
-    memories = _shown(view, Q(public_id__in=[part.memory_id for part in parts]))
-    lines = [m.line for m in memories if m.state == Memory.State.SUPERSEDED]
+    ids = [each for part in parts for each in (part.memory_id, part.answer_id)]
+    found: dict[UUID | None, Memory] = {m.public_id: m for m in _shown(view, Q(public_id__in=ids))}
+    lines = [m.line for m in found.values() if m.state == Memory.State.SUPERSEDED]
     latest = {m.line: m for m in _shown(view, Q(line__in=lines, state=Memory.State.ACTIVE))}
-    standing = {
-        memory.public_id: {"memory": MemoryOut.of_memory(memory)}
-        | ({"successor": MemoryOut.of_memory(new)} if new and new != memory else {})
-        for memory in memories
-        for new in [latest.get(memory.line)]
-    }
-    return [
-        ExplainedPart.model_validate(
-            part.model_dump() | (standing.get(part.memory_id, {}) if part.memory_id else {})
+
+    def explain_part(part: ContextItem) -> ExplainedPart:
+        memory = found.get(part.answer_id) or found.get(part.memory_id)
+        newer = latest.get(memory.line) if memory else None
+        return ExplainedPart(
+            **part.model_dump(exclude={"answer_id"}),
+            memory=MemoryOut.of_memory(memory) if memory else None,
+            successor=MemoryOut.of_memory(newer) if newer and newer != memory else None,
         )
-        for part in parts
-    ]
+
+    return list(map(explain_part, parts))
+
+
+def _exchange(view: View, episode_id: UUID) -> list[Memory]:
+    """An answer that is out of date is no longer shown in its episode, so it comes first."""
+    answers = _shown(view, Q(exchange__public_id=episode_id))
+    return answers or _shown(view, Q(public_id=episode_id))
 
 
 def _shown(view: View, which: Q) -> list[Memory]:

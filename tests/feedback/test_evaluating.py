@@ -13,6 +13,7 @@ CRITERIA = ["completeness", "relevance", "helpfulness", "specificity"]
 FIGURES = "Strongest on relevance (1.00), weakest on specificity (0.49)."
 
 
+@pytest.mark.journey
 def test_with_no_model_nothing_is_scored_kept_or_proposed(acme, soul):
     owner = acme.owner
     for _ in range(6):

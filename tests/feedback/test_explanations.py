@@ -32,6 +32,7 @@ def texts(parts):
     return [part["memory"]["content"] for part in parts if part["memory"]]
 
 
+@pytest.mark.journey
 def test_an_admin_opens_corrects_and_sees_the_context_anew(acme, soul, story):
     owner, path = acme.owner, story.path
     owner.remember(soul, "Seats cost 9 a month.", scope="org:sales")
@@ -66,6 +67,23 @@ def test_an_admin_opens_corrects_and_sees_the_context_anew(acme, soul, story):
     assert owner.post(f"{soul}/verify", 200)["valid"]
 
 
+@pytest.mark.journey
+def test_an_exchange_observed_by_receipt_is_shown_even_once_it_is_out_of_date(acme, soul):
+    bot, owner = acme.service("org:*", outsider_scopes=["org:*"]), acme.owner
+    fact = owner.remember(soul, "A team plan has 40 seats.", scope="org:*")["id"]
+    call = receipt(bot, soul, SEATS, user_id="newcomer")
+    bot.observe(soul, SEATS, "A team plan has 40 seats.", user_id="newcomer", receipt=call)
+    path = f"explanations/{call}"
+    owner.get(path, 403)
+    assert "40 seats" in owner.post(path, 200, reason="Ticket 7")["exchange"]["content"]
+
+    owner.post(f"{path}/memories/{fact}", 200, action="correct", content="It has 25 seats.")
+
+    assert "40 seats" in owner.get(path)["exchange"]["content"]
+    now = added(owner.post(f"{path}/context", 200))
+    assert ("25 seats" in now, "40 seats" in now) == (True, False)
+
+
 def test_an_opening_is_one_admins_for_one_case_and_one_hour(acme, soul, story):
     owner, other = acme.owner, receipt(story.bot, soul, SEATS, user_id="kim")
     lees = story.bot.remember(soul, "Has 3 seats.", user_id="lee")["id"]
@@ -84,6 +102,7 @@ def test_an_opening_is_one_admins_for_one_case_and_one_hour(acme, soul, story):
         owner.get(story.path, 403)
 
 
+@pytest.mark.journey
 def test_a_rated_memory_is_retired_or_forgotten_under_the_usual_rules(acme, soul, story, superuser):
     given = rate(story.bot, soul, "down", user_id="kim", memory_id=story.fact)
     owner, path = acme.owner, f"explanations/{given['id']}"
@@ -99,6 +118,7 @@ def test_a_rated_memory_is_retired_or_forgotten_under_the_usual_rules(acme, soul
     assert not [row for row in all_rows(superuser) if "40 seats" in row]
 
 
+@pytest.mark.journey
 def test_a_members_own_needs_no_reason_and_follows_their_grants(acme, soul):
     ana = acme.member("ana", {"scope": "org:hr", "level": "read"}, "org:sales")
     band = acme.owner.remember(soul, "The salary band is 70k.", scope="org:hr")["id"]
@@ -111,6 +131,7 @@ def test_a_members_own_needs_no_reason_and_follows_their_grants(acme, soul):
     assert "70k" not in json.dumps([ana.get(path), now])
 
 
+@pytest.mark.journey
 def test_a_companys_memory_is_opened_on_the_record_and_changed_with_a_grant(acme, soul):
     bot, owner = acme.service("org:*"), acme.owner
     bot.remember(soul, "Says hello.", user_id="kim", company="norvik")
@@ -126,6 +147,7 @@ def test_a_companys_memory_is_opened_on_the_record_and_changed_with_a_grant(acme
     owner.post(f"{path}/memories/{fact}", 200, action="retire")
 
 
+@pytest.mark.journey
 def test_calls_are_found_by_person_conversation_and_time(acme, soul, story):
     with time_machine.travel(timezone.now() + timedelta(days=2)):
         later = receipt(story.bot, soul, SEATS, user_id="newcomer", conversation="c2")

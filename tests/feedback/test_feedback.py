@@ -106,6 +106,7 @@ def test_one_person_or_one_key_moves_a_shared_memory_only_so_far(acme, soul, age
     assert factor(ana, soul, "leave") == 0.92
 
 
+@pytest.mark.journey
 def test_an_erased_persons_votes_stop_counting(acme, soul, agent):
     shared = acme.owner.remember(soul, "Leave is 30 days.", scope="org:*")["id"]
     rate(agent, soul, "up", user_id="kim", memory_id=shared)
@@ -119,6 +120,7 @@ def test_an_erased_persons_votes_stop_counting(acme, soul, agent):
     assert (factor(acme.owner, soul, "leave"), acme.owner.get("feedback")["results"]) == (1, [])
 
 
+@pytest.mark.journey
 def test_three_peoples_complaints_propose_a_change_and_quote_nobody(acme, soul, agent):
     acme.owner.patch(f"{soul}/evolution", mode="autonomous")
 
@@ -147,6 +149,7 @@ def test_other_complaints_ask_for_no_change_of_style(comment):
     assert wishes_in(comment) == []
 
 
+@pytest.mark.journey
 def test_the_chats_buttons(acme, soul, model):
     visitor, model.answer = Visitor(acme.owner, acme), "You have 40 seats."
     page = visitor.post(f"{soul}/chat/", message="How many seats?")
@@ -163,6 +166,7 @@ def test_the_chats_buttons(acme, soul, model):
     }
 
 
+@pytest.mark.journey
 def test_the_command(acme, soul, agent, command):
     fact = agent.remember(soul, "Has 40 seats", user_id="kim")["id"]
     verb = ("soul", "feedback", "Aria", "--org", "acme", "--user", "kim")

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+import pytest
 import time_machine
 
 from tests.cast import run_due_jobs
@@ -15,6 +16,7 @@ def counted(caller, soul):
     return {week.pop("start"): {name: n for name, n in week.items() if n} for week in weeks}
 
 
+@pytest.mark.journey
 def test_an_admin_gets_everyones_counts_and_others_only_their_own(acme, soul):
     bot, ana = acme.service("org:*"), acme.member("ana", "org:*")
     acme.owner.patch("org", time_zone="Europe/Oslo")
@@ -30,6 +32,7 @@ def test_an_admin_gets_everyones_counts_and_others_only_their_own(acme, soul):
         bot.observe(soul, "I live in Fernwick.", user_id="kim")
         run_due_jobs()
         second, hers = ask(bot, "up", user_id="kim"), ask(ana, "up")
+        unrelated = context(bot, soul, "Quarterly VAT?", user_id="kim")["receipt"]["tokens"]
         [fact] = bot.get(f"{soul}/memories?user_id=kim&layer=semantic")["results"]
         bot.post(f"{soul}/memories/{fact['id']}/supersede", user_id="kim", content="In Oslo.")
 
@@ -40,9 +43,10 @@ def test_an_admin_gets_everyones_counts_and_others_only_their_own(acme, soul):
                 "tokens_spent": first,
             },
             "2031-03-10": {
-                **{"calls": 2, "calls_with_memory": 1, "found_nothing": 1},
+                **{"calls": 3, "calls_with_memory": 2, "found_nothing": 2},
                 **{"up_with_memory": 1, "up_without_memory": 1},
-                **{"facts_learnt": 1, "facts_corrected": 1, "tokens_spent": second + hers},
+                **{"facts_learnt": 1, "facts_corrected": 1},
+                "tokens_spent": second + hers + unrelated,
             },
         }
         own = {"calls": 1, "found_nothing": 1, "up_without_memory": 1, "tokens_spent": hers}
@@ -50,5 +54,5 @@ def test_an_admin_gets_everyones_counts_and_others_only_their_own(acme, soul):
         assert not any(counted(acme.service("org:*"), soul).values())
         acme.member("di", role="auditor").get(f"{soul}/weeks", 403)
         page = Visitor(acme.owner, acme).get(f"{soul}/")
-        assert "Used memory, week of 10 Mar: 1" in page
+        assert "Used memory, week of 10 Mar: 2" in page
         assert "Fernwick" not in page

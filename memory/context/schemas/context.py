@@ -73,6 +73,7 @@ class ContextReceipt(Output):
     is_personal: bool = Field(description="False for nobody in particular, and for an audience.")
     max_tokens: int | None
     tokens: int
+    recalled: int | None = Field(None, description="How many memories the request itself found.")
     included: list[ContextItem]
     omitted: list[Omitted]
 

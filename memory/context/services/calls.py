@@ -1,13 +1,16 @@
 """Recording each context that was handed out, whether to the caller or to a model."""
 
 import time
+from collections.abc import Sequence
 from uuid import UUID
 
-from memory.context.budget import PINNED
+from django.db.models import Q
+
 from memory.context.models import Call
 from memory.context.schemas.context import Context, ContextRequest, Receipt
 from memory.context.selectors.calls import stranger_digests
 from memory.context.services.context import assemble_context
+from memory.models import EPISODIC, Memory
 from orgs.access import Access
 from orgs.locks import lock_against_erasure
 from orgs.screening import Screen
@@ -44,7 +47,6 @@ def record_call(
     """In the caller's transaction. `outcome` holds the columns that only the door knows."""
     person = on_behalf_of(access, asked.user_id).person
     is_stranger = asked.user_id is not None and person is None
-    recalled = [p for p in [*receipt.included, *receipt.omitted] if p.memory_id]
     call = Call(
         id=receipt.id,
         org=access.org,
@@ -55,8 +57,22 @@ def record_call(
         actor=access.actor,
         key_id=access.key.id if access.key else None,
         used=sum(1 for part in receipt.included if part.memory_id),
-        found=sum(1 for part in recalled if part.kind != PINNED),
+        found=receipt.recalled,
         receipt=receipt.model_dump(mode="json", exclude={"id"}),
         **outcome,
     )
     insert([call])
+
+
+def link_exchange(
+    access: Access, receipt_id: UUID, user_id: str | None, written: Sequence[UUID]
+) -> None:
+    """Note which episode a call led to. The caller has just used the receipt, to write these.
+
+    Someone who was new when they asked is known by now.
+    """
+    person = on_behalf_of(access, user_id).person
+    theirs = Q(space__owner=person) | Q(subject=person) if person else Q(space__owner=None)
+    episodes = Memory.objects.filter(theirs, public_id__in=written, layer=EPISODIC)
+    if episode_id := episodes.order_by("id").values_list("public_id", flat=True).last():
+        Call.objects.filter(id=receipt_id).update(episode_id=episode_id, person=person, stranger="")

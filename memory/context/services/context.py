@@ -50,6 +50,7 @@ def assemble_context(
         found = [
             MemoryOut.of_memory(m) for m in sorted(pinned, key=lambda m: (-m.importance, m.id))
         ]
+    recalled = []
     if query := clipped(dialogue.request, settings.LIMITS.query_bytes).strip():
         recalled = search_in(view, RecallQuery.of(query=query, limit=RECALLED))
         found += [memory for memory in recalled if not memory.pinned]
@@ -88,6 +89,7 @@ def assemble_context(
         is_personal=view.access.person is not None,
         max_tokens=asked.max_tokens,
         tokens=sum(map(cost_of, messages)),
+        recalled=len(recalled),
         included=included,
         omitted=omitted
         + [Omitted.of(note_of(view, m).part, reason="in_dialogue") for m in repeats],

@@ -52,7 +52,7 @@ class MyMemory(Page):
         usable = set(visible_souls(access).filter(id__in=by_id))
         rows = [(m, by_id[holders[m.id]]) for m in found["rows"] if m.id in holders]
         person = cast(Person, access.member)
-        is_elsewhere = found["is_search"] or found.get("is_later_page")
+        is_elsewhere = found.get("is_search") or found.get("is_later_page")
         return (
             found
             | inbox

@@ -7,12 +7,12 @@ from datetime import date, datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Length
 
 from memory.dreaming.selectors.material import active_spaces
 from memory.facts.statements import AGENT_PROMISED, Details, Typed
-from memory.learning.models import Claim, Reading
+from memory.learning.models import Claim, FieldValue, Reading
 from memory.models import SEMANTIC, Memory, Source, Space
 from orgs.access import Access
 
@@ -54,7 +54,9 @@ class Known(NamedTuple):
 def known_of(space: Space, subject_id: UUID | None) -> list[Known]:
     """Latest first. Of those that were replaced, only the typed, which can be put in order."""
     theirs = Memory.objects.filter(space=space, subject=subject_id, layer=SEMANTIC, document=None)
-    latest = theirs.filter(state=State.ACTIVE).exclude(metadata__has_key="field")
+    latest = theirs.filter(state=State.ACTIVE).exclude(
+        Exists(FieldValue.objects.filter(memory=OuterRef("id")))
+    )
     short = latest.alias(length=Length("content")).filter(length__lte=LONGEST_FACT)
     typed = Claim.objects.filter(space_id=space.id).exclude(attribute="").values("memory")
     newest = Q(id__in=short.order_by("-id").values("id")[:MOST_COMPARED])

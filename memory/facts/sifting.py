@@ -23,7 +23,7 @@ OPENING_WORDS = 3
 LASTING, LASTING_IF_TYPED, LASTING_IF_SUSPECT = 0.58, 0.3, 0.93
 # From here, a sentence is kept if it changes something that is already known.
 DOUBTFUL = 0.25
-PROMISED, RESOLVED, FRAMING = 0.6, 0.25, 0.5
+PROMISED, PROBLEM, RESOLVED, FRAMING = 0.6, 0.55, 0.25, 0.5
 LEAST_IMPORTANCE, PROMISE_IMPORTANCE = 4, 8
 
 # A quotation, or one of our own notes about the user.
@@ -83,7 +83,9 @@ def statements_of(sentence: Sentence, today: date) -> list[Statement]:
 
 def likeliest_kind(sentence: Sentence) -> Kind:
     odds = classifiers.of_person(sentence)
-    return max(Kind, key=lambda kind: odds.get(kind, 0))
+    # A problem stays open until someone closes it, so it takes more than being the likeliest.
+    kinds = (kind for kind in Kind if kind != Kind.PROBLEM or odds[kind] >= PROBLEM)
+    return max(kinds, key=lambda kind: odds.get(kind, 0))
 
 
 def _sentences(comparer: Comparer, text: str) -> list[Sentence]:

@@ -49,8 +49,10 @@ def entries_in(view: View) -> list[Entry]:
     """In the caller's transaction. There are none for a group, or for nobody in particular."""
     if not (view.access.person or any(space.company_id for space in view.spaces)):
         return []
-    facts = list(_facts(view, today(view.access)))
-    return [*_names(view), *_fields(view), *facts, *_last_conversation(view, facts)]
+    fields = list(_fields(view))
+    values = {entry.item.memory_id for entry in fields}
+    facts = [e for e in _facts(view, today(view.access)) if e.item.memory_id not in values]
+    return [*_names(view), *fields, *facts, *_last_conversation(view, facts)]
 
 
 def _names(view: View) -> Iterator[Entry]:
@@ -82,7 +84,6 @@ def _facts(view: View, day: date) -> Iterator[Entry]:
     stated = Subquery(Claim.objects.filter(memory=OuterRef("id")).values("stated_at"))
     facts = (
         Memory.objects.filter(view.servable, view.about_reader, layer=SEMANTIC, document=None)
-        .exclude(metadata__has_key="field")
         .exclude(metadata__contains={"status": Status.DONE})
         .exclude(metadata__contains={"status": Status.DROPPED})
         .alias(length=Length("content"))

@@ -4,15 +4,18 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('memory', '0009_answers'),
+        ("memory", "0009_answers"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='memory',
-            name='is_surely_overtaken',
-            field=models.BooleanField(db_default=False, default=False, help_text='If not, the two may be on different matters.'),
+            model_name="memory",
+            name="is_surely_overtaken",
+            field=models.BooleanField(
+                db_default=False,
+                default=False,
+                help_text="If not, the two may be on different matters.",
+            ),
         ),
     ]

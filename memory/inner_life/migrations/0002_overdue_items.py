@@ -4,15 +4,22 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('continuity', '0001_initial'),
+        ("continuity", "0001_initial"),
     ]
 
     operations = [
         migrations.AlterField(
-            model_name='followup',
-            name='kind',
-            field=models.TextField(choices=[('share_thought', 'A topic that went quiet'), ('ask_question', 'A question'), ('dream_share', 'An idea'), ('memory_reflect', 'Checking an old fact'), ('overdue_item', 'Something overdue')]),
+            model_name="followup",
+            name="kind",
+            field=models.TextField(
+                choices=[
+                    ("share_thought", "A topic that went quiet"),
+                    ("ask_question", "A question"),
+                    ("dream_share", "An idea"),
+                    ("memory_reflect", "Checking an old fact"),
+                    ("overdue_item", "Something overdue"),
+                ]
+            ),
         ),
     ]

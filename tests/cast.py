@@ -94,6 +94,11 @@ class Caller:
         run_due_jobs(READ_JOB)
         return seen
 
+    def fact_id(self, soul, words):
+        found = self.get(f"{soul}/memories?layer=semantic")["results"]
+        [fact] = [memory["id"] for memory in found if words in memory["content"]]
+        return fact
+
     def facts(self, soul, query=""):
         return self.contents(soul, f"layer=semantic&{query}")
 

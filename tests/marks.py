@@ -78,6 +78,7 @@ def plant(acme, soul):
         ana.post(f"{soul}/decisions", proposal_kind="reply", summary=mark, proposal={}, **where)
         for mark, where in [(SHARED, {"scope": "org:hr"}), (PERSONAL, {})]
     )
+    item = ana.post(f"{soul}/open-items", content=f"Send the {PERSONAL} quote.")
     learnt = _learn(acme, ana, soul)
     contradiction, own_contradiction, follow_up = _live(acme, ana, soul)
     brought = _bring(acme, ana, hr_soul)
@@ -110,13 +111,14 @@ def plant(acme, soul):
     targets |= {"soul": [common, SHARED, hr_soul["did"], hr_soul["id"]], "slug": [SHARED]}
     targets |= {"user_id": [ana.user_id, alias], "alias": [alias], "token": [SHARED]}
     targets["memory_id"].insert(1, companys)
+    targets["memory_id"].insert(1, item["id"])
     targets |= {"company": [COMPANY], "company_id": [company]}
     hidden = [row["id"] for row in rows.values()]
     return Planted(
         ana,
         common=[common],
         hidden=[*hidden, SHARED, OFFERED, hr_soul["did"], ana.user_id, alias],
-        personal=[personal["id"], own_contradiction["id"], follow_up["id"], PERSONAL],
+        personal=[item["id"], personal["id"], own_contradiction["id"], follow_up["id"], PERSONAL],
         companys=[companys, COMPANYS],
         targets=targets,
     )

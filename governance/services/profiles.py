@@ -20,12 +20,12 @@ from orgs.services.people import open_person
 from souls.models import Soul
 from souls.selectors.souls import working_souls
 
-MOST_SOULS = 5
-
 
 class SoulProfile(NamedTuple):
     soul: Soul
     sections: list[tuple[str, list[ProfileItem]]]
+    # The rest that hold something about the person.
+    others: list[Soul]
 
 
 @in_org
@@ -47,17 +47,17 @@ def reader_of(access: Access, person: Person) -> Access | None:
 
 
 @in_org
-def profiles_for(reader: Access, soul_id: str = "") -> list[SoulProfile]:
-    """In one soul, or in those that hold most about the person."""
+def profile_for(reader: Access, soul_id: str = "") -> SoulProfile | None:
+    """In the soul that is named, or else in the one that holds most about the person."""
     own = Space.objects.filter(owner=reader.person, soul__in=working_souls(reader))
-    own = own.filter(soul=soul_id) if soul_id else own
-    found = []
-    for space in own.select_related("soul").order_by("-memory_count", "id")[:MOST_SOULS]:
-        view = open_view(reader, str(space.soul_id), None)
-        # To open a person is not to open their company.
-        own_reach = replace(reader, person=reader.member)
-        spaces = [s for s in view.spaces if not s.company_id or level_in(own_reach, s.company_id)]
-        kept = profiles.fitted(entries_in(view._replace(spaces=spaces)), USUAL_TOKENS)
-        note_ids_read(reader, [entry.item.memory_id for entry in kept if entry.item.memory_id])
-        found += [SoulProfile(space.soul, profiles.sections_of(kept))] * bool(kept)
-    return found
+    souls = [space.soul for space in own.select_related("soul").order_by("-memory_count", "id")]
+    soul = next((each for each in souls if soul_id in {"", str(each.id)}), None)
+    if soul is None:
+        return None
+    view = open_view(reader, str(soul.id), None)
+    # To open a person is not to open their company.
+    own_reach = replace(reader, person=reader.member)
+    spaces = [s for s in view.spaces if not s.company_id or level_in(own_reach, s.company_id)]
+    kept = profiles.fitted(entries_in(view._replace(spaces=spaces)), USUAL_TOKENS)
+    note_ids_read(reader, [entry.item.memory_id for entry in kept if entry.item.memory_id])
+    return SoulProfile(soul, profiles.sections_of(kept), [each for each in souls if each != soul])

@@ -18,12 +18,15 @@ from memory.embedders import EmbedderUnavailable
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 LAYERS, HEADS, MOST_TOKENS = 12, 12, 128
+# For another thread's download; less than a job's lease.
+WAIT_SECONDS = 45
 
 Matrix = NDArray[np.float32]
 
 _START, _END, _UNKNOWN = 0, 2, 3
 _PIECES, _TENSORS = "sentencepiece.bpe.model", "model.safetensors"
 _WORDS = "embeddings.word_embeddings.weight"
+_EFFECT = "no facts are drawn from exchanges"
 _loading = threading.Lock()
 _loaded: dict[Path, "Encoder"] = {}
 
@@ -128,11 +131,15 @@ def units(vectors: Matrix) -> Matrix:
 
 
 def encoder() -> Encoder:
-    """Only workers call this, so only they hold the model. The first to do so downloads it."""
-    with _loading:
+    """Only jobs call this, so no web process holds the model. The first to do so downloads it."""
+    if not _loading.acquire(timeout=WAIT_SECONDS):
+        raise EmbedderUnavailable(MODEL, "it is still being downloaded", _EFFECT)
+    try:
         if settings.MODEL_DIR not in _loaded:
             _loaded[settings.MODEL_DIR] = Encoder(fetch_encoder(download=True))
         return _loaded[settings.MODEL_DIR]
+    finally:
+        _loading.release()
 
 
 def fetch_encoder(*, download: bool) -> Path:
@@ -151,5 +158,5 @@ def fetch_encoder(*, download: bool) -> Path:
         ]
     except Exception as error:  # noqa: BLE001 - the hub, its client and the disk raise their own.
         cause = str(error).partition(". ")[0].rstrip(".")
-        raise EmbedderUnavailable(MODEL, cause, "no facts are drawn from exchanges") from None
+        raise EmbedderUnavailable(MODEL, cause, _EFFECT) from None
     return Path(files[0]).parent

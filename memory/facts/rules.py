@@ -47,6 +47,7 @@ _ATTRIBUTE_OF_KIND = {names.PLACE: HOME, names.ORGANIZATION: EMPLOYER}
 
 _AM, _HAVE = r"I(?:'m| am)", r"I(?:'ve| have)?"
 _NAMED, _THING = rf"(?-i:{NAME})", r"\p{L}+(?: \p{L}+)?"
+_IN_A_ROLE = r"(?P<more> (?:as an?|(?:in|on) the) [\w -]+)?"
 _BEGAN = r"(?: (?P<when>[\w ]{5,30}))?"
 
 
@@ -69,7 +70,7 @@ _RULES = [
     _rule(CALLED, rf"my name(?: is|'s)|{_AM} called"),
     _rule(HOME, rf"I live in|{_AM} (?:based|living) in"),
     _rule(HOME, "I no longer live in", "no longer lives in", negated=True),
-    _rule(EMPLOYER, rf"I work (?:at|for)|{_AM} working at"),
+    _rule(EMPLOYER, rf"I work (?:at|for)|{_AM} working at", then=_IN_A_ROLE),
     _rule(EMPLOYER, rf"{_HAVE} (?:joined|started at)", then=_BEGAN),
     _rule(EMPLOYER, "I no longer work (?:at|for)", "no longer works at", negated=True),
     _rule(EMPLOYER, rf"{_HAVE} (?:left|quit)", "has left", negated=True),
@@ -94,6 +95,7 @@ class Clause(NamedTuple):
     typed: Typed
     says: str
     since: Dated | None = None
+    says_more: bool = False
 
     def statement(self, quotation: str) -> Statement:
         attribute, since = self.typed.attribute, self.since
@@ -126,7 +128,7 @@ def parse(sentence: str, today: date) -> Parsed:
             is_whole = False
         elif place or has_content(words):  # "On weekends, …" or "…, I think" qualifies it.
             return Parsed([], is_whole=False)
-    return Parsed(clauses, is_whole and bool(clauses))
+    return Parsed(clauses, is_whole and bool(clauses) and not any(c.says_more for c in clauses))
 
 
 def _clause(words: str, today: date) -> Clause | None:
@@ -138,9 +140,9 @@ def _clause(words: str, today: date) -> Clause | None:
             since = next((d for d in dates if d.words == when and d.first <= today), None)
             if (when and not since) or not _is_value(rule.attribute, value):
                 return None
-            return Clause(
-                Typed(rule.attribute, value, rule.is_negated, not additions), rule.says, since
-            )
+            says_more = bool(match.groupdict().get("more"))  # It may then be a second job.
+            typed = Typed(rule.attribute, value, rule.is_negated, not (additions or says_more))
+            return Clause(typed, rule.says, since, says_more)
     return None
 
 

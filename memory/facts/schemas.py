@@ -6,11 +6,15 @@ from uuid import UUID
 
 from pydantic import AfterValidator, ConfigDict, Field
 
-from memory.facts.statements import Details, Kind, Owner, Status
+from memory.facts.statements import Details
 from memory.models import Memory
 from orgs.schemas import CompanyNaming
 from soulkeep.lib.pages import PageQuery
 from soulkeep.lib.schemas import Output, Prose, not_blank
+
+Kind = Literal["promise", "problem"]
+Owner = Literal["agent", "person"]
+Status = Literal["open", "done", "dropped"]
 
 OWNER = "Who must act: `agent`, for the org, or `person`."
 
@@ -19,8 +23,8 @@ class NewOpenItem(CompanyNaming):
     model_config = ConfigDict(json_schema_extra={"examples": [{"content": "Send the quote."}]})
 
     content: Annotated[Prose, AfterValidator(not_blank), Field(max_length=600)]
-    kind: Literal["promise", "problem"] = "promise"
-    owner: Owner = Field(Owner.AGENT, description=OWNER)
+    kind: Kind = "promise"
+    owner: Owner = Field("agent", description=OWNER)
     due: date | None = None
 
 
@@ -33,7 +37,7 @@ class OpenItemChange(CompanyNaming):
 
 
 class OpenItemQuery(CompanyNaming, PageQuery):
-    status: Status = Status.OPEN
+    status: Status = "open"
     overdue: bool = Field(False, description="Only open ones whose day has gone by.")
 
 
@@ -55,7 +59,9 @@ class OpenItem(Output):
         return cls.of(
             memory,
             id=memory.public_id,
-            owner=details.owner or Owner.AGENT,
+            owner=str(details.owner or "agent"),
             is_overdue=details.is_overdue(today),
-            **details.model_dump(include={"kind", "status", "due", "closed_on"}),
+            kind=str(details.kind),
+            status=str(details.status),
+            **details.model_dump(include={"due", "closed_on"}),
         )

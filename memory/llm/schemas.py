@@ -57,5 +57,5 @@ class EngineInUse(Output):
     engine: EngineOut | None
 
 
-class Queued(Output):
+class QueuedExchanges(Output):
     exchanges: int

@@ -21,7 +21,7 @@ from memory.dreaming.selectors.schedules import list_schedules
 from memory.dreaming.services.runs import read_report, request_run
 from memory.facts.waiting import read_earlier
 from memory.learning.models import Routine
-from memory.llm.schemas import EngineInUse, NewEngine, Queued
+from memory.llm.schemas import EngineInUse, NewEngine, QueuedExchanges
 from memory.llm.selectors import describe_engine
 from memory.llm.services import remove_engine, set_engine
 from memory.selectors.spaces import open_view
@@ -101,7 +101,7 @@ class EngineDetail(OrgView):
 
 
 class EarlierReading(OrgView):
-    @operation("read_earlier", {202: Queued})
+    @operation("read_earlier", {202: QueuedExchanges})
     def post(self) -> Response:
         """Have the model read the exchanges that were observed without it, within its budget."""
-        return Response(Queued(exchanges=read_earlier(self.access)), 202)
+        return Response(QueuedExchanges(exchanges=read_earlier(self.access)), 202)

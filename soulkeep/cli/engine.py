@@ -6,7 +6,7 @@ import typer
 
 from memory.facts.waiting import read_earlier
 from memory.learning.models import Engine
-from memory.llm.schemas import EngineInUse, NewEngine, Queued
+from memory.llm.schemas import EngineInUse, NewEngine, QueuedExchanges
 from memory.llm.selectors import describe_engine
 from memory.llm.services import remove_engine, set_engine
 from soulkeep.cli.base import command, group, operator, wants_json
@@ -55,7 +55,7 @@ def set_(
 def queue_earlier() -> None:
     """Have the model read the exchanges that were observed without it, within its budget."""
     count = read_earlier(operator())
-    report(Queued(exchanges=count), f"Exchanges queued for the model: {count:,}.")
+    report(QueuedExchanges(exchanges=count), f"Exchanges queued for the model: {count:,}.")
 
 
 @command(app)

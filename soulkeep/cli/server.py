@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from memory.embedders import EmbedderUnavailable, current_embedder
+from memory.embedders import EmbedderUnavailable, current_embedder, encoder
 from soulkeep.cli.base import command
 from soulkeep.cli.output import report, report_table
 from soulkeep.lib.errors import Invalid, Unavailable
@@ -80,14 +80,16 @@ def scheduler() -> None:
 
 @app.command("fetch-model")
 def fetch_model() -> None:
-    """Download the embedding model now, so that no start needs the network."""
+    """Download the models for recall and for facts now, so that no start needs the network."""
     embedder = current_embedder()
     try:
         with working(f"Fetching {embedder.name}…"):
             embedder.load(download=True)
+        with working(f"Fetching {encoder.MODEL}…"):
+            encoder.fetch_encoder(download=True)
     except EmbedderUnavailable as error:
         raise Unavailable(str(error)) from None
-    say(f"{embedder.name} is ready.")
+    say(f"{embedder.name} and {encoder.MODEL} are ready.")
 
 
 @command(app, "rotate-master-key", on_org=False, opens_database=False)

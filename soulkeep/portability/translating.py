@@ -33,6 +33,7 @@ MARKED = (
     "salience",
     "correction_reason",
     "ended_at",
+    "is_surely_overtaken",
 )
 LINKS = ("origin", "replaces", "overtaken_by", "exchange")
 

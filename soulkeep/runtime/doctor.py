@@ -10,6 +10,7 @@ from django.conf import settings
 from redis import RedisError
 
 from memory.embedders import EmbedderUnavailable, current_embedder
+from memory.embedders.encoder import fetch_encoder
 from memory.rescoring import current_rescorer
 from orgs.access import Access
 from orgs.selectors.jobs import count_failed_jobs
@@ -124,5 +125,9 @@ def _model(fix: bool) -> str:
         embedder.load(download=fix)
     except EmbedderUnavailable as error:
         raise Unavailable(f"{error} To try now, {FIX}.") from None
-    rescoring = f" {settings.RESCORER} rescores." if current_rescorer() else ""
-    return f"{embedder.name} is ready.{rescoring}"
+    remarks = f" {settings.RESCORER} rescores." if current_rescorer() else ""
+    try:
+        fetch_encoder(download=False)
+    except EmbedderUnavailable:
+        remarks += " The model for facts is not here yet; the first exchange will fetch it."
+    return f"{embedder.name} is ready.{remarks}"

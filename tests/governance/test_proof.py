@@ -259,7 +259,8 @@ def test_a_chain_of_format_1_catches_up_once(acme, superuser, monkeypatch):
         acme.owner.remember(soul, "d", scope="org:hr")
         acme.owner.patch(f"{soul}/core", human="Likes tea.")
         acme.owner.observe(soul, "I live in Oslo.")
-        _, pinned = acme.owner.observe(soul, "I work at Norvik.")["memory_ids"]
+        acme.owner.observe(soul, "I work at Norvik.")
+        pinned = acme.owner.fact_id(soul, "Norvik")
         acme.owner.patch(f"{soul}/memories/{pinned}", pinned=True)
     superuser.execute("UPDATE souls_trustchain SET signs_marks = false")
     superuser.execute("UPDATE memory_memory SET state = 'expired' WHERE layer = 'episodic'")

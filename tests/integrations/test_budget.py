@@ -7,7 +7,7 @@ from threading import Event
 import pytest
 from django.utils import timezone
 
-from tests.cast import Caller, at_once, run_due_jobs
+from tests.cast import Caller, at_once, pause_and_run
 from tests.console.visitor import Visitor
 from tests.governance.test_quotas import chat
 from tests.scripted_model import Exactly
@@ -32,7 +32,9 @@ def set_budget(acme, soul, model):
 
 
 @pytest.mark.parametrize("cost", [BUDGET * 7 // 10, BUDGET * 1000])
-def test_learning_goes_on_whatever_callers_have_spent(live, acme, soul, model, set_budget, cost):
+def test_learning_goes_on_whatever_callers_have_spent(
+    live, acme, soul, model, set_budget, cost, time_machine
+):
     agent, model.answer = acme.service("org:*"), costing(cost)
     assert chat(live, agent).status_code == 200
 
@@ -40,7 +42,7 @@ def test_learning_goes_on_whatever_callers_have_spent(live, acme, soul, model, s
     page = Visitor(acme.owner, acme).post(f"{soul}/chat/", 429, message="Hello")
     model.reset()
     acme.owner.observe(soul, "I keep my notes in Obsidian, and I work at Norvik")
-    run_due_jobs()
+    pause_and_run(time_machine)
 
     assert (refused.status_code, "token budget" in refused.text) == (429, True)
     assert "token budget" in page

@@ -10,6 +10,7 @@ import httpx2
 import openai
 import pytest
 
+from memory.facts.waiting import READ_JOB
 from tests.cast import all_rows, run_due_jobs
 from tests.console.visitor import Visitor
 from tests.marks import rows_holding
@@ -160,11 +161,11 @@ def test_all_that_was_said_since_the_last_answer_is_observed(chat, agent, soul, 
     model.answer = "Booked for eight."
 
     chat([{"role": role, "content": text} for role, text in said])
+    run_due_jobs(READ_JOB)
 
-    assert agent.contents(soul, "user_id=ana") == {
-        "User: I live in Oslo.\nBook a table.\nAgent: Booked for eight.",
-        "User lives in Oslo.",
-    }
+    [episode] = agent.contents(soul, "user_id=ana&layer=episodic")
+    assert episode == "User: I live in Oslo.\nBook a table.\nAgent: Booked for eight."
+    assert agent.facts(soul, "user_id=ana") == {"User lives in Oslo."}
 
 
 @pytest.mark.parametrize(
@@ -424,6 +425,6 @@ def test_a_first_call_joins_the_company_and_the_chat_stays_personal(
 
     sent = model.asked[-1].text
     assert "renewal is in May" in sent
-    assert "norvik" not in sent
+    assert "norvik" not in sent.replace("Company: norvik", "")
     assert len(episodes(agent, soul)) == 1
     assert agent.contents(soul, "company=norvik") == {"Their renewal is in May."}

@@ -22,7 +22,7 @@ from tests.servers import SOULKEEP, free_port
 MANUAL = Path(__file__).parents[2] / "docs" / "integrate" / "mcp.md"
 REVISIONS = {"auto": LATEST_MODERN_VERSION, "legacy": LATEST_HANDSHAKE_VERSION}
 SIDES = {"user_input": "I use Python at Initech every day.", "agent_output": "Noted, thank you."}
-OWN = {"soul_fields", "soul_set_fields", "soul_feedback"}
+OWN = {"soul_fields", "soul_set_fields", "soul_feedback", "soul_profile", "soul_change_open_item"}
 # Each of upstream's tools, in an order that works, with the keys that it answers with.
 UPSTREAM = [
     ("birth", {"name": "Aria", "archetype": "", "values": ["care"]}, "name did status active"),

@@ -28,6 +28,10 @@ def attempts(planted):
         "switch": [{"name": name} for name in planted.targets["soul"]],
         "recall": [{"query": "Tea or coffee?", "limit": 50}],
         "remember": [{"content": "Tea or coffee?"}],
+        "profile": [{}],
+        "change_open_item": [
+            {"memory_id": each, "status": "done"} for each in planted.targets["memory_id"]
+        ],
         "fields": [{"history": True}],
         "set_fields": [{"values": {"language": "German"}}],
         "feedback": [

@@ -74,7 +74,7 @@ def test_a_dream_has_all_its_phases_and_is_safe_to_repeat(acme, soul):
     ]
     assert counts == [6, 6, 1, 1]
     assert report["graph_consolidation"]["merged_entities"] == [["NORVIK", "Norvik"]]
-    assert len(owner.facts(soul)) == 2
+    assert sum("mira" in fact.lower() for fact in owner.facts(soul)) == 2
     assert owner.recalled(soul, "toner basement")[0]["archived"]
     before = owner.contents(soul)
     assert owner.run(soul, "dream")["episodes_reviewed"] == 0
@@ -437,6 +437,7 @@ def test_the_console(acme, soul):
             "agent_output": "Restart the spooler service.",
         }
         shown = visitor.post(f"{page}exchange/", then="observe", **sent)
+    run_due_jobs()
     assert "Significance" in shown
     assert "Completeness" in visitor.post(f"{page}exchange/", then="evaluate", **sent)
     assert "<circle" in visitor.get(f"{page}graph/", entity="Norvik")

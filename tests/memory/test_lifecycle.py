@@ -131,9 +131,8 @@ def test_a_mistake_is_undone_with_what_it_took(acme, soul, state):
         acme.member("wes", "org:hr"),
         acme.member("rex", read("org:hr"), role="reviewer"),
     )
-    episode, home, _ = writer.observe(
-        soul, "I live in Oslo. I am allergic to nuts.", scope="org:hr"
-    )["memory_ids"]
+    seen = writer.observe(soul, "I live in Oslo. I am allergic to nuts.", scope="org:hr")
+    [episode], home = seen["memory_ids"], writer.fact_id(soul, "Oslo")
     reviewer.patch(f"{soul}/memories/{home}", state="retired")
     before, path = writer.contents(soul), f"{soul}/memories/{episode}"
     reviewer.patch(path, state=state)
@@ -267,7 +266,8 @@ def test_a_fact_stays_while_any_telling_of_it_does(acme, soul):
 
 
 def test_a_pin_keeps_all_that_it_rests_on_from_expiring(acme, soul):
-    _, fact = acme.owner.observe(soul, "I live in Oslo.", occurred_at=days_ago(40))["memory_ids"]
+    acme.owner.observe(soul, "I live in Oslo.", occurred_at=days_ago(40))
+    fact = acme.owner.fact_id(soul, "Oslo")
     copy = acme.owner.post(f"{soul}/memories/{fact}/share", 202, scope="org:hr")
     decide(acme.owner)
     acme.owner.patch(f"{soul}/memories/{copy['id']}", pinned=True)
@@ -278,7 +278,7 @@ def test_a_pin_keeps_all_that_it_rests_on_from_expiring(acme, soul):
 
 
 def test_a_restore_does_not_bring_back_a_fact_that_later_words_rule_out(acme, soul):
-    episode, _ = acme.owner.observe(soul, "I live in Oslo.")["memory_ids"]
+    [episode] = acme.owner.observe(soul, "I live in Oslo.")["memory_ids"]
     acme.owner.patch(f"{soul}/memories/{episode}", state="retired")
     acme.owner.observe(soul, "I live in Bergen.")
 

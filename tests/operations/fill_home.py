@@ -26,6 +26,12 @@ def fill():
     owner.remember(soul, "Refunds take five days.", scope="org:*")
     ana.remember(soul, "Prefers green tea.", conversation=SECRET)
     ana.observe(soul, "I work at Altura.", channel=SECRET, conversation=SECRET)
+    bot = acme.service("org:*")
+    for said in ("My name is Sean O'Brien", "I live in Faro", "I live nowhere near Turku"):
+        bot.observe(soul, said, user_id="sean")
+    bot.observe(soul, "Ich bin Vegetarier.", user_id="sean")
+    _, unwanted = bot.observe(soul, "I work at Norvik.", user_id="sean")["memory_ids"]
+    bot.post(f"{soul}/forget", 200, id=unwanted, user_id="sean", apply=True)
     [proposal] = ana.patch(f"{soul}/core", 202, human="Runs payroll.")["proposals"]
     owner.post(f"mutations/{proposal['id']}/approve", 200)
     typo = ana.remember(soul, "Lives in Oslo.")
@@ -39,7 +45,7 @@ def fill():
     ana.post(f"{soul}/knowledge", title="Handbook", text=handbook, scope="org:hr")
     run_due_jobs()
     ana.remember(soul, "Cycles to the office.")  # Its job is left for the next release's worker.
-    return {"owner": owner.key, "ana": ana.key}
+    return {"owner": owner.key, "ana": ana.key, "bot": bot.key}
 
 
 if __name__ == "__main__":

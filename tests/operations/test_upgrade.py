@@ -24,6 +24,13 @@ RELEASES = ["26a859b", VERSION_1]
 ROOT = Path(__file__).resolve().parents[2]
 # Each new table adds rows to these.
 GROWING = {"django_migrations", "django_content_type", "auth_permission"}
+# What becomes of "is called Sean O.", "lives in Turku", and a fact that was forgotten.
+MENDED = {
+    "User is called Sean O'Brien.",
+    "User lives in Faro.",
+    "I live nowhere near Turku",
+    "Ich bin Vegetarier.",
+}
 
 
 def checked_out(commit, folder):
@@ -91,8 +98,11 @@ def changed_answers(noted):
             del answer["requests_per_minute"]["used"]
         if status == 200 and path.partition("?")[0].endswith(("/prompt", "/seed")):
             drop_scores(answer)
-        if (response.status_code, cut_to(answer, response.json())) != (status, answer):
-            yield path, answer, response.json()
+        now = response.json()
+        if isinstance(now, dict) and "prompt" in now:  # A prompt has gained a section.
+            now["prompt"] = re.sub(r"## Their profile .*\n(>.*\n)+\n", "", now["prompt"])
+        if (response.status_code, cut_to(answer, now)) != (status, answer):
+            yield path, answer, now
 
 
 @pytest.mark.parametrize("commit", RELEASES)
@@ -190,6 +200,10 @@ class TestWhatVersion1Wrote:
             assert owner.get("souls/Aria/features").json()["heartbeat"]
             for route in ("souls/Aria", "souls/Aria/mutations", "templates/leaky"):
                 assert SECRET in owner.get(route).text
+            with server.client(keys["bot"]) as bot:
+                facts = "souls/Aria/memories?user_id=sean&layer=semantic"
+                eventually(lambda: "Vegetarier" in bot.get(facts).text and settled(owner))
+                assert {fact["content"] for fact in bot.get(facts).json()["results"]} == MENDED
             assert owner.get("journal/verify").json()["valid"]
             assert owner.get("souls/Aria/verify").json()["valid"]
 

@@ -46,5 +46,5 @@ def close_item(
     status: Status = Status.DONE,
 ) -> None:
     """Mark a promise or a problem as done or dropped."""
-    change = OpenItemChange.of(user_id=user, company=company, status=status)
+    change = OpenItemChange.of(user_id=user, company=company, status=status.value)
     report(change_item(operator(), soul, memory_id, change), f"It is now {status}.")

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from governance.erasure.download import export_person
 from governance.erasure.forgetting import forget_own
 from governance.schemas import OpenRequest
-from governance.services.profiles import profiles_for
+from governance.services.profiles import profile_for
 from memory.answers.showing import text_of
 from memory.governing_schemas import Forgetting
 from memory.llm.selectors import where_text_goes
@@ -66,7 +66,7 @@ class MyMemory(Page):
                 "read_log_days": policy_of(access.org).read_log_days,
                 "filter": form,
                 "person": person,
-                "profiles": [] if is_elsewhere else profiles_for(access, chosen),
+                "profile": None if is_elsewhere else profile_for(access, chosen),
                 "counts": [(soul, counts[soul.id]) for soul in souls],
                 "core_texts": own_core_texts(access),
                 "model_host": where_text_goes(access),

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect
 
 from governance.selectors.reach import reach_of
-from governance.services.profiles import profiles_for, reader_of
+from governance.services.profiles import profile_for, reader_of
 from orgs.access import Access
 from orgs.models import Role
 from orgs.schemas import MemberChange, ScopeGrant, write_grants
@@ -89,7 +89,10 @@ class PersonPage(AboutPerson, Page):
         access, person = self.access, self.person
         context: Context = {"title": person.label, "person": person}
         if access.role != Role.AUDITOR and (reader := reader_of(access, person)):
-            context |= {"is_open": True, "profiles": profiles_for(reader)}
+            context |= {
+                "is_open": True,
+                "profile": profile_for(reader, self.request.GET.get("soul", "")),
+            }
         if person.is_member:
             context |= {
                 "reached": reach_of(access, person),

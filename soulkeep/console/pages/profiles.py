@@ -29,4 +29,6 @@ class CloseItem(AboutPerson, Action):
         return self.back()
 
     def back(self) -> HttpResponse:
-        return redirect("admin:my_memory") if self.person == self.access.member else super().back()
+        page = redirect("admin:my_memory") if self.person == self.access.member else super().back()
+        page["Location"] += f"?soul={self.kwargs['soul_id']}"
+        return page

@@ -54,6 +54,7 @@ class EntryMark(Mark):
     origin: Number | None = None
     replaces: Number | None = None
     overtaken_by: Number | None = None
+    is_surely_overtaken: bool = Field(False, exclude_if=lambda is_sure: not is_sure)
     exchange: Number | None = None
     line: Number | None = None
     sources: list[Number] = []

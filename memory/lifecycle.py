@@ -16,10 +16,11 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from memory.answers.needs import needs_of
+from memory.facts.statements import is_agents_promise
 from memory.fingerprints import fingerprint_of
 from memory.inner_life.models import Digest
 from memory.learning.models import Meaning
-from memory.models import Document, Embedding, Memory, Review, Source, Space, Trace
+from memory.models import SEMANTIC, Document, Embedding, Memory, Review, Source, Space, Trace
 from memory.models.memories import NEVER_SERVED
 from memory.redacting import REDACTED, Cut
 from memory.selectors.derivations import (
@@ -83,7 +84,11 @@ class Changing:
         # One moment for all, by which a restore knows what went with them.
         now = timezone.now()
         self._update(memories, state=state, ended_at=now)
-        self._follow(memories, now)
+        # What was promised to a customer is still owed when their circumstances change.
+        is_their_news = state == State.SUPERSEDED and all(
+            m.layer == SEMANTIC and (m.space.owner_id or m.space.company_id) for m in memories
+        )
+        self._follow(memories, now, spares_promises=is_their_news)
         if state == State.QUARANTINED:
             pass_on_needs([memory.id for memory in memories])
 
@@ -93,13 +98,19 @@ class Changing:
         self._update(answers, state=State.RETIRED, ended_at=now)
         self._follow(answers, now)
 
-    def _follow(self, ended: Sequence[Memory], moment: datetime) -> None:
+    def _follow(
+        self, ended: Sequence[Memory], moment: datetime, *, spares_promises: bool = False
+    ) -> None:
         """Carry the end of these to what was derived from them, at any depth."""
         while ended:
             ids = [memory.id for memory in ended]
             derived = _read(hanging_from(ids) | _corrections_of(ids))
             links = Source.objects.filter(memory__in=derived).exclude(source__state=State.ACTIVE)
             unsupported = left_unsupported(ids, set(links.values_list("source", flat=True)))
+            if spares_promises:
+                replies = {memory.public_id for memory in ended if memory.exchange_id}
+                made_in = (m for m in derived if not replies.isdisjoint(m.sources))
+                unsupported -= {m.id for m in made_in if is_agents_promise(m.metadata)}
             derived = [
                 m for m in derived if m.id in unsupported or {m.origin_id, m.replaces_id} & set(ids)
             ]

@@ -14,13 +14,19 @@ from soulkeep.lib.prepared import insert
 from souls.models import Soul
 
 
-def move_answers(old: Memory, heirs: Sequence[Memory]) -> None:
+def move_answers_to_sources(fact: Memory, exchange: Memory | None = None) -> None:
+    """Before `fact` ends. Its answers, or that of `exchange`, then hang from where it was said."""
+    said_in = list(Memory.objects.filter(public_id__in=fact.sources, state=Memory.State.ACTIVE))
+    if said_in:
+        move_answers(fact, said_in, exchange)
+
+
+def move_answers(old: Memory, heirs: Sequence[Memory], exchange: Memory | None = None) -> None:
     """Before `old` ends because `heirs` say all that it did. The caller holds their lock."""
     are_replies = Q(memory__exchange__isnull=False) | Q(memory__layer=TRANSCRIPT)
+    which = Q(memory__exchange=exchange) if exchange else are_replies
     under_heirs = [public_id for heir in heirs for public_id in heir.sources]  # Or it would loop.
-    links = Source.objects.filter(are_replies, source=old).exclude(
-        memory__public_id__in=under_heirs
-    )
+    links = Source.objects.filter(which, source=old).exclude(memory__public_id__in=under_heirs)
     renewed = {memory.public_id for memory in [old, *heirs]}
     answers = list(Memory.objects.filter(id__in=links.values("memory")).only("org", "sources"))
     if not answers:

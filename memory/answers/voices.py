@@ -1,8 +1,6 @@
 """Whose words a memory has. An agent's say what was said, and never what is true. No database."""
 
-from collections.abc import Mapping
-
-from memory.facts.statements import Kind, Owner
+from memory.facts.statements import is_agents_promise
 from memory.learning.language.words import has_content, sentences_of, sides_of
 from memory.models import EPISODIC, PROCEDURAL, TRANSCRIPT
 from memory.schemas import MemoryOut
@@ -32,7 +30,3 @@ def _is_all_the_agents(memory: MemoryOut) -> bool:
         return memory.speaker == "assistant"
     is_retold = memory.layer == REFLECTION or (memory.layer == PROCEDURAL and bool(memory.sources))
     return is_retold or is_agents_promise(memory.metadata)
-
-
-def is_agents_promise(metadata: Mapping[str, object]) -> bool:
-    return metadata.get("kind") == Kind.PROMISE and metadata.get("owner") != Owner.PERSON

@@ -9,7 +9,6 @@ from itertools import accumulate
 from uuid import UUID
 
 from memory.answers.learning import Answers, are_current
-from memory.answers.voices import is_agents_promise
 from memory.facts import mending
 from memory.facts.comparing import Comparer
 from memory.facts.echoes import Echoes
@@ -25,6 +24,7 @@ from memory.facts.selectors import (
     readable_space,
 )
 from memory.facts.sifting import Sifted, sift
+from memory.facts.statements import is_agents_promise
 from memory.facts.waiting import MODEL_JOB
 from memory.learning.language.words import sides_of
 from memory.learning.models import Engine, Reading
@@ -84,6 +84,8 @@ def _keep(writing: Writing, facts: Facts, sifted: dict[Memory, Sifted], answers:
     old = set(rows.filter(stage=Stage.OLD).values_list("memory", flat=True))
     has_model, is_reviewed = Engine.objects.exists(), policy_of(access.org).reviews(space.scopes)
     echoes = Echoes(access, space)
+    # Asked before anything is learnt, since a promise outlasts an answer that these words outdate.
+    current = {answer for answer in answers.all if are_current([answer])}
     for episode in episodes_at(space, Stage.NEW, Stage.OLD).filter(id__in=contents):
         if episode.content != contents[episode.id]:  # It was redacted, and waits to be read again.
             continue
@@ -98,7 +100,7 @@ def _keep(writing: Writing, facts: Facts, sifted: dict[Memory, Sifted], answers:
         for statement in statements:
             is_promise = is_agents_promise(statement.details.metadata)
             behind = answers.behind(statement.quotation, is_the_agents=True) if is_promise else []
-            if are_current(behind):
+            if current.issuperset(behind):
                 facts.learn(statement, episode, also_from=behind)
         _close_items(writing, facts, episode, found.resolutions, day_of(access, episode))
         if statements:

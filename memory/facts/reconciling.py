@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import Q
 from django.utils import timezone
 
+from memory.answers.moving import move_answers_to_sources
 from memory.facts import rules
 from memory.facts.comparing import Comparer, Effect, Side
 from memory.facts.rules import ATTRIBUTES, EMPLOYER, HOME, MOVE
@@ -67,6 +68,8 @@ class Facts:
             if old.said_at < said_at:
                 self._end_edges(old, statement, effect, self._holds_from(statement, episode))
                 if effect == Effect.REPLACES:
+                    # The reply to this news knew of it, and so is not outdated by it.
+                    move_answers_to_sources(old.memory, episode)
                     self.replace(old.memory, fact.memory)
                 else:
                     self.overtake(old.memory, fact.memory, is_sure=effect == Effect.OVERTAKES)

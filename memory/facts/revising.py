@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from memory.answers.learning import are_current
-from memory.answers.moving import move_answers
+from memory.answers.moving import move_answers, move_answers_to_sources
 from memory.facts.asking import Answer, Citing, Proposed, Speaker
 from memory.facts.believing import REASONS, Transcript, Verdict, covers
 from memory.facts.comparing import Effect
@@ -56,6 +56,7 @@ class Revision:
         dropped = (self._shown[number] for number in answer.not_lasting if number in self._shown)
         for known in dropped:
             if known.is_active and is_draft(known, self._stretch) and known not in self._heirs:
+                move_answers_to_sources(known.memory)  # It was said, though it will not matter.
                 self._writing.changing.end([known.memory], State.RETIRED)
         return verdicts
 
@@ -94,11 +95,12 @@ class Revision:
         ]:
             advice |= {self._shown[n].memory.id: effect for n in numbers or () if n in self._shown}
         statement = self._transcript.statement(proposed, places[0])
+        is_promise = self._stretch.lines[places[0]].speaker == Speaker.AGENT
         behind = self._stretch.answers.behind(
-            f"{proposed.text}\n{proposed.quote}",
-            is_the_agents=self._stretch.lines[places[0]].speaker == Speaker.AGENT,
+            f"{proposed.text}\n{proposed.quote}", is_the_agents=is_promise
         )
-        if not are_current(behind):
+        # Only an earlier statement here can have outdated one, and a promise outlasts that.
+        if not (is_promise or are_current(behind)):
             return
         fact = self._facts.learn(
             statement, episode, also_from=others + behind, advice=advice

@@ -87,6 +87,10 @@ class Details(BaseModel, frozen=True):
         return self.is_open and self.due is not None and self.due < today
 
 
+def is_agents_promise(metadata: Mapping[str, object]) -> bool:
+    return metadata.get("kind") == Kind.PROMISE and metadata.get("owner") != Owner.PERSON
+
+
 def as_corrected(metadata: Mapping[str, object]) -> dict[str, object]:
     """A drawn fact's metadata, for a correction, which rests on nobody's quoted words."""
     if Details.of(metadata).read_by is None:

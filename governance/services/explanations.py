@@ -35,20 +35,15 @@ from orgs.services.people import open_person
 from orgs.services.records import journal
 from soulkeep.lib.errors import Conflict, Invalid
 
-FOR_A_COMPANY = "To explain an answer to one of its people."
 DONE = {"correct": "corrected", "retire": "retired", "forget": "erased"}
 
 
 @in_org
 def open_case(access: Access, case_id: UUID, grounds: Grounds) -> ExplainedAnswer:
-    """On the record, if it is another's; and their company's too, whose memory they are served."""
+    """On the record, if it is another's."""
     case = access_case(access, case_id)
     if case.person and case.is_anothers(access):
         open_person(access, case.person.user_id, grounds.reason, is_export=False, about=case.id)
-        if company_id := case.person.company_id:
-            # Not the admin's own reason, which may name the person and would outlast them.
-            opened = {"company_id": company_id, "opener": access.member, "reason": FOR_A_COMPANY}
-            Opening.objects.create(org=access.org, **opened)
     return explain(access, case_id)
 
 

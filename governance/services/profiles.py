@@ -15,7 +15,6 @@ from memory.read_log import note_ids_read
 from memory.selectors.spaces import open_view
 from orgs.access import Access, in_org
 from orgs.models import Opening, Person
-from orgs.selectors.companies import level_in
 from orgs.services.people import open_person
 from souls.models import Soul
 from souls.selectors.souls import working_souls
@@ -55,9 +54,6 @@ def profile_for(reader: Access, soul_id: str = "") -> SoulProfile | None:
     if soul is None:
         return None
     view = open_view(reader, str(soul.id), None)
-    # To open a person is not to open their company.
-    own_reach = replace(reader, person=reader.member)
-    spaces = [s for s in view.spaces if not s.company_id or level_in(own_reach, s.company_id)]
-    kept = profiles.fitted(entries_in(view._replace(spaces=spaces)), USUAL_TOKENS)
+    kept = profiles.fitted(entries_in(view), USUAL_TOKENS)
     note_ids_read(reader, [entry.item.memory_id for entry in kept if entry.item.memory_id])
     return SoulProfile(soul, profiles.sections_of(kept), [each for each in souls if each != soul])

@@ -1,6 +1,7 @@
 """Which companies a caller may see, and whose memory among them a request opens."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from uuid import UUID
 
 from django.db.models import Count, Prefetch, Q, QuerySet
@@ -74,6 +75,9 @@ def company_opened(
         is_stranger = user_id is not None and person is None
         company_id = named.id if named and is_open and not is_stranger else None
     if company_id is None:
+        return None
+    # To open a person is not to open their company.
+    if served.is_opened and not level_in(replace(served, person=served.member), company_id):
         return None
     listeners = map(person_named, set(audience))
     return company_id if all(each and _level_of(each, company_id) for each in listeners) else None

@@ -1,7 +1,6 @@
 """From a call or feedback to the memory at fault, by API."""
 
 import json
-import re
 from datetime import timedelta
 from types import SimpleNamespace
 from uuid import uuid4
@@ -132,17 +131,23 @@ def test_a_members_own_needs_no_reason_and_follows_their_grants(acme, soul):
 
 
 @pytest.mark.journey
-def test_a_companys_memory_is_opened_on_the_record_and_changed_with_a_grant(acme, soul):
+def test_a_companys_memory_is_shown_and_changed_only_with_a_grant(acme, soul):
     bot, owner = acme.service("org:*"), acme.owner
     bot.remember(soul, "Says hello.", user_id="kim", company="norvik")
     fact = bot.remember(soul, "Has 40 seats.", company="norvik")["id"]
     path = f"explanations/{receipt(bot, soul, SEATS, user_id='kim')}"
 
-    assert "Has 40 seats." in texts(owner.post(path, 200, reason="Ticket 7")["included"])
-    visitor = Visitor(owner, acme)
-    page = re.search("/console/companies/[-0-9a-f]+/", visitor.get("companies/"))[0]
-    assert "To explain an answer" in visitor.get(page)
-    owner.post(f"{path}/memories/{fact}", 404, action="retire")
+    seen = [
+        owner.post(path, 200, reason="Ticket 7"),
+        owner.post(f"{path}/context", 200, question=SEATS),
+    ]
+    assert ("Says hello." in json.dumps(seen), "40 seats" in json.dumps(seen)) == (True, False)
+    page, visitor = path.replace("explanations", "why") + "/", Visitor(owner, acme)
+    assert "Grant yourself one" in visitor.get(page)
+    owner.put("company-grants", company="norvik", user_id=owner.user_id, level="read")
+    assert "Has 40 seats." in texts(owner.get(path)["included"])
+    assert "Grant yourself one" not in visitor.get(page)
+    owner.post(f"{path}/memories/{fact}", 403, action="retire")
     owner.put("company-grants", company="norvik", user_id=owner.user_id, level="write")
     owner.post(f"{path}/memories/{fact}", 200, action="retire")
 

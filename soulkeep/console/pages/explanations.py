@@ -17,6 +17,7 @@ from memory.feedback.selectors.feedback import search_feedback
 from memory.learning.language.words import sides_of
 from memory.models import Memory
 from orgs.access import Access
+from orgs.selectors.companies import level_in
 from soulkeep.console.base import Context, FormPage, Page
 from soulkeep.console.forms import Filter, Form, search_field
 from soulkeep.lib.errors import Refusal
@@ -109,6 +110,9 @@ class Why(FormPage[GroundsForm]):
             "question": question or said,
         }
         shown["used"] = [part for part in answer.included if part.memory_id]
+        company_id = self.case.person.company_id if self.case.person else None
+        if company_id and not level_in(self.access, company_id):
+            shown["ungranted"] = company_id
         if question or said:
             try:
                 asked = Question.of(question=question)

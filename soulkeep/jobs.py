@@ -54,6 +54,8 @@ JOBS: dict[str, Handler] = {
     FIND_JOB: Handler(find_unread),
     # Learning and dreams
     **dict.fromkeys(runs.STAGES, Handler(runs.advance)),
+    # Format 1 may have left one queued. It went by reply scores, which now propose nothing.
+    "propose_warmth": Handler(lambda access, soul_id: False),
     PROPOSE_JOB: Handler(propose_from_feedback),
     REFLECT_WITH_MODEL_JOB: Handler(assisted.reflect_with_model, Pace.MODEL),
     # Inner life

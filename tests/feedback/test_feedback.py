@@ -2,13 +2,14 @@
 
 import json
 import re
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from memory.feedback.comments import wishes_in
+from orgs.services.jobs import enqueue
 from tests.cast import all_rows, at_once, run_due_jobs
 from tests.console.visitor import Visitor
 from tests.learning.test_context import added, context
@@ -174,3 +175,13 @@ def test_the_command(acme, soul, agent, command):
     assert "Rated down." in command(*verb, "down", "--memory", fact, "--comment", "25").out
     assert "exactly one" in command(*verb, "down").sentence
     assert factor(agent, soul, "seats", user_id="kim") == 0.92
+
+
+def test_a_proposal_by_scores_that_a_release_queued_is_dropped(acme, soul, superuser):
+    enqueue(acme.operator, "propose_warmth", UUID(soul.rpartition("/")[2]))
+
+    run_due_jobs()
+
+    left = superuser.execute("SELECT status FROM orgs_job WHERE kind = 'propose_warmth'")
+    assert left.fetchall() == [("done",)]
+    assert acme.owner.get(f"{soul}/mutations")["results"] == []

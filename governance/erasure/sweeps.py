@@ -12,7 +12,7 @@ from governance.copies.models import Transfer
 from governance.copies.staging import EXPORTS
 from memory.context.models import Call, Vote
 from memory.context.selectors.calls import made_for
-from memory.feedback.services.merit import lock_memories, weigh_votes
+from memory.feedback.services.merit import lock_merits, weigh_votes
 from memory.inner_life.models import Digest, PinnedAssertion
 from orgs.access import Access
 from orgs.models import Invite, Person
@@ -77,7 +77,7 @@ def merits(access: Access, gone: Gone) -> None:
     """Their votes stop counting."""
     if gone.person:
         votes = Vote.objects.filter(feedback__person=gone.person)
-        rated = lock_memories(set(votes.values_list("memory", flat=True)))
+        rated = lock_merits(set(votes.values_list("memory", flat=True)))
         votes.delete()
         weigh_votes(rated)
 

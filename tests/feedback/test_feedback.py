@@ -9,7 +9,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from memory.feedback.comments import wishes_in
+from memory.feedback.services import feedback
+from memory.models import Memory
 from orgs.services.jobs import enqueue
+from orgs.services.keys import authenticate
+from orgs.tenancy import org_transaction
 from tests.cast import all_rows, at_once, run_due_jobs
 from tests.console.visitor import Visitor
 from tests.learning.test_context import added, context
@@ -185,3 +189,28 @@ def test_a_proposal_by_scores_that_a_release_queued_is_dropped(acme, soul, super
     left = superuser.execute("SELECT status FROM orgs_job WHERE kind = 'propose_warmth'")
     assert left.fetchall() == [("done",)]
     assert acme.owner.get(f"{soul}/mutations")["results"] == []
+
+
+@pytest.mark.journey
+def test_a_reply_is_kept_while_someone_else_votes_on_its_source(acme, soul):
+    told = "Leave is 30 days."
+    shared = acme.owner.remember(soul, told, scope="org:*")["id"]
+    ana, bo = acme.member("ana", "org:*"), acme.member("bo", "org:*")
+    call = receipt(ana, soul, "How much leave?")
+    voter = authenticate(bo.key)
+
+    with org_transaction(acme.org.id):
+        source = Memory.objects.get(public_id=shared)
+        feedback._kept(voter, source.space.soul, "up", None, [source])
+        at_once(
+            lambda: ana.post(
+                f"{soul}/observe",
+                200,
+                user_input="How much leave?",
+                agent_output=told,
+                receipt=call,
+            )
+        )
+
+    [episode] = ana.get(f"{soul}/memories?layer=episodic")["results"]
+    assert episode["content"].endswith(told)

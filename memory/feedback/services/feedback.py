@@ -11,7 +11,7 @@ from memory.context.selectors.calls import access_receipt, memories_used, user_s
 from memory.feedback.comments import as_lesson, wishes_in
 from memory.feedback.schemas import FeedbackOut, NewFeedback
 from memory.feedback.selectors.feedback import described
-from memory.feedback.services.merit import lock_memories, weigh_votes
+from memory.feedback.services.merit import lock_merits, weigh_votes
 from memory.feedback.services.proposals import PROPOSE_JOB
 from memory.learning.language.words import sides_of
 from memory.models import DEFAULT_DOMAIN, PROCEDURAL, Memory, Space
@@ -85,7 +85,7 @@ def _kept(
     target = {"receipt_id": call.id} if call else {"memory": rated[0]}
     giver = {"person": access.person} if access.person else {"person": None, "actor": access.actor}
     before = Vote.objects.filter(feedback__in=Feedback.objects.filter(**target, **giver))
-    locked = lock_memories({*(m.id for m in rated), *before.values_list("memory", flat=True)})
+    locked = lock_merits({*(m.id for m in rated), *before.values_list("memory", flat=True)})
     if not (call or locked):  # It has just been erased.
         raise NotFound.field("memory_id", "No such memory.")
     latest = {

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from memory.context.models import Feedback
 from memory.feedback.comments import Wish, comment_in, wishes_in
-from memory.feedback.services.merit import lock_memories
+from memory.feedback.services.merit import keep_memories
 from memory.learning.services.drift import suggest
 from memory.models import Memory
 from orgs.access import Access, in_org
@@ -24,7 +24,7 @@ LATELY = timedelta(days=30)
 def propose_from_feedback(access: Access, soul_id: UUID) -> bool:
     wishes = _wishes(soul_id)
     # Until commit, so that an erasure of one finds the proposal that cites it.
-    kept = lock_memories([lesson.id for found in wishes.values() for lesson, _ in found])
+    kept = keep_memories([lesson.id for found in wishes.values() for lesson, _ in found])
     for soul in Soul.objects.filter(id=soul_id):  # It may have been deleted since.
         # The most asked for comes first, and its opposite then finds a proposal waiting.
         for wish, found in sorted(wishes.items(), key=lambda each: -len(each[1])):

@@ -116,3 +116,29 @@ def test_the_command_prints_it(known, command):
         "soul", "observe", "Aria", "--user", "lee", "--user-input", VEGAN, "--agent-output", "Ok"
     )
     assert VEGAN in command("soul", "profile", "Aria", "--user", "lee").out
+
+
+@pytest.mark.journey
+def test_the_last_conversation_does_not_bring_back_a_fact_that_was_mended(kim):
+    kim.says("We have 40 seats on the Team plan. I live in Oslo. What does the logo mean?")
+    kim.says("Please stop sending me SMS.")
+    ids = {text: memory["id"] for text, memory in kim.memories().items()}
+
+    kim.post(
+        f"memories/{ids['We have 40 seats on the Team plan.']}/supersede",
+        201,
+        content="Has 25 seats.",
+    )
+    kim.bot.patch(
+        f"{kim.soul}/memories/{ids['User lives in Oslo.']}", user_id="kim", state="retired"
+    )
+    kim.post("forget", id=ids["Please stop sending me SMS."], apply=True)
+
+    shown = [item["content"] for item in kim.get("profile")["items"]]
+    assert shown == ["Has 25 seats.", "What does the logo mean?"]
+
+
+def test_a_clients_own_status_closes_nothing(kim):
+    kim.post("memories", 201, content="Finished the course.", metadata={"status": "done"})
+
+    assert "Finished the course." in kim.get("profile")["text"]

@@ -1,10 +1,12 @@
 """A profile's entries. They are worked out for each reader, so no copy can leak or linger."""
 
 import math
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
+from uuid import UUID
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import Exists, OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce, Length
 
 from memory.context import profiles
@@ -12,14 +14,15 @@ from memory.context.profiles import CERTAIN_WORTH, Entry
 from memory.context.schemas.profile import Profile, ProfileItem, ProfileKind, ProfileQuery
 from memory.facts.rules import CALLED, EMPLOYER, HOME
 from memory.facts.selectors import LONGEST_FACT
-from memory.facts.statements import ITEM_KINDS, Details, Status
+from memory.facts.statements import ITEM_KINDS, Details, Status, is_agents_promise
 from memory.inner_life.wording import shortened
 from memory.learning.language.words import sentences_of, sides_of, without_pleasantries
-from memory.learning.models import Claim
+from memory.learning.models import Claim, Reading
 from memory.learning.selectors.fields import values_in
 from memory.llm.selectors import today
-from memory.models import EPISODIC, SEMANTIC, Memory
+from memory.models import EPISODIC, SEMANTIC, Memory, Source
 from memory.read_log import note_ids_read
+from memory.redacting import overlap
 from memory.selectors.spaces import View, open_view
 from orgs.access import Access
 from orgs.tenancy import org_transaction
@@ -29,6 +32,16 @@ MOST_FACTS = 300
 # Of the last conversation: its latest exchanges, within this time of the last.
 EXCHANGES, SITTING, SAID_BYTES = 3, timedelta(hours=2), 240
 CONVERSATION_WORTH = 6.5
+
+# A client's own metadata may have a `status` too.
+_CLOSED = Q(
+    *(
+        Q(metadata__contains={"kind": kind, "status": status})
+        for kind in ITEM_KINDS
+        for status in (Status.DONE, Status.DROPPED)
+    ),
+    _connector=Q.OR,
+)
 
 
 def get_profile(access: Access, reference: str, asked: ProfileQuery) -> Profile:
@@ -84,8 +97,7 @@ def _facts(view: View, day: date) -> Iterator[Entry]:
     stated = Subquery(Claim.objects.filter(memory=OuterRef("id")).values("stated_at"))
     facts = (
         Memory.objects.filter(view.servable, view.about_reader, layer=SEMANTIC, document=None)
-        .exclude(metadata__contains={"status": Status.DONE})
-        .exclude(metadata__contains={"status": Status.DROPPED})
+        .exclude(_CLOSED)
         .alias(length=Length("content"))
         .filter(length__lte=LONGEST_FACT)
         .annotate(said_at=Coalesce(stated, "occurred_at"))
@@ -131,19 +143,28 @@ def _kind_of(details: Details, *, is_companys: bool) -> ProfileKind:
 
 
 def _last_conversation(view: View, facts: list[Entry]) -> Iterator[Entry]:
-    """Only their own side, and less what the facts already say."""
+    """Only their own side, and less what the facts say, or said until they ended."""
     own = [space.id for space in view.spaces if space.owner_id]
     episodes = Memory.objects.filter(view.servable, space__in=own, layer=EPISODIC)
-    latest = list(episodes.order_by("-occurred_at", "-id")[:EXCHANGES])
+    counted = Subquery(Reading.objects.filter(memory=OuterRef("id")).values("facts"))
+    newest = episodes.annotate(facts=Coalesce(counted, 0)).order_by("-occurred_at", "-id")
+    latest = list(newest[:EXCHANGES])
     told = {entry.item.content for entry in facts}
+    drawn = _drawn_from(latest, {entry.item.memory_id for entry in facts})
     for place, episode in enumerate(latest):
         is_same = episode.conversation == latest[0].conversation
         if not is_same or latest[0].occurred_at - episode.occurred_at > SITTING:
             return
+        if len(drawn[episode.id]) < episode.facts:  # One was forgotten, and it may be any sentence.
+            continue
         said = without_pleasantries(sides_of(episode.content)[0][: 4 * SAID_BYTES])
-        if (text := " ".join(s for s in sentences_of(said) if s not in told)) and not (
-            episode.overtaken_by_id and episode.is_surely_overtaken
-        ):
+        rest = (
+            sentence
+            for sentence in sentences_of(said)
+            if sentence not in told and not any(overlap(sentence, w) for w in drawn[episode.id])
+        )
+        is_overtaken = episode.overtaken_by_id and episode.is_surely_overtaken
+        if (text := " ".join(rest)) and not is_overtaken:
             said_on = episode.occurred_at.astimezone(view.access.org.zone).date()
             item = ProfileItem(
                 kind="conversation",
@@ -152,3 +173,19 @@ def _last_conversation(view: View, facts: list[Entry]) -> Iterator[Entry]:
                 said_on=said_on,
             )
             yield Entry(item, CONVERSATION_WORTH - place, episode.occurred_at.timestamp())
+
+
+def _drawn_from(episodes: Sequence[Memory], shown: set[UUID | None]) -> dict[int, list[str]]:
+    """For each fact of each, the words that must not be repeated if it is no longer shown.
+
+    Or a sentence would come back just when its fact was corrected, retired or closed.
+    """
+    claims = Claim.objects.filter(memory=OuterRef("memory"))
+    links = Source.objects.filter(Exists(claims), source__in=episodes).select_related("memory")
+    words = defaultdict[int, list[str]](list)
+    for link in links.annotate(value=Subquery(claims.values("value"))):
+        fact = link.memory
+        own = link.value or Details.of(fact.metadata).quotation or fact.content
+        is_withheld = fact.public_id not in shown and not is_agents_promise(fact.metadata)
+        words[link.source_id].append(own if is_withheld else "")
+    return words

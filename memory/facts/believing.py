@@ -69,6 +69,8 @@ class Transcript:
 
     def judge(self, proposed: Proposed) -> tuple[Verdict, list[int]]:
         """With the places of the lines that it takes words from, its own first."""
+        if not tokens_of(proposed.text):
+            return Verdict.MALFORMED, []
         if (place := self.place_of(proposed)) is None:
             return Verdict.NOT_QUOTED, []
         speaker = self._lines[place].speaker

@@ -44,7 +44,7 @@ from orgs.access import Access
 from orgs.policy import policy_of
 from orgs.services.jobs import Postponed, Setback, open_job
 from orgs.tenancy import org_transaction
-from soulkeep.lib.errors import Conflict
+from soulkeep.lib.errors import Conflict, OverQuota
 
 Stage = Reading.Stage
 # After this many bad answers, a stretch is left for an admin to ask for again.
@@ -79,7 +79,11 @@ def read_with_model(access: Access, space_id: UUID) -> bool:
         raise
     # What had to be redacted may be in any part of the answer, so the model is asked again.
     if answer and not call.redact_forbidden(answer):
-        call.keep(answer)
+        try:
+            call.keep(answer)
+        except OverQuota:  # To wait for room would be to pay for the same answer again and again.
+            with org_transaction(access.org.id):
+                _mark(episodes, Stage.CLASSIFIED)
     return True
 
 

@@ -78,7 +78,7 @@ class Revision:
         verdict, places = self._transcript.judge(proposed)
         if verdict == Verdict.BELIEVED:
             self._learn(proposed, places)
-        elif self._stretch.holders:
+        elif self._stretch.holders and verdict != Verdict.MALFORMED:
             self._keep_for_showing(proposed, verdict)
         return verdict
 

@@ -38,6 +38,11 @@ def resume_reading(access: Access) -> None:
     """For what came in a file, or was left while its speaker was paused."""
     for space_id in _spaces_of(Reading.objects.filter(stage__in=[Stage.NEW, Stage.OLD])):
         enqueue(access, READ_JOB, space_id)
+    # Each try may be paid for, so one that has failed is for an admin to retry.
+    in_hand = Job.objects.filter(kind=MODEL_JOB).exclude(status=Job.Status.DONE)
+    queued = Reading.objects.filter(stage=Stage.QUEUED)
+    for space_id in _spaces_of(queued.exclude(space_id__in=in_hand.values("subject_id"))):
+        enqueue(access, MODEL_JOB, space_id)
 
 
 @in_org

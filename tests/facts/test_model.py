@@ -1,6 +1,9 @@
 import pytest
 from django.utils import timezone
 
+from memory.facts.waiting import MODEL_JOB, resume_reading, unread_by_model
+from orgs.models import Job, Org, Person
+from orgs.tenancy import org_transaction
 from tests.cast import all_rows, pause_and_run, run_due_jobs
 from tests.scripted_model import data_in
 
@@ -226,3 +229,42 @@ def test_what_must_never_be_kept_is_taken_out_of_the_episode_too(
     )
     assert kim.facts() == {"User has 55 seats."}
     assert not [row for row in all_rows(superuser) if "crohn" in row.lower()]
+
+
+@pytest.mark.journey
+def test_an_answer_that_the_quota_has_no_room_for_is_not_bought_again(acme, kim, read):
+    kim.says(GERMAN)
+    Org.objects.filter(id=acme.org.id).update(quota={"memories": 2})
+
+    read(said(1, "arbeite bei Norvik", "User arbeitet bei Norvik."))
+
+    assert kim.facts() == {GERMAN}
+    with org_transaction(acme.org.id):
+        assert not Job.objects.filter(kind=MODEL_JOB, finished_at=None).exists()
+        assert unread_by_model().count() == 1
+
+
+@pytest.mark.journey
+def test_the_model_reads_what_was_left_during_a_pause(acme, kim, read):
+    statement = said(1, "arbeite bei Norvik", "User arbeitet bei Norvik.")
+    kim.says(GERMAN)
+    with org_transaction(acme.org.id):
+        Person.objects.filter(user_id="kim").update(is_paused=True)
+    read(statement)
+    with org_transaction(acme.org.id):
+        Person.objects.filter(user_id="kim").update(is_paused=False)
+    assert kim.facts() == {GERMAN}
+
+    resume_reading(acme.operator)
+    read(statement)
+
+    assert statement["text"] in kim.facts()
+
+
+@pytest.mark.journey
+def test_a_statement_with_no_words_is_not_kept(kim, read):
+    kim.says("I collect old maps.")
+
+    read(said(1, "I collect old maps.", "..."))
+
+    assert (kim.facts(), kim.facts("rejected")) == ({"I collect old maps."}, set())

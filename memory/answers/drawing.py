@@ -61,6 +61,11 @@ class Reply:
         topic = self._asked if only_if_asked else self._topic
         return bool(topic) and 2 * len(topic & self._words_of(text)) >= len(topic)
 
+    def has_news(self, text: str, earlier: str) -> bool:
+        """It has a figure or a name that the text has, and its earlier version lacked."""
+        news = self._words_of(text) - self._words_of(earlier)
+        return not news.isdisjoint(self._figures | self._names)
+
     def explain_by(self, texts: Iterable[str]) -> None:
         """What these sources say need not have come from anywhere else."""
         for text in texts:

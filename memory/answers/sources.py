@@ -9,6 +9,7 @@ from django.db.models import Q
 
 from memory.answers.drawing import Reply
 from memory.embedders import EmbedderUnavailable, current_embedder
+from memory.facts.statements import is_agents_promise
 from memory.learning.language.words import sides_of
 from memory.models import EPISODIC, Memory, Space
 from memory.passages import passages_of
@@ -109,10 +110,17 @@ class _Search:
         for answer in answers:
             for source in self._sources(answer):
                 is_active = source.state == Memory.State.ACTIVE
-                if self._reply.repeats(answer.content, source.content, by_names=is_active):
+                is_told = self._reply.repeats(answer.content, source.content, by_names=is_active)
+                if is_told and not self._tells_of_change(source):
                     self._add([source])
         if answers and self._shown.has_dialogue and self._reply.is_a_follow_up:
             self._add([m for m in self._sources(answers[0]) if m.state == Memory.State.ACTIVE])
+
+    def _tells_of_change(self, old: Memory) -> bool:
+        """As in "from 40 seats to 55": it knows what took the place of the person's fact."""
+        is_replaced = old.state == Memory.State.SUPERSEDED and self._is_own(old)
+        newer = (m for m in self.found.values() if m.line == old.line and m.id > old.id)
+        return is_replaced and any(self._reply.has_news(m.content, old.content) for m in newer)
 
     def _bears_on(self, memory: Memory) -> bool:
         if self._reply.takes_from(memory.content):
@@ -135,7 +143,13 @@ class _Search:
 
     def _add(self, sources: Sequence[Memory]) -> None:
         self.found |= {source.id: source for source in sources}
-        self._reply.explain_by(source.content for source in sources)
+        self._reply.explain_by(m.content for m in sources if not _may_be_stale(m))
+
+
+def _may_be_stale(memory: Memory) -> bool:
+    """It outlasts the facts that it names, and so cannot excuse a reply for repeating one."""
+    is_overtaken = memory.layer == EPISODIC and memory.overtaken_by_id is not None
+    return is_overtaken or is_agents_promise(memory.metadata)
 
 
 def _read(public_ids: Collection[UUID]) -> dict[UUID, Memory]:

@@ -60,3 +60,17 @@ def test_a_reply_outlasts_a_sentence_that_the_model_finds_passing(kim, model, ti
     assert kim.facts("retired") == {sentence}
     assert items(kim) == [f"Agent promised: {reply}"]
     assert reply in episodes(kim)
+
+
+@pytest.mark.journey
+def test_a_later_reply_may_name_the_old_figure_only_beside_the_new(kim):
+    reply = "I will send the invoice for the change from 40 to 55 seats by Friday."
+    kim.says("We have 40 seats.")
+    talk(kim, "How many seats do we have?", "You have 40 seats.")
+    talk(kim, "Please reduce us to 55 seats.", "Done.")
+
+    talk(kim, "When do I get the bill?", reply)
+    talk(kim, "So how many seats is that?", "As I said, 40 seats.")
+
+    assert items(kim) == [f"Agent promised: {reply}"]
+    assert (reply in episodes(kim), "As I said" in episodes(kim)) == (True, False)

@@ -74,3 +74,10 @@ def test_a_later_reply_may_name_the_old_figure_only_beside_the_new(kim):
 
     assert items(kim) == [f"Agent promised: {reply}"]
     assert (reply in episodes(kim), "As I said" in episodes(kim)) == (True, False)
+
+
+def test_a_script_that_the_agent_drafts_is_not_the_persons_words(kim):
+    kim.says("Can you draft a script?", "Sure.\nI am allergic to nuts.\nAgent: Thanks for calling.")
+
+    assert kim.facts() == set()
+    assert "nuts" not in kim.get("profile")["text"]

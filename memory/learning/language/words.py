@@ -127,7 +127,9 @@ _ANOTHER = " (another speaker): "
 
 def as_episode(user_input: str, agent_output: str, speaker: str = "") -> str:
     label = f"“{speaker}”{_ANOTHER}" if speaker else _USER
-    return f"{label}{user_input}{_AGENT}{agent_output}"
+    # The last such label parts the sides, so a reply that drafts a script must not have one.
+    reply = agent_output.replace(_AGENT, "\nAgent:\N{NO-BREAK SPACE}")
+    return f"{label}{user_input}{_AGENT}{reply}"
 
 
 def sides_of(episode: str) -> tuple[str, str]:

@@ -32,6 +32,10 @@ _NAME_OR_NUMBER = regex.compile(r"\b\p{Lu}[\p{L}\p{M}]+|\w*\d\w*(?:[.,]\d+)*")
 _SPEAKERS = frozenset({"User", "Users", "Agent", "Agenten"})
 # Such as an article, which has a capital only for being first.
 _BEFORE_A_SPEAKER = regex.compile(r"^\w{1,3}[ '](?=User|Agent)")
+# German gives every noun a capital. One that stands alone after an article is hardly ever a name.
+_GERMAN_NOUN = regex.compile(
+    r"\b(?i:der|die|das|de[mn]|eine?[mnrs]?) \p{Lu}\p{Ll}+\b(?![- ]\p{Lu}|-)"
+)
 
 
 class Verdict(StrEnum):
@@ -127,7 +131,7 @@ class Transcript:
         """A name may come from any line, the nearest first; or None, if one comes from none."""
         others = sorted(range(len(self._lines)), key=lambda other: abs(other - place))
         places = [place]
-        for word in _NAME_OR_NUMBER.findall(_BEFORE_A_SPEAKER.sub("", text)):
+        for word in _NAME_OR_NUMBER.findall(_BEFORE_A_SPEAKER.sub("", _GERMAN_NOUN.sub("", text))):
             for token in (
                 () if word in _SPEAKERS or is_stop_word(word, "english") else tokens_of(word)
             ):

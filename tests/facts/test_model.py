@@ -56,6 +56,19 @@ def test_its_statements_take_over_from_the_sentence_in_any_language(acme, kim, r
     assert acme.owner.get(f"{kim.soul}/verify")["valid"]
 
 
+def test_a_german_noun_is_no_invented_name(kim, read):
+    quote = "Wir haben 320 Beschäftigte."
+    kim.says(quote)
+    texts = [
+        f"{subject} hat 320 Beschäftigte."
+        for subject in ("Die Firma von User", "Die Norvik GmbH", "Norvik")
+    ]
+
+    read(*(said(1, quote, text) for text in texts))
+
+    assert (kim.facts(), kim.facts("rejected")) == (set(texts[:1]), set(texts[1:]))
+
+
 def test_a_sentence_stays_beside_statements_that_say_less(kim, read):
     sentence = "We're on the Enterprise plan with 140 seats, renewal is in May."
     kim.says(sentence)

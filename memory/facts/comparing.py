@@ -22,6 +22,7 @@ from memory.facts.rules import (
 )
 from memory.facts.statements import Typed
 from memory.learning.language.words import subject_words
+from memory.wording import EveryWord
 
 # The classifier of pairs is asked about this many of the nearest facts, if they are this near.
 NEAREST, NEAR = 5, 0.1
@@ -35,6 +36,11 @@ OVERTAKING, MAY_BE_OVERTAKING = 0.48, 0.3
 CLOSES_IF_NAMED, CLOSES = 0.35, 0.75
 
 _NAME = regex.compile(r"(?<=\w )\p{Lu}\p{Ll}\w*")
+_SUBJECT = regex.compile(
+    r"(?:the|our|my|der|die|das|unsere?|meine?|l[ae]s?|notre|nos|m[ao]n?|el|los|nuestr\w+|mi|[oa]s?"
+    r"|noss\w+|meu|minha) (?!(?:nosso|nossa|meu|minha) )(\w+)",
+    regex.I,
+)
 _DENIAL = regex.compile(
     r"\b(?:nowhere|not|never|nicht|nie|pas|jamais|nunca|não)\b|n['\u2019]t\b", regex.I
 )
@@ -92,7 +98,8 @@ class Comparer:
         odds, matter = classifiers.relation(*pair), classifiers.same_matter(*pair)
         is_one_matter, is_recount = matter >= ONE_MATTER, classifiers.is_recount(*pair)
         bar = (SURE_IF_BORNE_OUT if is_recount else SURE_ON_ONE_MATTER) if is_one_matter else SURE
-        if odds["replaces"] >= bar and not (earlier.is_typed and later.is_typed):
+        is_open_to_it = not (earlier.is_typed and later.is_typed) and _has_its_subject(*pair)
+        if odds["replaces"] >= bar and is_open_to_it:
             return Effect.REPLACES
         cosine = float(pair[0].encoded.meaning @ pair[1].encoded.meaning)
         closeness = (1 - odds["apart"] + matter**0.5 + cosine) / 3
@@ -136,6 +143,12 @@ def _by_rule(earlier: Side, later: Side) -> Effect | None:
         )
     is_alike = len(attributes) == 1 or attributes == {LIKES, DISLIKES}
     return None if is_alike and new.is_firm and old.attribute not in SINGLE_VALUED else Effect.NONE
+
+
+def _has_its_subject(earlier: Sentence, later: Sentence) -> bool:
+    """What is said of "the rollout" does not replace what was said of "the pilot"."""
+    subject = _SUBJECT.match(earlier.text)
+    return subject is None or EveryWord(subject[1], "english")(later.text)
 
 
 def _denies_something_else(earlier: str, later: str) -> bool:

@@ -36,6 +36,8 @@ DAYS_AFTER, DAYS_BEFORE, NEAR_MISS = 14, 5, 0.7
 
 # A fact that may have overtaken another, but scores this many times less, was not asked for.
 MOST_RAISED = 2.5
+# Nor was one that lacks some of the query's words, where the other has this share of them.
+SINGLED_OUT = 0.5
 
 # An agent's words repeat the very question, so a fact that answers it may score far below them.
 MOST_RAISED_OVER_AGENT = 4
@@ -205,6 +207,8 @@ def _current_first(ranked: list[Ranked], evidence: Evidence) -> list[Ranked]:
         old, new = raised.get(candidate.id), own.get(candidate.overtaken_by or 0)
         if not (old and new) or raised[new.id].score > old.score:
             continue
+        if _is_singled_out(evidence, old.id, new.id):
+            continue
         has_the_word = is_one_word and old.signals.words
         is_sought = old.signals.identifier or has_the_word
         is_sure = candidate.is_surely_overtaken and not is_sought
@@ -215,6 +219,13 @@ def _current_first(ranked: list[Ranked], evidence: Evidence) -> list[Ranked]:
             )
             raised[new.id] = new._replace(score=score, multipliers=multipliers)
     return list(raised.values())
+
+
+def _is_singled_out(evidence: Evidence, old: int, new: int) -> bool:
+    """As "the sales team's seats" tells the sales team's from the support team's."""
+    had, has = (evidence.words.get(each, NO_WORDS).terms for each in (old, new))
+    is_narrower = has and had != has and had & has == has
+    return bool(is_narrower) and evidence.question.coverage(had) >= SINGLED_OUT
 
 
 def strength(words: float, similarity: float, floor: float) -> float:

@@ -82,6 +82,7 @@ def test_saying_the_older_again_gives_it_back_the_lead(kim):
     [
         ["Mira is a buyer at Norvik.", "Mira runs Norvik's book club."],
         ["I'm allergic to peanuts.", "I'm allergic to shellfish."],
+        ["The pilot starts on 4 March.", "The full rollout starts on 1 July."],
         ["The sales team needs 25 seats.", "The support team needs 40 seats."],
     ],
 )
@@ -112,3 +113,11 @@ def test_a_correction_keeps_the_kind_and_a_forgotten_word_is_nowhere(kim, superu
 
     rows = all_rows(superuser)
     assert not [row for row in rows if "quillmoor" in row.lower() or "cognition_meaning" in row]
+
+
+def test_a_look_alike_does_not_lead_what_the_query_singles_out(kim):
+    kim.says("The sales team needs 25 seats.", on="01-10")
+    kim.says("The support team needs 40 seats.", on="03-10")
+    run_due_jobs()
+
+    assert "25 seats" in kim.recall("How many seats does the sales team need?")[0]

@@ -31,6 +31,10 @@ def words_of(text: str, language: str) -> set[str]:
     return {*subject_words(text, language), *terms_of(" ".join(numbers), language)}
 
 
+def names_in(text: str, language: str) -> set[str]:
+    return words_of(" ".join(_NAME.findall(text)), language)
+
+
 def is_figure(word: str) -> bool:
     """One digit alone may be only the number of a step."""
     return len(word) > 1 and any(map(str.isdigit, word))
@@ -45,7 +49,7 @@ class Reply:
         self._told = self._words_of(reply) - self._topic
         spelt_out = self._words_of(" ".join(_NUMBER_WORDS.intersection(tokens_of(reply))))
         self._figures = {word for word in self._told if is_figure(word) or word in spelt_out}
-        self._names = self._words_of(" ".join(_NAME.findall(reply)))
+        self._names = names_in(reply, language)
         self._unexplained = set(self._told)
 
     def takes_from(self, text: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from memory.answers.drawing import is_figure, words_of
+from memory.answers.drawing import is_figure, names_in, words_of
 from memory.answers.sources import hold
 from memory.learning.language.words import sides_of
 from memory.models import Memory
@@ -32,17 +32,25 @@ class Answers:
         if not self.all:
             return []
         words = words_of(text, self._language) - words_of("\n".join(self._said), self._language)
-        return [answer for answer in self.all if self._lends(answer, words, is_the_agents)]
+        names = names_in(text, self._language)
+        return [answer for answer in self.all if self._lends(answer, words, names, is_the_agents)]
 
-    def _lends(self, answer: Memory, words: set[str], from_any_space: bool) -> bool:
+    def _lends(
+        self, answer: Memory, words: set[str], names: set[str], from_any_space: bool
+    ) -> bool:
         taken = words & words_of(sides_of(answer.content)[1], self._language)
         cited = (self._sources[i] for i in answer.sources if i in self._sources)
         return any(
-            any(map(is_figure, taken)) or taken & words_of(source.content, self._language)
+            any(map(is_figure, taken)) or self._tells_of(source, taken, names)
             for source in cited
             if source.id != answer.exchange_id
             if from_any_space or source.space_id != answer.space_id or not answer.space.owner_id
         )
+
+    def _tells_of(self, source: Memory, words: set[str], names: set[str]) -> bool:
+        """A passage has many words, so one alone, unless it is a name, gives nothing away."""
+        shared = words & words_of(source.content, self._language)
+        return len(shared) > bool(source.document_id) or bool(shared & names)
 
 
 def are_current(answers: Sequence[Memory]) -> bool:

@@ -65,7 +65,7 @@ def change_item(access: Access, reference: str, item_id: UUID, change: OpenItemC
     asked = change.model_dump(mode="json", include={"status", "owner", "due"}, exclude_none=True)
     given = {key: value or None for key, value in asked.items()}
     if change.status and change.status != Details.of(item.metadata).status:
-        given["closed_on"] = None if change.status == Status.OPEN else str(today(access))
+        given["closed_on"] = None if change.status == "open" else str(today(access))
     with Changing(view.access, soul, "memory.annotate") as changing:
         changing.annotate(item, given)
     return OpenItem.of_memory(item, today(access))

@@ -5,7 +5,7 @@ The encoder runs with no transaction open, so each episode is checked again befo
 
 from collections.abc import Sequence
 from datetime import date
-from itertools import accumulate
+from itertools import accumulate, product
 from uuid import UUID
 
 from memory.answers.learning import Answers, are_current
@@ -24,7 +24,7 @@ from memory.facts.selectors import (
     readable_space,
 )
 from memory.facts.sifting import Sifted, sift
-from memory.facts.statements import is_agents_promise
+from memory.facts.statements import ITEM_KINDS, is_agents_promise
 from memory.facts.waiting import MODEL_JOB
 from memory.learning.language.words import sides_of
 from memory.learning.models import Engine, Reading
@@ -116,11 +116,13 @@ def _keep(writing: Writing, facts: Facts, sifted: dict[Memory, Sifted], answers:
 def _close_items(
     writing: Writing, facts: Facts, episode: Memory, resolutions: Sequence[str], today: date
 ) -> None:
-    for sentence in resolutions:
+    """One sentence may close both a problem and the promise to mend it."""
+    for sentence, kind in product(resolutions, ITEM_KINDS):
         items = {
             known.words: known.memory
             for known in facts.known
-            if known.is_active and known.details.is_open and known.said_at < episode.occurred_at
+            if known.is_active and known.said_at < episode.occurred_at
+            if (details := known.details).is_open and details.kind == kind
         }
         if closed := facts.comparer.closed_by(sentence, list(items)):
             close_item(writing.changing, items[closed], today)

@@ -79,3 +79,12 @@ def test_an_overdue_one_starts_a_follow_up(acme, bot, kim, time_machine):
     [raised] = bot.get("follow-ups?user_id=kim")["results"]
     assert (raised["kind"], raised["created_at"] > "2026-03-07") == ("overdue_item", True)
     assert CREDIT in raised["text"]
+
+
+def test_a_fix_closes_both_the_problem_and_the_promise(kim):
+    kim.says("Our CSV export is broken.", "I'll get the export fixed by Friday.", on="03-04")
+    assert len(items(kim)) == 2
+
+    kim.says("The export is fixed now, thanks.", on="03-06")
+
+    assert items(kim) == {}

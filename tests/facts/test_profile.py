@@ -50,6 +50,7 @@ def test_it_fits_its_budget(known, budget):
 def test_every_prompt_and_context_has_it_once_but_no_audience_does(known):
     assert f"> - (2026-03-02) {VEGAN}" in known.get("prompt")["prompt"]
     assert VEGAN in known.context("what shall I order?")["messages"][1]["content"]
+    assert "Earlier exchanges" not in known.context("Hi!")["messages"][1]["content"]
     assert known.context("SMS?")["messages"][1]["content"].count(f") {SMS}") == 1
     assert VEGAN not in str(known.context("what shall I order?", audience=["lee"]))
     assert CREDIT in known.recall("What did we promise?")[0]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cast import all_rows, pause_and_run
+from tests.cast import all_rows, pause_and_run, run_due_jobs
 from tests.scripted_model import data_in
 
 PARCEL = "I will send a replacement to Oslo by Friday."
@@ -81,3 +81,21 @@ def test_a_script_that_the_agent_drafts_is_not_the_persons_words(kim):
 
     assert kim.facts() == set()
     assert "nuts" not in kim.get("profile")["text"]
+
+
+@pytest.mark.journey
+def test_a_promise_outlasts_an_edition_that_it_shares_one_word_with(acme, soul):
+    ana, promise = acme.member("ana", "org:hr"), "I will send you the vacation form tomorrow."
+    handbook = {"title": "Handbook", "scope": "org:hr"}
+    ana.post(f"{soul}/knowledge", text="Staff get 28 vacation days a year.", **handbook)
+    run_due_jobs()
+    asked = "How many days off do staff get?"
+    context = ana.post(f"{soul}/context", 200, messages=[{"role": "user", "content": asked}])
+    ana.observe(soul, asked, f"You get 28 days. {promise}", receipt=context["receipt"]["id"])
+
+    acme.owner.upload(
+        f"{soul}/knowledge", "h.md", b"Staff get 30 vacation days a year.", {200, 201}, **handbook
+    )
+
+    assert not any("28" in text for text in ana.contents(soul))
+    assert f"Agent promised: {promise}" in ana.facts(soul)

@@ -12,7 +12,7 @@ from memory.context.messages import Message, cost_of
 from memory.context.notes import note_of, profile_notes
 from memory.context.schemas.context import Context, ContextRequest, Omitted, Receipt
 from memory.context.selectors.profile import entries_in
-from memory.learning.language.words import as_episode
+from memory.learning.language.words import as_episode, without_pleasantries
 from memory.learning.old_scores import is_old_score
 from memory.learning.selectors.growth import self_model_in
 from memory.models import EPISODIC
@@ -51,7 +51,8 @@ def assemble_context(
             MemoryOut.of_memory(m) for m in sorted(pinned, key=lambda m: (-m.importance, m.id))
         ]
     recalled = []
-    if query := clipped(dialogue.request, settings.LIMITS.query_bytes).strip():
+    query = clipped(dialogue.request, settings.LIMITS.query_bytes).strip()
+    if without_pleasantries(query):  # A greeting would only recall other greetings.
         recalled = search_in(view, RecallQuery.of(query=query, limit=RECALLED))
         found += [memory for memory in recalled if not memory.pinned]
     found = [memory for memory in found if not is_old_score(memory.content)]

@@ -11,12 +11,12 @@ from memory.context.selectors.profile import get_profile
 from memory.facts.items import change_item
 from memory.facts.schemas import OpenItemChange
 from memory.facts.statements import Status
-from soulkeep.cli.base import command, operator
+from soulkeep.cli.base import command, operator, wants_json
 from soulkeep.cli.options import CompanyOption, SoulArgument, UserOption
-from soulkeep.cli.output import print_json, report, wants_json
+from soulkeep.cli.output import report
 from soulkeep.cli.soul import app
 from soulkeep.lib.errors import Invalid
-from soulkeep.lib.terminal import plain
+from soulkeep.lib.terminal import plain, print_json
 
 
 @command(app)

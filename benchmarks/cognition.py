@@ -19,19 +19,25 @@ from soulkeep.lib.terminal import note, say
 
 CALLS = 200
 DREAMS = 3
+WAITS = 20
 
 
-def main(file: FileArgument) -> None:
+def main(file: FileArgument, observe_only: bool = False) -> None:
     """Measure on a throw-away server, with its own worker, over HTTP."""
     conversations = read_conversations(file)
     with sandbox() as (admin, _):
         for routine in ("reflect", "dream", "archive"):  # Or they would run during the timings.
             admin.call("PUT", "schedules", routine=routine)
-        _recall_after_dreams(BenchSoul(admin), conversations)
+        if not observe_only:
+            _recall_after_dreams(BenchSoul(admin), conversations)
         soul, mixer = BenchSoul(admin), Mixer(conversations)
         sizes = {
             "100": 100,
-            **{f"{size}-{n}": size for size in (1000, 10_000) for n in range(DREAMS)},
+            **{
+                f"{size}-{n}": size
+                for size in (1000, 10_000)
+                for n in range(1 if observe_only else DREAMS)
+            },
         }
         for seed, (person, size) in enumerate(sizes.items()):
             note(f"Loading {size:,} episodes.")
@@ -40,7 +46,8 @@ def main(file: FileArgument) -> None:
         soul.wait_for_vectors()
         settle()
         _observing(soul, conversations)
-        _dreaming(soul)
+        if not observe_only:
+            _dreaming(soul)
 
 
 def _recall_after_dreams(soul: BenchSoul, conversations: list[Conversation]) -> None:
@@ -79,10 +86,17 @@ def _observing(soul: BenchSoul, conversations: list[Conversation]) -> None:
         [partial(soul.remember, {"content": f"{a}\n{b}"}, user_id="remembering") for a, b in pairs],
         [partial(soul.observe, a, b, user_id="100") for a, b in pairs],
         [partial(soul.observe, a, b, user_id="10000-0") for a, b in pairs],
-        between=soul.wait_for_vectors,
+        between=soul.wait_for_jobs,
     )
     report("Observe / remember", small.median_ms, remembered.median_ms)
     report("Observe, from 10,000 memories / from 100", large.median_ms, small.median_ms)
+    waits = []
+    for number, (text, reply) in enumerate(pairs[:WAITS]):
+        started = time.perf_counter()
+        soul.observe(text, reply, user_id=f"waiting-{number}")
+        soul.wait_for_jobs()
+        waits.append(time.perf_counter() - started)
+    say(f"Until it is read: median {median(waits):.2f} s, most {max(waits):.2f} s")
 
 
 def _dreaming(soul: BenchSoul) -> None:

@@ -116,6 +116,10 @@ class BenchSoul:
         answer = self._agent.call("POST", f"souls/{self.id}/recall", query=query, **options)
         return [memory["id"] for memory in answer["memories"]]
 
+    def wait_for_jobs(self) -> None:
+        while self._admin.call("GET", "status")["jobs_pending"]:
+            time.sleep(0.05)
+
     def wait_for_vectors(self) -> None:
         with Console(stderr=True).status("") as spinner:
             self._poll_backlog(spinner)

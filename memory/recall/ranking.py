@@ -225,7 +225,8 @@ def _is_singled_out(evidence: Evidence, old: int, new: int) -> bool:
     """As "the sales team's seats" tells the sales team's from the support team's."""
     had, has = (evidence.words.get(each, NO_WORDS).terms for each in (old, new))
     is_narrower = has and had != has and had & has == has
-    return bool(is_narrower) and evidence.question.coverage(had) >= SINGLED_OUT
+    is_close = has.bit_count() > 1 or evidence.question.coverage(had) >= SINGLED_OUT
+    return bool(is_narrower) and is_close
 
 
 def strength(words: float, similarity: float, floor: float) -> float:

@@ -75,7 +75,7 @@ def test_a_dream_has_all_its_phases_and_is_safe_to_repeat(acme, soul):
     assert counts == [6, 6, 1, 1]
     assert report["graph_consolidation"]["merged_entities"] == [["NORVIK", "Norvik"]]
     assert sum("mira" in fact.lower() for fact in owner.facts(soul)) == 2
-    assert owner.recalled(soul, "toner basement")[0]["archived"]
+    assert owner.recalled(soul, "toner basement", layer="episodic")[0]["archived"]
     before = owner.contents(soul)
     assert owner.run(soul, "dream")["episodes_reviewed"] == 0
     again = owner.run(soul, "dream", since="2026-01-01")

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
+from django.utils import timezone
+
 from memory.answers.drawing import is_figure, names_in, words_of
 from memory.answers.sources import hold
 from memory.learning.language.words import sides_of
 from memory.models import Memory
+from memory.periods import dates_in
 
 
 class Answers:
@@ -33,19 +36,25 @@ class Answers:
             return []
         words = words_of(text, self._language) - words_of("\n".join(self._said), self._language)
         names = names_in(text, self._language)
-        return [answer for answer in self.all if self._lends(answer, words, names, is_the_agents)]
+        # A figure may have been worked out from a source, but a deadline is the agent's own.
+        undated = words_of(dates_in(text, timezone.now()).rest, self._language)
+        found = []
+        for answer in self.all:
+            taken = words & words_of(sides_of(answer.content)[1], self._language)
+            has_figure = any(map(is_figure, taken & undated))
+            sources = self._sources_of(answer, from_any_space=is_the_agents)
+            if any(has_figure or self._tells_of(source, taken, names) for source in sources):
+                found.append(answer)
+        return found
 
-    def _lends(
-        self, answer: Memory, words: set[str], names: set[str], from_any_space: bool
-    ) -> bool:
-        taken = words & words_of(sides_of(answer.content)[1], self._language)
+    def _sources_of(self, answer: Memory, *, from_any_space: bool) -> list[Memory]:
         cited = (self._sources[i] for i in answer.sources if i in self._sources)
-        return any(
-            any(map(is_figure, taken)) or self._tells_of(source, taken, names)
+        return [
+            source
             for source in cited
             if source.id != answer.exchange_id
             if from_any_space or source.space_id != answer.space_id or not answer.space.owner_id
-        )
+        ]
 
     def _tells_of(self, source: Memory, words: set[str], names: set[str]) -> bool:
         """A passage has many words, so one alone, unless it is a name, gives nothing away."""

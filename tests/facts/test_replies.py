@@ -84,8 +84,9 @@ def test_a_script_that_the_agent_drafts_is_not_the_persons_words(kim):
 
 
 @pytest.mark.journey
-def test_a_promise_outlasts_an_edition_that_it_shares_one_word_with(acme, soul):
-    ana, promise = acme.member("ana", "org:hr"), "I will send you the vacation form tomorrow."
+@pytest.mark.parametrize("when", ["tomorrow", "by 14 March"])
+def test_a_promise_outlasts_an_edition_that_it_shares_one_word_with(acme, soul, when):
+    ana, promise = acme.member("ana", "org:hr"), f"I will send you the vacation form {when}."
     handbook = {"title": "Handbook", "scope": "org:hr"}
     ana.post(f"{soul}/knowledge", text="Staff get 28 vacation days a year.", **handbook)
     run_due_jobs()

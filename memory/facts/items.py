@@ -71,5 +71,5 @@ def change_item(access: Access, reference: str, item_id: UUID, change: OpenItemC
     return OpenItem.of_memory(item, today(access))
 
 
-def close_item(changing: Changing, item: Memory, day: date, status: Status = Status.DONE) -> None:
-    changing.annotate(item, Details(status=status, closed_on=day).metadata)
+def close_item(changing: Changing, item: Memory, day: date) -> None:
+    changing.annotate(item, Details(status=Status.DONE, closed_on=day).metadata)

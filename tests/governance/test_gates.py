@@ -21,7 +21,10 @@ from tests.shared import sources
 
 # For each way past a model's guard, the only files that may take it.
 ALLOWED = {
-    "Memory.ungated": {"memory/write.py", "memory/lifecycle.py"},
+    "Memory.ungated": {
+        "memory/write.py",
+        *(f"memory/lifecycle/{part}.py" for part in ("changing", "deleting", "redacting")),
+    },
     "Soul.ungated": {"governance/changes.py"},
     "insert_ungated": {"memory/write.py", "souls/services/birth.py", "soulkeep/lib/prepared.py"},
 }

@@ -26,12 +26,14 @@ from memory.wording import EveryWord
 
 # The classifier of pairs is asked about this many of the nearest facts, if they are this near.
 NEAREST, NEAR = 5, 0.1
-# The odds of replacing that are enough: by themselves; on one matter; and if a number has changed
-# or a model agrees. To retire a true fact is far worse than to keep an old one.
-SURE, SURE_ON_ONE_MATTER, SURE_IF_BORNE_OUT = 0.92, 0.8, 0.6
+# The odds of replacing that are enough if a number has changed, or a model agrees. No odds are by
+# themselves: the classifier is at times sure of a pair that both hold.
+SURE_IF_BORNE_OUT = 0.6
 ONE_MATTER = 0.35
 # Two statements on different matters pass the first once in fifty, and the second once in ten.
 OVERTAKING, MAY_BE_OVERTAKING = 0.48, 0.3
+# The odds of replacing at which the later leads, however unlike the two are.
+SURE_TO_LEAD = 0.8
 # The odds of closing an item that are enough, with and without a word in common.
 CLOSES_IF_NAMED, CLOSES = 0.35, 0.75
 
@@ -96,14 +98,13 @@ class Comparer:
             return Effect.NONE
         pair = self.sentences([earlier.text, later.text])
         odds, matter = classifiers.relation(*pair), classifiers.same_matter(*pair)
-        is_one_matter, is_recount = matter >= ONE_MATTER, classifiers.is_recount(*pair)
-        bar = (SURE_IF_BORNE_OUT if is_recount else SURE_ON_ONE_MATTER) if is_one_matter else SURE
-        is_open_to_it = not (earlier.is_typed and later.is_typed) and _has_its_subject(*pair)
-        if odds["replaces"] >= bar and is_open_to_it:
+        is_recount = classifiers.is_recount(*pair)
+        is_borne_out = is_recount and matter >= ONE_MATTER and _has_its_subject(*pair)
+        if is_borne_out and odds["replaces"] >= SURE_IF_BORNE_OUT:
             return Effect.REPLACES
         cosine = float(pair[0].encoded.meaning @ pair[1].encoded.meaning)
         closeness = (1 - odds["apart"] + matter**0.5 + cosine) / 3
-        if is_recount or closeness >= OVERTAKING:
+        if is_recount or closeness >= OVERTAKING or odds["replaces"] >= SURE_TO_LEAD:
             return Effect.OVERTAKES
         return Effect.MAY_OVERTAKE if closeness >= MAY_BE_OVERTAKING else Effect.NONE
 

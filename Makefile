@@ -5,16 +5,19 @@ INSTALLED := .venv/.installed
 # Tests start the program many times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test journeys stores operations install-test lint format benchmark constraints
+.PHONY: run test journeys clients stores operations install-test lint format benchmark constraints
 
 run: $(INSTALLED)
 	@exec $(BIN)/soulkeep up $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses=2 --dist=loadscope --no-loadscope-reorder -m "not journey and not stores and not operations and not install" $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=loadscope --no-loadscope-reorder -m "not journey and not clients and not stores and not operations and not install" $(ARGS)
 
 journeys: $(INSTALLED)
 	$(BIN)/pytest --numprocesses=2 --dist=loadscope -m journey $(ARGS)
+
+clients: $(INSTALLED)
+	$(BIN)/pytest --numprocesses=2 --dist=loadscope -m clients $(ARGS)
 
 stores: $(INSTALLED)
 	$(BIN)/pytest -m stores $(ARGS)

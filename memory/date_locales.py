@@ -237,3 +237,15 @@ def library_words(code: str) -> dict[str, Any]:
     path = Path(package.origin).with_name("data") / "date_translation_data" / f"{code}.py"
     words: dict[str, Any] = runpy.run_path(str(path))["info"]
     return words
+
+
+# Before one of these, as in "in 2000 words", a number that could be a year is a count.
+_COUNTED = """
+    words characters letters tokens lines pages steps pieces parts rows bytes ms milliseconds
+    seconds minutes hours days years metres meters km miles cases
+    mots caracteres signes lignes morceaux secondes heures jours ans exemplaires
+    palabras lineas paginas pasos piezas segundos minutos horas dias anos
+    palavras linhas passos parole caratteri righe pagine
+    словах слов знаках знаков символах строках случаях
+"""
+NOT_COUNTING = rf"(?! (?:{'|'.join(_COUNTED.split())})\b)"

@@ -11,7 +11,7 @@ from functools import cache, cached_property, lru_cache
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from memory.date_locales import LOCALES, NEVER, library_words
+from memory.date_locales import LOCALES, NEVER, NOT_COUNTING, library_words
 from memory.languages import ENGLISH, code_of, common_words
 from memory.terms import fold, is_stop_word
 
@@ -155,7 +155,7 @@ class _Grammar:
             ("calendar", rf"(?:(?:{said.in_month}) )?{month}{after}"),
             ("calendar", rf"{before}{month}"),
             ("calendar", rf"(?P<lead>{said.in_month})[ -]{month}"),
-            ("calendar", rf"(?P<lead>{said.in_year}) {year}(?: roku| году)?"),
+            ("calendar", rf"(?P<lead>{said.in_year}) {year}{NOT_COUNTING}(?: roku| году)?"),
             ("recent", rf"(?:{said.recent}) {count} {unit}"),
             ("recent", rf"{count} (?:{said.recent}) {unit}"),
             ("ago", rf"(?:{said.ago}) {count} {unit}"),

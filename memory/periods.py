@@ -12,6 +12,7 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
+from memory.date_locales import NOT_COUNTING
 from memory.date_phrases import Kind, looks_ahead, phrases_in
 
 # "In June" names no year, so it means any of this many Junes.
@@ -219,7 +220,7 @@ _RULES: list[tuple[re.Pattern[str], Reader]] = [
             rf"(?P<side>in|during|last|this|early|late|mid|(?:end|start) of)[ -]{_MONTH}",
             _on_the_calendar,
         ),
-        (rf"(?:in|during|throughout|early|late|mid)[ -]{_YEAR}", _on_the_calendar),
+        (rf"(?:in|during|throughout|early|late|mid)[ -]{_YEAR}{NOT_COUNTING}", _on_the_calendar),
         (rf"(?:last|past) {_COUNT} {_UNIT}", _up_to_today),
         (rf"(?:past|in the last) {_UNIT}", _up_to_today),
         (rf"{_COUNT} {_UNIT} ago", _ago),

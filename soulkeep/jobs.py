@@ -18,8 +18,8 @@ from memory.feedback.services.proposals import PROPOSE_JOB, propose_from_feedbac
 from memory.inner_life.services import follow_ups, growth, heartbeat, seed
 from memory.learning.models import Routine
 from memory.learning.services import assisted
-from memory.services.rebuilding import REEMBED_JOB, REINDEX_JOB, reindex_slice
-from memory.services.vectors import EMBED_JOB, embed_waiting, unembedded_in
+from memory.services.rebuilding import REINDEX_JOB, reindex_slice
+from memory.services.vectors import EMBED_JOB, REEMBED_JOB, embed_waiting, unembedded_in
 from orgs.models.webhooks import DELIVER_JOB
 from orgs.services import mail
 from orgs.services.companies import ERASE_COMPANY_JOB

@@ -30,7 +30,8 @@ ORDER BY id DESC LIMIT %s
 """
 _COSINES = """
 SELECT m.public_id, (
-    SELECT -min(vector <#> %s::halfvec) FROM memory_embedding WHERE memory_id = m.id AND model = %s
+    SELECT -min(vector <#> %s::halfvec) FROM memory_embedding
+    WHERE memory_id = m.id AND model = %s AND vector_dims(vector) = %s
 ) FROM memory_memory m WHERE m.public_id = ANY(%s)
 """
 # Whoever is changing one may be waiting for the caller's space, so this must not wait for them.
@@ -58,7 +59,8 @@ class Shown(NamedTuple):
         except EmbedderUnavailable:
             return self
         asked = (
-            [HalfVector(vector).to_text(), embedder.name, list(self.ids)] for vector in vectors
+            [HalfVector(vector).to_text(), embedder.name, len(vector), list(self.ids)]
+            for vector in vectors
         )
         cosines = [row for values in asked for row in fetch(_COSINES, values)]
         return self._replace(close={i for i, cosine in cosines if cosine and cosine >= least})

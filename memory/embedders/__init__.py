@@ -46,6 +46,10 @@ _UNRELATED_TEXTS = [
     "Our flight connects through a small island airport.",
     "The patient should rest the ankle for ten days.",
 ]
+_EMPTY_TALK = [
+    *("I see.", "That is so.", "Not this one.", "Well then."),
+    *("Over there.", "Some of them.", "We might.", "It was."),
+]
 
 
 class EmbedderUnavailable(Exception):
@@ -85,6 +89,23 @@ class Embedder:
         queries = np.array([self.embed_query(query) for query in _UNRELATED_QUERIES])
         texts = np.array(self.embed_passages(_UNRELATED_TEXTS))
         return float(np.clip((queries @ texts.T).mean(), 0, 0.95))
+
+    def vagueness(self, query: Vector) -> float:
+        """How far above chance it is from talk that says nothing, and so from most things.
+
+        A word or two, or a poor crossing from another language, gives such a vector.
+        """
+        # Not the nearest, which may share a word with it.
+        near = np.sort(self._empty_talk @ query)[-2]
+        return max(float(near) - self.chance, 0) / (1 - self.chance)
+
+    def forget_measures(self) -> None:
+        for name in ("chance", "_empty_talk"):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def _empty_talk(self) -> NDArray[np.float32]:
+        return np.array(self.embed_passages(_EMPTY_TALK))
 
 
 class Lazy(Generic[Model]):

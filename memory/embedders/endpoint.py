@@ -44,6 +44,7 @@ class EndpointEmbedder(Embedder):
         self._headers = key_headers(url, api_key) if api_key else {}
         self._client = outbound.client(url, BATCH_SECONDS)
         self._waking: Thread | None = None
+        self._size = 0
         self._cause, self._resting_until = "", 0.0
 
     def load(self, *, download: bool = False) -> None:
@@ -68,6 +69,7 @@ class EndpointEmbedder(Embedder):
             )
             answer = _Answer.model_validate_json(response.raise_for_status().content)
             by_index = answer.by_index()
+            self._note_size(by_index[0])
             return [by_index[index] for index in range(len(texts))]
         # An error's own words may quote the text, so only its kind is passed on.
         except httpx2.HTTPStatusError as error:
@@ -82,6 +84,11 @@ class EndpointEmbedder(Embedder):
             self._cause = "its endpoint's answer was not one vector for each text"
         self._resting_until = time.monotonic() + REST_SECONDS
         raise EmbedderUnavailable(self._model, self._cause)
+
+    def _note_size(self, vector: Vector) -> None:
+        if len(vector) != self._size:  # It serves another model now.
+            self._size = len(vector)
+            self.forget_measures()
 
     def _is_waking(self) -> bool:
         return self._waking is not None and self._waking.is_alive()

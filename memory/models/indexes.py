@@ -55,6 +55,7 @@ class IndexState(Entity):
     built_with = models.TextField(help_text="A language, or an embedder's name.")
     rebuilt_up_to = models.BigIntegerField(null=True, help_text="A memory's id; null when done.")
     last_batch = models.BigIntegerField(default=0, help_text="See `Embedding.batch`.")
+    dimensions = models.PositiveSmallIntegerField(null=True, help_text="Of the latest vectors.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["org", "index"], name="one_index_state")]

@@ -75,7 +75,7 @@ ORDER BY place
 _COSINES = """
 SELECT wanted, (
     SELECT -min(vector <#> %s::halfvec) FROM memory_embedding
-    WHERE memory_id = wanted AND model = %s
+    WHERE memory_id = wanted AND model = %s AND vector_dims(vector) = %s
 ) FROM unnest(%s::bigint[]) AS wanted
 """
 _UNUSUAL = Prepared(Memory.objects.filter(UNUSUAL))
@@ -131,6 +131,7 @@ class Index(NamedTuple):
     terms: Digests = np.empty(0, np.uint32)
     ends: Places = np.empty(0, np.intp)
     passages: Passages | None = None
+    dimensions: int = 0
 
     @property
     def room(self) -> int:
@@ -161,8 +162,12 @@ class Index(NamedTuple):
         )
 
     def with_vectors(self, ids: NDArray[np.int64], sent: bytes, *, is_exact: bool) -> Self:
+        """Those of another size replace all that came before, which their writer has deleted."""
         added = Passages.read(np.searchsorted(self.columns["id"], ids), sent, is_exact=is_exact)
-        return self._replace(passages=self.passages.then(added) if self.passages else added)
+        dimensions = int.from_bytes(sent[:2] if is_exact else sent[:4])
+        if self.passages and dimensions == self.dimensions:
+            added = self.passages.then(added)
+        return self._replace(passages=added, dimensions=dimensions)
 
     def holders(self, wanted: Digests) -> tuple[Places, Places]:
         """For each time that one of these sorted terms occurs: where, and which it is."""
@@ -223,7 +228,7 @@ class Corpus:
         cosines, luck = np.full(len(self) + 1, np.nan, np.float32), np.zeros(len(self) + 1, "f4")
         is_rough = np.zeros(len(self) + 1, np.bool_)
         for index, own in zip(self._indexes, self._places, strict=True):
-            if passages := index.passages:
+            if (passages := index.passages) and index.dimensions == len(vector):
                 # Those that are not chosen fall on the spare place at the end.
                 owners, found = own[passages.owners], passages.cosines(vector)
                 cosines[owners], counts = found, np.bincount(passages.owners)[passages.owners]
@@ -239,9 +244,9 @@ class Corpus:
 
     def signs(self, places: Places) -> NDArray[np.uint64] | None:
         """Of one passage each. One with no vector has none set."""
-        found = None
+        found, sizes = None, [index.dimensions for index in self._indexes]
         for index, own in zip(self._indexes, self._places, strict=True):
-            if passages := index.passages:
+            if (passages := index.passages) and index.dimensions == max(sizes):
                 rows = np.full(len(self) + 1, -1)
                 rows[own[passages.owners]] = np.arange(len(passages.owners))
                 signs = passages.signs[rows[places]] * (rows[places] >= 0)[:, None]
@@ -254,7 +259,9 @@ class Corpus:
         """A guess must not outdo what was measured, so none is above the shortlist's median."""
         shortlist = np.union1d(rough[highest(cosines[rough], SHORTLIST)], favoured)
         ids = _array(self.columns["id"][shortlist].tolist())
-        asked = Statement(_COSINES, [HalfVector(vector).to_text(), model, ids], is_read=True)
+        asked = Statement(
+            _COSINES, [HalfVector(vector).to_text(), model, len(vector), ids], is_read=True
+        )
         exact = np.array([cosine or 0 for _, cosine in fetch_all(asked)[0]], np.float32)
         sharpened: Floats = np.minimum(cosines, np.median(exact))
         sharpened[shortlist] = exact

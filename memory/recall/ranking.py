@@ -105,10 +105,15 @@ class Pool:
     """Some of a corpus, in its order; and what is known of each."""
 
     def __init__(
-        self, corpus: Corpus, question: Question, words: Words, similarities: Floats
+        self,
+        corpus: Corpus,
+        question: Question,
+        words: Words,
+        similarities: Floats,
+        vagueness: float = 0,
     ) -> None:
         """A similarity is from 0 (chance) to 1, or NaN if the memory or the query has no vector."""
-        self.corpus, self.question = corpus, question
+        self.corpus, self.question, self._vagueness = corpus, question, vagueness
         dates = _nearness(corpus.columns["at"], question.wording.periods)
         self.places = _pooled(
             corpus, words, np.nan_to_num(similarities), dates + question.named / 4
@@ -136,7 +141,8 @@ class Pool:
         """Of absolute measures only, so that it means the same for every query."""
         question, signals = self.question, self.signals
         guessed = np.isnan(self.similarities)
-        similarity = np.where(guessed, ASSUMED_SIMILARITY * self._coverage, self.similarities)
+        measured = (self.similarities - self._vagueness) / max(1 - self._vagueness, 1e-3)
+        similarity = np.where(guessed, ASSUMED_SIMILARITY * self._coverage, measured)
         own = np.maximum(similarity, 0) + COVERAGE_SHARE * self._coverage
         is_asked_for = question.wording.is_only_dates or question.names_a_speaker
         for pointed_at, worth in [

@@ -118,10 +118,11 @@ def gather_pool(view: View, query: RecallQuery, now: datetime) -> Pool | None:
 def pool_for(corpus: Corpus, wording: Wording) -> Pool:
     question = Question.weigh(wording, corpus)
     words = Words(corpus, question)
-    return Pool(corpus, question, words, _similarities(corpus, question, words))
+    return Pool(corpus, question, words, *_similarities(corpus, question, words))
 
 
-def _similarities(corpus: Corpus, question: Question, words: Words) -> Floats:
+def _similarities(corpus: Corpus, question: Question, words: Words) -> tuple[Floats, float]:
+    """And the query's vagueness."""
     embedder = current_embedder()
     if question.gist:
         with suppress(EmbedderUnavailable):
@@ -129,8 +130,8 @@ def _similarities(corpus: Corpus, question: Question, words: Words) -> Floats:
             # That helps to find a fact, but not a turn of a conversation.
             vector = embedder.leaning(vector, 1 - float(corpus.is_turn.mean()))
             cosines = corpus.cosines(vector, embedder.name, lambda: words.best)
-            return (cosines - embedder.chance) / (1 - embedder.chance)
-    return np.full(len(corpus), np.nan, np.float32)
+            return (cosines - embedder.chance) / (1 - embedder.chance), embedder.vagueness(vector)
+    return np.full(len(corpus), np.nan, np.float32), 0
 
 
 def _read(view: View, corpus: Corpus, ids: Sequence[int]) -> dict[int, Any]:

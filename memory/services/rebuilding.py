@@ -10,13 +10,12 @@ from memory.embedders import current_embedder
 from memory.languages import is_english
 from memory.models import Embedding, IndexState, Memory
 from memory.services.spaces import lock_spaces
-from memory.services.vectors import await_vectors
+from memory.services.vectors import REEMBED_JOB, await_vectors
 from memory.services.words import reindex_words
 from orgs.access import Access, in_org
 from orgs.services.jobs import enqueue, open_job
 
 REINDEX_JOB = "reindex"
-REEMBED_JOB = "reembed"
 SLICE = 500
 
 

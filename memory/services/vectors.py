@@ -7,18 +7,18 @@ from itertools import islice
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Func, IntegerField, OuterRef, Q, QuerySet
 
 from memory.embedders import EmbedderUnavailable, Vector, current_embedder
 from memory.models import Embedding, IndexState, Memory, Unembedded
 from memory.passages import sides_in_passages
 from orgs.access import Access, in_org
 from orgs.models import Job
-from orgs.services.jobs import keep_job_open
+from orgs.services.jobs import enqueue, keep_job_open
 from orgs.tenancy import org_transaction
 from soulkeep.lib.prepared import defer, fetch
 
-EMBED_JOB = "embed"
+EMBED_JOB, REEMBED_JOB = "embed", "reembed"
 
 # About a second's work, after which other orgs' jobs get a turn.
 SLICE_MEMORIES = 200
@@ -154,7 +154,10 @@ def store_vectors(
         org=access.org, index=IndexState.Index.VECTORS, defaults={"built_with": model}
     )
     state.last_batch += 1
-    state.save(update_fields=["last_batch"])
+    size = next((len(vector) for each in vectors.values() for vector in each), state.dimensions)
+    if size != state.dimensions and not keep_others:
+        _replace_other_sizes(access, state, model, size)
+    state.save()
     spaces = dict(fetch(_SURVIVORS, [list(vectors)]))
     if texts:
         now = Memory.objects.filter(id__in=spaces).values_list("id", "content")
@@ -175,3 +178,14 @@ def store_vectors(
     )
     if not keep_others:
         Unembedded.objects.filter(memory__in=spaces).delete()
+
+
+def _replace_other_sizes(access: Access, state: IndexState, model: str, size: int | None) -> None:
+    """An endpoint may come to serve another model under the same name."""
+    sized = Embedding.objects.alias(
+        size=Func("vector", function="vector_dims", output_field=IntegerField())
+    )
+    state.dimensions = size
+    if sized.filter(model=model).exclude(size=size).delete()[0]:
+        state.rebuilt_up_to = 0
+        enqueue(access, REEMBED_JOB, access.org.id)

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from memory.selectors.memories import count_unembedded, first_unembedded_at
-from memory.services.rebuilding import REEMBED_JOB
-from memory.services.vectors import EMBED_JOB
+from memory.services.vectors import EMBED_JOB, REEMBED_JOB
 from orgs.access import Access, in_org
 from orgs.selectors.jobs import count_failed_jobs, count_queue, longest_due_since, unfinished_since
 from orgs.selectors.orgs import all_orgs

@@ -193,6 +193,16 @@ def test_only_the_answer_is_read_and_each_token_counts_once(server, provider, bo
         ("<think>Hm</think>Yes", "Yes"),
         ("Yes<think>Hm</think>Quite<think>Hm</think>", "Yes\n\nQuite"),
         ("Hm</think>Yes", "Yes"),
+        ("Hm. </think>\nYes", "\nYes"),
+        *(
+            (mention, mention)
+            for mention in [
+                "Cut at `</think>`, then trim.",
+                "It ends with </think> and opens with <think>.",
+                "Between <think> and </think>, it reasons.",
+                "Like so:\n```\nHm\n</think>\n```\nThen trim.",
+            ]
+        ),
         ('\n<think>Perhaps {"facts": []}, or', ""),
         ("Zoë asked about <think> tags", "Zoë asked about <think> tags"),
     ],

@@ -31,6 +31,7 @@ NO_DATES = (
     "|Wer wohnt hier?|Hier wohnt Anna|Ik woon hier|la planète Mars|Bruno Mars 2024 tour"
     "|I ate 3 Mars bars|Who is Morgen?|en sept jours|seine letzte Woche|am letzten Tag"
     "|la dernière semaine de vacances|Je nage le lundi|Rechnung 2041|el libro de Julio|Maja mówi"
+    "|Résume-le en 2000 mots|en 2000 palabras|nel 2000 parole|Sum it up in 2000 words"
 )
 
 

@@ -31,7 +31,10 @@ def endpoint(settings):
             asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             server.seen.append((self.path, self.headers["Authorization"]))
             data = [
-                {"index": n, "embedding": np.roll(np.tile(v, 2), len(asked["model"])).tolist()}
+                {
+                    "index": n,
+                    "embedding": np.roll(np.tile(v, server.width), len(asked["model"])).tolist(),
+                }
                 for n, v in enumerate(real.embed_passages(asked["input"]))
             ]
             self.send_response(server.status)
@@ -47,6 +50,7 @@ def endpoint(settings):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.seen, server.status, server.answer, server.use = [], 200, None, use
+        server.width = 2
         Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
@@ -87,6 +91,24 @@ def test_a_new_model_embeds_again_resumably_while_recall_works(
         assert vectors_by_model(acme) == {model: total}
         assert acme.owner.recall(soul, QUERY)[0] == ANSWER
     assert set(endpoint.seen) == {("/v1/embeddings", "Bearer secret")}
+
+
+@pytest.mark.journey
+@pytest.mark.parametrize("exact_up_to", [2000, 1])
+def test_another_size_under_the_same_name_embeds_again(acme, soul, endpoint, settings, exact_up_to):
+    settings.EXACT_SEARCH_UP_TO = exact_up_to
+    endpoint.use("wide")
+    acme.owner.load(soul, office.MEMORIES)
+    run_due_jobs()
+    assert acme.owner.recall(soul, QUERY)[0] == ANSWER
+
+    endpoint.width = 3
+    assert acme.owner.recall(soul, "spaniel") == [ANSWER]
+    acme.owner.remember(soul, "Written after the change")
+    run_due_jobs()
+
+    assert vectors_by_model(acme) == {"wide": len(office.MEMORIES) + 1}
+    assert acme.owner.recall(soul, QUERY)[0] == ANSWER
 
 
 @pytest.mark.parametrize(

@@ -101,6 +101,19 @@ def test_related_queries_are_answered_and_unrelated_ones_are_not(acme, soul):
     assert max(memory["relevance"] for memory in strays["best opening moves in chess"]) < 0.2
 
 
+def test_a_query_that_says_next_to_nothing_finds_nothing_relevant(acme, soul):
+    acme.owner.load(soul, [*office.MEMORIES, "Well, there we are then.", "Mi chiamo Ettore."])
+    run_due_jobs()
+
+    queries = ("hi", "ok", "zzz", "да", "好", "Qui a gagné la régate ?")
+
+    found = [
+        (q, m["content"], m["relevance"]) for q in queries for m in acme.owner.recalled(soul, q)
+    ]
+
+    assert [each for each in found if each[2] >= 0.3] == []
+
+
 def test_a_long_text_is_found_by_the_meaning_of_its_end(acme, soul):
     minutes = "The committee went through the agenda and noted apologies. " * 200
     acme.owner.load(soul, [*office.MEMORIES, minutes + "\nThe ship sank in a storm off Norway."])

@@ -9,7 +9,7 @@ _EVENTS = {
     "company": "erased erasure_requested exported grant_changed",
     "credential": "acquired revoked rotated",
     "decision": "graduated",
-    "engine": "read_earlier removed set",
+    "engine": "model_removed model_set read_earlier removed set",
     "evolution": "applied configured proposed rejected",
     "follow_up": "allowed raised stopped",
     "gate": "pinned removed",

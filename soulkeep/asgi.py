@@ -30,7 +30,6 @@ async def _route(scope: Scope, receive: Receive, send: Send) -> None:
         logs.note(route="/mcp")
         await _mcp(scope, receive, send)
     elif scope["type"] == "http" and scope["path"].startswith("/v1/"):
-        logs.note(route="/v1/chat/completions" if scope["method"] == "POST" else "/v1/models")
         await _gateway(scope, receive, send)
     elif scope["type"] == "http" and _activity.PATH.fullmatch(scope["path"]):
         logs.note(route="/api/v1/souls/<str:soul>/activity/stream")

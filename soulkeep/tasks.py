@@ -16,6 +16,7 @@ from governance.selectors.reviews import count_to_decide
 from governance.services.checkpoints import CHECKPOINT_JOB
 from governance.services.marks import request_missing_marks
 from governance.services.notices import DIGESTS_JOB
+from memory.context.services.responses import prune_responses
 from memory.facts.mending import request_rereading
 from memory.facts.waiting import resume_reading
 from memory.fetching import fetch_what_is_missing
@@ -80,6 +81,7 @@ def _tidy_org(access: Access) -> None:
     prune_jobs(access)
     prune_transfers(access)
     prune_logs(access)
+    prune_responses(access)
     prune_deliveries(access)
     reset_tally(access)
     enqueue_if_due(access, CHECKPOINT_JOB, DAILY)

@@ -67,4 +67,5 @@ def _secret_of(headers: Headers) -> str:
     scheme, _, token = headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return token.strip()
-    return cookie_parser(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME, "")
+    cookies = cookie_parser(headers.get("cookie", ""))
+    return headers.get("x-api-key") or cookies.get(settings.SESSION_COOKIE_NAME, "")

@@ -7,6 +7,7 @@ from unittest.mock import patch
 import pytest
 from django.utils import timezone
 
+from memory.context.services.responses import Thread, keep_response
 from memory.inner_life.models import Digest, Outreach
 from memory.inner_life.services.follow_ups import raise_follow_up
 from memory.learning.services.briefs import set_brief
@@ -140,6 +141,8 @@ def _learn(acme, ana, soul):
     chat = {"model": "Aria", "messages": [{"role": "user", "content": "Tea or coffee?"}]}
     call = prepare(authenticate(ana.key), chat)
     conclude(call, Answer(), status=502, error="ConnectError", was_sent=False)
+    keep_response(call.access, call.id, Thread.begin(), [{"content": PERSONAL}], {"output": []})
+    ana.put("engine/models", name=SHARED, provider="openai", model=SHARED, api_key="k3y")
     ana.post(f"{soul}/feedback", rating="down", receipt=str(call.id), comment=PERSONAL)
     ana.put("engine", provider="openai", model=SHARED, daily_tokens=0)
     with pytest.raises(Postponed):

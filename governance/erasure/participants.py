@@ -16,7 +16,7 @@ from governance.erasure import sections, sweeps
 from governance.erasure.sections import Rows, Shown
 from governance.erasure.sweeps import Gone
 from governance.models import Checkpoint, SavedQuestion
-from memory.context.models import Call, Feedback, Merit, Vote
+from memory.context.models import Call, Feedback, Merit, StoredResponse, Vote
 from memory.context.schemas.calls import CallOut
 from memory.feedback.selectors.feedback import listed
 from memory.governing_schemas import ReadOut, ReviewOut, TraceOut
@@ -43,6 +43,7 @@ from memory.learning.models import (
     EventEpisode,
     FieldValue,
     Finding,
+    FurtherModel,
     Insight,
     Meaning,
     Mention,
@@ -200,6 +201,7 @@ PARTICIPANTS = [
     Participant(Read, sections.shaped("reads", ReadOut.of, sections.reads)),
     Participant(Read, Shown("readers", lambda view: readers_of(view.access))),
     Participant(Call, sections.shaped("calls", CallOut.of, sections.calls), sweeps.calls),
+    Participant(StoredResponse, "Only the holder of its id can open it.", sweeps.responses),
     Participant(Feedback, sections.shaped("feedback", listed, sections.feedback)),
     Participant(Merit, "It is a sum of many people's feedback.", sweeps.merits),
     Participant(Opening, sections.shaped("openings", OpeningOut.of_opening, sections.openings)),
@@ -225,7 +227,7 @@ PARTICIPANTS = [
 IMPERSONAL: list[type[Model]] = [
     *(Scope, Job, SigningKey, Journal, JournalEntry, Webhook, Delivery, Checkpoint, IndexState),
     *(Soul, SoulVersion, TrustChain, ChainEntry, Segment, OrgTemplate, Archive),
-    *(Engine, TokenUse, Schedule, Run, Gate, Pulse, Beat, GrowthReport),
+    *(Engine, FurtherModel, TokenUse, Schedule, Run, Gate, Pulse, Beat, GrowthReport),
     *(SoulBrief, SavedQuestion),
 ]
 

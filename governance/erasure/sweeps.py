@@ -3,17 +3,19 @@
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Func, Q, QuerySet, UUIDField
 
 from governance.changes import TEXT_ERASED
 from governance.continuity.schemas import Assertion
 from governance.continuity.selectors import Probe
 from governance.copies.models import Transfer
 from governance.copies.staging import EXPORTS
-from memory.context.models import Call, Vote
+from memory.context.models import Call, StoredResponse, Vote
 from memory.context.selectors.calls import made_for
+from memory.context.services.responses import drop_threads
 from memory.feedback.services.merit import lock_merits, weigh_votes
 from memory.inner_life.models import Digest, PinnedAssertion
+from memory.models import Memory
 from orgs.access import Access
 from orgs.models import Invite, Person
 from orgs.services.idempotency import erase_answers
@@ -71,6 +73,20 @@ def calls(access: Access, gone: Gone) -> None:
     """Those from before the person was known have no key to them."""
     if gone.person:
         Call.objects.filter(made_for(access, gone.person)).delete()
+
+
+def responses(access: Access, gone: Gone) -> None:
+    turns = StoredResponse.objects.filter(call__soul__in=gone.souls)
+    if (ids := gone.ids) is None:
+        needed = set(
+            turns.values_list(
+                Func("memory_ids", function="unnest", output_field=UUIDField()), flat=True
+            )
+        )
+        kept = Memory.objects.filter(public_id__in=needed).values_list("public_id", flat=True)
+        ids = list(needed - set(kept))
+    if ids:
+        drop_threads(turns.filter(Q(memory_ids__overlap=ids) | Q(call__soul__in=ids)))
 
 
 def merits(access: Access, gone: Gone) -> None:

@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from memory.models import Memory
@@ -49,6 +50,19 @@ class Call(Entity):
                 name="call_by_stranger",
             ),
         ]
+
+
+class StoredResponse(Entity):
+    """A turn of the Responses API, which only the holder of its id can open."""
+
+    call = OrgForeignKey(Call, related_name="+")
+    thread = models.UUIDField()
+    previous_id = models.UUIDField(null=True, help_text="The call that it goes on from.")
+    memory_ids = ArrayField(models.UUIDField(), help_text="It is erased with any of these.")
+    sealed = models.BinaryField()
+
+    class Meta:
+        indexes = [models.Index(fields=["org", "thread"], name="response_by_thread")]
 
 
 class Feedback(Entity):

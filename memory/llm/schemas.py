@@ -1,11 +1,20 @@
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, StrictInt, model_validator
+from pydantic import ConfigDict, Field, StrictBool, StrictInt, model_validator
 
 from memory.learning.models import Engine
 from memory.learning.models.engines import LEARNING_PERCENT
 from soulkeep.lib.schemas import Input, Label, Output, Verbatim
+
+Address = Annotated[
+    Annotated[Verbatim, Field(max_length=2000)] | None,
+    Field(description="Its base address; by default, the provider's own."),
+]
+Key = Annotated[
+    Annotated[Verbatim, Field(max_length=2000, pattern=r"^[!-~]+$")] | None,
+    Field(description="The stored one is kept only while provider and address stay the same."),
+]
 
 
 class NewEngine(Input):
@@ -16,12 +25,8 @@ class NewEngine(Input):
     provider: Engine.Provider
     model: Label | None = None
     work_model: Label | None = Field(None, description="For gateway requests routed to `work`.")
-    url: Annotated[Verbatim, Field(max_length=2000)] | None = Field(
-        None, description="Its base address; by default, the provider's own."
-    )
-    api_key: Annotated[Verbatim, Field(max_length=2000, pattern=r"^[!-~]+$")] | None = Field(
-        None, description="The stored one is kept only while provider and address stay the same."
-    )
+    url: Address = None
+    api_key: Key = None
     daily_tokens: Annotated[StrictInt, Field(ge=0, le=10**12)] = 1_000_000
     learning_percent: Annotated[StrictInt, Field(ge=0, le=100)] = Field(
         LEARNING_PERCENT, description="The share of `daily_tokens` that no caller can spend."
@@ -34,12 +39,39 @@ class NewEngine(Input):
         return self
 
 
+class NewModel(Input):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"name": "fast", "provider": "openai", "model": "gpt-5"}]}
+    )
+
+    name: Label = Field(description="For `soulkeep_model`. One with this name is replaced.")
+    provider: Literal["openai", "anthropic", "gemini"]
+    model: Label
+    url: Address = None
+    api_key: Key = None
+    is_fallback: StrictBool = Field(False, description="Asked when the chosen model fails.")
+
+
+class ModelName(Input):
+    name: Label
+
+
+class ModelOut(Output):
+    name: str
+    provider: Engine.Provider
+    model: str
+    url: str
+    has_key: bool
+    is_fallback: bool
+
+
 class EngineOut(Output):
     provider: Engine.Provider
     model: str
     work_model: str
     url: str
     has_key: bool
+    models: list[ModelOut] = Field(description="Further ones. Fallbacks are asked in this order.")
     daily_tokens: int
     learning_percent: int
     tokens_today: int

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from memory.facts.waiting import unread_by_model
 from memory.learning.models import Engine, Reading, TokenUse
-from memory.llm.schemas import EngineInUse, EngineOut
+from memory.llm.schemas import EngineInUse, EngineOut, ModelOut
 from orgs.access import Access, in_org
 
 VERDICTS_SHOWN = timedelta(days=30)
@@ -26,6 +26,7 @@ def describe_engine(access: Access) -> EngineInUse:
     described = EngineOut.of(
         engine,
         has_key=bool(engine.sealed_key),
+        models=list(map(ModelOut.of, engine.further.all())),
         tokens_today=sum(use.tokens for use in uses if use.day == today(access)),
         statements=sum((Counter(use.verdicts) for use in uses), Counter[str]()),
         exchanges_queued=Reading.objects.filter(stage=Reading.Stage.QUEUED).count(),
@@ -38,4 +39,8 @@ def describe_engine(access: Access) -> EngineInUse:
 def where_text_goes(access: Access) -> str | None:
     """Every member is told, since their exchanges are sent there."""
     engine = Engine.objects.first()
-    return (urlsplit(engine.url).hostname or "an address of the operator's") if engine else None
+    if engine is None:
+        return None
+    urls = [engine.url, *engine.further.values_list("url", flat=True)]
+    hosts = (urlsplit(url).hostname or "an address of the operator's" for url in urls)
+    return " or ".join(dict.fromkeys(hosts))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from threading import BoundedSemaphore
 from typing import TypeVar
@@ -13,7 +14,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from memory.learning.models import Engine
+from memory.learning.models import Engine, FurtherModel
 from memory.llm import providers
 from memory.llm.budget import ANSWER_TOKENS, reserve_tokens
 from memory.llm.endpoints import OWN_URLS, Endpoint
@@ -54,12 +55,8 @@ def set_engine(access: Access, new: NewEngine) -> EngineInUse:
     with org_transaction(access.org.id):
         lock_org(access)
         engine = Engine.objects.first() or Engine(org=access.org)
-        # Or an admin could have the stored key sent to an address of their own.
-        if (engine.provider, engine.url) != (new.provider, url):
-            engine.sealed_key = None
-        if new.api_key:
-            engine.sealed_key = seal(new.api_key.encode(), master_key(KEYS))
-        engine.provider, engine.model, engine.url = new.provider, new.model or "", url
+        point_at(engine, new.provider, url, new.api_key)
+        engine.model = new.model or ""
         engine.daily_tokens, engine.last_error, engine.last_error_at = new.daily_tokens, "", None
         engine.work_model, engine.learning_percent = new.work_model or "", new.learning_percent
         engine.save()
@@ -71,6 +68,15 @@ def set_engine(access: Access, new: NewEngine) -> EngineInUse:
         }
         journal(access, "engine.set", chosen)
         return describe_engine(access)
+
+
+def point_at(model: Engine | FurtherModel, provider: str, url: str, key: str | None) -> None:
+    # Or an admin could have the stored key sent to an address of their own.
+    if (model.provider, model.url) != (provider, url):
+        model.sealed_key = None
+    if key:
+        model.sealed_key = seal(key.encode(), master_key(KEYS))
+    model.provider, model.url = provider, url
 
 
 @in_org
@@ -138,7 +144,7 @@ def _ask_within_budget(
     except Throttled as refusal:
         raise Postponed(refusal.detail, timedelta(seconds=refusal.retry_after)) from None
     try:
-        given = _ask(engine, prompt, answer)
+        given = _ask_any(access, engine, prompt, answer)
         spent = given.tokens if given.tokens > 0 else spent + _estimate(given.text)
         return given
     except providers.Refused:
@@ -152,7 +158,21 @@ def _ask_within_budget(
         reservation.settle(spent)
 
 
-def _ask(engine: Engine, prompt: str, answer: int) -> providers.Answer:
+def _ask_any(access: Access, engine: Engine, prompt: str, answer: int) -> providers.Answer:
+    """If the fallbacks fail too, the main model's failure decides when to try again."""
+    try:
+        return _ask(engine, prompt, answer)
+    except (Postponed, Setback) as failure:
+        for model in further_models(access):
+            with suppress(Postponed, Setback):
+                if model.is_fallback:
+                    given = _ask(model, prompt, answer)
+                    note_fallback(access, str(failure), model.name)
+                    return given
+        raise
+
+
+def _ask(engine: Engine | FurtherModel, prompt: str, answer: int) -> providers.Answer:
     if engine.provider == Engine.Provider.HOOK:
         try:
             answer = import_string(settings.THINK_HOOK or "")(prompt)
@@ -166,7 +186,7 @@ def _ask(engine: Engine, prompt: str, answer: int) -> providers.Answer:
     )
 
 
-def endpoint_of(engine: Engine) -> Endpoint:
+def endpoint_of(engine: Engine | FurtherModel) -> Endpoint:
     key = unseal(bytes(engine.sealed_key), master_key(KEYS)).decode() if engine.sealed_key else ""
     return Endpoint(engine.provider, engine.model, engine.url, key)
 
@@ -174,6 +194,16 @@ def endpoint_of(engine: Engine) -> Endpoint:
 @in_org
 def engine_of(access: Access) -> Engine | None:
     return _ENGINES.first(Q())
+
+
+@in_org
+def further_models(access: Access) -> list[FurtherModel]:
+    return list(FurtherModel.objects.all())
+
+
+def note_fallback(access: Access, failure: str, name: str) -> None:
+    told = f"{failure} The fallback {name} was asked instead."
+    _note(access, last_error=told, last_error_at=timezone.now())
 
 
 def _estimate(text: str) -> int:

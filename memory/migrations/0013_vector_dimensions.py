@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('memory', '0012_packed_terms'),
+        ("memory", "0012_packed_terms"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='indexstate',
-            name='dimensions',
-            field=models.PositiveSmallIntegerField(help_text='Of the latest vectors.', null=True),
+            model_name="indexstate",
+            name="dimensions",
+            field=models.PositiveSmallIntegerField(help_text="Of the latest vectors.", null=True),
         ),
     ]

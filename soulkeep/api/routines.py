@@ -21,7 +21,8 @@ from memory.dreaming.selectors.schedules import list_schedules
 from memory.dreaming.services.runs import read_report, request_run
 from memory.facts.waiting import read_earlier
 from memory.learning.models import Routine
-from memory.llm.schemas import EngineInUse, NewEngine, QueuedExchanges
+from memory.llm.further import remove_model, set_model
+from memory.llm.schemas import EngineInUse, ModelName, NewEngine, NewModel, QueuedExchanges
 from memory.llm.selectors import describe_engine
 from memory.llm.services import remove_engine, set_engine
 from memory.selectors.spaces import open_view
@@ -97,6 +98,18 @@ class EngineDetail(OrgView):
     @operation("remove_engine", {204: None})
     def delete(self) -> Response:
         remove_engine(self.access)
+        return Response(status=204)
+
+
+class FurtherModels(OrgView):
+    @operation("set_model", {200: EngineInUse})
+    def put(self, body: NewModel) -> Response:
+        """Add or replace a further model: for gateway requests that name it, or as a fallback."""
+        return Response(set_model(self.access, body))
+
+    @operation("remove_model", {204: None})
+    def delete(self, query: ModelName) -> Response:
+        remove_model(self.access, query)
         return Response(status=204)
 
 

@@ -167,6 +167,7 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
         "souls/<str:soul>/reports/<uuid:report_id>": routines.ReportDetail,
         "schedules": routines.ScheduleList,
         "engine": routines.EngineDetail,
+        "engine/models": routines.FurtherModels,
         "engine/read-earlier": routines.EarlierReading,
     },
     "Heartbeat": {

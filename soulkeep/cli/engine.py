@@ -6,7 +6,8 @@ import typer
 
 from memory.facts.waiting import read_earlier
 from memory.learning.models import Engine
-from memory.llm.schemas import EngineInUse, NewEngine, QueuedExchanges
+from memory.llm import further
+from memory.llm.schemas import EngineInUse, ModelName, NewEngine, NewModel, QueuedExchanges
 from memory.llm.selectors import describe_engine
 from memory.llm.services import remove_engine, set_engine
 from soulkeep.cli.base import command, group, operator, wants_json
@@ -51,6 +52,29 @@ def set_(
         )
 
 
+@command(app, "set-model")
+def set_model(
+    name: Annotated[str, typer.Argument(help="What gateway requests call it.")],
+    provider: Annotated[str, typer.Argument(help="openai, anthropic or gemini.")],
+    model: Annotated[str, typer.Argument(help="The provider's name for it.")],
+    url: Annotated[str | None, typer.Option(help="By default, the provider's own.")] = None,
+    api_key: Annotated[str | None, typer.Option(envvar="SOULKEEP_ENGINE_KEY")] = None,
+    fallback: Annotated[bool, typer.Option(help="Ask it when the chosen model fails.")] = False,
+) -> None:
+    """Add a further model, or replace the one with this name."""
+    new = NewModel.of(
+        name=name, provider=provider, model=model, url=url, api_key=api_key, is_fallback=fallback
+    )
+    _print(further.set_model(operator(), new))
+
+
+@command(app, "remove-model")
+def remove_model(name: str) -> None:
+    """Stop using a further model, and delete its key."""
+    further.remove_model(operator(), ModelName.of(name=name))
+    show()
+
+
 @command(app, "read-earlier")
 def queue_earlier() -> None:
     """Have the model read the exchanges that were observed without it, within its budget."""
@@ -67,6 +91,10 @@ def remove() -> None:
 
 def _print(found: EngineInUse) -> None:
     if found.engine and not wants_json():
-        print_panel("Language model", labelled(found.engine))
+        print_panel(
+            "Language model", labelled(pair for pair in found.engine if pair[0] != "models")
+        )
+        for model in found.engine.models:
+            print_panel("Further model", labelled(model))
     else:
         report(found, "This org uses no language model.")

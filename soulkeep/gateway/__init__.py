@@ -1,1 +1,1 @@
-"""An OpenAI-compatible endpoint that gives any chat client a soul."""
+"""OpenAI's and Anthropic's endpoints, which give any of their clients a soul."""

@@ -29,15 +29,32 @@ def is_only_usage(event: bytes) -> bool:
     return False
 
 
+class Events:
+    """Cuts a stream into its events' data, wherever its blocks happen to end."""
+
+    def __init__(self) -> None:
+        self.unended = bytearray()
+
+    def read(self, block: bytes) -> list[bytes]:
+        searched = max(len(self.unended) - 3, 0)
+        self.unended += block
+        if not EVENT_END.search(self.unended, searched):
+            return []
+        *events, rest = EVENT_END.split(bytes(self.unended))
+        self.unended = bytearray(rest)
+        return list(map(data_of, events))
+
+
 class Answer:
     """Its first choice. Whatever cannot be read is passed on all the same, and not learnt from."""
 
     def __init__(self) -> None:
         self._pieces: list[str] = []
-        self._unended = bytearray()
+        self._events = Events()
         # Of all that the model wrote: tool calls, reasoning and other choices too.
         self.written_bytes = 0
         self.tokens: int | None = None
+        self.usage: dict[str, Any] = {}
         self.is_finished = self.calls_tools = self.is_failed = self.is_over = False
         self.refusal, self._is_cut = "", False
 
@@ -52,19 +69,13 @@ class Answer:
 
     @property
     def held_bytes(self) -> int:
-        return len(self._unended)
+        return len(self._events.unended)
 
     def read_whole(self, body: bytes) -> None:
         self._read(body, "message")
 
     def read_events(self, block: bytes) -> None:
-        searched = max(len(self._unended) - 3, 0)
-        self._unended += block
-        if not EVENT_END.search(self._unended, searched):
-            return
-        *events, rest = EVENT_END.split(bytes(self._unended))
-        self._unended = bytearray(rest)
-        for data in map(data_of, events):
+        for data in self._events.read(block):
             if data == b"[DONE]":
                 self.is_over = True
             elif data:
@@ -76,6 +87,7 @@ class Answer:
             self.is_failed |= bool(found.get("error"))
             if isinstance(total := (found.get("usage") or {}).get("total_tokens"), int):
                 self.tokens = max(total, 0)
+            self.usage = found.get("usage") or self.usage
             for choice in found.get("choices") or []:
                 said = choice.get(part) or {}
                 self.written_bytes += sum(len(t.encode(errors="replace")) for t in strings_in(said))

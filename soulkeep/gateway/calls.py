@@ -21,37 +21,28 @@ from memory.context.models import Call
 from memory.context.schemas.context import Receipt
 from memory.context.services.calls import record_call
 from memory.context.services.context import assemble_context
-from memory.learning.models import Engine
 from memory.learning.schemas.learning import Circumstances
 from memory.learning.transcripts import Turn, in_parts, turns_of
 from memory.llm.budget import MOST_COUNTED, Reservation, reserve_tokens
-from memory.llm.endpoints import Endpoint
-from memory.llm.services import endpoint_of, engine_of, note_good_answer
+from memory.llm.services import engine_of, note_good_answer
 from memory.observe import observe_turns, screened_turns
 from memory.services.joining import join_ahead
 from orgs.access import Access
 from orgs.tenancy import org_transaction
 from soulkeep.gateway.answers import Answer
-from soulkeep.gateway.requests import ChatRequest, Route, route_of, with_one_system_message
+from soulkeep.gateway.requests import ChatRequest, with_one_system_message
+from soulkeep.gateway.routing import NO_MODEL, NoModel, Routes
 from soulkeep.lib.crypto import master_key, salted_digest
-from soulkeep.lib.errors import BadGateway, Conflict, Invalid, OverQuota, Refusal
-from soulkeep.lib.outbound import checked_address
+from soulkeep.lib.errors import OverQuota, Refusal
 from soulkeep.lib.prepared import fetch
 from soulkeep.lib.schemas import clipped
 from souls.models import Soul
 from souls.selectors.souls import require_changeable
 
-NO_MODEL = (
-    "This org has no language model to send it to; an admin sets one with `PUT /api/v1/engine`."
-)
 OBSERVED, INCOMPLETE = "observed", "incomplete"
 CLIENT_LEFT = 499
 # A client that sends the same request again within this time is retrying it.
 RETRY_WINDOW = timedelta(minutes=10)
-
-
-class NoModel(Conflict):
-    pass
 
 
 @dataclass
@@ -61,9 +52,8 @@ class Prepared:
     soul_id: UUID
     dialogue: Dialogue
     receipt: Receipt
-    route: Route
-    endpoint: Endpoint
-    address: str
+    routes: Routes
+    # Less the model's name.
     body: dict[str, Any]
     reservation: Reservation
     shown: Shown
@@ -77,6 +67,10 @@ class Prepared:
         return self.receipt.id
 
     @property
+    def prompt_tokens(self) -> int:
+        return prompt_tokens(self.request, self.receipt)
+
+    @property
     def added_fields(self) -> set[str]:
         """Ours, which a call can do without."""
         return self.body.keys() & (
@@ -85,22 +79,19 @@ class Prepared:
 
 
 def prepare(access: Access, body: object) -> Prepared:
-    request = ChatRequest.parse(body)
+    return prepare_request(access, ChatRequest.parse(body))
+
+
+def prepare_request(access: Access, request: ChatRequest) -> Prepared:
     join_ahead(access, request.soul, request.asked)
     asked_at = timezone.now()
     context, view, dialogue = assemble_context(access, request.soul, request.asked)
     require_changeable(view.one_soul)
     engine = engine_of(access)
-    if engine is None or engine.provider == Engine.Provider.HOOK:
+    if engine is None:
         raise NoModel(NO_MODEL)
-    route, endpoint = (
-        route_of(request.route_bucket, engine.model, engine.work_model),
-        endpoint_of(engine),
-    )
-    sent = request.passed_on | {
-        "model": route.model,
-        "messages": with_one_system_message(context.messages),
-    }
+    routes = Routes(access, engine, request)
+    sent = request.passed_on | {"messages": with_one_system_message(context.messages)}
     if user_id := request.asked.user_id:  # The provider needs to tell people apart, not name them.
         sent["user"] = _digest(access, user_id)
         if sent.get("prompt_cache_key") == user_id:
@@ -108,20 +99,14 @@ def prepare(access: Access, body: object) -> Prepared:
     if request.lacks_usage:
         options = request.passed_on.get("stream_options") or {}
         sent["stream_options"] = options | {"include_usage": True}
-    try:
-        address = checked_address(endpoint.url)
-    except Invalid as refusal:
-        raise BadGateway(f"The model's address is refused. {refusal.errors[0].message}") from None
-    prompt = _prompt_tokens(request, context.receipt)
+    prompt = prompt_tokens(request, context.receipt)
     return Prepared(
         access,
         request,
         view.one_soul.id,
         dialogue,
         context.receipt,
-        route,
-        endpoint,
-        address,
+        routes,
         sent,
         reserve_tokens(access, engine, prompt, needed=prompt),
         shown_in(context.receipt, asked_at),
@@ -154,9 +139,9 @@ def conclude(call: Prepared, answer: Answer, *, status: int, error: str, was_sen
             asked,
             call.receipt.model_copy(update={"evidence": evidence}),
             request_digest=digest,
-            model=call.route.model,
-            route=call.route.name,
-            route_reason=call.route.reason,
+            model=call.routes.current.model,
+            route=call.routes.current.name,
+            route_reason=call.routes.current.reason,
             status=status,
             error=error or "upstream_error" * (answer.is_failed or status >= 400),
             milliseconds=milliseconds,
@@ -170,11 +155,22 @@ def conclude(call: Prepared, answer: Answer, *, status: int, error: str, was_sen
 
 def cost_of(call: Prepared, answer: Answer) -> int:
     """As the model counted it, or else by its bytes."""
-    written = math.ceil(answer.written_bytes / BYTES_IN_A_TOKEN)
-    return answer.tokens or _prompt_tokens(call.request, call.receipt) + written
+    return answer.tokens or sum(estimate_of(call, answer))
 
 
-def _prompt_tokens(request: ChatRequest, receipt: Receipt) -> int:
+def estimate_of(call: Prepared, answer: Answer) -> tuple[int, int]:
+    """The tokens that went in, and those that came out."""
+    return call.prompt_tokens, math.ceil(answer.written_bytes / BYTES_IN_A_TOKEN)
+
+
+def count_tokens(access: Access, body: object) -> int:
+    """An estimate of what this request would send, with its context."""
+    request = ChatRequest.parse(body)
+    context, _, _ = assemble_context(access, request.soul, request.asked)
+    return prompt_tokens(request, context.receipt)
+
+
+def prompt_tokens(request: ChatRequest, receipt: Receipt) -> int:
     return receipt.tokens + tokens_in(json.dumps(request.passed_on))
 
 

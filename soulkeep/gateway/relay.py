@@ -15,6 +15,7 @@ from memory.llm.endpoints import key_headers
 from soulkeep.gateway import checking
 from soulkeep.gateway.answers import EVENT_END, Answer, is_only_usage
 from soulkeep.gateway.calls import CLIENT_LEFT, Prepared, conclude, cost_of
+from soulkeep.gateway.routing import is_models_fault
 from soulkeep.lib.bridge import in_thread
 from soulkeep.lib.errors import BadGateway, GatewayTimeout
 from soulkeep.lib.outbound import async_transport, cause_of, pinned
@@ -24,6 +25,7 @@ logger = logging.getLogger(__name__)
 CONNECT_SECONDS = 10
 PASSED_HEADERS = ("content-type", "retry-after", "retry-after-ms", "x-request-id", "x-should-retry")
 RECEIPT_HEADER = "soulkeep-receipt"
+STREAM_HEADERS = {"cache-control": "no-cache", "x-accel-buffering": "no"}
 
 
 class Listener(Protocol):
@@ -41,7 +43,9 @@ class Connections:
     @asynccontextmanager
     async def posting(self, call: Prepared) -> AsyncIterator[httpx2.Response]:
         """Sent again if the server refuses a field that can be renamed or left out."""
-        negotiation = Negotiation(call.endpoint, call.body, call.added_fields)
+        route = call.routes.current
+        body = call.body | {"model": route.model}
+        negotiation = Negotiation(route.endpoint, body, call.added_fields)
         while True:
             async with aclosing(await self._post(call, negotiation.body)) as response:
                 status = response.status_code
@@ -58,7 +62,8 @@ class Connections:
 
     async def _post(self, call: Prepared, body: object) -> httpx2.Response:
         """To the address that was checked, with the org's key alone, and following no redirect."""
-        url, key = call.endpoint.chat_url, call.endpoint.key
+        endpoint = call.routes.current.endpoint
+        url, key = endpoint.chat_url, endpoint.key
         timeout = httpx2.Timeout(settings.MODEL_SECONDS, connect=CONNECT_SECONDS)
         request = httpx2.Request(
             "POST",
@@ -70,7 +75,7 @@ class Connections:
         origin = (request.url.scheme, request.url.netloc)
         if origin not in self._pools:
             self._pools[origin] = async_transport(url)
-        return await self._pools[origin].handle_async_request(pinned(request, call.address))
+        return await self._pools[origin].handle_async_request(pinned(request, call.routes.address))
 
     async def close(self) -> None:
         for pool in self._pools.values():
@@ -85,8 +90,8 @@ class Relay:
     async def run(self, connections: Connections) -> None:
         """Cancelling it closes the connection to the model."""
         try:
-            async with connections.posting(self._call) as response:
-                await self._pass_on(response, connections)
+            while not await self._attempt(connections):
+                pass
         except asyncio.CancelledError:
             await self._conclude(CLIENT_LEFT, "client_disconnected")
             raise
@@ -99,6 +104,22 @@ class Relay:
             await self._conclude(kind.status, name, was_sent=not is_unreached)
             raise kind(f"The model's server gave no whole answer ({cause_of(error)}).") from None
 
+    async def _attempt(self, connections: Connections) -> bool:
+        """False if a fallback is to be asked. Once a model has begun to answer, none is."""
+        fall_back, has_begun = self._call.routes.fall_back, False
+        try:
+            async with connections.posting(self._call) as response:
+                failure = f"The model's server answered {response.status_code}."
+                if is_models_fault(response.status_code) and await in_thread(fall_back, failure):
+                    return False
+                has_begun = True
+                await self._pass_on(response, connections)
+        except httpx2.HTTPError as error:
+            failure = f"The model's server gave no answer ({cause_of(error)})."
+            if has_begun or not await in_thread(fall_back, failure):
+                raise
+        return has_begun
+
     async def _pass_on(self, response: httpx2.Response, connections: Connections) -> None:
         status = response.status_code
         if response.is_redirect:
@@ -108,16 +129,14 @@ class Relay:
         }
         headers[RECEIPT_HEADER] = str(self._call.id)
         if status == 200 and "text/event-stream" in headers.get("content-type", ""):
-            await self._listener.start(
-                status, headers | {"cache-control": "no-cache", "x-accel-buffering": "no"}
-            )
+            await self._listener.start(status, headers | STREAM_HEADERS)
             is_edited = self._call.is_checked or self._call.request.lacks_usage
             await self._stream(_in_whole_events(response) if is_edited else response.aiter_raw())
             return
         self.answer.read_whole(content := await _whole(response))
         if status == 200 and self._call.is_checked:
             content = await self._checked(content, connections)
-        if response.is_error and (key := self._call.endpoint.key):
+        if response.is_error and (key := self._call.routes.current.endpoint.key):
             content = content.replace(key.encode(), b"[the org's key]")
         await self._conclude(status)
         await self._listener.start(status, headers)

@@ -9,7 +9,6 @@ from soulkeep.lib.errors import Invalid
 from soulkeep.lib.schemas import Input, Label
 from soulkeep.lib.terminal import comma_list
 
-WORK_BUCKETS = ("task", "work", "technical")
 OWN_PREFIX = "soulkeep_"
 _ROUTING = ("route_bucket", "switch_allowed", "switch_reason")
 
@@ -18,6 +17,7 @@ class _Named(Input):
     model: Label
     conversation: Label | None = None
     check: bool | None = None
+    soulkeep_model: Label | None = None
 
 
 class ChatRequest(NamedTuple):
@@ -29,6 +29,8 @@ class ChatRequest(NamedTuple):
     passed_on: dict[str, Any]
     # Whether to check the reply. By default, as the soul is set to.
     check: bool | None = None
+    # One of the org's further models.
+    chosen_model: str | None = None
 
     @property
     def lacks_usage(self) -> bool:
@@ -56,6 +58,7 @@ class ChatRequest(NamedTuple):
             model=fields.pop("model", None),
             conversation=own.pop("conversation", None),
             check=own.pop("check", None),
+            soulkeep_model=own.pop("model", None),
         )
         # OpenAI's metadata holds only text.
         if isinstance(own.get("audience"), str):
@@ -81,27 +84,8 @@ class ChatRequest(NamedTuple):
             metadata.get("route_bucket"),
             fields,
             named.check,
+            named.soulkeep_model,
         )
-
-
-class Route(NamedTuple):
-    model: str
-    name: str
-    reason: str
-
-
-def route_of(bucket: object, model: str, work_model: str) -> Route:
-    """By what the caller says, and never by guessing from the text."""
-    if bucket not in WORK_BUCKETS:
-        reason = (
-            "no_bucket" if bucket is None else "bucket" if bucket == "daily" else "unknown_bucket"
-        )
-        return Route(model, "default", reason)
-    return (
-        Route(work_model, "work", "bucket")
-        if work_model
-        else Route(model, "default", "no_work_model")
-    )
 
 
 def with_one_system_message(messages: list[Message]) -> list[Message]:

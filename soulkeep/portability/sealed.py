@@ -6,7 +6,7 @@ from django.db.models import Field, Model
 
 from governance.copies.models import Archive, Chunk, Transfer
 from governance.copies.staging import PURPOSE as TRANSFERS
-from memory.learning.models import Engine
+from memory.learning.models import Engine, FurtherModel
 from memory.llm.services import KEYS
 from orgs.models import SigningKey, Webhook
 from orgs.selectors.records import SEEDS
@@ -25,6 +25,7 @@ COLUMNS = [
     Sealed(SigningKey, "sealed_seed", SEEDS),
     Sealed(Webhook, "sealed_secret", SECRETS),
     Sealed(Engine, "sealed_key", KEYS),
+    Sealed(FurtherModel, "sealed_key", KEYS),
     Sealed(Archive, "sealed_key", ARCHIVE_KEYS),
     Sealed(Transfer, "sealed_request", TRANSFERS),
     Sealed(Chunk, "sealed", TRANSFERS),

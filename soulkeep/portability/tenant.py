@@ -7,6 +7,7 @@ from django.apps import apps
 from django.db.models import Field, Model
 
 from governance.copies.models import Chunk, Transfer
+from memory.context.models import StoredResponse
 from memory.learning.models import Meaning
 from memory.models import Embedding, Memory, Unembedded
 from orgs.models import IdempotencyRecord, TenantModel
@@ -17,8 +18,8 @@ MANIFEST, ACCOUNTS = "manifest.json", "accounts.json"
 # Before a file that has a password.
 ENCRYPTED_MARK = b"SOULKEEP-ENCRYPTED-1\n"
 
-# Indexes are built again, and the others are of use for a day at most.
-_LEFT_OUT = (Embedding, Unembedded, Meaning, IdempotencyRecord, Transfer, Chunk)
+# Indexes are built again, and the others serve only a client that is in mid-work.
+_LEFT_OUT = (Embedding, Unembedded, Meaning, IdempotencyRecord, Transfer, Chunk, StoredResponse)
 
 
 def tables() -> list[type[Model]]:

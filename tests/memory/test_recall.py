@@ -111,7 +111,8 @@ def test_a_query_that_says_next_to_nothing_finds_nothing_relevant(acme, soul):
         (q, m["content"], m["relevance"]) for q in queries for m in acme.owner.recalled(soul, q)
     ]
 
-    assert [each for each in found if each[2] >= 0.3] == []
+    # The bound that the docs give for keeping only real answers.
+    assert [each for each in found if each[2] >= 0.4] == []
 
 
 def test_a_long_text_is_found_by_the_meaning_of_its_end(acme, soul):

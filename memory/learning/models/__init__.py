@@ -4,7 +4,7 @@ Every row lives in one space. One that holds words hangs from a memory that has 
 so whatever erases the words takes the row too.
 """
 
-from memory.learning.models.engines import Engine, TokenUse
+from memory.learning.models.engines import Engine, FurtherModel, TokenUse
 from memory.learning.models.fields import FieldValue, SoulBrief
 from memory.learning.models.growth import Evaluation, Event, EventEpisode, Insight, SelfImage, Skill
 from memory.learning.models.knowledge import Claim, Edge, Heard, Meaning, Mention, Reading
@@ -20,6 +20,7 @@ __all__ = [
     "EventEpisode",
     "FieldValue",
     "Finding",
+    "FurtherModel",
     "Heard",
     "Insight",
     "Meaning",

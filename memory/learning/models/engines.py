@@ -1,6 +1,6 @@
 from django.db import models
 
-from orgs.models import Entity
+from orgs.models import Entity, OrgForeignKey
 
 LEARNING_PERCENT = 30
 
@@ -31,6 +31,26 @@ class Engine(Entity):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["org"], name="one_engine")]
+
+
+class FurtherModel(Entity):
+    """One that a gateway request can name, or that stands in. It shares the engine's budget."""
+
+    engine = OrgForeignKey(Engine, related_name="further")
+    name = models.TextField()
+    provider = models.TextField(choices=Engine.Provider)
+    model = models.TextField()
+    url = models.TextField()
+    sealed_key = models.BinaryField(null=True)
+    is_fallback = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["created_at", "id"]
+        constraints = [models.UniqueConstraint(fields=["org", "name"], name="one_model_name")]
+
+    @property
+    def has_key(self) -> bool:
+        return bool(self.sealed_key)
 
 
 class TokenUse(Entity):

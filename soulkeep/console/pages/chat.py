@@ -23,7 +23,8 @@ from soulkeep.console.base import Action, Context, FormPage, Page
 from soulkeep.console.forms import Filter, Form, search_field, text_area
 from soulkeep.console.pages.learning import AboutLearning
 from soulkeep.console.repeats import Outcome
-from soulkeep.gateway.calls import INCOMPLETE, NoModel
+from soulkeep.gateway.calls import INCOMPLETE
+from soulkeep.gateway.routing import NoModel
 from soulkeep.gateway.trial import try_chat
 from soulkeep.lib.documents import load_json
 from soulkeep.lib.errors import Invalid, Refusal

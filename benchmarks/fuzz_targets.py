@@ -16,13 +16,16 @@ from zipfile import ZipFile
 
 from django.test import RequestFactory
 
-from memory import passages, periods, reading, terms
+from memory import periods, terms
 from memory.context.grep import Search
 from memory.facts import rules
 from memory.inner_life import claims, hollowness, stance
 from memory.learning.language import entities, regard, sentiment, words
 from memory.learning.schemas.learning import Exchange
 from memory.learning.transcripts import stretches_of, turns_of
+from memory.reading import delimited, html
+from memory.reading import markdown as markdown_reader
+from memory.reading.cutting import contents_of
 from memory.recall.question import Wording
 from orgs import roster, tokens
 from orgs.models import Org
@@ -107,8 +110,15 @@ def tarball(data: bytes) -> None:
 
 
 def document(text: str) -> None:
-    for section in reading.read_upload(Upload("a.md", text.encode())):
-        passages.passages_of(section.text)
+    contents_of(markdown_reader.read(text.encode()), 5000)
+
+
+def web_page(text: str) -> None:
+    contents_of(html.read(text.encode()), 5000)
+
+
+def sheet_of_text(text: str) -> None:
+    contents_of(delimited.read(text.encode()), 5000)
 
 
 def editor_settings(text: str) -> None:
@@ -253,6 +263,8 @@ TARGETS = {
             "sep=;\nAna Doe <a@b.example>; b@c.example\n",
         ],
     ),
+    "web_page": Target(of_text(web_page), ["<h1>A</h1><table><tr><th rowspan=2>B<td>1<tr><td>2"]),
+    "sheet": Target(of_text(sheet_of_text), [SHEET]),
     "document": Target(of_text(document), [SHEET, "Title\n===\n```\n# code\n```\nOne. Two."]),
     "editor-settings": Target(
         of_text(editor_settings),

@@ -29,6 +29,8 @@ from soulkeep.lib.terminal import note, print_table, say
 from soulkeep.portability.files.cipher import Secret
 
 MIB = 1024 * 1024
+# No request has a size in these two, which cap the process that reads a document.
+SIZES = [name for name in Limits.model_fields if not name.startswith("reading_")]
 # An upload's limit counts the form around the file too.
 FORM_BYTES = 1024
 PASSWORD = "a long enough password"
@@ -279,7 +281,7 @@ def main(
     mebibytes: Annotated[int, typer.Option(help="What the web process may add to itself.")] = 1536,
     seconds: Annotated[int, typer.Option(help="How long one request may take.")] = 180,
 ) -> None:
-    if unknown := set(names or []) - Limits.model_fields.keys():
+    if unknown := set(names or []) - set(SIZES):
         raise typer.BadParameter(f"No limit is named {min(unknown)}.")
     os.environ["SOULKEEP_WEB_PROCESSES"] = "1"
     rows, faults = [], list[str]()
@@ -294,7 +296,7 @@ def main(
         ) as client,
     ):
         trials = Trials(client)
-        for name in names or Limits.model_fields:
+        for name in names or SIZES:
             limit = getattr(settings.LIMITS, name)
             request_of: Callable[[int], httpx2.Request] = getattr(trials, name)
             at, past = (_measured(client, request_of(size), web) for size in (limit, limit + 1))

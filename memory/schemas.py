@@ -13,10 +13,12 @@ from pydantic import (
     StrictBool,
     StrictFloat,
     StrictInt,
+    field_validator,
 )
 
 from memory.filter_schemas import WHERE, Narrowing, WhereAsText
 from memory.models import DEFAULT_DOMAIN, SEMANTIC, Document, Memory
+from memory.reading.parts import is_address
 from orgs.schemas import OR_ONE_SCOPE, CompanyNaming, Listeners, ScopeName, Values
 from soulkeep.lib.pages import PageQuery
 from soulkeep.lib.schemas import (
@@ -133,6 +135,21 @@ class RecallQuery(Filters):
         return self.max_tokens is not None and "limit" not in self.model_fields_set
 
 
+def _web_address(text: str) -> str:
+    if not is_address(text):
+        raise ValueError("Must be an http or https address, with no name or password in it.")
+    return text
+
+
+def _document_id(text: str) -> str:
+    if not text.strip() or len(text.encode()) > 2000 or re.search(r"[\x00-\x1f]", text):
+        raise ValueError("Must be one line, of up to 2,000 bytes.")
+    return text
+
+
+DocumentId = Annotated[Verbatim, AfterValidator(_document_id)]
+
+
 class NewDocument(Input):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"title": "Playbook", "text": "Listen first."}]}
@@ -140,17 +157,33 @@ class NewDocument(Input):
 
     title: Label | None = Field(None, description="By default, the file's name.")
     text: Text | None = Field(None, description="Markdown or plain text, in place of a file.")
-    scope: ScopeName | None = Field(None, description="By default, the soul's.")
+    scope: ScopeName | None = Field(
+        None, description="By default, the one that it is in already, or else the soul's."
+    )
+    external_id: DocumentId | None = Field(
+        None, description="Your own id for it, under which it can be renamed or moved."
+    )
+    url: Annotated[Text, AfterValidator(_web_address)] | None = Field(
+        None, description="Its own address, which results cite. It is never fetched."
+    )
     replaces: UUID | None = Field(
         None, description="The document of which it is the next edition, in any title or scope."
     )
     overwrite: bool = Field(
-        True, description="If not, one of the same title and scope is refused, not replaced."
+        True, description="If not, it is refused if it would replace or move one."
     )
+
+
+class DocumentQuery(PageQuery):
+    external_id: DocumentId | None = Field(None, description="Only the one with this id.")
+    prefix: DocumentId | None = Field(None, description="Only those whose ids start so.")
 
 
 class DocumentOut(Output):
     id: UUID
+    external_id: str | None
+    url: str | None
+    digest: str | None = Field(description="SHA-256, in hex, of the bytes that were last sent.")
     title: str
     scope: str
     file_name: str
@@ -161,7 +194,13 @@ class DocumentOut(Output):
 
     @classmethod
     def of_document(cls, document: Document, **extra: object) -> Self:
-        return cls.of(document, scope=document.space.scopes[0], **extra)
+        return cls.of(
+            document,
+            external_id=document.external_id or None,
+            url=document.url or None,
+            digest=document.latest_digest or None,
+            **extra,
+        )
 
 
 class StoredDocument(DocumentOut):
@@ -172,10 +211,26 @@ class Citation(Output):
     document_id: UUID
     title: str
     page: int | None
-    heading: str | None
+    slide: int | None = None
+    sheet: str | None = None
+    heading: str | None = Field(description="Its section, after those that it is in.")
+    url: str | None = Field(None, description="The document's own address.")
+
+    @field_validator("url")
+    @classmethod
+    def _only_to_the_web(cls, url: str | None) -> str | None:
+        """An imported file, or a redaction, may have left anything here."""
+        return url if url and is_address(url) else None
+
+    @property
+    def label(self) -> str:
+        places = {"page": self.page, "slide": self.slide, "sheet": self.sheet}
+        places["section"] = (self.heading or "").rpartition(" > ")[2]
+        found = [f"{kind} {place}" for kind, place in places.items() if place]
+        return ", ".join([self.title, *found[:1]])
 
     def __str__(self) -> str:
-        return f"{self.title}, page {self.page}" if self.page else self.title
+        return f"{self.label}, {self.url}" if self.url else self.label
 
 
 class MemoryOut(Output):

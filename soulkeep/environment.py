@@ -91,6 +91,8 @@ class Limits(BaseSettings):
     key_derivations: PositiveInt = 32
     import_size: PositiveInt = 1_000_000
     document_passages: PositiveInt = 5000
+    reading_seconds: PositiveInt = 300
+    reading_memory_bytes: PositiveInt = 2**30
     forget_size: PositiveInt = 50_000
     invite_rows: PositiveInt = 2000
     requests_per_minute: PositiveInt = 30_000

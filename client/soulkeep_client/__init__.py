@@ -23,8 +23,10 @@ from soulkeep_client.errors import (
 )
 from soulkeep_client.results import (
     CheckedReply,
+    Citation,
     Claim,
     Context,
+    Document,
     Feedback,
     Forgotten,
     Memory,
@@ -41,9 +43,11 @@ __all__ = [
     "AsyncSoul",
     "AsyncSoulkeep",
     "CheckedReply",
+    "Citation",
     "Claim",
     "Conflict",
     "Context",
+    "Document",
     "Feedback",
     "Forbidden",
     "Forgotten",

@@ -68,6 +68,8 @@ class AsyncSoul(Handle):
     check_reply = _on_soul(calls.check_reply)
     context = _on_soul(calls.context)
     feedback = _on_soul(calls.feedback)
+    add_document = _on_soul(calls.add_document)
+    remove_document = _on_soul(calls.remove_document)
     export = _on_soul(calls.export)
 
 

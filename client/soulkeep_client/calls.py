@@ -16,6 +16,7 @@ from soulkeep_client.results import (
     Brief,
     CheckedReply,
     Context,
+    Document,
     Feedback,
     FieldValue,
     Forgotten,
@@ -481,6 +482,31 @@ def feedback(
         comment=comment,
         **fields,
     )
+
+
+def add_document(
+    soul_id: str,
+    /,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    text: str | None = None,
+    title: str | None = None,
+    scope: str | None = None,
+    external_id: str | None = None,
+    url: str | None = None,
+    **fields: Any,
+) -> Call[Document]:
+    """Give the soul a file, or some text. It replaces one of the same id, or else title."""
+    fields |= {"text": text, "title": title, "scope": scope, "external_id": external_id, "url": url}
+    upload = None if path is None else (Path(path).name, Path(path).read_bytes())
+    route = f"souls/{soul_id}/knowledge"
+    return Call("POST", route, Document.model_validate_json, fields, None, upload, True)
+
+
+def remove_document(soul_id: str, /, document_id: str) -> Call[None]:
+    """Delete a document and its passages, by the `id` that the server gave it."""
+    route = f"souls/{soul_id}/knowledge/{quote(document_id, safe='')}"
+    return Call("DELETE", route, lambda body: None, {})
 
 
 def export(

@@ -18,6 +18,28 @@ class SoulInfo(Result):
     name: str
 
 
+class Citation(Result):
+    document_id: str
+    title: str
+    page: int | None = None
+    slide: int | None = None
+    sheet: str | None = None
+    heading: str | None = None
+    url: str | None = None
+
+
+class Document(Result):
+    id: str
+    external_id: str | None
+    title: str
+    scope: str
+    url: str | None
+    digest: str | None
+    version: int
+    passage_count: int
+    warnings: list[str] = []
+
+
 class Memory(Result):
     id: str
     content: str
@@ -32,6 +54,7 @@ class Memory(Result):
     occurred_at: datetime
     recorded_at: datetime
     metadata: dict[str, Any]
+    source: Citation | None = None
 
 
 class Recalled(Memory):

@@ -37,6 +37,7 @@ class Transfer(Entity):
         EXPORT_SOUL = "export_soul"
         EXPORT_ORG = "export_org"
         ARCHIVE_SOUL = "archive_soul"
+        READ_DOCUMENT = "read_document"
 
     kind = models.TextField(choices=Kind)
     soul = OrgForeignKey(Soul, null=True, related_name="+")

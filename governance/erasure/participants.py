@@ -220,7 +220,7 @@ PARTICIPANTS = [
         CompanyGrant,
         sections.shaped("company_grants", sections.company_grant_of, sections.company_grants),
     ),
-    Participant(Document, "It is shared, and about nobody in particular."),
+    Participant(Document, "It is shared, and about nobody in particular.", sweeps.reports),
 ]
 
 # Settings, the souls' own identity, and records that name people only by a random id.

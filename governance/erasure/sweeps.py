@@ -17,7 +17,7 @@ from memory.feedback.services.merit import lock_merits, weigh_votes
 from memory.inner_life.models import Digest, PinnedAssertion
 from memory.models import Memory
 from orgs.access import Access
-from orgs.models import Invite, Person
+from orgs.models import Invite, Job, Person
 from orgs.services.idempotency import erase_answers
 from souls.models import Soul
 
@@ -46,6 +46,16 @@ def exports(access: Access, gone: Gone) -> None:
     waiting = Transfer.objects.filter(touched, kind__in=EXPORTS)
     if waiting.update(erasures=F("erasures") + 1):
         waiting.filter(sealed_request=None).delete()
+
+
+def reports(access: Access, gone: Gone) -> None:
+    """The job that read a document has its title and address in its result."""
+    jobs = Job.objects.filter(kind=Transfer.Kind.READ_DOCUMENT, result__has_key="title")
+    if gone.ids is not None:
+        jobs = jobs.filter(result__id__in=list(map(str, gone.ids)))
+    elif gone.soul_ids is not None:
+        jobs = jobs.filter(soul_id__in=gone.soul_ids)
+    jobs.update(result={"erased": True})
 
 
 def digests(access: Access, gone: Gone) -> None:

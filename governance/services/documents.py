@@ -1,21 +1,27 @@
-"""Knowledge: documents, stored as shared passages that say where they came from."""
+"""Knowledge: documents, stored as shared passages that say where they came from.
 
-from pathlib import PurePath
+To keep a soul in step with some source, give each document an `external_id`. Then compare
+`documents_by_id` with `digest_of` its bytes, `save_document` what differs, and `remove_document`
+what has gone.
+"""
+
 from typing import Any
 from uuid import UUID
 
+from django.db.models import Q
 from django.utils import timezone
 
 from governance.erasure.erasure import Erasure
 from memory.answers.moving import carrying_answers
-from memory.documents import contents_of
+from memory.editions import Draft, Edition, read_edition, require_content
 from memory.models import SEMANTIC, Document, Memory, Space
 from memory.models.memories import NEVER_SERVED
-from memory.reading import Section, read_markdown, read_upload
 from memory.schemas import NewDocument, StoredDocument
-from memory.selectors.documents import access_document
+from memory.selectors.documents import visible_documents, writable_document
+from memory.selectors.editions import ID_TAKEN, TITLE_TAKEN, Match, key_of, match_document
 from memory.selectors.usage import count_stored
 from memory.services.spaces import shared_space
+from memory.services.vectors import reuse_vectors, vectors_by_text
 from memory.write import Origin, Writing
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
@@ -24,53 +30,67 @@ from orgs.screening import Screen
 from orgs.selectors.scopes import access_scope
 from orgs.services.orgs import lock_org
 from orgs.services.quotas import check_quota
-from soulkeep.lib.errors import Conflict, Invalid
+from soulkeep.lib.errors import Conflict
+from soulkeep.lib.progress import Progress, advance
 from soulkeep.lib.uploads import Upload
 from souls.models import Soul
 from souls.selectors.souls import writable_soul
 
 DOMAIN = "knowledge"
 IMPORTANCE = 5
-TITLE_TAKEN = "Another document in that scope has this title."
 
 
 def save_document(
     access: Access, reference: str, new: NewDocument, upload: Upload | None
 ) -> StoredDocument:
-    """Add a document. It replaces one of the same title in the same soul and scope."""
+    """Add a document, or put this edition in place of the one that has its id or its title."""
+    soul, new = check_document(access, reference, new, upload)
+    return store_edition(access, soul, new, read_edition(Screen.of(access.org), new, upload))
+
+
+@in_org
+def check_document(
+    access: Access, reference: str, new: NewDocument, upload: Upload | None
+) -> tuple[Soul, NewDocument]:
+    """What can be refused before the file is read. A replacement gets the title that it keeps."""
     soul = writable_soul(access, reference)
-    replaced = _writable_document(access, reference, new.replaces) if new.replaces else None
-    scope = new.scope or (replaced.space.scopes[0] if replaced else soul.scope)
-    access_scope(access, scope, need=Level.WRITE)
-    if (upload is None) == (not new.text):
-        raise Invalid("Give either a file or pasted text.")
-    file_name = PurePath(upload.name).name if upload else ""
-    named = replaced.title if replaced else PurePath(file_name).stem[:200].strip()
-    title = new.title or NewDocument.of(title=named or None).title
-    if title is None:
-        raise Invalid.field("title", "Pasted text needs a title.")
-    # Outside the transaction, as a long file takes seconds to read.
-    contents = contents_of(read_upload(upload) if upload else read_markdown(new.text or ""))
-    screen = Screen.of(access.org)
-    passages = [
-        p._replace(text=screen.value(p.text, f"page {p.page}" if p.page else "text"))
-        for p in contents.passages
-    ]
-    edition = screen.value({"title": title, "file_name": file_name}, "title") | {
-        "pages": contents.pages
-    }
-    document, is_waiting = _replace(access, soul, scope, new, edition, passages)
-    if is_waiting:
-        until = "the one before is recalled" if document.version > 1 else "it is not recalled"
-        contents.warnings.append(f"This edition waits for review, and until then {until}.")
-    return StoredDocument.of_document(document, warnings=contents.warnings)
+    replaced = writable_document(access, reference, new.replaces) if new.replaces else None
+    if new.scope:
+        access_scope(access, new.scope, need=Level.WRITE)
+    require_content(new, upload)
+    return soul, new.model_copy(update={"title": new.title or (replaced and replaced.title)})
+
+
+@in_org
+def store_edition(access: Access, soul: Soul, new: NewDocument, edition: Edition) -> StoredDocument:
+    """In one transaction, so that either the old edition or the new is always served."""
+    advance(Progress("Storing passages", 0, len(edition.drafts)))
+    lock_org(access)
+    texts = (draft.content for draft in edition.drafts)
+    match = match_document(access, soul, new, edition.fields["title"], texts)
+    warnings = [*edition.warnings, *_warnings_of(match, new)]
+    document, stays = _replace(access, soul, match, new, edition)
+    if policy_of(access.org).reviews([match.scope]):
+        until = "the one before is recalled" if stays else "it is not recalled"
+        warnings.append(f"This edition waits for review, and until then {until}.")
+    return StoredDocument.of_document(document, warnings=warnings)
 
 
 @in_org
 def delete_document(access: Access, reference: str, document_id: UUID) -> Document:
-    document = _writable_document(access, reference, document_id)
+    document = writable_document(access, reference, document_id)
     Erasure(access, memories=document.passages.values_list("id", flat=True)).carry_out()
     return document
+
+
+@in_org
+def remove_document(access: Access, reference: str, external_id: str) -> bool:
+    """Delete by the sender's id, and say whether there was such a document."""
+    named = visible_documents(access, reference).filter(external_id=external_id)
+    ids = list(named.exclude(external_id="").values_list("id", flat=True))
+    for document_id in ids:
+        delete_document(access, reference, document_id)
+    return bool(ids)
 
 
 def adopt_edition(passage: Memory) -> None:
@@ -82,85 +102,73 @@ def adopt_edition(passage: Memory) -> None:
     if not passages.filter(occurred_at__gt=passage.occurred_at).exists():
         current = document.get()
         edition = current.next_edition or {}
-        key = _key_of(edition["title"]) if edition else current.title_key
-        rivals = Document.objects.filter(space=passage.space_id, title_key=key)
-        if rivals.exclude(id=current.id).exists():
-            raise Conflict(TITLE_TAKEN)
+        key = key_of(edition["title"]) if edition else current.title_key
+        external_id = edition.get("external_id", current.external_id)
+        rivals = Document.objects.filter(space=passage.space_id, external_id=external_id)
+        if (rivals if external_id else rivals.filter(title_key=key)).exclude(id=current.id):
+            raise Conflict(ID_TAKEN if external_id else TITLE_TAKEN)
         document.update(**edition, title_key=key, space=passage.space_id, next_edition=None)
     document.update(passage_count=passages.exclude(NEVER_SERVED).count(), updated_at=timezone.now())
 
 
-def _writable_document(access: Access, reference: str, document_id: UUID) -> Document:
-    document = access_document(access, reference, document_id)
-    access_scope(access, document.space.scopes[0], need=Level.WRITE)
-    return document
+def _warnings_of(match: Match, new: NewDocument) -> list[str]:
+    moved = {document.scope for document in match.replaced if not new.replaces} - {match.scope}
+    return [
+        f"It was moved from {scope}, where it is no longer recalled." for scope in sorted(moved)
+    ] + [
+        f"A document of this title is also in {scope}, and was left there."
+        for scope in sorted({document.scope for document in match.left})
+    ]
 
 
-def _key_of(title: str) -> str:
-    return " ".join(title.casefold().split())
-
-
-def _to_replace(
-    access: Access, soul: Soul, scope: str, key: str, new: NewDocument
-) -> Document | None:
-    same = Document.objects.filter(space__soul=soul, space__scopes=[scope], title_key=key).first()
-    if new.replaces:
-        if same and same.id != new.replaces:
-            raise Conflict.field("title", TITLE_TAKEN)
-        return _writable_document(access, str(soul.id), new.replaces)
-    if same and not new.overwrite:
-        raise Conflict.field(
-            "overwrite",
-            f"“{same.title}” ({same.file_name or 'pasted text'}) is already there. Choose to "
-            "replace it, or give this one another title.",
-        )
-    return same
-
-
-@in_org
 def _replace(
-    access: Access,
-    soul: Soul,
-    scope: str,
-    new: NewDocument,
-    edition: dict[str, Any],
-    passages: list[Section],
+    access: Access, soul: Soul, match: Match, new: NewDocument, edition: Edition
 ) -> tuple[Document, bool]:
-    """The document as this edition has it, and whether that waits for review."""
-    lock_org(access)
-    key, is_waiting = _key_of(edition["title"]), policy_of(access.org).reviews([scope])
-    document = _to_replace(access, soul, scope, key, new) or Document(org=access.org)
-    earlier = Memory.objects.filter(document=document.id)
-    stays = is_waiting and earlier.filter(state=Memory.State.ACTIVE).exists()
-    if stays:  # Only an edition that was never approved makes way now.
-        earlier = earlier.filter(NEVER_SERVED)
-    with carrying_answers(access, soul, earlier, {p.text for p in passages}) as successors:
+    """The document as this edition has it, and whether the one before stays until a review."""
+    scope, document = match.scope, next(iter(match.replaced), Document(org=access.org))
+    earlier = Memory.objects.filter(document__in=[each.id for each in match.replaced])
+    served = earlier.filter(document=document.id, state=Memory.State.ACTIVE)
+    # A move does not wait: its point may be that the old readers should not have it.
+    stays = policy_of(access.org).reviews([scope]) and served.exists()
+    stays = stays and (bool(new.replaces) or document.scope == scope)
+    vectors = vectors_by_text(earlier, texts := {draft.content for draft in edition.drafts})
+    if stays:  # Only copies, and an edition that was never approved, make way now.
+        earlier = earlier.filter(NEVER_SERVED | ~Q(document=document.id))
+    with carrying_answers(access, soul, earlier, texts) as successors:
         target = Space.objects.filter(soul=soul, scopes=[scope])
         erasure = Erasure(access, memories=earlier.values_list("id", flat=True), spaces=target)
-        document.space, document.title_key = shared_space(access, soul, scope), key
-        edition = edition | {"version": document.version + 1}
-        described = edition | {"passage_count": len(passages), "updated_at": timezone.now()}
-        for field, value in (described | {"next_edition": None}).items():
+        fields: dict[str, Any] = edition.fields | {
+            "external_id": new.external_id or document.external_id,
+            "version": document.version + 1,
+        }
+        for field, value in fields.items():
             setattr(document, field, value)
+        document.space, document.title_key = (
+            shared_space(access, soul, scope),
+            key_of(document.title),
+        )
+        document.passage_count, document.updated_at = len(edition.drafts), timezone.now()
+        document.next_edition = None
         with erasure.carried_out():
             if stays:
-                Document.objects.filter(id=document.id).update(next_edition=edition)
+                Document.objects.filter(id=document.id).update(next_edition=fields)
             else:
                 document.save()
             # Before an erasure is listed.
-            check_quota(access, "memories", len(passages), count_stored)
+            check_quota(access, "memories", len(edition.drafts), count_stored)
             with Writing(access, soul, document=str(document.id)) as writing:
-                successors += [_memory(document, passage) for passage in passages]
+                successors += [_memory(document, draft) for draft in edition.drafts]
                 writing.add(successors, Origin.PERSON)
-    return document, is_waiting
+                reuse_vectors(access, successors, vectors)
+    return document, stays
 
 
-def _memory(document: Document, passage: Section) -> Memory:
+def _memory(document: Document, draft: Draft) -> Memory:
     return Memory(
         org_id=document.org_id,
         space=document.space,
         document=document,
-        content=passage.text,
+        content=draft.content,
         layer=SEMANTIC,
         domain=DOMAIN,
         importance=IMPORTANCE,
@@ -168,5 +176,5 @@ def _memory(document: Document, passage: Section) -> Memory:
         entities=[document.title],
         occurred_at=document.updated_at,
         recorded_at=document.updated_at,
-        metadata={"title": document.title, "page": passage.page, "heading": passage.heading},
+        metadata=draft.citation,
     )

@@ -163,10 +163,11 @@ def _check_retention(access: Access, source: str, target: str, *, is_merge: bool
 
 
 def _check_documents(source: str, target: str) -> None:
-    """A title names one document in a soul and scope, or Replace would leave two editions."""
+    """An id, or a title, names one document in a soul and scope, or two editions would stay."""
     for document in Document.objects.filter(space__in=_spaces_in(source)).select_related("space"):
         space = document.space
         scopes = [moved(scope, source, target) for scope in space.scopes]
         twins = Document.objects.filter(space__soul=space.soul_id, space__scopes=scopes)
-        if twins.filter(title_key=document.title_key).exists():
+        twins = twins.filter(external_id=document.external_id)
+        if (twins if document.external_id else twins.filter(title_key=document.title_key)).exists():
             raise Conflict(f"Both scopes have the document {document.title}; delete one first.")

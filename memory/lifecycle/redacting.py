@@ -108,15 +108,18 @@ class Redaction(Deletion):
         await_vectors(self._access, self.rewritten)
 
     def _rewrite_one(self, cut: Cut) -> None:
-        memory, title = cut.memory, cut.memory.metadata.get("title")
+        memory, cited = cut.memory, cut.memory.metadata
         digest, marks = memory.digest, memory.marks_digest
         # With the old salt, the chain's old digest would confirm a guess at what was taken out.
         changes = cut.changes() | {"salt": new_salt()}
         for field, value in changes.items():
             setattr(memory, field, value)
         Memory.ungated.filter(id=memory.id).update(**changes, fingerprint=fingerprint_of(memory))
-        if memory.document_id and memory.metadata.get("title") != title:
+        if memory.document_id and memory.metadata.get("url") != cited.get("url"):
+            Document.objects.filter(id=memory.document_id).update(url="", next_edition=None)
+        if memory.document_id and memory.metadata.get("title") != cited.get("title"):
             unnamed = {"title": REDACTED, "title_key": str(memory.document_id), "file_name": ""}
+            unnamed |= {"external_id": "", "url": ""}  # They tend to be made from the title.
             Document.objects.filter(id=memory.document_id).update(**unnamed, next_edition=None)
         signed = self._signed.setdefault(memory.space.soul_id, {"rewritten": {}, "changed": {}})
         signed["rewritten"][str(memory.public_id)] = [digest, memory.digest]

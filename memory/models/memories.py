@@ -76,6 +76,13 @@ class Document(Entity):
     title = models.TextField()
     title_key = models.TextField(help_text="The title, without case: a new version has the same.")
     file_name = models.TextField(blank=True)
+    external_id = models.TextField(
+        blank=True, default="", db_default="", help_text="The sender's, in place of the title."
+    )
+    url = models.TextField(blank=True, default="", db_default="")
+    digest = models.TextField(
+        blank=True, default="", db_default="", help_text="SHA-256 of the bytes that were sent."
+    )
     version = models.PositiveIntegerField(default=0)
     pages = models.PositiveIntegerField(null=True)
     passage_count = models.PositiveIntegerField(default=0)
@@ -86,8 +93,27 @@ class Document(Entity):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["org", "space", "title_key"], name="document_title")
+            models.UniqueConstraint(
+                fields=["org", "space", "title_key"],
+                condition=models.Q(external_id=""),
+                name="document_title",
+            ),
+            models.UniqueConstraint(
+                fields=["org", "external_id", "space"],
+                condition=~models.Q(external_id=""),
+                name="document_external_id",
+            ),
         ]
+        indexes = [models.Index(fields=["org", "space", "title_key"], name="document_by_title")]
+
+    @property
+    def scope(self) -> str:
+        return self.space.scopes[0]
+
+    @property
+    def latest_digest(self) -> str:
+        """Of an edition that waits for review, if there is one: it need not be sent again."""
+        return str((self.next_edition or {}).get("digest", self.digest))
 
 
 class Memory(TenantModel, Gated):

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from memory import rescoring
 from memory.embedders import EmbedderUnavailable, current_embedder
-from memory.models import Memory
+from memory.models import Memory, Space
 from memory.passages import passages_of
 from memory.read_log import note_read
 from memory.recall import reranking
@@ -27,6 +27,7 @@ from orgs.tenancy import org_transaction
 from soulkeep.lib.prepared import Prepared, fetch_all
 
 BYTES_IN_A_TOKEN = 4
+MOST_TRIES = 3
 
 _MEMORIES = Prepared(Memory.objects.all(), "subject")
 _CONTENT = len(Standing._fields) + _MEMORIES.columns.index("content")
@@ -76,12 +77,15 @@ def _ranked(view: View, query: RecallQuery) -> list[RecalledMemory]:
         wanted = MOST_RECALLED
     view = as_it_was(view, query)
     now = (view.as_of or timezone.now()).astimezone(view.access.org.zone)
-    if (pool := gather_pool(view, query, now)) is None:
-        return []
-    ranking = Ranking(pool, query.min_relevance)
-    rows = _read(
-        view, pool.corpus, ranking.finalists(max(wanted, reranking.RERANKED * query.rerank))
-    )
+    for _ in range(MOST_TRIES):
+        if (pool := gather_pool(view, query, now)) is None:
+            return []
+        ranking = Ranking(pool, query.min_relevance)
+        finalists = ranking.finalists(max(wanted, reranking.RERANKED * query.rerank))
+        rows = _read(view, pool.corpus, finalists)
+        # A new edition may have replaced them since they were scored; neither would be served.
+        if rows.keys() >= set(finalists) or not _catch_up(view):
+            break
     found = [Standing._make(row[: len(Standing._fields)]) for row in rows.values()]
     ranked = ranking.ranked(found, now, {})
     if query.rerank:
@@ -97,6 +101,18 @@ def _ranked(view: View, query: RecallQuery) -> list[RecalledMemory]:
         )
         for item in [item for item in ranked if item.id in rows][:wanted]
     ]
+
+
+def _catch_up(view: View) -> bool:
+    """Says whether any of its spaces has lost a memory since it was opened."""
+    known = {space.id: space for space in view.spaces}
+    outdated = [
+        s for s in Space.objects.filter(id__in=known) if s.generation != known[s.id].generation
+    ]
+    for space in outdated:
+        known[space.id].generation = space.generation
+        known[space.id].memory_count = space.memory_count
+    return bool(outdated)
 
 
 def _chosen(query: RecallQuery, ranked: list[RecalledMemory]) -> list[RecalledMemory]:

@@ -4,8 +4,11 @@ from uuid import UUID
 from django.db.models import Count, QuerySet
 
 from memory.models import Document, Memory, Space, Unembedded
+from memory.schemas import DocumentOut, DocumentQuery
 from memory.selectors.spaces import open_view
 from orgs.access import Access, in_org
+from orgs.scopes import Level
+from orgs.selectors.scopes import access_scope
 from soulkeep.lib.errors import NotFound
 
 
@@ -22,6 +25,26 @@ def access_document(access: Access, reference: str, document_id: UUID) -> Docume
     if document is None:
         raise NotFound("No such document.")
     return document
+
+
+@in_org
+def writable_document(access: Access, reference: str, document_id: UUID) -> Document:
+    document = access_document(access, reference, document_id)
+    access_scope(access, document.scope, need=Level.WRITE)
+    return document
+
+
+@in_org
+def find_documents(access: Access, reference: str, query: DocumentQuery) -> QuerySet[Document]:
+    given = {"external_id": query.external_id, "external_id__startswith": query.prefix}
+    return visible_documents(access, reference).filter(**{k: v for k, v in given.items() if v})
+
+
+@in_org
+def documents_by_id(access: Access, reference: str, prefix: str = "") -> dict[str, DocumentOut]:
+    """Those whose senders gave them an id that starts with `prefix`."""
+    found = visible_documents(access, reference).filter(external_id__startswith=prefix)
+    return {d.external_id: DocumentOut.of_document(d) for d in found.exclude(external_id="")}
 
 
 @in_org

@@ -33,6 +33,7 @@ SELECT id FROM memory_memory WHERE space_id = ANY(%s) AND (terms IS NULL OR EXIS
 )) ORDER BY id
 """
 
+_OF_A_DOCUMENT = ("document__file_name", "document__external_id", "document__url")
 _LABELS = ("conversation", "domain", "layer", "emotion")
 
 
@@ -138,7 +139,7 @@ def _holding_in_labels(words: Words, memories: QuerySet[Memory]) -> Iterator[int
         metadata={}, conversation="", emotion="", domain=DEFAULT_DOMAIN, layer__in=BUILT_IN_LAYERS
     )
     rows = labelled.values(
-        "id", "metadata", "sources", "valence", "document", "document__file_name", *_LABELS
+        "id", "metadata", "sources", "valence", "document", *_OF_A_DOCUMENT, *_LABELS
     )
     touched = {row["id"]: text for row in rows.iterator() if words.touches(text := _labels_of(row))}
     for chunk in chunks(touched):
@@ -159,7 +160,7 @@ def _labels_of(row: Mapping[str, Any]) -> str:
     stored = [given.pop("channel", None), given.pop("field", None), given, texts]
     if row["document"]:
         del labels["domain"]
-        stored = [row["document__file_name"]]  # Its title and headings are indexed.
+        stored = [row[name] for name in _OF_A_DOCUMENT]  # Its title and headings are indexed.
     elif row["valence"] is not None:  # The feeling was inferred.
         del labels["emotion"]
     chosen = [text for text in labels.values() if text not in {DEFAULT_DOMAIN, *BUILT_IN_LAYERS}]

@@ -1,7 +1,8 @@
 """The vector index, written by a job so that no write waits for the model."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -58,6 +59,24 @@ def mark_unembedded(memories: Sequence[Memory]) -> None:
     """By their public ids, since new ones may not have been sent, and given their own."""
     souls = [memory.space.soul_id for memory in memories]
     defer(_MARK, [[memory.public_id for memory in memories], souls])
+
+
+def vectors_by_text(memories: QuerySet[Memory], texts: Collection[str]) -> dict[str, list[Vector]]:
+    """The vectors that some of these have for any of `texts`, to outlive them."""
+    owners = {text: i for i, text in memories.values_list("id", "content") if text in texts}
+    stored = Embedding.objects.filter(memory__in=owners.values(), model=current_embedder().name)
+    vectors = defaultdict(list)
+    for memory_id, vector in stored.order_by("part").values_list("memory", "vector"):
+        vectors[memory_id].append(vector)
+    return {text: vectors[i] for text, i in owners.items() if i in vectors}
+
+
+def reuse_vectors(
+    access: Access, memories: Sequence[Memory], known: Mapping[str, Sequence[Vector]]
+) -> None:
+    """New memories whose words were embedded before need not wait for the model."""
+    if vectors := {m.id: known[m.content] for m in memories if m.content in known}:
+        store_vectors(access, current_embedder().name, vectors)
 
 
 def embed_waiting(access: Access, soul_id: UUID) -> bool:

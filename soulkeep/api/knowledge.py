@@ -4,23 +4,31 @@ from uuid import UUID
 
 from rest_framework.response import Response
 
+from governance.schemas import Queued
 from governance.services.documents import delete_document, save_document
-from memory.schemas import DocumentOut, NewDocument, StoredDocument
-from memory.selectors.documents import visible_documents
+from memory.schemas import DocumentOut, DocumentQuery, NewDocument, StoredDocument
+from memory.selectors.documents import find_documents
 from soulkeep.api.base import OrgView, operation
-from soulkeep.lib.pages import PageQuery
+from soulkeep.api.transfers import prefers_a_job, queued
 from soulkeep.lib.schemas import Page
 from soulkeep.lib.uploads import Upload
+from soulkeep.portability.services.transfers import queue_document
 
 
 class DocumentList(OrgView):
     @operation("list_documents", {200: Page[DocumentOut]})
-    def get(self, soul: str, query: PageQuery) -> Response:
-        return self.page(visible_documents(self.access, soul), query, DocumentOut.of_document)
+    def get(self, soul: str, query: DocumentQuery) -> Response:
+        return self.page(find_documents(self.access, soul, query), query, DocumentOut.of_document)
 
-    @operation("save_document", {201: StoredDocument, 200: StoredDocument})
+    @operation("save_document", {201: StoredDocument, 200: StoredDocument, 202: Queued})
     def post(self, soul: str, body: NewDocument, upload: Upload | None = None) -> Response:
-        """Give a soul text, Markdown, a PDF or a DOCX. Answers 200 if it replaces a version."""
+        """Give a soul a file, or pasted text. Answers 200 if it replaces or moves a document.
+
+        It may be a PDF, DOCX, ODT, PPTX, XLSX, CSV, HTML, e-mail, Markdown or text.
+        `Prefer: respond-async` gives a job, whose `result` is the answer.
+        """
+        if prefers_a_job(self.request):
+            return queued(queue_document(self.access, soul, body, upload))
         stored = save_document(self.access, soul, body, upload)
         return Response(stored, 201 if stored.version == 1 else 200)
 

@@ -7,6 +7,7 @@ from uuid import UUID
 import typer
 
 from governance.services.documents import delete_document, save_document
+from memory.reading.formats import NAMES
 from memory.schemas import DocumentOut, NewDocument
 from memory.selectors.documents import visible_documents
 from soulkeep.cli.base import command, fetch, group, operator
@@ -20,16 +21,22 @@ app = group("Documents that a soul can cite.")
 @command(app)
 def add(
     soul: SoulArgument,
-    file: Annotated[Path | None, typer.Argument(help="Markdown, text, PDF or DOCX.")] = None,
+    file: Annotated[Path | None, typer.Argument(help=f"{NAMES}.")] = None,
     text: Annotated[str | None, typer.Option(help="In place of a file.")] = None,
     title: Annotated[str | None, typer.Option(help="By default, the file's name.")] = None,
-    scope: Annotated[str | None, typer.Option(help="By default, the soul's.")] = None,
+    scope: Annotated[str | None, typer.Option(help="By default, its own or the soul's.")] = None,
     replaces: Annotated[
         str | None, typer.Option(help="A document's id, to replace it in any title or scope.")
     ] = None,
+    external_id: Annotated[
+        str | None, typer.Option(help="Your own id for it, under which it can be renamed or moved.")
+    ] = None,
+    url: Annotated[str | None, typer.Option(help="Its own address, for results to cite.")] = None,
 ) -> None:
-    """Give a soul a document. One of the same title and scope is replaced."""
-    new = NewDocument.of(title=title, text=text, scope=scope, replaces=replaces)
+    """Give a soul a document. One of the same id, or else title, is replaced."""
+    new = NewDocument.of(
+        title=title, text=text, scope=scope, replaces=replaces, external_id=external_id, url=url
+    )
     upload = Upload.of_path(file) if file else None
     stored = save_document(operator(), soul, new, upload)
     warn(*stored.warnings)

@@ -19,6 +19,7 @@ from soulkeep.lib.files import size_of
 ZIP_MARK = b"PK\x03\x04"
 # Office's older formats, and its newer ones when they have a password.
 OLD_OFFICE_MARK = b"\xd0\xcf\x11\xe0"
+_PICTURES = re.compile("/media/|^Pictures/")
 _RELATIONS = "_rels/.rels"
 _STRICT = re.compile(rb'(?<==")http://purl\.oclc\.org/ooxml/(\w+)/')
 _USUAL = rb"http://schemas.openxmlformats.org/\1/2006/"
@@ -67,7 +68,7 @@ class Upload(NamedTuple):
             raise Invalid.field("file", "Is damaged, or was only partly copied.") from None
         most = settings.LIMITS.unpacked_upload_bytes
         # XML counts for more, as it takes many times its size in memory once it is parsed.
-        size = sum(m.file_size * (1 if "/media/" in m.filename else 8) for m in members)
+        size = sum(m.file_size * (1 if _PICTURES.search(m.filename) else 8) for m in members)
         if size > most:
             raise TooLarge.field(
                 "file", "Unpacks to too much (SOULKEEP_LIMIT_UNPACKED_UPLOAD_BYTES)."

@@ -29,9 +29,8 @@ def configuration(style: str, level: str) -> dict[str, Any]:
         "loggers": {
             **{name: {"level": level.upper()} for name in _OURS},
             "gunicorn.error": {"handlers": ["stderr"], "propagate": False},
-            # Its warnings are every 4xx, and pypdf's every oddity in a document.
+            # Its warnings are every 4xx.
             "django.request": {"level": "ERROR"},
-            "pypdf": {"level": "CRITICAL"},
         },
     }
 

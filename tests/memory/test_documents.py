@@ -1,4 +1,5 @@
 from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import docx
 import pytest
@@ -8,6 +9,8 @@ from PIL import Image
 from memory.models import Space
 from orgs.tenancy import org_transaction
 from tests.cast import all_rows, manage, read, run_due_jobs
+
+pytestmark = pytest.mark.journey
 
 OPENING, DISCOUNTS = "Listen before you pitch.", "Never go above 15% without approval."
 
@@ -25,6 +28,16 @@ def pdf(*pages, password=None):
         else:
             document.image(Image.new("L", (20, 20)))
     return bytes(document.output())
+
+
+def zipped(members):
+    with ZipFile(saved := BytesIO(), "w", ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return saved.getvalue()
+
+
+LOCKED_ODT = {"content.xml": b"\x91", "META-INF/manifest.xml": b"<manifest:encryption-data/>"}
 
 
 def word_document():
@@ -54,22 +67,23 @@ def passages(caller, soul):
         (
             "Play book.pdf",
             lambda: pdf(OPENING, DISCOUNTS, password=""),
-            [(OPENING, 1, None), (DISCOUNTS, 2, None)],
+            [(f"Play book\n{OPENING}", 1, None), (f"Play book\n{DISCOUNTS}", 2, None)],
         ),
         (
             "Play book.docx",
             word_document,
             [
-                (f"Opening\n{OPENING}", 1, "Opening"),
-                (f"Opening > Discounts\n{DISCOUNTS}\nGold tier | 12%", 2, "Opening > Discounts"),
+                (f"Play book > Opening\n{OPENING}", 1, "Opening"),
+                (f"Play book > Opening > Discounts\n{DISCOUNTS}", 2, "Opening > Discounts"),
+                ("Play book > Opening > Discounts\nGold tier | 12%", 2, "Opening > Discounts"),
             ],
         ),
         (
             "Play book.md",
             lambda: MARKDOWN.replace("\n", "\r\n").encode("utf-8-sig"),
             [
-                (f"Opening\n{OPENING}", None, "Opening"),
-                (f"Opening > Discounts\n{DISCOUNTS}", None, "Opening > Discounts"),
+                (f"Play book > Opening\n{OPENING}", None, "Opening"),
+                (f"Play book > Opening > Discounts\n{DISCOUNTS}", None, "Opening > Discounts"),
             ],
         ),
     ],
@@ -95,9 +109,11 @@ def test_no_heading_column_name_or_broken_word_is_lost(acme, soul):
     acme.owner.upload(f"{soul}/knowledge", "a.docx", saved.getvalue(), 201)
     acme.owner.upload(f"{soul}/knowledge", "b.pdf", pdf("A reim-\nbursement, EXP-\n4402"), 201)
 
-    *table, rule, page = [text for text, _, _ in passages(acme.owner, soul)]
-    assert [text.splitlines()[:2] for text in table] == [["Travel > Caps", "City | Cap"]] * 2
-    assert (rule, page) == ("Never promise a date", "A reimbursement, EXP-4402")
+    rule, *table, page = [text for text, _, _ in passages(acme.owner, soul)]
+    assert {text.splitlines()[0] for text in table} == {"a > Travel > Caps"}
+    rows = [row for text in table for row in text.splitlines()[1:]]
+    assert rows == [f"City: Town {number} | Cap: 120" for number in range(1, 80)]
+    assert (rule, page) == ("a > Never promise a date", "b\nA reimbursement, EXP-4402")
 
 
 def test_a_team_leads_playbook_reaches_the_subtree_and_nobody_else(acme):
@@ -140,7 +156,7 @@ def test_a_new_version_replaces_the_old_and_deleting_leaves_nothing(acme, soul, 
 def test_scanned_pages_are_reported(acme, soul):
     stored = acme.owner.upload(f"{soul}/knowledge", "a.pdf", pdf(None, OPENING, None), 201)
 
-    assert "page 1, 3" in stored["warnings"][0]
+    assert "page 1, 3, which could not be read" in stored["warnings"][0]
 
 
 def test_a_file_that_cannot_be_kept_is_refused_with_the_cause(acme, soul, limits, superuser):
@@ -152,6 +168,20 @@ def test_a_file_that_cannot_be_kept_is_refused_with_the_cause(acme, soul, limits
         ("cut.pdf", pdf(OPENING)[:200], 400, "damaged"),
         ("cut.docx", word_document()[:2000], 400, "damaged"),
         ("old.doc", b"\xd0\xcf\x11\xe0", 400, "save it as DOCX"),
+        (
+            "locked.xlsx",
+            b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"),
+            400,
+            "password",
+        ),
+        ("saved.pdf", b"<!DOCTYPE html><p>Sign in", 400, "it is a web page"),
+        ("deck.pptx", b"Plain words", 400, "Is not a PowerPoint"),
+        ("files.docx", zipped({"a.txt": b"Tea"}), 400, "ZIP archive"),
+        ("bomb.xlsx", zipped({"xl/a.xml": bytes(20_000_000)}), 413, "Unpacks to too much"),
+        ("hollow.pptx", zipped({"ppt/a.xml": b"<a/>"}), 400, "damaged"),
+        ("locked.odt", zipped(LOCKED_ODT), 400, "password"),
+        ("note.eml", b"Just words", 400, "not an e-mail"),
+        ("open.csv", b'a,b\n1,2\n3,"4\n5,6\n', 400, "Line 3"),
         ("photo.png", b"\x89PNG", 400, "Must be a PDF"),
         ("notes.txt", "Café".encode("cp1252"), 400, "UTF-8"),
         ("notes.txt", "Cafe".encode("utf-16-le"), 400, "UTF-8"),

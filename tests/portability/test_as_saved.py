@@ -11,7 +11,7 @@ from django.utils import timezone
 from PIL import Image, PngImagePlugin
 
 from governance.erasure.retention import RETENTION_JOB
-from memory.reading import read_upload
+from memory.reading.files import read_file
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.uploads import Upload
 from soulkeep.portability.formats.a2a import read_agent_card
@@ -206,7 +206,7 @@ def test_a_bad_file_is_given_its_true_cause():
     with pytest.raises(Invalid, match="Not valid JSON"):
         list(Records(Upload("a.json", b"Unauthorized")))
     with pytest.raises(Invalid, match=r"NUL character \(U\+0000\) on line 2"):
-        read_upload(Upload("a.txt", b"One\nTw\0o"))
+        read_file(Upload("a.txt", b"One\nTw\0o"))
 
 
 def test_a_strict_open_xml_document_is_read():
@@ -224,9 +224,9 @@ def test_a_strict_open_xml_document_is_read():
         for name, part in unzipped(saved.getvalue()).items()
     }
 
-    *_, section = read_upload(Upload("a.docx", zipped(strict)))
+    [passage] = read_file(Upload("a.docx", zipped(strict))).passages
 
-    assert (section.heading, section.text) == ("Leave", "It is 25 days.")
+    assert (passage.headings, passage.text) == (("Leave",), "It is 25 days.")
 
 
 def test_an_imported_memory_expires_on_its_date(acme, soul, time_machine):

@@ -6,8 +6,11 @@ from django.http import HttpRequest, HttpResponse
 from django.template.defaultfilters import pluralize
 
 from governance.services.documents import delete_document, save_document
+from memory.editions import title_from
+from memory.reading.formats import NAMES, SUFFIXES
 from memory.schemas import NewDocument
 from memory.selectors.documents import access_document, count_waiting_passages, visible_documents
+from memory.selectors.editions import match_document
 from orgs.access import Access
 from orgs.schemas import ScopeGrant
 from orgs.scopes import Level, node_of
@@ -15,9 +18,13 @@ from orgs.selectors.audience import audience_of
 from soulkeep.console.base import Action, Context, FormPage, Page
 from soulkeep.console.forms import Form, scope_choices, text_area
 from soulkeep.console.pages.choosing import WithSoul
+from soulkeep.console.pages.transfers import to_job
 from soulkeep.lib.errors import Forbidden
 from soulkeep.lib.schemas import as_uuid
+from soulkeep.portability.services.transfers import queue_document
 
+# A larger file is read by a job, whose page shows how far it has got.
+DIRECT_BYTES = 50_000
 REPLACING = "The old edition is erased, even if this one has another title or scope."
 
 
@@ -37,16 +44,19 @@ class Knowledge(WithSoul, Page):
 
 class DocumentForm(Form):
     file = forms.FileField(
-        label="A PDF, DOCX, Markdown or text file",
+        label=f"A {NAMES} file",
         required=False,
-        widget=forms.FileInput({"accept": ".pdf,.docx,.md,.markdown,.txt"}),
+        widget=forms.FileInput({"accept": ",".join(SUFFIXES)}),
     )
     text = text_area(6, label="Or paste text", required=False)
     title = forms.CharField(required=False, help_text="By default, the file's name.")
+    url = forms.CharField(
+        label="Its address", required=False, help_text="If it is on the web, results link to it."
+    )
     scope = forms.ChoiceField(label="Share with")
     replaces = forms.UUIDField(required=False, widget=forms.HiddenInput)
     overwrite = forms.BooleanField(
-        label="Replace the document of the same title and scope, if there is one", required=False
+        label="Replace or move the document of the same title, if there is one", required=False
     )
 
     def prepare(self, access: Access) -> None:
@@ -71,7 +81,7 @@ class AddDocument(WithSoul, FormPage[DocumentForm]):
         initial = self.initial()
         if document_id := as_uuid(request.GET.get("replaces", "")):
             old = access_document(self.access, self.reference, document_id)
-            initial = {"replaces": old.id, "title": old.title, "scope": old.space.scopes[0]}
+            initial = {"replaces": old.id, "title": old.title, "url": old.url, "scope": old.scope}
         return self.show_form(DocumentForm(self.access, initial=initial))
 
     def show_form(self, form: DocumentForm, status: int = 200) -> HttpResponse:
@@ -90,9 +100,14 @@ class AddDocument(WithSoul, FormPage[DocumentForm]):
     def submit(self, form: DocumentForm) -> HttpResponse:
         new = NewDocument.of(
             overwrite=form.cleaned_data["overwrite"],
-            **form.given("title", "text", "scope", "replaces"),
+            **form.given("title", "text", "url", "scope", "replaces"),
         )
-        stored = save_document(self.access, self.reference, new, form.upload())
+        upload = form.upload()
+        if upload and len(upload.content) > DIRECT_BYTES:
+            # Now, while the form can still ask whether to replace it.
+            match_document(self.access, self.soul, new, new.title or title_from(upload.name), [])
+            return to_job(queue_document(self.access, self.reference, new, upload))
+        stored = save_document(self.access, self.reference, new, upload)
         for warning in stored.warnings:
             messages.warning(self.request, warning)
         done, count = "Added" if stored.version == 1 else "Replaced", stored.passage_count

@@ -94,6 +94,7 @@ def job_name(kind: str) -> str:
         "archive": "Archive old episodes",
         "snapshot": "Archive a soul, on schedule",
         "archive_soul": "Archive a soul",
+        "read_document": "Read a document",
         "import_soul": "Import a soul",
         "export_soul": "Export a soul",
         "export_org": "Export the org",

@@ -1,7 +1,8 @@
-"""Imports, exports and archiving as jobs. The request is checked now, and again when it runs."""
+"""Imports, exports, archives and documents as jobs. Each is checked now, and when it runs."""
 
 import json
 from datetime import timedelta
+from io import BytesIO
 from pathlib import PurePath
 from typing import Any
 from uuid import UUID
@@ -11,17 +12,22 @@ from django.utils import timezone
 
 from governance.copies.models import Transfer
 from governance.copies.staging import EXPORTS, PURPOSE, stage, staged
+from governance.services.documents import check_document, store_edition
+from memory.editions import read_edition
+from memory.schemas import NewDocument
 from orgs.access import Access, in_org
 from orgs.models import Job
+from orgs.screening import Screen
 from orgs.selectors.access import access_of_key, access_of_member
 from orgs.selectors.jobs import access_job
 from orgs.services.jobs import enqueue, open_job
+from orgs.services.orgs import lock_org
 from orgs.tenancy import org_transaction
 from soulkeep.lib.crypto import master_key, seal, unseal
 from soulkeep.lib.errors import Conflict, Forbidden, Interrupted, NotFound, Refusal, Unavailable
 from soulkeep.lib.files import Outgoing, size_of
-from soulkeep.lib.schemas import Input, Output
-from soulkeep.lib.uploads import Incoming, check_upload_size
+from soulkeep.lib.schemas import Input, Output, Text
+from soulkeep.lib.uploads import Incoming, Upload, check_upload_size
 from soulkeep.portability.schemas import (
     ArchiveOut,
     MemoryImport,
@@ -37,6 +43,7 @@ from souls.selectors.souls import writable_soul
 Kind = Transfer.Kind
 LIFETIME = timedelta(hours=24)
 MOST_KEPT_EACH = 20
+ALREADY_THERE = "It is there already. Choose to replace it, or give this one another title."
 
 
 def queue_soul_import(access: Access, file: Incoming | None, asked: SoulImport) -> Job:
@@ -50,6 +57,18 @@ def queue_memory_import(
     soul, file = writable_soul(access, reference), importing.required(file)
     check_upload_size(size_of(file.stream))
     return _queue(access, Kind.IMPORT_MEMORIES, asked, soul, file)
+
+
+class _Reading(Input):
+    document: NewDocument
+    file_name: Text | None
+
+
+def queue_document(access: Access, reference: str, new: NewDocument, upload: Upload | None) -> Job:
+    soul, _ = check_document(access, reference, new, upload)
+    asked = _Reading.model_construct(document=new, file_name=upload and upload.name)
+    file = Incoming("", BytesIO(upload.content)) if upload else None
+    return _queue(access, Kind.READ_DOCUMENT, asked, soul, file)
 
 
 def queue_soul_export(access: Access, reference: str, asked: SoulExport) -> Job:
@@ -73,7 +92,7 @@ def _queue(
 ) -> Job:
     own = Transfer.objects.filter(key=access.key, login=access.login)
     if own.exclude(sealed_request=None).count() >= MOST_KEPT_EACH:
-        raise Conflict(f"You have {MOST_KEPT_EACH} imports and exports waiting; let some finish.")
+        raise Conflict(f"You have {MOST_KEPT_EACH} files waiting; let some finish.")
     finished = own.filter(sealed_request=None).order_by("-created_at")
     own.filter(id__in=list(finished.values_list("id", flat=True)[MOST_KEPT_EACH:])).delete()
     transfer = Transfer.objects.create(
@@ -107,7 +126,8 @@ def carry_out(operator: Access, transfer_id: UUID) -> bool:
         request = json.loads(unseal(bytes(transfer.sealed_request or b""), master_key(PURPOSE)))
         if transfer.kind in EXPORTS:
             return _export(access, transfer, request)
-        (_archive if transfer.kind == Kind.ARCHIVE_SOUL else _import)(access, transfer, request)
+        others = {Kind.ARCHIVE_SOUL: _archive, Kind.READ_DOCUMENT: _read_document}
+        others.get(Kind(transfer.kind), _import)(access, transfer, request)
     except Refusal as refusal:
         if not isinstance(refusal, Unavailable | Interrupted):
             with org_transaction(operator.org.id):
@@ -119,8 +139,8 @@ def carry_out(operator: Access, transfer_id: UUID) -> bool:
 @in_org
 def drop_waiting_imports(access: Access) -> None:
     """For a restore: run again, one would bring back, under new ids, what was erased after it."""
-    imports = Transfer.objects.filter(kind__in=[Kind.IMPORT_SOUL, Kind.IMPORT_MEMORIES])
-    imports.exclude(sealed_request=None).delete()
+    imports = [Kind.IMPORT_SOUL, Kind.IMPORT_MEMORIES, Kind.READ_DOCUMENT]
+    Transfer.objects.filter(kind__in=imports).exclude(sealed_request=None).delete()
 
 
 @in_org
@@ -183,6 +203,29 @@ def _import(access: Access, transfer: Transfer, request: object) -> None:
         )
     _conclude(transfer, report.model_dump(mode="json"))
     transfer.delete()
+
+
+def _read_document(access: Access, transfer: Transfer, request: object) -> None:
+    """No transaction is open while it is read, so the right to store it is checked afresh."""
+    asked = _Reading.parse(request)
+    with org_transaction(access.org.id), staged(transfer) as file:
+        upload = None if asked.file_name is None else Upload(asked.file_name, file.read())
+    soul, new = check_document(access, str(transfer.soul_id), asked.document, upload)
+    edition = read_edition(Screen.of(access.org), new, upload)
+    with org_transaction(access.org.id):
+        lock_org(access)
+        if not (current := Transfer.objects.select_for_update().filter(id=transfer.id).first()):
+            return
+        access = _asker(access, current)
+        try:
+            stored = store_edition(access, writable_soul(access, str(soul.id)), new, edition)
+        except Conflict as conflict:
+            if [error.field for error in conflict.errors] == ["overwrite"]:
+                # A failed job outlives the document, and so must not have its title.
+                raise Conflict(ALREADY_THERE) from None
+            raise
+        _conclude(transfer, stored.model_dump(mode="json"))
+        transfer.delete()
 
 
 def _export(access: Access, transfer: Transfer, request: object) -> bool:

@@ -1,0 +1,86 @@
+"""Markdown, and plain text, which is Markdown with no headings. Prose is kept as it was typed."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from memory.reading.parts import About, Heading, Part, Prose, first_address, require_few_blocks
+from memory.reading.tables import table
+
+# Anything else in angle brackets is more likely a placeholder than markup.
+_MARKUP = re.compile(
+    r"\s*<(!--|(table|div|h[1-6]|p|[uod]l|details|section|style|script)\b)", re.IGNORECASE
+)
+_FIELD = re.compile(r"""(\w+):\s*(["']?)(.*?)\2\s*""")
+
+
+def read(content: bytes) -> Iterator[Part]:
+    text = content.decode().removeprefix("\ufeff")
+    require_few_blocks(max(text.count("\n"), text.count("\r")))
+    lines = re.split(r"\r\n?|\n", text)
+    if end := _end_of_front_matter(lines):
+        fields = {match[1]: match[3] for line in lines[:end] if (match := _FIELD.fullmatch(line))}
+        url = first_address(map(fields.get, ["canonical_url", "url", "permalink"]))
+        yield About(fields.get("title", "").strip(">|- "), url)
+        lines = lines[end:]
+    parser = MarkdownIt("commonmark").enable("table")
+    tokens = parser.disable(["inline", "list", "blockquote", "reference"]).parse("\n".join(lines))
+    done = 0
+    for number, token in enumerate(tokens):
+        if token.level or not token.map or token.map[1] <= done:
+            continue
+        start, end = max(token.map[0], done), token.map[1]
+        if token.type == "heading_open":
+            yield Heading(_plain(tokens[number + 1].content), int(token.tag[1]))
+        elif token.type == "table_open":
+            rows = list(_rows(tokens, number))
+            yield from table(rows, is_headed=any(rows[0]))
+        elif token.type == "html_block" and _MARKUP.match(token.content):
+            from memory.reading.html import read_fragment
+
+            end = _end_of_tables(lines, start, end)
+            yield from read_fragment("\n".join(lines[start:end]))
+        else:
+            yield Prose("\n".join(lines[start:end]))
+        done = end
+
+
+def _rows(tokens: Sequence[Token], start: int) -> Iterator[list[str]]:
+    cells: list[str] = []
+    for number in range(start, len(tokens)):
+        token = tokens[number]
+        if token.type == "table_close":
+            return
+        if token.type == "inline":
+            cells.append(_plain(token.content))
+        elif token.type == "tr_close":
+            yield cells
+            cells = []
+
+
+def _plain(text: str) -> str:
+    """Without the emphasis, line breaks and anchors that cells and headings are dressed in."""
+    text = re.sub(r"<br ?/?>|\{#[\w-]+\}|<a (?:id|name)=[^<>]*></a>", " ", text)
+    return re.sub(r"\*\*([^*]+)\*\*", r"\1", text)
+
+
+def _end_of_tables(lines: Sequence[str], start: int, end: int) -> int:
+    """To Markdown an empty line ends HTML, even in the middle of a table."""
+    depth = 0
+    for number in range(start, len(lines)):
+        depth += lines[number].lower().count("<table") - lines[number].lower().count("</table")
+        if number + 1 >= end and depth <= 0:
+            return number + 1
+    return end
+
+
+def _end_of_front_matter(lines: Sequence[str]) -> int:
+    if lines[0].strip() == "---":
+        for number, line in enumerate(lines[1:100], start=2):
+            if line.strip() == "---":
+                return number
+            if not re.match(r"[\w-]+:|\s|- |#|$", line):
+                break
+    return 0

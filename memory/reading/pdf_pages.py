@@ -1,0 +1,140 @@
+"""A PDF's page, as PDFium finds it: words and ruled lines, measured from the top left."""
+
+import math
+import re
+from collections.abc import Iterator
+from ctypes import c_float, create_string_buffer
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import pypdfium2.raw as pdfium
+
+# PDFium puts this in place of a hyphen that ends a line.
+_BROKEN = "\x02"
+_WORD = re.compile(rf"[^\s{_BROKEN}]+{_BROKEN}?")
+_MARKER = re.compile(r"[^\w\s]|[\ue000-\uf8ffo]|\(?(\d{1,2}(\.\d+)*|[a-z])[.)]")
+# A page with more is a drawing.
+MOST_SEGMENTS = 20_000
+
+
+class Span(NamedTuple):
+    """A word, or some that follow each other on a line."""
+
+    text: str
+    left: float
+    right: float
+    y: float
+    size: float
+    is_bold: bool
+
+
+class Rule(NamedTuple):
+    at: float
+    start: float
+    end: float
+
+
+class Sheet(NamedTuple):
+    """One side of paper."""
+
+    words: list[Span]
+    across: list[Rule]
+    down: list[Rule]
+    height: float
+    has_pictures: bool
+
+
+class _Frame:
+    """Turns the page's own coordinates into those of the page as it is shown."""
+
+    def __init__(self, page: Any) -> None:
+        self._box: tuple[float, float, float, float] = page.get_bbox()
+        self._quarter: int = page.get_rotation() // 90
+
+    def __call__(self, x: float, y: float) -> tuple[float, float]:
+        left, bottom, right, top = self._box
+        return [
+            (x - left, top - y),
+            (y - bottom, x - left),
+            (right - x, y - bottom),
+            (top - y, right - x),
+        ][self._quarter]
+
+
+def sheet_of(page: Any) -> Sheet:
+    frame = _Frame(page)
+    across: list[Rule] = []
+    down: list[Rule] = []
+    drawn = list(page.get_objects([pdfium.FPDF_PAGEOBJ_PATH, pdfium.FPDF_PAGEOBJ_IMAGE]))
+    paths = [each for each in drawn if each.type == pdfium.FPDF_PAGEOBJ_PATH and not each.level]
+    if sum(map(pdfium.FPDFPath_CountSegments, paths)) <= MOST_SEGMENTS:
+        for (x0, y0), (x1, y1) in (line for path in paths for line in _lines(path, frame)):
+            if abs(y0 - y1) < 1 and abs(x0 - x1) > 4:
+                across.append(Rule(y0, min(x0, x1), max(x0, x1)))
+            elif abs(x0 - x1) < 1 and abs(y0 - y1) > 4:
+                down.append(Rule(x0, min(y0, y1), max(y0, y1)))
+    has_pictures = len(drawn) > len(paths) or len(paths) > 100
+    return Sheet(list(_words(page, frame)), across, down, page.get_height(), has_pictures)
+
+
+def spans_of(words: list[Span]) -> list[Span]:
+    """Words joined up to each gap that is too wide for a space, in the order of reading."""
+    spans: list[Span] = []
+    for word in words:
+        last = spans[-1] if spans else None
+        if last and is_level(last, word):
+            gap = max(word.left - last.right, last.left - word.right)
+            if gap < (4 if _MARKER.fullmatch(last.text) else 0.9) * word.size:
+                left, right = min(last.left, word.left), max(last.right, word.right)
+                main = last if len(last.text) > len(word.text) else word
+                is_bold = last.is_bold and word.is_bold
+                spans[-1] = Span(
+                    f"{last.text} {word.text}", left, right, main.y, main.size, is_bold
+                )
+                continue
+        spans.append(word)
+    return spans
+
+
+def is_level(one: Span, other: Span) -> bool:
+    return abs(one.y - other.y) < 0.5 * max(one.size, other.size)
+
+
+def joined(lines: list[str]) -> str:
+    """`reim-` and `bursement` lose the hyphen; `EXP-` and `4402` keep it."""
+    text = re.sub(r"(?<=[a-z])-\n(?=[a-z])|(?<=\w-)\n(?=\w)", "", "\n".join(lines))
+    return text.replace("\n", " ")
+
+
+def _words(page: Any, frame: _Frame) -> Iterator[Span]:
+    text_page = page.get_textpage()
+    raw, box, matrix = text_page.raw, pdfium.FS_RECTF(), pdfium.FS_MATRIX()
+    font = create_string_buffer(128)
+    # One by one, since the page's text as a whole does not keep to the characters' numbers.
+    codes = (pdfium.FPDFText_GetUnicode(raw, n) for n in range(text_page.count_chars()))
+    for match in _WORD.finditer("".join(chr(c) if 0 < c < 0x110000 else " " for c in codes)):
+        corners = []
+        for number in (match.start(), match.end() - 1):
+            pdfium.FPDFText_GetLooseCharBox(raw, number, box)
+            corners += [frame(box.left, box.top), frame(box.right, box.bottom)]
+        first = match.start()
+        pdfium.FPDFText_GetMatrix(raw, first, matrix)
+        size = pdfium.FPDFText_GetFontSize(raw, first) * math.hypot(matrix.c, matrix.d)
+        font.value = b""
+        pdfium.FPDFText_GetFontInfo(raw, first, font, len(font), None)
+        text = match[0].replace(_BROKEN, "-").encode("utf-16", "surrogatepass")
+        xs, y = [x for x, _ in corners], (corners[0][1] + corners[1][1]) / 2
+        is_bold = b"bold" in font.value.lower()
+        yield Span(text.decode("utf-16", "ignore"), min(xs), max(xs), y, round(size, 1), is_bold)
+    text_page.close()
+
+
+def _lines(path: Any, frame: _Frame) -> Iterator[tuple[tuple[float, float], tuple[float, float]]]:
+    matrix, x, y = path.get_matrix(), c_float(), c_float()
+    points = []
+    for number in range(pdfium.FPDFPath_CountSegments(path)):
+        segment = pdfium.FPDFPath_GetPathSegment(path, number)
+        pdfium.FPDFPathSegment_GetPoint(segment, x, y)
+        is_line = pdfium.FPDFPathSegment_GetType(segment) == pdfium.FPDF_SEGMENT_LINETO
+        points.append((frame(*matrix.on_point(x.value, y.value)), is_line))
+    return ((start, end) for (start, _), (end, is_line) in pairwise(points) if is_line)

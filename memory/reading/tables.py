@@ -1,0 +1,114 @@
+"""Finding a grid's header, so that each row can name its columns."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise, zip_longest
+
+from memory.reading.parts import LONGEST_HEADING, Heading, Prose, Row, one_line
+
+# How far down a header is looked for, under titles and notes.
+HEADER_WITHIN = 20
+MOST_COLUMNS = 1000
+_FIGURE = re.compile(r"[^\w]*\d[\d\W]*")
+_PERIOD = re.compile(r"(19|20)\d\d([-/–]\d{2,4}){0,2}")  # noqa: RUF001
+
+
+def table(grid: Iterable[Sequence[str]], *, is_headed: bool | None = None) -> Iterator[Prose | Row]:
+    """A merged cell's text is in each cell that it covers. `is_headed` is None if nothing says."""
+    rows = filter(any, map(_tidy, grid))
+    top = list(islice(rows, HEADER_WITHIN))
+    if is_headed is None:
+        titles = _count_titles(top)
+        yield from (Prose(" ".join(_distinct(row))) for row in top[:titles])
+        top = top[titles:]
+        is_headed = bool(top) and _is_header(top[0])
+    columns: list[str] = []
+    if is_headed and len(top) > 1:
+        columns = top.pop(0)
+        if len(top) > 1 and _has_groups(columns) and _is_header(top[0]):
+            pairs = zip_longest(columns, top.pop(0), fillvalue="")
+            columns = [" ".join(_distinct(pair)) for pair in pairs]
+    names = [name[:LONGEST_HEADING] for name in columns]
+    yield from (Row(row, names) for row in chain(top, rows) if row != columns)
+
+
+def sheet(grid: Iterable[Sequence[str]]) -> Iterator[Heading | Prose | Row]:
+    """It may hold several tables, one under another, each with a title."""
+    for rows in _tables_in(grid):
+        parts = table(rows)
+        first = next(parts, None)
+        if isinstance(first, Prose):
+            yield Heading(first.text, 1)
+        elif first:
+            yield first
+        yield from parts
+
+
+def _tables_in(grid: Iterable[Sequence[str]]) -> Iterator[list[list[str]]]:
+    """Empty rows also space out one table, so another starts only where words follow figures."""
+    rows: list[list[str]] = []
+    has_figures = False
+    for block in _blocks(grid):
+        header, *body = block[_count_titles(block[:HEADER_WITHIN]) :]
+        is_titled = len(body) + 1 < len(block)
+        is_new = body and _is_header(header) and (is_titled or _has_figures(body[0]))
+        if has_figures and is_new and not any(map(_is_figure, header)):
+            yield rows
+            rows, has_figures = [], False
+        has_figures = has_figures or any(
+            _has_figures(r) and len(_distinct(r)) > 1 for r in block[1:]
+        )
+        rows += block
+    yield rows
+
+
+def _blocks(grid: Iterable[Sequence[str]]) -> Iterator[list[list[str]]]:
+    block: list[list[str]] = []
+    for row in chain(map(_tidy, grid), [[]]):
+        if row:
+            block.append(row)
+        elif block:
+            yield block
+            block = []
+
+
+def _tidy(cells: Sequence[str]) -> list[str]:
+    row = [one_line(cell) for cell in cells[:MOST_COLUMNS]]
+    while row and not row[-1]:
+        row.pop()
+    return row
+
+
+def _distinct(cells: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, cells)))
+
+
+def _count_titles(top: Sequence[list[str]]) -> int:
+    """The rows above the header, which fill too little of the table's width to be it."""
+    width = max((len(_distinct(row)) for row in top), default=0)
+    for number, row in enumerate(top):
+        filled = len(_distinct(row))
+        is_corner = len(row) == width == 2 and not row[0]
+        is_note = filled == 2 and width > 3 and len(row) == 2
+        if width == 1 or is_corner or (filled > 1 and not is_note):
+            return number
+    return 0
+
+
+def _is_figure(cell: str) -> bool:
+    return bool(_FIGURE.fullmatch(cell)) and not _PERIOD.fullmatch(cell)
+
+
+def _has_figures(row: list[str]) -> bool:
+    return any(map(_FIGURE.fullmatch, row))
+
+
+def _is_header(row: list[str]) -> bool:
+    """Figures may name columns too, as in a price for each quantity, but then in rising order."""
+    figures = [re.sub(r"\D", "", cell)[:18] for cell in row if _is_figure(cell)]
+    is_scale = len(figures) > 2 and all(int(a) < int(b) for a, b in pairwise(figures))
+    return not figures or is_scale or not row[0] or 2 * len(figures) < len(_distinct(row)) - 1
+
+
+def _has_groups(header: list[str]) -> bool:
+    return any(left and left == right for left, right in pairwise(header))

@@ -7,6 +7,7 @@ _EVENTS = {
     "archive": "recovered revoked",
     "attachment": "deleted released",
     "company": "erased erasure_requested exported grant_changed",
+    "connection": "ended opened",
     "credential": "acquired revoked rotated",
     "decision": "graduated",
     "engine": "model_removed model_set read_earlier removed set",

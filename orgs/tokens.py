@@ -8,6 +8,7 @@ from soulkeep.lib.crypto import master_key, salted_digest
 
 API_KEY = "skk"
 INVITE = "ski"
+OAUTH = {"code": "skc", "access": "ska", "refresh": "skr"}
 
 
 def new_token(prefix: str, org_id: UUID) -> str:

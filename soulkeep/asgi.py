@@ -20,6 +20,7 @@ _django = on_threads(get_wsgi_application())
 # These wait on models and clients, and so are async. Their models can be imported only now.
 _gateway: ASGIApp = import_string("soulkeep.gateway.http.application")
 _mcp: ASGIApp = import_string("soulkeep.mcp.http.application")
+_oauth = import_module("soulkeep.oauth.http")
 _activity = import_module("soulkeep.api.activity")
 _observed: Callable[[ASGIApp], ASGIApp] = import_string("soulkeep.monitoring.requests.observed")
 
@@ -31,6 +32,9 @@ async def _route(scope: Scope, receive: Receive, send: Send) -> None:
         await _mcp(scope, receive, send)
     elif scope["type"] == "http" and scope["path"].startswith("/v1/"):
         await _gateway(scope, receive, send)
+    elif scope["type"] == "http" and scope["path"] in _oauth.ROUTES:
+        logs.note(route=scope["path"])
+        await _oauth.application(scope, receive, send)
     elif scope["type"] == "http" and _activity.PATH.fullmatch(scope["path"]):
         logs.note(route="/api/v1/souls/<str:soul>/activity/stream")
         await _activity.application(scope, receive, send)

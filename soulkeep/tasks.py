@@ -25,6 +25,7 @@ from memory.services.rebuilding import follow_embedder, follow_release
 from orgs.access import Access
 from orgs.selectors.orgs import all_orgs
 from orgs.services import mail
+from orgs.services.connections import prune_tokens
 from orgs.services.idempotency import prune_idempotency_records
 from orgs.services.jobs import enqueue_if_due, prune_jobs
 from orgs.services.quotas import reset_tally
@@ -79,6 +80,7 @@ def _tidy_org(access: Access) -> None:
     resume_reading(access)
     prune_idempotency_records(access)
     prune_jobs(access)
+    prune_tokens(access)
     prune_transfers(access)
     prune_logs(access)
     prune_responses(access)

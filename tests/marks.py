@@ -26,6 +26,7 @@ from soulkeep.gateway.calls import conclude, prepare
 from soulkeep.jobs import JOBS
 from souls.briefs import Brief
 from tests.cast import Caller, all_rows, judged, run_due_jobs
+from tests.oauth.connecting import connected_caller
 from tests.portability.files import bring, soul_file, unzipped
 from workers import runner
 
@@ -68,6 +69,7 @@ def plant(acme, soul):
     owner.post("templates", source=f"name: {SHARED}")
     invite = owner.post("invites", email=f"{SHARED}@acme.example")
     key = ana.post("keys", name=SHARED, kind="member")
+    connection = _connect(acme, ana, hr_soul)
     document = ana.post(f"{soul}/knowledge", title=SHARED, text=f"Tea. {SHARED}", scope="org:hr")
     change = {"trait": "persona", "value": SHARED, "reason": SHARED, "evidence": [personal["id"]]}
     mutation = ana.post(f"{soul}/mutations", **change)
@@ -98,6 +100,7 @@ def plant(acme, soul):
         **{"trace_id": trace, "hold_id": hold, "checkpoint_id": checkpoint, "scope_id": scope},
         **{"webhook_id": hook, "delivery_id": delivery, "person_id": person, "soul_id": hr_soul},
         "contradiction_id": contradiction,
+        "connection_id": connection,
         **learnt,
         **brought,
     }
@@ -123,6 +126,12 @@ def plant(acme, soul):
         companys=[companys, COMPANYS],
         targets=targets,
     )
+
+
+def _connect(acme, ana, hr_soul):
+    """A mark in the name of a client that she has connected."""
+    connected_caller(acme, ana, hr_soul["id"], name=SHARED)
+    return ana.get("connections")["results"][0]
 
 
 def _learn(acme, ana, soul):

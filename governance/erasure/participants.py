@@ -75,11 +75,14 @@ from memory.models import (
 from memory.selectors.readers import readers_of
 from memory.selectors.spaces import View
 from orgs.access import Access
+from orgs.connection_schemas import ConnectionOut
 from orgs.models import (
     Alias,
     ApiKey,
     Company,
     CompanyGrant,
+    Connection,
+    ConnectionToken,
     Delivery,
     Grant,
     Hold,
@@ -198,6 +201,11 @@ PARTICIPANTS = [
     Participant(Review, sections.shaped("reviews", ReviewOut.of_review, sections.reviews)),
     Participant(Trace, sections.shaped("decisions", TraceOut.of_trace, sections.traces)),
     Participant(ApiKey, sections.shaped("keys", KeyOut.of_key, sections.keys)),
+    Participant(
+        Connection,
+        sections.shaped("connections", ConnectionOut.of_connection, sections.connections),
+    ),
+    Participant(ConnectionToken, "It is only the hash of a token."),
     Participant(Read, sections.shaped("reads", ReadOut.of, sections.reads)),
     Participant(Read, Shown("readers", lambda view: readers_of(view.access))),
     Participant(Call, sections.shaped("calls", CallOut.of, sections.calls), sweeps.calls),

@@ -13,8 +13,9 @@ from memory.selectors.memories import inspectable_in
 from memory.selectors.oversight import visible_reviews
 from memory.selectors.spaces import View
 from orgs.access import Access
-from orgs.models import ApiKey, CompanyGrant, Opening, Person
+from orgs.models import ApiKey, CompanyGrant, Connection, Opening, Person
 from orgs.selectors.companies import visible_companies
+from orgs.selectors.connections import visible_connections
 from orgs.selectors.keys import visible_keys
 from orgs.selectors.oversight import openings_of
 from orgs.selectors.streams import every_row
@@ -82,6 +83,10 @@ def traces(view: View) -> QuerySet[Trace]:
 
 def keys(view: View) -> QuerySet[ApiKey]:
     return visible_keys(view.access).filter(member=view.access.person)
+
+
+def connections(view: View) -> QuerySet[Connection]:
+    return visible_connections(view.access).filter(key__member__in=[view.access.person_id])
 
 
 def company_grant_of(grant: CompanyGrant) -> dict[str, str]:

@@ -1,5 +1,6 @@
 from orgs.models.base import Entity, OrgForeignKey, Scoped, TenantModel
 from orgs.models.companies import Company, CompanyGrant
+from orgs.models.connections import Connection, ConnectionToken, RegisteredClient
 from orgs.models.credentials import ApiKey, IdempotencyRecord, Invite
 from orgs.models.erasures import ListedErasure
 from orgs.models.jobs import DueJob, Job
@@ -17,6 +18,8 @@ __all__ = [
     "ApiKey",
     "Company",
     "CompanyGrant",
+    "Connection",
+    "ConnectionToken",
     "Delivery",
     "DueJob",
     "Entity",
@@ -34,6 +37,7 @@ __all__ = [
     "OrgForeignKey",
     "Person",
     "Record",
+    "RegisteredClient",
     "Reviewable",
     "Role",
     "Scope",

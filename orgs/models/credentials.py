@@ -9,7 +9,14 @@ from orgs.models.people import Person, Role
 class ApiKey(Entity):
     """A member's key, or with no member a service key, which belongs to the org."""
 
+    class Purpose(models.TextChoices):
+        API = "api"
+        CONNECTION = "connection"
+        SCIM = "scim"
+
     name = models.TextField()
+    # Each door takes keys of one purpose only.
+    purpose = models.TextField(choices=Purpose, default=Purpose.API, db_default=Purpose.API)
     member = OrgForeignKey(Person, null=True, related_name="keys")
     token_hash = models.TextField()
     hint = models.TextField(help_text="The key's last characters, to tell keys apart.")
@@ -31,6 +38,8 @@ class ApiKey(Entity):
 
     @property
     def kind(self) -> str:
+        if self.purpose != self.Purpose.API:
+            return self.purpose
         return "member" if self.member_id else "service"
 
     @property

@@ -30,7 +30,7 @@ class Issued(NamedTuple):
     token: str
 
 
-def authenticate(token: str) -> Access:
+def authenticate(token: str, purpose: ApiKey.Purpose = ApiKey.Purpose.API) -> Access:
     org_id = tokens.org_of(token, tokens.API_KEY)
     if org_id is None:
         raise Unauthenticated(UNKNOWN_KEY)
@@ -40,10 +40,16 @@ def authenticate(token: str) -> Access:
             raise Unauthenticated(UNKNOWN_KEY)
         if key.status != "active":
             raise Unauthenticated(f"The API key is {key.status}.")
-        now = timezone.now()
-        if not key.last_used_at or now - key.last_used_at > LAST_USED_PRECISION:
-            ApiKey.objects.filter(id=key.id).update(last_used_at=now)
+        if key.purpose != purpose:
+            raise Forbidden("A key of kind `scim` works at /scim/v2 only, and no other does there.")
+        note_use(key)
         return access_of_key(key, grants)
+
+
+def note_use(key: ApiKey) -> None:
+    now = timezone.now()
+    if not key.last_used_at or now - key.last_used_at > LAST_USED_PRECISION:
+        ApiKey.objects.filter(id=key.id).update(last_used_at=now)
 
 
 @in_org
@@ -136,11 +142,13 @@ def hold_credential(access: Access) -> None:
     member, key = access.member, access.key
     if member is None or member.account is None:
         return
-    list(Person.objects.select_for_update(no_key=True).filter(id=member.id))
+    held = Person.objects.select_for_update(no_key=True).filter(id=member.id, offboarded_at=None)
+    is_member = bool(list(held))
     same_login = Account.objects.filter(
         id=member.account.id, login_round=member.account.login_round
     )
-    if not (ApiKey.objects.filter(id=key.id, revoked_at=None) if key else same_login).exists():
+    credential = ApiKey.objects.filter(id=key.id, revoked_at=None) if key else same_login
+    if not (is_member and credential.exists()):
         raise Unauthenticated("This key or login has just been ended.")
 
 

@@ -1,6 +1,7 @@
 """Who is calling, and whether they are calling too often."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Protocol
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
@@ -8,7 +9,9 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
 from orgs.access import Access
+from orgs.models import ApiKey
 from orgs.rates import rate_of_key, rate_of_org
+from orgs.services.connections import Admitted, authenticate_token
 from orgs.services.keys import authenticate
 from soulkeep.lib.errors import Unauthenticated
 from soulkeep.lib.regulars import drop_regular, note_regular
@@ -27,17 +30,35 @@ def bearer_token(request: WithHeaders) -> str:
     return token.strip()
 
 
-def admit(token: str) -> Access:
-    """The way in for every request that bears a key: REST, MCP and the gateway."""
+def admit(token: str, purpose: ApiKey.Purpose = ApiKey.Purpose.API) -> Access:
+    """The way in for every request that bears a key: REST, MCP, SCIM and the gateway."""
+    with _dropped_if_refused(token):
+        access = authenticate(token, purpose)
+    _count(token, access)
+    return access
+
+
+def admit_connection(token: str, resource: str) -> Admitted:
+    """Likewise, for an OAuth access token."""
+    with _dropped_if_refused(token):
+        admitted = authenticate_token(token, resource)
+    _count(token, admitted.access)
+    return admitted
+
+
+@contextmanager
+def _dropped_if_refused(token: str) -> Iterator[None]:
     try:
-        access = authenticate(token)
+        yield
     except Unauthenticated:
         drop_regular(token)
         raise
+
+
+def _count(token: str, access: Access) -> None:
     note_regular(token, access.org.id, access.actor)
     if access.key:
         throttle_all(rate_of_key(access.key), rate_of_org(access.org))
-    return access
 
 
 class KeyAuthentication(BaseAuthentication):

@@ -8,6 +8,7 @@ from soulkeep.api import (
     archives,
     attachments,
     companies,
+    connections,
     context,
     conversations,
     decisions,
@@ -243,6 +244,8 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
         "keys": keys.KeyList,
         "keys/<uuid:key_id>": keys.KeyDetail,
         "keys/<uuid:key_id>/rotate": keys.KeyRotate,
+        "connections": connections.ConnectionList,
+        "connections/<uuid:connection_id>": connections.ConnectionDetail,
     },
     "Proof": {
         "souls/<str:soul>/verify": proof.SoulVerification,

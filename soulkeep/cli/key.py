@@ -6,10 +6,13 @@ from uuid import UUID
 import typer
 
 from governance.services.keys import create_key
+from orgs.connection_schemas import ConnectionOut
 from orgs.schemas import IssuedKey, KeyOut, KeyRotation, NewKey, write_grants
 from orgs.scopes import parse_grants
+from orgs.selectors.connections import visible_connections
 from orgs.selectors.keys import access_key, visible_keys
 from orgs.services import keys
+from orgs.services.connections import revoke_connection
 from soulkeep.cli.base import command, fetch, group, operator, wants_json
 from soulkeep.cli.options import GrantsOption, SoulsOption, TimeOption, TokenCapOption
 from soulkeep.cli.output import report, report_table
@@ -86,6 +89,22 @@ def revoke(key_id: UUID) -> None:
     keys.revoke_key(access, key_id)
     key = KeyOut.of_key(access_key(access, key_id))
     report(key, f"Revoked {key.name}.")
+
+
+@command(app)
+def connections() -> None:
+    """The clients that members have connected by OAuth."""
+    access = operator()
+    found = [ConnectionOut.of_connection(c) for c in fetch(access, visible_connections(access))]
+    rows = [(c.id, c.client_name, c.returns_to, c.user_id, c.level) for c in found]
+    report_table(found, ["Id", "Client", "At", "Member", "May"], rows, empty="None.")
+
+
+@command(app)
+def disconnect(connection_id: UUID) -> None:
+    """End a member's OAuth connection, at once."""
+    ended = ConnectionOut.of_connection(revoke_connection(operator(), connection_id))
+    report(ended, f"Disconnected {ended.client_name}.")
 
 
 def show_issued(issued: keys.Issued) -> None:

@@ -50,6 +50,7 @@ def _sidebar(access: Access, section: str) -> list[dict[str, Any]]:
             ("Invites", "invites", "mail", access.may_invite),
             ("Scopes", "scopes", "account_tree", True),
             ("Keys", "keys", "key", True),
+            ("Connections", "connections", "cable", reader),
         ],
         "Operations": [
             ("Journal", "journal", "history", access.may_audit),

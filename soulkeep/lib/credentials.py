@@ -25,7 +25,7 @@ DETECTORS = {
     "stripe": "StripeDetector",
 }
 _OWN_PATTERNS = {
-    "Soulkeep key": r"\bsk[ki]_[0-9a-f]{32}_[0-9a-f]{48}",
+    "Soulkeep key": r"\bsk[kicar]_[0-9a-f]{32}_[0-9a-f]{48}",
     "API key": r"\bsk-(?:ant|proj)-[\w-]{20}",
     "private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY",
 }

@@ -26,6 +26,12 @@ def paginate(
     request: HttpRequest, rows: QuerySet[Row], query: PageQuery
 ) -> tuple[list[Row], str | None]:
     """One page of `rows`, and the address of the next. The rows' ordering must be total."""
+    page, cursor = page_of(rows, query)
+    return page, cursor and replace_query_param(request.build_absolute_uri(), "cursor", cursor)
+
+
+def page_of(rows: QuerySet[Row], query: PageQuery) -> tuple[list[Row], str | None]:
+    """Likewise, with the cursor of the next."""
     ordering = [str(term) for term in rows.query.order_by]
     key = master_key(f"cursors of {rows.model._meta.label}")
     if query.cursor:
@@ -35,8 +41,7 @@ def paginate(
     if len(found) == len(page):
         return page, None
     position = _position(ordering, page[-1])
-    cursor = urlsafe_b64encode(seal(json.dumps(position).encode(), key)).decode()
-    return page, replace_query_param(request.build_absolute_uri(), "cursor", cursor)
+    return page, urlsafe_b64encode(seal(json.dumps(position).encode(), key)).decode()
 
 
 def slices(rows: QuerySet[Row], size: int) -> Iterator[list[Row]]:

@@ -7,6 +7,7 @@ from typing import Literal, Protocol, cast
 
 from redis import RedisError
 
+from orgs import tokens
 from orgs.access import Access
 from orgs.tenancy import org_transaction
 from soulkeep.api import authentication
@@ -77,6 +78,7 @@ class Caller:
     options: Options
     # None, if this client cannot be told from others.
     choice: Choice | None
+    may_write: bool = True
 
     def soul(self, named: str | None = None) -> Soul:
         soul = access_soul(self.access, named) if named else self.active_soul()
@@ -110,3 +112,11 @@ class Caller:
 def admit(token: str, options: Options, choice: Choice | None) -> Caller:
     """For each request, so that revoking a key or a grant holds from the next one."""
     return Caller(authentication.admit(token), options, choice)
+
+
+def admit_at(resource: str, token: str, options: Options, choice: Choice | None) -> Caller:
+    """Over HTTP, where the token may be a key, or OAuth's for this resource."""
+    if tokens.org_of(token, tokens.OAUTH["access"]) is None:
+        return admit(token, options, choice)
+    access, may_write = authentication.admit_connection(token, resource)
+    return Caller(access, options, choice, may_write)

@@ -6,7 +6,6 @@ No process keeps anything of a request, so any process can serve the next one.
 from uuid import uuid4
 
 from django.conf import settings
-from django.http.request import split_domain_port, validate_host
 from mcp.server.streamable_http import MCP_SESSION_ID_HEADER
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp_types import INTERNAL_ERROR, INVALID_REQUEST, JSONRPCRequest
@@ -18,10 +17,13 @@ from starlette.types import Message, Receive, Scope, Send
 from soulkeep.api.authentication import bearer_token
 from soulkeep.lib.bodies import read_body, replaying
 from soulkeep.lib.bridge import in_thread
-from soulkeep.lib.errors import Forbidden, Invalid, Refusal
+from soulkeep.lib.errors import Forbidden, Refusal, Unauthenticated
 from soulkeep.lib.failures import FORESEEN, as_refusal
-from soulkeep.mcp.callers import Options, SharedChoice, admit
+from soulkeep.lib.hosts import check_host, is_ours
+from soulkeep.mcp.callers import Caller, Options, SharedChoice, admit_at
 from soulkeep.mcp.server import server_for
+from soulkeep.mcp.tools import TOOLS
+from soulkeep.oauth.metadata import challenge, issuer_for, resource_of
 
 
 async def application(scope: Scope, receive: Receive, send: Send) -> None:
@@ -37,11 +39,11 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
 
 async def _serve(request: Request, send: Send) -> None:
     try:
-        _check_host(request)
-        token, options = bearer_token(request), Options.parse(dict(request.query_params))
-        client = options.client or request.headers.get(MCP_SESSION_ID_HEADER)
-        caller = await in_thread(admit, token, options, SharedChoice(client) if client else None)
+        check_host(request)
+        _check_origin(request)
+        caller = await _admit(request)
         body = await read_body(request)
+        _check_scope(request, caller, body)
     except FORESEEN as error:
         await _refused(as_refusal(error))(request.scope, request.receive, send)
         return
@@ -51,7 +53,7 @@ async def _serve(request: Request, send: Send) -> None:
     if _is_initialize(body):
         send = _naming_session(send)
     manager = StreamableHTTPSessionManager(
-        server_for(options, lambda: caller),
+        server_for(caller.options, lambda: caller, may_write=caller.may_write),
         stateless=True,
         json_response=True,
         max_request_body_size=settings.LIMITS.body_bytes,
@@ -62,10 +64,15 @@ async def _serve(request: Request, send: Send) -> None:
 
 def _is_initialize(body: bytes) -> bool:
     """The protocol's revisions up to 2025 begin a session with it. Later ones have neither."""
+    call = _parsed(body)
+    return call is not None and call.method == "initialize"
+
+
+def _parsed(body: bytes) -> JSONRPCRequest | None:
     try:
-        return JSONRPCRequest.model_validate_json(body).method == "initialize"
+        return JSONRPCRequest.model_validate_json(body)
     except ValueError:
-        return False
+        return None
 
 
 def _naming_session(send: Send) -> Send:
@@ -79,18 +86,35 @@ def _naming_session(send: Send) -> Send:
     return send_named
 
 
-def _check_host(request: Request) -> None:
-    if not _is_ours(request.headers.get("host", "")):
-        raise Invalid("The request's Host is not in SOULKEEP_PUBLIC_URL.")
-    # The protocol requires this, against pages that rebind their name to a private address.
+def _check_origin(request: Request) -> None:
+    """The protocol requires this, against pages that rebind their name to a private address."""
     origin = request.headers.get("origin")
-    if origin and not _is_ours(origin.partition("://")[2]):
+    if origin and not is_ours(origin.partition("://")[2]):
         raise Forbidden("A page from another site cannot call this server.")
 
 
-def _is_ours(host: str) -> bool:
-    domain, _ = split_domain_port(host)
-    return bool(domain) and validate_host(domain, filter(None, settings.ALLOWED_HOSTS))
+async def _admit(request: Request) -> Caller:
+    issuer = issuer_for(request)
+    try:
+        token, options = bearer_token(request), Options.parse(dict(request.query_params))
+        client = options.client or request.headers.get(MCP_SESSION_ID_HEADER)
+        choice = SharedChoice(client) if client else None
+        return await in_thread(admit_at, resource_of(issuer), token, options, choice)
+    except Unauthenticated as refusal:
+        was_sent = "authorization" in request.headers
+        refusal.headers = challenge(issuer, "invalid_token" if was_sent else None)
+        raise
+
+
+def _check_scope(request: Request, caller: Caller, body: bytes) -> None:
+    """Such a tool is not on offer either; but this answer lets the client ask the member for it."""
+    if caller.may_write or not (call := _parsed(body)) or call.method != "tools/call":
+        return
+    tool = TOOLS.get(str((call.params or {}).get("name")))
+    if tool and tool.effect != "reads":
+        refusal = Forbidden("This connection may only read; connect again, and allow writing.")
+        refusal.headers = challenge(issuer_for(request), "insufficient_scope")
+        raise refusal
 
 
 def _refused(refusal: Refusal) -> Response:

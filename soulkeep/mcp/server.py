@@ -20,9 +20,11 @@ from soulkeep.mcp.tools.base import Answer, Tool
 _JSON = "application/json"
 
 
-def server_for(options: Options, caller: Callable[[], Caller]) -> Server[Any]:
+def server_for(
+    options: Options, caller: Callable[[], Caller], *, may_write: bool = True
+) -> Server[Any]:
     """`caller` is asked for each call, on the thread that serves it."""
-    handlers = _Handlers(options, caller)
+    handlers = _Handlers(offered(options, may_write=may_write), caller)
     return Server(
         **ABOUT,
         on_list_tools=handlers.list_tools,
@@ -43,8 +45,8 @@ async def no_templates(context: object, params: object) -> types.ListResourceTem
 
 
 class _Handlers:
-    def __init__(self, options: Options, caller: Callable[[], Caller]) -> None:
-        self._tools, self._caller = offered(options), caller
+    def __init__(self, tools: dict[str, Tool], caller: Callable[[], Caller]) -> None:
+        self._tools, self._caller = tools, caller
 
     async def list_tools(self, context: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_described(tool) for tool in self._tools.values()])

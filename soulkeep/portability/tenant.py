@@ -10,7 +10,7 @@ from governance.copies.models import Chunk, Transfer
 from memory.context.models import StoredResponse
 from memory.learning.models import Meaning
 from memory.models import Embedding, Memory, Unembedded
-from orgs.models import IdempotencyRecord, TenantModel
+from orgs.models import ConnectionToken, IdempotencyRecord, TenantModel
 from soulkeep.portability.learnt import CURSORS
 
 FORMAT, VERSION = "soulkeep-org", 2
@@ -19,7 +19,10 @@ MANIFEST, ACCOUNTS = "manifest.json", "accounts.json"
 ENCRYPTED_MARK = b"SOULKEEP-ENCRYPTED-1\n"
 
 # Indexes are built again, and the others serve only a client that is in mid-work.
-_LEFT_OUT = (Embedding, Unembedded, Meaning, IdempotencyRecord, Transfer, Chunk, StoredResponse)
+_LEFT_OUT = (
+    *(Embedding, Unembedded, Meaning),
+    *(IdempotencyRecord, Transfer, Chunk, StoredResponse, ConnectionToken),
+)
 
 
 def tables() -> list[type[Model]]:

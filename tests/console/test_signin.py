@@ -16,6 +16,7 @@ from soulkeep.environment import Options, sign_in_providers
 from soulkeep.lib.errors import Forbidden
 from tests.cast import ANONYMOUS, PASSWORD, all_rows, run_due_jobs
 from tests.console.visitor import Visitor
+from tests.oauth.flows import App, consent_page
 
 NEW_PASSWORD = {"password1": "another long password", "password2": "another long password"}
 
@@ -172,6 +173,12 @@ class TestOpenIdConnect:
 
         assert not squatter.is_in
         assert not Account.objects.get(email="ana@acme.example").has_usable_password()
+
+    @pytest.mark.journey
+    def test_it_returns_to_a_clients_consent_page(self, acme, soul, live, continue_as):
+        page = consent_page(App.registered(live).address())
+
+        assert "Aria, in Acme" in continue_as(Visitor(), page, acme.owner.user_id)
 
     def test_it_keeps_a_proved_accounts_password(self, acme, continue_as):
         account = Account.objects.get()

@@ -16,7 +16,7 @@ from mcp_types.version import LATEST_HANDSHAKE_VERSION, LATEST_MODERN_VERSION
 
 from soulkeep.mcp.callers import Options
 from soulkeep.mcp.relay import Relay, connections, endpoint
-from soulkeep.mcp.tools import EVERYDAY, TOOLS
+from soulkeep.mcp.tools import EVERYDAY, TOOLS, founding, inner_life
 from tests.servers import SOULKEEP, free_port
 
 MANUAL = Path(__file__).parents[2] / "docs" / "integrate" / "mcp.md"
@@ -29,6 +29,7 @@ OWN = {
     "soul_feedback",
     "soul_profile",
     "soul_change_open_item",
+    *(tool.name for tool in (*inner_life.tools, *founding.tools)),
 }
 # Each of upstream's tools, in an order that works, with the keys that it answers with.
 UPSTREAM = [

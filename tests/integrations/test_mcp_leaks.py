@@ -8,13 +8,19 @@ from typing import NamedTuple
 import pytest
 from mcp.shared.exceptions import MCPError
 
+from memory.inner_life.schemas.founding import Answers, Charter
 from tests.integrations.test_mcp import connected
 from tests.marks import COMPANY, COMPANYS, OFFERED, PERSONAL, SHARED, rows_holding
+from tests.oauth.connecting import connected_caller
 
 pytestmark = pytest.mark.journey
 
 SIDES = {"user_input": "Tea or coffee?", "agent_output": "Tea."}
 NO_ARGUMENTS = "list state prompt save export reload skills health reflect dream verify audit"
+INNER_LIFE = (
+    "seed card features heartbeats growth garden interests contradictions activity follow_ups "
+    "run_gate interview heartbeat"
+)
 FAULT = "The server failed"
 
 
@@ -38,6 +44,19 @@ def attempts(planted):
             *({"rating": "down", "memory_id": each} for each in planted.targets["memory_id"]),
             {"rating": "down", "receipt": planted.targets["call_id"][0]},
         ],
+        **{name: [{}] for name in INNER_LIFE.split()},
+        "set_features": [{"reply_checks": True}],
+        "set_follow_ups": [{"enabled": True}],
+        "check_reply": [{"reply": "You told me that you prefer tea."}],
+        "rate_follow_up": [
+            {"follow_up_id": planted.targets["follow_up_id"][0], "rating": "helpful"}
+        ],
+        "settle": [
+            {"contradiction_id": each, "keep": "both"}
+            for each in planted.targets["contradiction_id"]
+        ],
+        "draft": Answers.model_json_schema()["examples"],
+        "found": Charter.model_json_schema()["examples"],
         "feel": [{"mood": "curious"}],
         "bond": [{}, {"strengthen": 1}],
         "context_describe": [{}],
@@ -152,10 +171,12 @@ def test_another_orgs_owner_learns_and_changes_nothing(live, acme, globex, marke
     assert rows_holding(superuser, [str(acme.org.id)]) == before
 
 
-@pytest.mark.parametrize("intruder", ["member", "service", "service for members"])
+@pytest.mark.parametrize("intruder", ["member", "connection", "service", "service for members"])
 def test_a_colleague_learns_and_changes_nothing(live, acme, marked, superuser, intruder):
     if intruder == "member":
         caller = acme.member("bo", "org:sales:*")
+    elif intruder == "connection":
+        caller = connected_caller(acme, acme.member("bo", "org:sales:*"), marked.common[0], live)
     else:
         caller = acme.service("org:sales:*", members=intruder.endswith("members"))
     watched = secrets = [*marked.hidden, *marked.personal]
@@ -168,7 +189,7 @@ def test_a_colleague_learns_and_changes_nothing(live, acme, marked, superuser, i
     before = rows_holding(superuser, watched)
 
     # A service key may name a company, as it may any of its people.
-    exchanges = walk(live, caller, marked, names_company=intruder == "member")
+    exchanges = walk(live, caller, marked, names_company=not intruder.startswith("service"))
 
     assert leaks(exchanges, secrets) == []
     assert rows_holding(superuser, watched) == before
@@ -179,3 +200,12 @@ def test_no_role_opens_a_members_personal_memory(live, acme, marked, role):
     exchanges = walk(live, acme.member("cy", role=role), marked)
 
     assert leaks(exchanges, [PERSONAL, COMPANYS]) == []
+
+
+def test_an_admins_connection_opens_one_soul_and_nobody_elses_memory(live, acme, marked):
+    caller = connected_caller(acme, acme.owner, marked.common[0], live)
+
+    exchanges = walk(live, caller, marked)
+
+    assert leaks(exchanges, [SHARED])
+    assert leaks(exchanges, [PERSONAL, COMPANYS, *marked.targets["soul"][2:]]) == []

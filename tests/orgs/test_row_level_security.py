@@ -35,6 +35,7 @@ GLOBAL_TABLES = {
     "orgs_accountorg",
     "orgs_duejob",
     "orgs_org",
+    "orgs_registeredclient",
     "orgs_tally",
     # Must outlive an org.
     "orgs_listederasure",

@@ -22,6 +22,7 @@ from tests.marks import (
     rows_holding,
     told_a_secret,
 )
+from tests.oauth.connecting import connected_caller
 from tests.routes import operations
 
 pytestmark = pytest.mark.journey
@@ -183,3 +184,12 @@ def test_a_revoked_grant_closes_the_answers_that_drew_on_it(acme, soul, planted,
     assert theirs >= plain
     assert told == set() if is_revoked else told >= plain
     assert [e for e in exchanges if e.status >= 500] == []
+
+
+def test_an_oauth_token_opens_no_route(acme, planted):
+    caller = connected_caller(acme, planted.ana, planted.common[0])
+
+    for operation in operations():
+        if operation.route not in PUBLIC_ROUTES:
+            path = operation.path(quote(planted.targets[n][0]) for _, n in operation.parameters)
+            assert caller.send(operation.method, path).status_code == 401, operation

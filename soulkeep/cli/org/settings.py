@@ -158,6 +158,8 @@ def policy(
     read_log_days: int | None = None,
     infer_emotion: Annotated[bool | None, typer.Option(help="Read feeling from exchanges.")] = None,
     notice: Annotated[str | None, typer.Option(help="Shown in My memory.")] = None,
+    clients: Annotated[str | None, typer.Option(help="By OAuth: any, listed or none.")] = None,
+    allowed_clients: Annotated[str | None, typer.Option(help="Hosts, such as claude.ai.")] = None,
 ) -> None:
     """Show the org's policy, after setting whatever is given."""
     change = Policy.of(
@@ -168,6 +170,8 @@ def policy(
         read_log_days=read_log_days,
         infer_emotion=infer_emotion,
         notice=notice,
+        clients=clients,
+        allowed_clients=comma_list(allowed_clients),
     )
     current, proposal = change_policy(operator(), change)
     report_panel(current, "Policy", labelled(current))

@@ -1,12 +1,21 @@
 """Soul Protocol's tools. Each translates to a service, and answers under upstream's keys."""
 
 from soulkeep.mcp.callers import Options
-from soulkeep.mcp.tools import conversations, fields, growth, memory, profiles, souls
+from soulkeep.mcp.tools import (
+    conversations,
+    fields,
+    founding,
+    growth,
+    inner_life,
+    memory,
+    profiles,
+    souls,
+)
 from soulkeep.mcp.tools.base import Tool
 
 TOOLS = {
     tool.name: tool
-    for module in (souls, memory, profiles, fields, growth, conversations)
+    for module in (souls, memory, profiles, fields, growth, conversations, inner_life, founding)
     for tool in module.tools
 }
 EVERYDAY = (
@@ -21,5 +30,6 @@ EVERYDAY = (
 )
 
 
-def offered(options: Options) -> dict[str, Tool]:
-    return {name: TOOLS[name] for name in EVERYDAY} if options.tools == "everyday" else TOOLS
+def offered(options: Options, *, may_write: bool = True) -> dict[str, Tool]:
+    names = EVERYDAY if options.tools == "everyday" else TOOLS
+    return {name: TOOLS[name] for name in names if may_write or TOOLS[name].effect == "reads"}

@@ -1,0 +1,1 @@
+"""The OAuth authorization server for `/mcp`, on the MCP SDK's handlers."""

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from csp.constants import NONE, SELF, UNSAFE_EVAL, UNSAFE_INLINE
+from csp.constants import NONE, SELF, UNSAFE_INLINE
 from django.core.exceptions import ImproperlyConfigured
 from psycopg import ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
@@ -230,8 +230,8 @@ def content_security_policy(options: Options) -> dict[str, Any]:
         forms += ["https:", f"{issuer.scheme}://{issuer.host}:{issuer.port}"]
     directives = {
         "default-src": [SELF],
-        # Unfold's Alpine.js evaluates its attributes, and Unfold and Swagger UI set styles inline.
-        "script-src": [SELF, UNSAFE_EVAL],
+        "script-src": [SELF],
+        # The theme's colours, and Swagger UI, set styles inline.
         "style-src": [SELF, UNSAFE_INLINE],
         "img-src": [SELF, "data:"],
         "form-action": forms,

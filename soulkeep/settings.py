@@ -221,17 +221,6 @@ EMAIL_TOKEN_REQUEST = {
 _sender = EMAIL_HOST_USER if EMAIL_TOKEN_URL else f"soulkeep@{urlsplit(PUBLIC_URL).hostname}"
 DEFAULT_FROM_EMAIL = _options.mail_from or f"Soulkeep <{_sender}>"
 
-UNFOLD = {
-    "SITE_TITLE": "Soulkeep",
-    "SITE_HEADER": "Soulkeep",
-    "SITE_SYMBOL": "psychology",
-    "SITE_URL": None,
-    "BORDER_RADIUS": "8px",
-    "STYLES": [f"{STATIC_URL}console/console.css"],
-    "SCRIPTS": [f"{STATIC_URL}console/console.js"],
-    "SITE_FAVICONS": [{"rel": "icon", "href": f"{STATIC_URL}console/icon.svg"}],
-}
-
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [],
     "DEFAULT_PERMISSION_CLASSES": [],

@@ -1,6 +1,6 @@
-"""The sidebar and the account menu, in the shapes that Unfold's templates take."""
+"""The sidebar and the account menu."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.urls import reverse
 
@@ -8,26 +8,29 @@ from orgs.access import Access
 from orgs.models import Account, Org
 
 
+class Link(NamedTuple):
+    title: str
+    url: str
+    icon: str
+    is_current: bool
+
+
 def frame(access: Access, account: Account, orgs: list[Org], section: str) -> dict[str, Any]:
     password = (
         "account_change_password" if account.has_usable_password() else "account_set_password"
     )
     return {
-        "has_permission": True,
-        "site_header": access.org.name,
-        "site_subheader": f"Soulkeep · {access.role.label}",
-        "site_dropdown": orgs if len(orgs) > 1 else [],
-        "environment": ["Demo", "warning"] if access.org.is_demo else None,
-        "sidebar_navigation": _sidebar(access, section),
-        "account_links": [
-            {"title": "Password", "link": reverse(password)},
-            {"title": "Two-step sign-in", "link": reverse("mfa_index")},
-            {"title": "API docs", "link": reverse("docs")},
-        ],
+        "orgs": orgs if len(orgs) > 1 else [],
+        "sidebar": _sidebar(access, section),
+        "account_links": {
+            "Password": reverse(password),
+            "Two-step sign-in": reverse("mfa_index"),
+            "API docs": reverse("docs"),
+        },
     }
 
 
-def _sidebar(access: Access, section: str) -> list[dict[str, Any]]:
+def _sidebar(access: Access, section: str) -> dict[str, list[Link]]:
     admin, reader = access.is_admin, access.may_read_content
     groups = {
         "": [("Home", "index", "home", True), ("My memory", "my_memory", "person_book", reader)],
@@ -65,20 +68,12 @@ def _sidebar(access: Access, section: str) -> list[dict[str, Any]]:
             ("Settings", "settings", "settings", admin),
         ],
     }
-    return [
-        {
-            "title": group,
-            "items": [
-                {
-                    "title": title,
-                    "link": reverse(f"admin:{name}"),
-                    "icon": icon,
-                    "active": name == section,
-                    "has_permission": True,
-                }
-                for title, name, icon, is_shown in items
-                if is_shown
-            ],
-        }
+    shown = {
+        group: [
+            Link(title, reverse(f"admin:{name}"), icon, name == section)
+            for title, name, icon, is_shown in items
+            if is_shown
+        ]
         for group, items in groups.items()
-    ]
+    }
+    return {group: links for group, links in shown.items() if links}

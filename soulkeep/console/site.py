@@ -1,12 +1,11 @@
 """The admin site. It registers no models: a `ModelAdmin` would write past the services."""
 
-from functools import cache
 from typing import Any
 
-from django.contrib.auth.models import AnonymousUser
 from django.http import HttpRequest
 from django.urls import URLPattern, path
 from django.views.generic import RedirectView
+from unfold.settings import get_config
 from unfold.sites import UnfoldAdminSite
 
 
@@ -33,12 +32,5 @@ site = Console()
 
 
 def look(request: HttpRequest) -> dict[str, Any]:
-    """A context processor, so that the sign-in pages are in the console's style too."""
-    return _look()
-
-
-@cache
-def _look() -> dict[str, Any]:
-    anyone = HttpRequest()
-    anyone.user, anyone.META["SCRIPT_NAME"] = AnonymousUser(), ""
-    return dict(site.each_context(anyone))
+    """A context processor: the theme's colours, for every page."""
+    return {"colors": get_config()["COLORS"]}

@@ -265,7 +265,7 @@ def test_pages_work_under_the_content_security_policy(deployment, owner):
         assert len(links) > 10
         for link in links:
             assert page.goto(link).ok
-            expect(page.locator("#content")).to_be_visible()  # Only once Alpine has run.
+            expect(page.locator("#content")).to_be_visible()
         page.goto("/accounts/reauthenticate/")
         submit("Confirm", password=PASSWORD)
         assert page.goto("/accounts/2fa/totp/activate/").ok

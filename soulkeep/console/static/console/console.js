@@ -29,11 +29,6 @@ document.addEventListener("change", (event) => {
   }
 });
 
-// Unfold would copy a chosen file's name into the nearest text field.
-document.addEventListener("change", (event) => {
-  if (event.target.type === "file") event.stopPropagation();
-}, true);
-
 document.addEventListener("click", async (event) => {
   const button = event.target.closest("[data-copy]");
   if (!button) return;
@@ -45,7 +40,18 @@ document.addEventListener("click", async (event) => {
 });
 
 document.addEventListener("DOMContentLoaded", () => {
-  if (window.Chart) Chart.defaults.color = "#838996"; // Legible on light and on dark.
+  // Legible on light and on dark.
+  Object.assign(Chart.defaults, { color: "#838996", borderColor: "#83899640" });
+  Chart.defaults.font.family = "Inter";
+  const colours = getComputedStyle(document.documentElement);
+  const resolved = (json) => json.replace(/var\((--[\w-]+)\)/g, (_, name) => colours.getPropertyValue(name));
+  for (const canvas of document.querySelectorAll("canvas.chart")) {
+    const { type, value, options } = canvas.dataset;
+    new Chart(canvas, { type, data: JSON.parse(resolved(value)), options: JSON.parse(options) });
+  }
+});
+
+document.addEventListener("DOMContentLoaded", () => {
   const zones = document.querySelector("[data-local-zone]");
   const local = Intl.DateTimeFormat().resolvedOptions().timeZone;
   if (zones?.value === "UTC" && [...zones.options].some((option) => option.value === local)) {
@@ -78,6 +84,3 @@ document.addEventListener("DOMContentLoaded", () => {
     return item;
   }
 });
-
-// Unfold hides the page until its scripts have run, so the browser's own attempt fails.
-window.addEventListener("load", () => document.querySelector(".sk [autofocus]")?.focus());

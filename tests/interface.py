@@ -10,7 +10,6 @@ import os
 import re
 
 import django
-import typer
 
 _AT_LEAST = {"minimum": "", "exclusiveMinimum": "", "minLength": "len", "minItems": "len"}
 _AT_MOST = {"maximum": "", "exclusiveMaximum": "", "maxLength": "len", "maxItems": "len"}
@@ -120,7 +119,7 @@ def current():
     # Late, because as a script this sets Django up first.
     from drf_spectacular.generators import SchemaGenerator
 
-    from soulkeep.cli.tree import app
+    from soulkeep.cli import tree
     from soulkeep.environment import Limits, Options, Servers
     from soulkeep.mcp.readings import PROMPTS, RESOURCES
     from soulkeep.mcp.tools import TOOLS
@@ -133,7 +132,7 @@ def current():
     surfaces = [
         *of_routes(SchemaGenerator().get_schema(public=True)),
         *of_tools({name: tool.schema for name, tool in TOOLS.items()}),
-        *of_commands(typer.main.get_group(app)),
+        *of_commands(tree.build(*tree.ENTRIES)),
         ("MCP prompts and resources", readings),
         ("settings", settings),
     ]

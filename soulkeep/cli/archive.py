@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from soulkeep.cli.base import command, fetch, group, operator
+from soulkeep.cli.base import command, fetch, operator
 from soulkeep.cli.options import YesFlag
 from soulkeep.cli.output import report, report_rows
 from soulkeep.lib.terminal import confirm
@@ -12,7 +12,7 @@ from soulkeep.portability.schemas import ArchiveOut
 from soulkeep.portability.selectors.archives import access_archive, visible_archives
 from soulkeep.portability.services import archives
 
-app = group("Copies of souls, in stores.")
+app = typer.Typer()
 
 Reference = Annotated[str, typer.Argument(help="An archive's reference or id.")]
 ARCHIVE_COLUMNS = {

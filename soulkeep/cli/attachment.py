@@ -2,15 +2,17 @@
 
 from uuid import UUID
 
+import typer
+
 from governance.services.attachments import delete_attachment, release_attachment
 from memory.selectors.attachments import items_of, visible_attachments
-from soulkeep.cli.base import command, fetch, group, operator
+from soulkeep.cli.base import command, fetch, operator
 from soulkeep.cli.options import YesFlag
 from soulkeep.cli.output import report, report_rows
 from soulkeep.lib.terminal import confirm
 from soulkeep.portability.schemas import AttachmentOut, ItemOut, ItemQuery
 
-app = group("What came with an import, and has no owner.")
+app = typer.Typer()
 
 
 @command(app, "list")

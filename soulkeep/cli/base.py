@@ -13,6 +13,7 @@ from django.db.models import QuerySet
 from orgs.access import Access, in_org
 from orgs.selectors.orgs import choose_org
 from orgs.services.people import open_everyone
+from soulkeep.cli.remote.options import JsonFlag
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.pages import Row
 from soulkeep.runtime import installation
@@ -23,7 +24,6 @@ OrgOption = Annotated[
     str | None,
     typer.Option("--org", envvar="SOULKEEP_ORG", help="The org, if there is more than one."),
 ]
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON for scripts.")]
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 _ORG = inspect.Parameter("org", _KEYWORD, default=None, annotation=OrgOption)
@@ -32,10 +32,6 @@ _JSON = inspect.Parameter("as_json", _KEYWORD, default=False, annotation=JsonFla
 # Of the command that is running.
 _org: ContextVar[str | None] = ContextVar("org")
 _as_json: ContextVar[bool] = ContextVar("as_json")
-
-
-def group(summary: str) -> typer.Typer:
-    return typer.Typer(help=summary, no_args_is_help=True)
 
 
 def command(

@@ -14,13 +14,13 @@ from orgs.selectors.jobs import access_job
 from orgs.selectors.people import people_of
 from orgs.services.companies import grant_company, set_company
 from orgs.services.jobs import Postponed
-from soulkeep.cli.base import command, fetch, group, operator
+from soulkeep.cli.base import command, fetch, operator
 from soulkeep.cli.options import YesFlag
 from soulkeep.cli.output import report, report_rows, report_table
 from soulkeep.lib.errors import Conflict
 from soulkeep.lib.terminal import confirm, working
 
-app = group("The companies that external people belong to.")
+app = typer.Typer()
 
 Name = Annotated[str, typer.Argument(help="A company's name.")]
 User = Annotated[str, typer.Argument(help="A person's user id or alias.")]

@@ -11,13 +11,13 @@ from memory.selectors.oversight import traces_in
 from memory.selectors.spaces import open_view
 from memory.services.traces import correct_trace, record_trace
 from orgs.schemas import Naming
-from soulkeep.cli.base import command, fetch, group, operator
+from soulkeep.cli.base import command, fetch, operator
 from soulkeep.cli.options import SoulArgument, UserOption
 from soulkeep.cli.output import report, report_rows
 from soulkeep.lib.documents import load_file
 from soulkeep.lib.terminal import comma_list
 
-app = group("Agents' proposals, and people's corrections.")
+app = typer.Typer()
 
 
 @command(app, "list")

@@ -1,18 +1,14 @@
 """Running a command line, and turning whatever goes wrong into one sentence."""
 
 import re
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-import django
 import typer
-from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line, get_commands
-from django.db import OperationalError
-from typer.core import TyperGroup
 
-from soulkeep.lib.errors import Invalid, Refusal
-from soulkeep.lib.schemas import is_storable
-from soulkeep.lib.terminal import note
+from soulkeep.cli import tree
+from soulkeep.lib.errors import Invalid, Refusal, Unavailable
+from soulkeep.lib.text import is_storable
 
 _SWITCH = re.compile("`(copy|accept_tampered|confirm|i_mean_it)`")
 
@@ -20,18 +16,18 @@ _SWITCH = re.compile("`(copy|accept_tampered|confirm|i_mean_it)`")
 def run(arguments: list[str]) -> int:
     """Run a command and return its exit code. A user's error is one sentence, and code 1."""
     try:
-        return _dispatch(arguments)
-    except (Refusal, ImproperlyConfigured) as error:
+        return _dispatch(arguments or ["--help"])
+    except Refusal as error:
         message = _in_flags(str(error))
     except typer.TyperException as error:
         message = error.format_message()
     except typer.Abort:
         message = "Cancelled; nothing was changed."
-    except OperationalError as error:
-        message = f"The database failed: {error}"
     except OSError as error:
         message = f"{error.filename or 'The system'}: {error.strerror or error}."
     if message:
+        from soulkeep.lib.terminal import note
+
         note(" ".join(message.split()), style="red")
     return 1
 
@@ -41,19 +37,38 @@ def _in_flags(message: str) -> str:
     return _SWITCH.sub(lambda found: "--" + found[1].replace("_", "-"), message)
 
 
-@cache
-def _command() -> TyperGroup:
-    django.setup()
-    from soulkeep.cli.tree import app  # Its models can be imported only now.
-
-    return typer.main.get_group(app)
-
-
 def _dispatch(arguments: list[str]) -> int:
     if not all(map(is_storable, arguments)):
         raise Invalid("An argument is not valid Unicode text.")
-    command = _command()
-    if arguments and arguments[0] in get_commands().keys() - command.commands.keys():
-        execute_from_command_line(["soulkeep", *arguments])
-        return 0
-    return command.main(arguments or ["--help"], "soulkeep", standalone_mode=False) or 0
+    name = arguments[0]
+    if name.startswith("-") or not tree.needs_django(name):
+        return _run_ours(arguments)
+    with _django_faults():
+        from django import setup
+        from django.core.management import execute_from_command_line, get_commands
+
+        setup()
+        if name in get_commands().keys() - tree.ENTRIES.keys():
+            execute_from_command_line(["soulkeep", *arguments])
+            return 0
+        return _run_ours(arguments)
+
+
+def _run_ours(arguments: list[str]) -> int:
+    command = tree.build(arguments[0])
+    if arguments[0] in tree.ENTRIES.keys() - command.commands.keys():
+        raise Invalid(f"`{arguments[0]}` runs on the server, and this is only `soulkeep-cli`.")
+    return command.main(arguments, "soulkeep", standalone_mode=False) or 0
+
+
+@contextmanager
+def _django_faults() -> Iterator[None]:
+    from django.core.exceptions import ImproperlyConfigured
+    from django.db import OperationalError
+
+    try:
+        yield
+    except ImproperlyConfigured as error:
+        raise Unavailable(str(error)) from None
+    except OperationalError as error:
+        raise Unavailable(f"The database failed: {error}") from None

@@ -10,11 +10,11 @@ from memory.llm import further
 from memory.llm.schemas import EngineInUse, ModelName, NewEngine, NewModel, QueuedExchanges
 from memory.llm.selectors import describe_engine
 from memory.llm.services import remove_engine, set_engine
-from soulkeep.cli.base import command, group, operator, wants_json
+from soulkeep.cli.base import command, operator, wants_json
 from soulkeep.cli.output import labelled, report
 from soulkeep.lib.terminal import note, print_panel
 
-app = group("The org's language model, which is optional.")
+app = typer.Typer()
 
 
 @command(app)

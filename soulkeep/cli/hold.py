@@ -8,10 +8,10 @@ import typer
 from governance.services.policy import place_hold, release_hold
 from orgs.oversight_schemas import HoldOut, NewHold
 from orgs.selectors.oversight import visible_holds
-from soulkeep.cli.base import command, fetch, group, operator
+from soulkeep.cli.base import command, fetch, operator
 from soulkeep.cli.output import report, report_rows
 
-app = group("Legal holds.")
+app = typer.Typer()
 
 
 @command(app, "place")

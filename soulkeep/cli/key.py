@@ -13,12 +13,12 @@ from orgs.selectors.connections import visible_connections
 from orgs.selectors.keys import access_key, visible_keys
 from orgs.services import keys
 from orgs.services.connections import revoke_connection
-from soulkeep.cli.base import command, fetch, group, operator, wants_json
+from soulkeep.cli.base import command, fetch, operator, wants_json
 from soulkeep.cli.options import GrantsOption, SoulsOption, TimeOption, TokenCapOption
 from soulkeep.cli.output import report, report_table
 from soulkeep.lib.terminal import comma_list, note, print_json, say
 
-app = group("API keys.")
+app = typer.Typer()
 
 
 @command(app)

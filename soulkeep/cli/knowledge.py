@@ -10,12 +10,12 @@ from governance.services.documents import delete_document, save_document
 from memory.reading.formats import NAMES
 from memory.schemas import DocumentOut, NewDocument
 from memory.selectors.documents import visible_documents
-from soulkeep.cli.base import command, fetch, group, operator
+from soulkeep.cli.base import command, fetch, operator
 from soulkeep.cli.options import SoulArgument
 from soulkeep.cli.output import report, report_table, warn
 from soulkeep.lib.uploads import Upload
 
-app = group("Documents that a soul can cite.")
+app = typer.Typer()
 
 
 @command(app)

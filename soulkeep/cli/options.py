@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from soulkeep.editors.configs import KEY_VARIABLE
 from soulkeep.lib.terminal import pointless_option
 
 SoulArgument = Annotated[str, typer.Argument(help="A soul's name, id or DID.")]
@@ -26,14 +25,6 @@ GrantsOption = Annotated[
 ]
 TokenCapOption = Annotated[int | None, typer.Option(help="Cap its use of the language model.")]
 SoulsOption = Annotated[str | None, typer.Option(help="Confine it to these comma-separated souls.")]
-UrlOption = Annotated[
-    str | None, typer.Option("--url", envvar="SOULKEEP_URL", help="The server's address.")
-]
-KeyOption = Annotated[
-    str | None, typer.Option("--key", envvar=KEY_VARIABLE, help="An API key for that server.")
-]
-
-
 CheckpointOption = Annotated[Path | None, typer.Option(help="Saved earlier; exposes a cut tail.")]
 FilterOption = Annotated[str | None, typer.Option("--filter", help="A prefix, such as memory.")]
 LatestOption = Annotated[int | None, typer.Option(min=1, max=10**9, help="Only the latest N.")]

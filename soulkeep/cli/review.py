@@ -10,10 +10,10 @@ from memory.governing_schemas import ReviewOut
 from memory.models import Memory, Review
 from memory.selectors.oversight import visible_reviews
 from orgs.oversight_schemas import Decision
-from soulkeep.cli.base import command, fetch, group, operator
+from soulkeep.cli.base import command, fetch, operator
 from soulkeep.cli.output import report, report_rows
 
-app = group("Memories that wait for review.")
+app = typer.Typer()
 
 
 @command(app, "list")

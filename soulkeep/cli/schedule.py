@@ -6,11 +6,11 @@ import typer
 
 from memory.dreaming.schemas.routines import NewSchedule, ScheduleChoice
 from memory.dreaming.selectors.schedules import list_schedules
-from soulkeep.cli.base import command, group, operator
+from soulkeep.cli.base import command, operator
 from soulkeep.cli.output import report_rows
 from workers import schedules
 
-app = group("When souls reflect, dream and run their other routines.")
+app = typer.Typer()
 
 RoutineArgument = Annotated[str, typer.Argument(help="reflect, dream, archive or snapshot.")]
 SoulOption = Annotated[str | None, typer.Option(help="By default, the whole org.")]

@@ -1,16 +1,18 @@
 """`soulkeep scope`."""
 
+import typer
+
 from governance.services.scopes import move_scope, remove_scope
 from orgs.schemas import NewScope, ScopeMove, ScopeOut
 from orgs.scopes import Level
 from orgs.selectors.scopes import access_scope, visible_scopes
 from orgs.services.scopes import create_scope
-from soulkeep.cli.base import command, fetch, group, operator, wants_json
+from soulkeep.cli.base import command, fetch, operator, wants_json
 from soulkeep.cli.options import YesFlag
 from soulkeep.cli.output import report
 from soulkeep.lib.terminal import confirm, print_json, say
 
-app = group("The org's scope tree.")
+app = typer.Typer()
 
 
 @command(app)

@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
+import typer
+
 from orgs.selectors.orgs import all_orgs
-from soulkeep.cli.base import command, group, named_org, operator
+from soulkeep.cli.base import command, named_org, operator
 from soulkeep.cli.output import report, report_table
 from soulkeep.lib.documents import read_text
 from souls.schemas import NewTemplate
 from souls.selectors.templates import Template, built_in_templates, pick_template, visible_templates
 from souls.services.templates import remove_template, save_template
 
-app = group("Role templates for new souls.")
+app = typer.Typer()
 
 
 @command(app, "list")

@@ -40,7 +40,7 @@ from orgs.services import accounts, invites, members, people
 from orgs.services.bulk_invites import invite_in_bulk
 from orgs.services.jobs import Postponed
 from orgs.services.people import set_pause
-from soulkeep.cli.base import command, fetch, group, operator, wants_json
+from soulkeep.cli.base import command, fetch, operator, wants_json
 from soulkeep.cli.key import show_issued
 from soulkeep.cli.options import GrantsOption, SoulsOption, TimeOption, TokenCapOption, YesFlag
 from soulkeep.cli.output import report, report_rows, report_table, warn
@@ -48,7 +48,7 @@ from soulkeep.lib.errors import Conflict, Invalid, NotFound
 from soulkeep.lib.terminal import comma_list, confirm, print_json, print_table, say, working
 from soulkeep.lib.uploads import Upload
 
-app = group("People, roles and grants.")
+app = typer.Typer()
 
 User = Annotated[str, typer.Argument(help="A user id, address or alias.")]
 Reason = Annotated[str, typer.Option(help="It is kept, and shown to them.")]

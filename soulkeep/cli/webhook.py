@@ -8,11 +8,11 @@ import typer
 from orgs.oversight_schemas import DeliveryOut, NewWebhook, WebhookOut
 from orgs.selectors.oversight import deliveries_of, visible_webhooks
 from orgs.services import webhooks
-from soulkeep.cli.base import command, fetch, group, operator
+from soulkeep.cli.base import command, fetch, operator
 from soulkeep.cli.output import report, report_rows
 from soulkeep.lib.terminal import comma_list
 
-app = group("Journal events, posted to an address.")
+app = typer.Typer()
 
 LOG_LINES = 100
 

@@ -1,10 +1,10 @@
 """Installing the MCP entry (detect, back up, apply, verify, receipt), and undoing that."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from django.utils import timezone
 from pydantic import BaseModel
 
 from soulkeep.editors.configs import CONFIGS, ENTRY, Editor
@@ -98,7 +98,7 @@ def _install(
         before=fingerprint(file.content),
         after=fingerprint(content),
         created_folders=file.missing_folders(),
-        created_at=timezone.now(),
+        created_at=datetime.now(UTC),
     )
     record, is_written = Record.start(root, editor), False
     try:

@@ -12,11 +12,10 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from django.conf import settings
 from pydantic import BaseModel, ValidationError
 
 from soulkeep.lib.errors import Conflict
-from soulkeep.lib.files import save_privately
+from soulkeep.lib.files import home_folder, save_privately
 
 
 def fingerprint(content: bytes | None) -> str | None:
@@ -46,7 +45,7 @@ class Record:
     @classmethod
     def start(cls, root: Path, editor: str) -> Self:
         history = _history(root, editor)
-        for folder in (settings.HOME, history.parent, history):
+        for folder in (home_folder(), history.parent, history):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         numbers = [int(folder.name) for folder in history.iterdir() if folder.name.isdecimal()]
         record = cls(history / f"{max(numbers, default=0) + 1:06}")
@@ -88,4 +87,4 @@ class Record:
 
 def _history(root: Path, editor: str) -> Path:
     project = sha256(bytes(root.resolve())).hexdigest()[:16]
-    return Path(settings.HOME) / "editors" / f"{editor}-{project}"
+    return home_folder() / "editors" / f"{editor}-{project}"

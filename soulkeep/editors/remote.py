@@ -10,7 +10,6 @@ from pydantic import BaseModel, ValidationError
 
 from soulkeep.editors.portrait import Episode, Portrait, Profile
 from soulkeep.lib.errors import Invalid, NotFound, Unauthenticated, Unavailable
-from souls.models import ROOT_ROLE, Soul
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -75,7 +74,7 @@ class Server:
 
     def _first_soul(self) -> str:
         for soul in self._get(_Page[_Listed], "souls", limit="200").results:
-            if soul.role != ROOT_ROLE and soul.lifecycle != Soul.Lifecycle.RETIRED:
+            if soul.role != "root" and soul.lifecycle != "retired":
                 return soul.id
         raise NotFound("No soul was found for this key; name one with --soul.")
 

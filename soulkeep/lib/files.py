@@ -8,9 +8,10 @@ from functools import partial
 from hashlib import file_digest
 from pathlib import Path
 from tempfile import NamedTemporaryFile, SpooledTemporaryFile
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, cast
 
-from django.http import FileResponse
+if TYPE_CHECKING:
+    from django.http import FileResponse
 
 BLOCK_BYTES = 1024 * 1024
 
@@ -19,7 +20,9 @@ class Outgoing(NamedTuple):
     name: str
     stream: IO[bytes]
 
-    def as_download(self) -> FileResponse:
+    def as_download(self) -> "FileResponse":
+        from django.http import FileResponse  # `soulkeep-cli` has this module, and no Django.
+
         headers = {"Cache-Control": "no-store", "Content-Length": size_of(self.stream)}
         response = FileResponse(
             self.stream, as_attachment=True, filename=self.name, headers=headers
@@ -84,3 +87,7 @@ def sync_folder(path: Path) -> None:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def home_folder() -> Path:
+    return Path(os.environ.get("SOULKEEP_HOME") or "~/.soulkeep").expanduser().resolve()

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.console.test_browser import CHROMIUM
-from tests.servers import Installation
+from tests.servers import PATIENCE_SECONDS, Installation
 
 
 @pytest.mark.journey
@@ -27,7 +27,7 @@ def test_the_frame_works_with_no_evaluated_script(tmp_path):
         page.get_by_role("button", name="Dark").click()
         page.get_by_label("Show or hide the sidebar").click()
         page.goto("/api/docs")
-        expect(page.locator(".opblock").first).to_be_visible()
+        expect(page.locator(".opblock").first).to_be_visible(timeout=PATIENCE_SECONDS * 1000)
         page.goto("/console/souls/")
         expect(page.locator("html")).to_contain_class("dark")
         expect(page.locator("#nav-sidebar")).to_be_hidden()

@@ -37,8 +37,9 @@ theme = "dark"
 
 
 @pytest.fixture
-def root(tmp_path, settings):
+def root(tmp_path, settings, monkeypatch):
     settings.HOME = tmp_path / "home"
+    monkeypatch.setenv("SOULKEEP_HOME", str(settings.HOME))
     (tmp_path / "project").mkdir()
     return tmp_path / "project"
 

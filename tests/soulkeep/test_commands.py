@@ -1,11 +1,14 @@
 import io
 import json
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
-import typer
 
 from soulkeep import __version__
-from soulkeep.cli.tree import app
+from soulkeep.cli import tree
 from tests.cast import Caller
 from tests.shared import shared_file
 
@@ -21,7 +24,7 @@ def test_version(command):
 
 
 def test_every_command_on_an_org_takes_org_and_json():
-    for group_name, group in typer.main.get_group(app).commands.items():
+    for group_name, group in tree.build(*tree.ENTRIES).commands.items():
         for name, leaf in getattr(group, "commands", {}).items():
             options = {option for parameter in leaf.params for option in parameter.opts}
             assert "--json" in options
@@ -241,3 +244,23 @@ def test_people_scopes_and_keys(command, acme, soul):
 )
 def test_a_mistake_gets_one_sentence_and_exit_1(command, acme, soul, arguments, cause):
     assert cause in command(*arguments).sentence
+
+
+def test_every_module_of_commands_has_its_entry():
+    folder = Path(tree.__file__).parent
+    defining = {
+        ".".join(path.relative_to(folder).with_suffix("").parts)
+        for path in folder.rglob("*.py")
+        if re.search(r"^@(app\.)?command\(", path.read_text(), re.MULTILINE)
+    }
+
+    assert defining <= {module for entry in tree.ENTRIES.values() for module in entry.modules}
+
+
+@pytest.mark.journey
+@pytest.mark.parametrize("arguments", [["--help"], ["connect", "--help"]])
+def test_help_and_remote_commands_start_without_django(arguments):
+    script = f"import sys, soulkeep.cli.dispatch as d; d.run({arguments})\n"
+    script += "sys.exit('django' in sys.modules)"
+
+    assert "Usage" in subprocess.check_output([sys.executable, "-c", script], text=True)

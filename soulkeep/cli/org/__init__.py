@@ -1,5 +1,5 @@
 """`soulkeep org`. Each module here adds its subject's commands."""
 
-from soulkeep.cli.base import group
+import typer
 
-app = group("Create and inspect orgs.")
+app = typer.Typer()

@@ -1,5 +1,5 @@
 """`soulkeep soul`. Each module here adds its subject's commands."""
 
-from soulkeep.cli.base import group
+import typer
 
-app = group("Create souls, and store and recall their memories.")
+app = typer.Typer()

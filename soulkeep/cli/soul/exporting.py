@@ -17,8 +17,9 @@ from soulkeep.cli.file_options import (
     saved,
     unzipped,
 )
-from soulkeep.cli.options import KeyOption, SoulArgument, UrlOption, UserOption, YesFlag
+from soulkeep.cli.options import SoulArgument, UserOption, YesFlag
 from soulkeep.cli.output import report, report_rows
+from soulkeep.cli.remote.options import KeyOption, UrlOption
 from soulkeep.cli.soul import app
 from soulkeep.editors import block, local
 from soulkeep.editors.remote import Server

@@ -1,24 +1,20 @@
-"""`soulkeep connect` and `soulkeep mcp`, by which an editor reaches a server."""
+"""`soulkeep connect`."""
 
-import asyncio
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from soulkeep.cli.base import command
-from soulkeep.cli.options import KeyOption, UrlOption
-from soulkeep.cli.output import report
+from soulkeep.cli.remote.options import JsonFlag, KeyOption, UrlOption
 from soulkeep.editors import connecting
 from soulkeep.editors.configs import CONFIGS, Editor
 from soulkeep.editors.remote import Server
-from soulkeep.lib.errors import Invalid
-from soulkeep.runtime import installation
+from soulkeep.lib.terminal import print_json, say
 
 app = typer.Typer()
 
 
-@command(app, on_org=False, opens_database=False)
+@app.command()
 def connect(
     editor: Annotated[Editor, typer.Argument(help="The editor.")],
     url: UrlOption = None,
@@ -31,6 +27,7 @@ def connect(
         bool, typer.Option("--rollback", help="Put the file back as it was before.")
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check, and change nothing.")] = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Add Soulkeep to an editor's MCP servers, for the project in this folder."""
     if rollback:
@@ -42,32 +39,10 @@ def connect(
             server.profile(soul)  # A wrong name is easier to mend here than in the editor.
         address = server.mcp_address(soul or None, all_tools=all_tools)
         outcome = connecting.connect(Path.cwd(), editor, address, dry_run=dry_run)
-    report(outcome, _in_words(outcome))
-
-
-@app.command("mcp")
-def serve_mcp(
-    url: Annotated[
-        str | None,
-        typer.Option(envvar="SOULKEEP_URL", help="Relay to this server, with no local database."),
-    ] = None,
-    key: Annotated[str | None, typer.Option(envvar="SOULKEEP_KEY", help="An API key.")] = None,
-    soul: Annotated[str | None, typer.Option(help="Use only this soul.")] = None,
-    tools: Annotated[str | None, typer.Option(help="`all`, the default, or `everyday`.")] = None,
-) -> None:
-    """Serve MCP on standard input and output, with the access of an API key."""
-    # The SDK is slow to import, and no other command needs it.
-    from soulkeep.mcp import stdio
-    from soulkeep.mcp.callers import Options
-
-    options, key = Options.of(soul=soul, tools=tools), (key or "").strip()
-    if not key:
-        raise Invalid("Give an API key, in SOULKEEP_KEY or with --key.")
-    if url:
-        asyncio.run(stdio.relay_to(url, key, options))
+    if as_json:
+        print_json(outcome)
     else:
-        with installation.ready():
-            asyncio.run(stdio.serve_locally(key, options))
+        say(_in_words(outcome))
 
 
 def _in_words(outcome: connecting.Outcome) -> str:

@@ -5,6 +5,7 @@ Django must be set up before this is imported.
 """
 
 import json
+import struct
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -23,6 +24,8 @@ from memory.inner_life import claims, hollowness, stance
 from memory.learning.language import entities, regard, sentiment, words
 from memory.learning.schemas.learning import Exchange
 from memory.learning.transcripts import stretches_of, turns_of
+from memory.media import sounds
+from memory.media.types import is_picture, type_of
 from memory.reading import delimited, html
 from memory.reading import markdown as markdown_reader
 from memory.reading.cutting import contents_of
@@ -208,6 +211,20 @@ DATES = [
     "two days ago, next Friday, the summer of 1999, 12/31/2020, in 15 months, since May 5th",
 ]
 
+WAV = (
+    b"RIFF\0\0\0\0WAVEfmt "
+    + struct.pack("<IHHIIHH", 16, 1, 1, 8000, 8000, 1, 8)
+    + b"data"
+    + bytes(20)
+)
+MP3_FRAME = b"\xff\xfb\x90\x00" + bytes(413)
+
+
+def sound(data: bytes) -> None:
+    if (kind := type_of(data)) and not is_picture(kind):
+        sounds.cleaned(data, 600)
+
+
 TARGETS = {
     "soul-zip": Target(soul_named("a.soul"), [SOUL_FILE]),
     **{
@@ -245,6 +262,7 @@ TARGETS = {
             '{"results": [{"memory": "Tea", "metadata": {}, "created_at": "2026-01-01"}]}',
         ],
     ),
+    "sound": Target(sound, [WAV, b"ID3\x04\0\0\0\0\0\0" + MP3_FRAME * 4]),
     "seed": Target(soul_named("SEED.md"), [SEED]),
     "knowledge-graph": Target(
         of_text(Graph),

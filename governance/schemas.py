@@ -179,6 +179,7 @@ class PersonalData(Output):
 
     person: PersonOut
     memories: list[dict[str, Any]]
+    files: list[dict[str, Any]] = Field(description="Pictures and sounds, in base64.")
     core: list[dict[str, Any]]
     learnt: list[dict[str, Any]]
     inner_life: list[dict[str, Any]]

@@ -1,13 +1,17 @@
-"""A document as it was sent, read and screened, and ready to be stored. No database."""
+"""A document as it was sent, read and screened, and ready to be stored."""
 
 from hashlib import sha256
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from memory.media.documents import Scans, read_picture
+from memory.media.types import is_picture, type_of
+from memory.models import MediaDraft
 from memory.reading.cutting import PASSAGE_BYTES
 from memory.reading.files import read_file, read_text
 from memory.reading.parts import Passage
 from memory.schemas import NewDocument
+from orgs.access import Access
 from orgs.screening import Screen
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.uploads import Upload
@@ -18,6 +22,7 @@ class Draft(NamedTuple):
 
     content: str
     citation: dict[str, Any]
+    file: MediaDraft | None = None
 
 
 class Edition(NamedTuple):
@@ -42,10 +47,14 @@ def title_from(name: str) -> str:
     return NewDocument.of(title=PurePath(name).stem[:200].strip() or "Untitled").title or ""
 
 
-def read_edition(screen: Screen, new: NewDocument, upload: Upload | None) -> Edition:
+def read_edition(access: Access, new: NewDocument, upload: Upload | None) -> Edition:
     """Call it with no transaction open, as a long file takes seconds to read."""
     text, file_name = new.text or "", PurePath(upload.name).name if upload else ""
-    contents = read_file(upload) if upload else read_text(text)
+    screen, picture = Screen.of(access.org), None
+    if upload and is_picture(type_of(upload.content)):
+        contents, picture = read_picture(access, upload.content, screen)
+    else:
+        contents = read_file(upload, Scans(access)) if upload else read_text(text)
     # With no id the title is how it is known again, and so must not change with its text.
     own_title = contents.about.title if new.external_id else ""
     title = new.title or own_title or title_from(file_name or new.external_id or "")
@@ -58,6 +67,7 @@ def read_edition(screen: Screen, new: NewDocument, upload: Upload | None) -> Edi
     # A short note stays as it was typed. Its title is still indexed and cited.
     titles = [title, contents.about.title] if upload or len(text) > PASSAGE_BYTES else []
     drafts = [_draft(screen, passage, titles, fields) for passage in contents.passages]
+    drafts[0] = drafts[0]._replace(file=picture)
     return Edition(fields, drafts, screen.value(contents.warnings, "text"))
 
 

@@ -1,4 +1,4 @@
-"""Downloading the models that recall and facts use."""
+"""Downloading the models that recall, facts and speech use."""
 
 import logging
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from django.conf import settings
 
 from memory.embedders import EmbedderUnavailable, Lazy, current_embedder
 from memory.embedders.bridge import MULTILINGUAL
+from memory.media import whisper
 from memory.recall.reranking import CROSS_ENCODER
 
 logger = logging.getLogger(__name__)
@@ -21,7 +22,12 @@ _FURTHER = {
 def downloads() -> dict[str, Callable[[], object]]:
     """By each model's name. One that is already here costs no request."""
     embedder = current_embedder()
-    local = {} if settings.EMBEDDING_URL else {embedder.name: partial(embedder.load, download=True)}
+    local: dict[str, Callable[[], object]] = (
+        {} if settings.EMBEDDING_URL else {embedder.name: partial(embedder.load, download=True)}
+    )
+    if whisper.is_installed():
+        speech = Lazy(whisper.model_name(), whisper.fetch_model, "sounds are not transcribed here")
+        local[whisper.model_name()] = partial(speech, download=True)
     # These are only put on disk: whoever fetches them may never need them.
     return local | {
         model.name: partial(

@@ -14,6 +14,8 @@ def fingerprint_of(memory: Memory, as_if_in: UUID | None = None) -> UUID | None:
     )
     if memory.layer != SEMANTIC or memory.document_id or is_withheld or memory.needs:
         return None
+    if memory.file_id:  # Two pictures may have one caption.
+        return None
     # The same words about two people are two facts: one must not be shown, or erased, for both.
     text = unicodedata.normalize("NFC", memory.content.strip())
     return uuid5(as_if_in or memory.space_id, f"{memory.subject_id}\n{memory.domain}\n{text}")

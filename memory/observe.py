@@ -21,7 +21,9 @@ from memory.learning.schemas.learning import Circumstances, Exchange, Observed
 from memory.learning.services.episodes import draft_episode, grow_from
 from memory.learning.services.exchanges import Setting, settings_of, unheard
 from memory.learning.transcripts import Stretch, Turn, stretches_of, turns_of
-from memory.models import DEFAULT_DOMAIN, EVIDENCE, Memory
+from memory.media.messages import NO_FILES, MessageFiles, read_files
+from memory.media.reading import ReadFile
+from memory.models import DEFAULT_DOMAIN, EVIDENCE, MEDIA, Memory
 from memory.write import Origin, Writing
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
@@ -64,11 +66,32 @@ class _Hearing:
         return Reading.Stage.NEW if self.served and self.is_of_one_person else Reading.Stage.DONE
 
 
-@in_org
 def observe(
     access: Access, reference: str, exchange: Exchange, *, recalls_itself: bool = False
 ) -> Observed:
     """An agent that `recalls_itself` has no receipt, so its sources are searched for."""
+    files = read_exchange_files(access, reference, exchange)
+    return keep_exchange(access, reference, exchange, files, recalls_itself=recalls_itself)
+
+
+def read_exchange_files(access: Access, reference: str, exchange: Exchange) -> MessageFiles:
+    """The slow part, which no transaction may be open for."""
+    turns = turns_of(exchange.messages)
+    if not any(turn.files for turn in turns):
+        return NO_FILES
+    where = Screen.of(access.org).value(exchange)
+    return read_files(access, reference, where, screened_turns(access, turns), may_repeat=True)
+
+
+@in_org
+def keep_exchange(
+    access: Access,
+    reference: str,
+    exchange: Exchange,
+    files: MessageFiles,
+    *,
+    recalls_itself: bool = False,
+) -> Observed:
     sides = [Turn("user", exchange.user_input), Turn("assistant", exchange.agent_output)]
     turns = turns_of(exchange.messages) if exchange.messages else sides
     if recalls_itself and not exchange.receipt:
@@ -76,7 +99,13 @@ def observe(
     else:
         shown = shown_by_receipt(access, reference, exchange.receipt, exchange.user_id)
     observed = observe_turns(
-        access, reference, exchange, turns, shown=shown, may_repeat=bool(exchange.messages)
+        access,
+        reference,
+        exchange,
+        turns,
+        shown=shown,
+        may_repeat=bool(exchange.messages),
+        files=files,
     )
     if exchange.receipt:
         link_exchange(access, exchange.receipt, exchange.user_id, observed.memory_ids)
@@ -92,6 +121,7 @@ def observe_turns(
     *,
     shown: Shown = NOTHING,
     may_repeat: bool = False,
+    files: MessageFiles = NO_FILES,
 ) -> Observed:
     """With `may_repeat`, turns that were sent before are dropped."""
     turns = screened_turns(access, turns)
@@ -113,7 +143,7 @@ def observe_turns(
     # Each pass takes later locks than the one before.
     with Writing(last.access if len(placed) == 1 else access, last.soul) as writing:
         for hearing in hearings:
-            _keep(writing, hearing, where, shown)
+            _keep(writing, hearing, where, shown, files)
         tempers = _note_tempers(writing, hearings)
         for hearing in hearings:
             if hearing.served and hearing.is_theirs:
@@ -126,6 +156,7 @@ def observe_turns(
         memory_ids=[memory.public_id for memory in writing.memories if not memory.exchange_id],
         emotion=marker and marker.label,
         significance=episode and episode.significance,
+        warnings=files.warnings,
     )
 
 
@@ -169,26 +200,51 @@ def _times(
         moment += timedelta(microseconds=1)
 
 
-def _keep(writing: Writing, hearing: _Hearing, where: Circumstances, shown: Shown) -> None:
+def _keep(
+    writing: Writing, hearing: _Hearing, where: Circumstances, shown: Shown, files: MessageFiles
+) -> None:
     stretch, local = hearing.stretch, hearing.local
     said, reply = _within_limit(stretch.side("user")), _within_limit(stretch.side("assistant"))
+    voice, others = files.of(stretch)
+    if voice:
+        said = voice.content_with(said)
     setting = hearing.setting = hearing.setting._replace(said=said, reply=reply)
     if hearing.is_theirs and policy_of(setting.access.org).infer_emotion:
         hearing.marker = marker_of(said)
-    if has_content(said) or has_content(reply):
+    if voice or has_content(said) or has_content(reply):
         sources = sources_of(setting.space, said, reply, shown, setting.access.org.language)
         episode = whole = _draft(hearing, where, reply)
         if sources != []:
             episode = _draft(hearing, where, "")
             episode.importance, episode.significance = whole.importance, whole.significance
-        hearing.episode = episode
+        hearing.episode = voice.give_to(episode) if voice else episode
         writing.add([episode], Origin.PERSON)
         if sources:
             keep_answer(writing, episode, whole, sources)
+    for file in others:
+        _keep_file(writing, hearing, where, file)
     results = [
         _evidence(setting, where, turn, local) for turn in stretch.turns if turn.role == "tool"
     ]
     writing.add(results, Origin.PERSON)
+
+
+def _keep_file(writing: Writing, hearing: _Hearing, where: Circumstances, file: ReadFile) -> None:
+    """What a picture says is not what its sender said, so no fact about them is drawn from it."""
+    memory = hearing.setting.memory(
+        content=file.content_with(),
+        layer=MEDIA,
+        domain=where.domain or DEFAULT_DOMAIN,
+        importance=EVIDENCE_IMPORTANCE,
+        speaker=hearing.stretch.name,
+        conversation=where.conversation or "",
+        occurred_at=hearing.local.astimezone(UTC),
+        metadata=where.metadata,
+    )
+    if hearing.episode:
+        writing.derive(file.give_to(memory), supporting=[hearing.episode])
+    else:
+        writing.add([file.give_to(memory)], Origin.PERSON)
 
 
 def _draft(hearing: _Hearing, where: Circumstances, reply: str) -> Memory:

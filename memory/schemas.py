@@ -3,8 +3,10 @@
 import re
 from datetime import datetime
 from typing import Annotated, Any, Self
+from urllib.parse import urlencode
 from uuid import UUID
 
+from django.conf import settings
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -17,6 +19,7 @@ from pydantic import (
 )
 
 from memory.filter_schemas import WHERE, Narrowing, WhereAsText
+from memory.media.types import is_picture
 from memory.models import DEFAULT_DOMAIN, SEMANTIC, Document, Memory
 from memory.reading.parts import is_address
 from orgs.schemas import OR_ONE_SCOPE, CompanyNaming, Listeners, ScopeName, Values
@@ -233,6 +236,40 @@ class Citation(Output):
         return f"{self.label}, {self.url}" if self.url else self.label
 
 
+class MediaOut(Output):
+    type: str = Field(examples=["image/jpeg"])
+    url: str = Field(description="It needs a key that may read the memory.")
+    read_by: Memory.Reader | None = Field(description="Null if it could not be read.")
+    # For the console's own address.
+    soul_id: UUID | None = Field(None, exclude=True)
+    memory_id: UUID | None = Field(None, exclude=True)
+
+    @property
+    def is_picture(self) -> bool:
+        return is_picture(self.type)
+
+    @classmethod
+    def of_memory(cls, memory: Memory) -> Self | None:
+        """Its address names whoever must be named to read the memory."""
+        if not memory.file_id:
+            return None
+        space, is_private = memory.space, memory.sensitivity == Memory.Sensitivity.PRIVATE
+        person = space.owner or (memory.subject if is_private else None)
+        named = {
+            "user_id": person and person.user_id,
+            "company": space.company and space.company.name,
+        }
+        query = urlencode({name: value for name, value in named.items() if value})
+        path = f"/api/v1/souls/{space.soul_id}/memories/{memory.public_id}/media"
+        return cls(
+            type=memory.file_type or "",
+            url=f"{settings.PUBLIC_URL}{path}?{query}".removesuffix("?"),
+            read_by=Memory.Reader(memory.file_reader) if memory.file_reader else None,
+            soul_id=space.soul_id,
+            memory_id=memory.public_id,
+        )
+
+
 class MemoryOut(Output):
     id: UUID
     content: str
@@ -262,6 +299,7 @@ class MemoryOut(Output):
     arousal: float | None
     sources: list[UUID] = Field(description="The memories that it was drawn from.")
     source: Citation | None = Field(description="For a passage of a document.")
+    media: MediaOut | None = Field(None, description="The picture or sound that it carries.")
     answer_id: UUID | None = Field(
         None, description="For an exchange whose reply is shown, and hangs from `sources`."
     )
@@ -290,6 +328,7 @@ class MemoryOut(Output):
             speaker=memory.speaker or None,
             conversation=memory.conversation or None,
             source=memory.document_id and memory.metadata | {"document_id": memory.document_id},
+            media=MediaOut.of_memory(memory),
             **extra,
         )
 

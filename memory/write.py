@@ -15,9 +15,10 @@ from django.db.models import Q
 from memory.answers.needs import needs_of
 from memory.fingerprints import fingerprint_of
 from memory.lifecycle import Changing
+from memory.media.storage import insert_files
 from memory.models import Memory, Review, Space
 from memory.selectors.spaces import find_in
-from memory.selectors.usage import count_stored
+from memory.selectors.usage import count_media_bytes, count_stored
 from memory.services.sources import cite, store_links
 from memory.services.spaces import require_writer
 from memory.services.vectors import mark_unembedded, request_embedding
@@ -122,6 +123,8 @@ class Writing:
         stored = _without_duplicates(drafts) if may_repeat else [Stored(d, True) for d in drafts]
         if new := [memory for memory, is_new in stored if is_new]:
             reserve_quota(self.access, "memories", len(new), count_stored)
+            size = sum(len(memory.new_file.content) for memory in new if memory.new_file)
+            reserve_quota(self.access, "media_bytes", size, count_media_bytes)
             if not is_admitted:
                 self._hold_for_review(new)
             self._insert(new, kind, reason)
@@ -182,6 +185,9 @@ class Writing:
 
     def _insert(self, memories: list[Memory], kind: Kind, reason: str) -> None:
         _insert_indexed(self.access, memories)
+        if any(memory.new_file for memory in memories):
+            database().send_waiting()
+            insert_files(self.access, memories)
         if pending := [memory for memory in memories if memory.state == State.PENDING_REVIEW]:
             database().send_waiting()
         reviews = [

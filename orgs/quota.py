@@ -7,7 +7,7 @@ from pydantic import Field
 from orgs.models import Org
 from soulkeep.lib.schemas import Input
 
-Resource = Literal["memories", "souls", "people"]
+Resource = Literal["memories", "souls", "people", "media_bytes"]
 Most = Annotated[int, Field(ge=0, le=10**15)]
 
 
@@ -17,6 +17,7 @@ class Quota(Input):
     memories: Most | None = None
     souls: Most | None = None
     people: Most | None = None
+    media_bytes: Most | None = None
     requests_per_minute: Most | None = None
 
 

@@ -60,6 +60,12 @@ def _for_a_mailbox(token_url: HttpUrl | None, info: ValidationInfo) -> HttpUrl |
     return token_url
 
 
+def _with_a_bucket(store: str, info: ValidationInfo) -> str:
+    if store == "s3" and not info.data.get("s3_bucket"):
+        raise ValueError("Needs SOULKEEP_S3_BUCKET")
+    return store
+
+
 def _comma_separated(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
@@ -83,6 +89,12 @@ class Limits(BaseSettings):
     body_bytes: PositiveInt = 16 * KIB * KIB
     upload_bytes: PositiveInt = 32 * KIB * KIB
     unpacked_upload_bytes: PositiveInt = 128 * KIB * KIB
+    media_bytes: PositiveInt = 20 * KIB * KIB
+    picture_pixels: PositiveInt = 64_000_000
+    sound_seconds: PositiveInt = 600
+    message_files: PositiveInt = 10
+    media_seconds: PositiveInt = 120
+    media_memory_bytes: PositiveInt = 2 * KIB * KIB * KIB
     archive_bytes: PositiveInt = 256 * KIB * KIB
     unpacked_archive_bytes: PositiveInt = KIB * KIB * KIB
     archive_part_bytes: PositiveInt = 32 * KIB * KIB
@@ -153,6 +165,9 @@ class Options(BaseSettings):
     ] = ["folder"]
     s3_bucket: str | None = None
     s3_url: HttpUrl | None = None
+    media_store: Annotated[Literal["database", "s3"], AfterValidator(_with_a_bucket)] = "database"
+    ocr_languages: Annotated[list[str], NoDecode, BeforeValidator(_comma_separated)] = []
+    speech_model: Literal["tiny", "base", "small"] = "base"
     ipfs_url: HttpUrl | None = None
     web_processes: PositiveInt = 2
     web_threads: PositiveInt = 8

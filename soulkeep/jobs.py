@@ -18,6 +18,7 @@ from memory.feedback.services.proposals import PROPOSE_JOB, propose_from_feedbac
 from memory.inner_life.services import follow_ups, growth, heartbeat, seed
 from memory.learning.models import Routine
 from memory.learning.services import assisted
+from memory.media.storage import MOVE_JOB, move_files, work_in
 from memory.services.rebuilding import REINDEX_JOB, reindex_slice
 from memory.services.vectors import EMBED_JOB, REEMBED_JOB, embed_waiting, unembedded_in
 from orgs.models.webhooks import DELIVER_JOB
@@ -35,6 +36,8 @@ JOBS: dict[str, Handler] = {
     EMBED_JOB: Handler(embed_waiting, backlog=unembedded_in),
     REEMBED_JOB: Handler(reembed_past_gates),
     REINDEX_JOB: Handler(reindex_slice),
+    # Pictures and sound
+    MOVE_JOB: Handler(move_files, backlog=work_in),
     # Mail and webhooks
     mail.INVITE_JOB: Handler(mail.mail_invite),
     mail.RESET_JOB: Handler(mail.mail_reset),

@@ -20,6 +20,7 @@ from memory.context.services.responses import prune_responses
 from memory.facts.mending import request_rereading
 from memory.facts.waiting import resume_reading
 from memory.fetching import fetch_what_is_missing
+from memory.media.storage import request_moves
 from memory.read_log import prune_logs, store_reads
 from memory.services.rebuilding import follow_embedder, follow_release
 from orgs.access import Access
@@ -78,6 +79,7 @@ def _tidy_org(access: Access) -> None:
     request_missing_marks(access)
     request_rereading(access)
     resume_reading(access)
+    request_moves(access)
     prune_idempotency_records(access)
     prune_jobs(access)
     prune_tokens(access)

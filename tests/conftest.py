@@ -22,6 +22,7 @@ from django.db import connections
 from hypothesis import settings as hypothesis_settings
 
 from memory.fetching import downloads
+from memory.media import whisper
 from soulkeep.cli import dispatch
 from soulkeep.lib.redis import redis_client
 from soulkeep.runtime import broker, installation
@@ -57,7 +58,7 @@ def pytest_collection_finish():
 
 
 @pytest.fixture(scope="session")
-def runtime(django_db_blocker):
+def runtime(django_db_blocker, request):
     home = installation.current_home()
     with django_db_blocker.unblock():
         furnish(home)
@@ -65,8 +66,11 @@ def runtime(django_db_blocker):
         supervisor.start("broker", broker.command(home), os.environ)
         settings.MODEL_DIR.mkdir(parents=True, exist_ok=True)
         with locked(settings.MODEL_DIR / "fetch.lock"):  # Test processes share the one copy.
-            for download in downloads().values():
-                download()
+            marks = {mark.name for item in request.session.items for mark in item.iter_markers()}
+            for name, download in downloads().items():
+                # No quick test transcribes, or starts a worker that would fetch it.
+                if name != whisper.model_name() or marks & {"journey", "operations", "clients"}:
+                    download()
         while not home.broker_socket.exists():
             assert not supervisor.exited()
             time.sleep(0.01)

@@ -13,7 +13,7 @@ from memory.inner_life.services.follow_ups import raise_follow_up
 from memory.learning.services.briefs import set_brief
 from memory.learning.services.fields import Reading, fill_fields
 from memory.llm.services import think
-from memory.models import Memory
+from memory.models import BucketObject, MediaDraft, Memory
 from memory.read_log import store_reads
 from memory.schemas import NewMemory
 from memory.services.remember import remember
@@ -63,6 +63,7 @@ def plant(acme, soul):
     hr_soul = owner.post("souls", name=SHARED, scope="org:hr:*", persona=f"I know {SHARED}")
     mine = {"layer": PERSONAL, "domain": PERSONAL, "metadata": {"mark": PERSONAL}}
     personal = ana.remember(soul, f"Tea or coffee? Prefers tea. {PERSONAL}", **mine)
+    picture = _attach_a_picture(ana, soul)
     ana.patch(f"{soul}/core", human=PERSONAL)
     shared = ana.remember(soul, f"Tea or coffee? {SHARED}", scope="org:hr", domain=SHARED)
     owner.post("aliases", user_id=ana.user_id, alias=f"slack:{SHARED}")
@@ -114,6 +115,7 @@ def plant(acme, soul):
     targets["soul_id"].insert(0, common)
     targets |= {"soul": [common, SHARED, hr_soul["did"], hr_soul["id"]], "slug": [SHARED]}
     targets |= {"user_id": [ana.user_id, alias], "alias": [alias], "token": [SHARED]}
+    targets["memory_id"].insert(1, picture)
     targets["memory_id"].insert(1, companys)
     targets["memory_id"].insert(1, item["id"])
     targets |= {"company": [COMPANY], "company_id": [company]}
@@ -132,6 +134,17 @@ def _connect(acme, ana, hr_soul):
     """A mark in the name of a client that she has connected."""
     connected_caller(acme, ana, hr_soul["id"], name=SHARED)
     return ana.get("connections")["results"][0]
+
+
+def _attach_a_picture(ana, soul):
+    """Its mark is in its bytes, which no decoder is started for."""
+    access = authenticate(ana.key)
+    file = MediaDraft("image/png", b"\x89PNG\r\n" + PERSONAL.encode())
+    item = NewMemory.of(content=f"A picture of a {PERSONAL}.", layer="media")
+    [(memory, _)] = remember(access, soul.removeprefix("souls/"), [item], file=file)
+    with org_transaction(access.org.id):
+        BucketObject.objects.create(org=access.org, file_id=memory.file_id)
+    return str(memory.public_id)
 
 
 def _learn(acme, ana, soul):

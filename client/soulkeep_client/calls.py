@@ -28,6 +28,7 @@ from soulkeep_client.results import (
     Recalled,
     Result,
     SoulInfo,
+    StoredMedia,
 )
 from soulkeep_client.wire import Call
 
@@ -191,6 +192,34 @@ def remember(
         idempotency_key=idempotency_key,
         **fields,
     )
+
+
+def remember_media(
+    soul_id: str,
+    /,
+    source: str | os.PathLike[str] | bytes,
+    *,
+    caption: str | None = None,
+    user_id: str | None = None,
+    scope: str | None = None,
+    idempotency_key: str | None = None,
+    **fields: Any,
+) -> Call[StoredMedia]:
+    """Keep a picture or a sound, from a file or its bytes. It is recalled by the words in it."""
+    upload = "media", source if isinstance(source, bytes) else Path(source).read_bytes()
+    fields |= {"caption": caption, "user_id": user_id, "scope": scope}
+    if "metadata" in fields:  # A form holds only text.
+        fields["metadata"] = json.dumps(fields["metadata"] or {})
+    route, read = f"souls/{soul_id}/media", StoredMedia.model_validate_json
+    return Call("POST", route, read, fields, idempotency_key, upload, moves_a_file=True)
+
+
+def get_media(
+    soul_id: str, /, memory_id: str, *, user_id: str | None = None, **fields: Any
+) -> Call[bytes]:
+    """The picture or the sound that a memory carries."""
+    route = f"souls/{soul_id}/memories/{quote(memory_id, safe='')}/media"
+    return Call("GET", route, bytes, fields | {"user_id": user_id}, moves_a_file=True)
 
 
 def recall(

@@ -40,6 +40,12 @@ class Document(Result):
     warnings: list[str] = []
 
 
+class Media(Result):
+    type: str
+    url: str
+    read_by: str | None
+
+
 class Memory(Result):
     id: str
     content: str
@@ -55,6 +61,12 @@ class Memory(Result):
     recorded_at: datetime
     metadata: dict[str, Any]
     source: Citation | None = None
+    media: Media | None = None
+
+
+class StoredMedia(Memory):
+    text: str
+    warnings: list[str]
 
 
 class Recalled(Memory):

@@ -46,6 +46,8 @@ class Soul(Handle):
 
     observe = _on_soul(calls.observe)
     remember = _on_soul(calls.remember)
+    remember_media = _on_soul(calls.remember_media)
+    get_media = _on_soul(calls.get_media)
     recall = _on_soul(calls.recall)
     forget = _on_soul(calls.forget)
     profile = _on_soul(calls.profile)

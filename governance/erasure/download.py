@@ -61,7 +61,7 @@ def export_company(access: Access, asked: CompanyExport) -> Iterator[bytes]:
     reader = Access.operator(access.org) if access.is_admin else access
     sections = _logged_sections(access, View(reader, list(spaces), is_bonded=False))
     people = list(people_of(access, company.name).values_list("user_id", flat=True))
-    own = {name: sections[name] for name in ("memories", "learnt", "inner_life")}
+    own = {name: sections[name] for name in ("memories", "files", "learnt", "inner_life")}
     return _document({"company": company.name, "people": people}, own)
 
 

@@ -57,12 +57,15 @@ from memory.learning.models import (
     TokenUse,
 )
 from memory.learning.models.knowledge import Heard
+from memory.media.selectors import files_for_download
 from memory.models import (
     Attachment,
+    BucketObject,
     Document,
     Embedding,
     IndexState,
     Item,
+    MediaFile,
     Memory,
     Read,
     Review,
@@ -138,6 +141,7 @@ _RESTATES = "It only indexes, links or counts memories that are shown."
 PARTICIPANTS = [
     *(Participant(model, _HEAD) for model in (Person, Alias, Grant)),
     Participant(Memory, Shown("memories", sections.memories)),
+    Participant(MediaFile, Shown("files", files_for_download)),
     *(
         Participant(model, _RESTATES)
         for model in (
@@ -237,6 +241,7 @@ IMPERSONAL: list[type[Model]] = [
     *(Soul, SoulVersion, TrustChain, ChainEntry, Segment, OrgTemplate, Archive),
     *(Engine, FurtherModel, TokenUse, Schedule, Run, Gate, Pulse, Beat, GrowthReport),
     *(SoulBrief, SavedQuestion),
+    BucketObject,
 ]
 
 

@@ -19,14 +19,13 @@ from memory.models.memories import NEVER_SERVED
 from memory.schemas import NewDocument, StoredDocument
 from memory.selectors.documents import visible_documents, writable_document
 from memory.selectors.editions import ID_TAKEN, TITLE_TAKEN, Match, key_of, match_document
-from memory.selectors.usage import count_stored
+from memory.selectors.usage import count_media_bytes, count_stored
 from memory.services.spaces import shared_space
 from memory.services.vectors import reuse_vectors, vectors_by_text
 from memory.write import Origin, Writing
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
 from orgs.scopes import Level
-from orgs.screening import Screen
 from orgs.selectors.scopes import access_scope
 from orgs.services.orgs import lock_org
 from orgs.services.quotas import check_quota
@@ -44,8 +43,15 @@ def save_document(
     access: Access, reference: str, new: NewDocument, upload: Upload | None
 ) -> StoredDocument:
     """Add a document, or put this edition in place of the one that has its id or its title."""
+    return store_edition(access, *read_document(access, reference, new, upload))
+
+
+def read_document(
+    access: Access, reference: str, new: NewDocument, upload: Upload | None = None
+) -> tuple[Soul, NewDocument, Edition]:
+    """The slow half, which no transaction may be open for."""
     soul, new = check_document(access, reference, new, upload)
-    return store_edition(access, soul, new, read_edition(Screen.of(access.org), new, upload))
+    return soul, new, read_edition(access, new, upload)
 
 
 @in_org
@@ -156,6 +162,8 @@ def _replace(
                 document.save()
             # Before an erasure is listed.
             check_quota(access, "memories", len(edition.drafts), count_stored)
+            size = sum(len(draft.file.content) for draft in edition.drafts if draft.file)
+            check_quota(access, "media_bytes", size, count_media_bytes)
             with Writing(access, soul, document=str(document.id)) as writing:
                 successors += [_memory(document, draft) for draft in edition.drafts]
                 writing.add(successors, Origin.PERSON)
@@ -164,7 +172,7 @@ def _replace(
 
 
 def _memory(document: Document, draft: Draft) -> Memory:
-    return Memory(
+    memory = Memory(
         org_id=document.org_id,
         space=document.space,
         document=document,
@@ -178,3 +186,6 @@ def _memory(document: Document, draft: Draft) -> Memory:
         recorded_at=document.updated_at,
         metadata=draft.citation,
     )
+    if draft.file:
+        memory.carry(draft.file)
+    return memory

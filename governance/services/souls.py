@@ -5,6 +5,7 @@ from django.db.models import Q
 from governance.erasure.participants import sweep
 from governance.erasure.sweeps import Gone
 from memory.learning.services.briefs import store_brief
+from memory.media.storage import request_moves
 from memory.models import Memory, Space, Trace
 from memory.schemas import NewMemory
 from memory.selectors.oversight import on_hold
@@ -81,6 +82,7 @@ def remove_soul(access: Access, soul: Soul) -> None:
     chain = lock_head(TrustChain, Q(soul=Soul.objects.select_for_update().get(id=soul.id)))
     fetch("SELECT soulkeep_delete_soul(%s)", [soul.id])
     drop_indexes([soul.id])
+    request_moves(access)
     sweep(access, Gone([soul.id]))
     ended = {"soul": str(soul.id), "length": chain.length, "tip": chain.tip}
     journal(access, "soul.deleted", ended, scope=soul.scopes)

@@ -64,7 +64,9 @@ class Retelling:
         return {s for known in facts for s in sentences_behind(known, said, self._language)}
 
     def _retell(self, old: Memory, said: Memory, sentences: Collection[str]) -> None:
-        new = next_version(old, correction_reason=RETOLD, **self._without(said, sentences))
+        # A recording would still say what is withheld.
+        file = Memory.NO_FILE if sentences else {n: getattr(said, n) for n in Memory.NO_FILE}
+        new = next_version(old, correction_reason=RETOLD, **self._without(said, sentences), **file)
         new.overtaken_by_id = old.overtaken_by_id
         self._writing.add([new], Origin.RETELLING)
         cut, facts = Cut(old, sentences, self._language), {k.memory for k in drawn_from(old)}

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from memory.context.blocks import without_ours
 from memory.llm.reasoning import without_opening_thought
+from memory.media.parts import FilePart, files_in
 from orgs.schemas import Naming
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.schemas import Label, LocalMoment, clipped
@@ -30,6 +31,13 @@ class Turn(NamedTuple):
     name: str = ""
     user_id: str | None = None
     at: datetime | None = None
+    files: tuple[FilePart, ...] = ()
+
+    @property
+    def identity(self) -> list[object]:
+        """What tells that it was sent before."""
+        digests = [part.digest for part in self.files]
+        return [self.role, self.text, self.name, self.user_id, self.at, *digests]
 
 
 class Stretch(NamedTuple):
@@ -40,7 +48,7 @@ class Stretch(NamedTuple):
     turns: list[Turn]
 
     def side(self, role: str) -> str:
-        return "\n".join(turn.text for turn in self.turns if turn.role == role)
+        return "\n".join(turn.text for turn in self.turns if turn.role == role and turn.text)
 
 
 class _Envelope(Naming):
@@ -51,7 +59,7 @@ class _Envelope(Naming):
 
 
 def turns_of(messages: Sequence[Json]) -> list[Turn]:
-    """Instructions, reasoning, pictures and our own notes are nobody's words, and are left out."""
+    """Instructions, reasoning and our own notes are nobody's words, and are left out."""
     calls: dict[str, Json] = {}
     turns: list[Turn] = []
     for place, message in enumerate(messages):
@@ -85,12 +93,12 @@ def in_parts(turns: Sequence[Turn], most_bytes: int) -> Iterator[list[Turn]]:
     """All of their words, in runs of which neither side is longer than this."""
     part, sizes = list[Turn](), Counter[str]()
     for turn in turns:
-        for text in _pieces(turn.text, most_bytes):
+        for place, text in enumerate([*_pieces(turn.text, most_bytes)] or [""] * bool(turn.files)):
             size = len(text.encode())
             if turn.role != "tool" and sizes[turn.role] + size > most_bytes:
                 yield part
                 part, sizes = [], Counter()
-            part.append(turn._replace(text=text))
+            part.append(turn._replace(text=text, files=() if place else turn.files))
             sizes[turn.role] += size + 1
     yield part
 
@@ -123,8 +131,10 @@ def _read(message: Json, given: _Envelope, calls: dict[str, Json]) -> Iterator[T
         yield from _result(
             calls.get(str(message.get("tool_call_id")), {"name": given.name}), content
         )
-    elif role == "user" and (text := _text_of(content)):
-        yield Turn("user", text, given.name or "", given.user_id)
+    elif role == "user":
+        text, files = _text_of(content), tuple(files_in(_objects(content)))
+        if text or files:
+            yield Turn("user", text, given.name or "", given.user_id, files=files)
     elif role == "assistant" and (text := without_opening_thought(_text_of(content)).strip()):
         yield Turn("assistant", text)
 

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from memory.media.storage import delete_files
 from memory.models import Document, Memory, Source, Space, Trace
 from memory.models.memories import NEVER_SERVED
 from memory.selectors.derivations import (
@@ -90,6 +91,7 @@ class Deletion:
         if (is_rest_held or self.is_held) and not is_replaying():
             raise Conflict(ON_HOLD)
         Trace.objects.filter(id__in=self.traces).delete()
+        self._delete_files()
         for chunk in chunks(
             reversed(self.memories)
         ):  # So that no copy goes unseen with its origin.
@@ -106,6 +108,17 @@ class Deletion:
         for soul in Soul.objects.filter(id__in=self.by_soul).order_by("id"):
             self._sign(soul, going.get(soul.id, []))
         list_erasure(self._access, **listed, imported_as=self._imported_as())
+
+    def _delete_files(self) -> None:
+        """No sentence can be taken out of a file, so it goes when its memory loses any words.
+
+        A correction that outlives the memory which the file came with loses it too.
+        """
+        carrying = [memory.id for memory in self.touched if memory.file_id]
+        for gone in chunks(delete_files(self._access, carrying)):
+            Memory.ungated.filter(file_id__in=gone).update(**Memory.NO_FILE)
+        for chunk in chunks(carrying):
+            Memory.ungated.filter(id__in=chunk).update(**Memory.NO_FILE)
 
     def _imported_as(self) -> dict[UUID, str]:
         imported = [memory for memory in self.touched if memory.foreign_id]

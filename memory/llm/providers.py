@@ -11,6 +11,7 @@ import httpx2
 
 from memory.llm.dialects import NEW_LIMIT, OLD_LIMIT, Negotiation, text_in
 from memory.llm.endpoints import Endpoint, key_headers
+from memory.llm.files import ShownFile, parts_for
 from memory.llm.reasoning import without_reasoning
 from orgs.services.jobs import Hopeless, Postponed, Setback
 from soulkeep.lib.errors import Invalid
@@ -51,16 +52,30 @@ class Answer(NamedTuple):
     is_declined: bool = False
 
 
+class _Prompt(NamedTuple):
+    text: str
+    # A file, in the provider's form.
+    parts: list[dict[str, Any]]
+
+
 class _Protocol(NamedTuple):
-    send: Callable[[Endpoint, str, int, str], Awaitable[bytes]]
+    send: Callable[[Endpoint, _Prompt, int, str], Awaitable[bytes]]
     answer: Callable[[Any], Answer]
 
 
-def ask(endpoint: Endpoint, prompt: str, *, max_tokens: int, seconds: float) -> Answer:
+def ask(
+    endpoint: Endpoint,
+    prompt: str,
+    *,
+    max_tokens: int,
+    seconds: float,
+    file: ShownFile | None = None,
+) -> Answer:
     """One attempt, since the job does the retrying. A failure is told in our words alone."""
     protocol = _PROTOCOLS[endpoint.provider]
+    whole = _Prompt(prompt, parts_for(endpoint.provider, file))
     try:
-        sending = protocol.send(endpoint, prompt, max_tokens, checked_address(endpoint.url))
+        sending = protocol.send(endpoint, whole, max_tokens, checked_address(endpoint.url))
         # The client's own limits are for each read, which a trickle of bytes would never reach.
         answer = protocol.answer(json.loads(asyncio.run(asyncio.wait_for(sending, seconds))))
         return answer._replace(text=without_reasoning(answer.text))
@@ -102,10 +117,11 @@ def _accepted(response: httpx2.Response, body: bytes) -> bytes:
     raise Setback(told)
 
 
-async def _send_openai(endpoint: Endpoint, prompt: str, max_tokens: int, address: str) -> bytes:
+async def _send_openai(endpoint: Endpoint, prompt: _Prompt, max_tokens: int, address: str) -> bytes:
     # OpenAI has renamed `max_tokens`; not every compatible server has followed.
     limit = NEW_LIMIT if endpoint.is_openai else OLD_LIMIT
-    messages = [{"role": "user", "content": prompt}]
+    parts = [*prompt.parts, {"type": "text", "text": prompt.text}]
+    messages = [{"role": "user", "content": parts if prompt.parts else prompt.text}]
     body = {"model": endpoint.model, "messages": messages, "stream": False, limit: max_tokens}
     negotiation = Negotiation(endpoint, body)
     while True:
@@ -128,9 +144,11 @@ def _openai_answer(body: Any) -> Answer:
     )
 
 
-async def _send_anthropic(endpoint: Endpoint, prompt: str, max_tokens: int, address: str) -> bytes:
+async def _send_anthropic(
+    endpoint: Endpoint, prompt: _Prompt, max_tokens: int, address: str
+) -> bytes:
     headers = _bearer(endpoint) | {"Anthropic-Version": ANTHROPIC_VERSION}
-    messages = [{"role": "user", "content": [{"type": "text", "text": prompt}]}]
+    messages = [{"role": "user", "content": [*prompt.parts, {"type": "text", "text": prompt.text}]}]
     body = {"model": endpoint.model, "messages": messages, "stream": False}
     request = _post(endpoint, "v1/messages", headers, body | {"max_tokens": max_tokens})
     return _accepted(*await _fetch(request, address))
@@ -147,14 +165,14 @@ def _anthropic_answer(body: Any) -> Answer:
     )
 
 
-async def _send_gemini(endpoint: Endpoint, prompt: str, max_tokens: int, address: str) -> bytes:
+async def _send_gemini(endpoint: Endpoint, prompt: _Prompt, max_tokens: int, address: str) -> bytes:
     name = quote(endpoint.model, safe="/:@")
     if ".." in name:  # The name is part of the path, which it must not climb out of.
         raise Setback("The model's name may not hold `..`.")
     if not name.startswith(("models/", "tunedModels/")):
         name = f"models/{name}"
     body = {
-        "contents": [{"role": "user", "parts": [{"text": prompt}]}],
+        "contents": [{"role": "user", "parts": [*prompt.parts, {"text": prompt.text}]}],
         "generationConfig": {"maxOutputTokens": max_tokens, "responseModalities": ["TEXT"]},
     }
     headers = {"X-Goog-Api-Key": endpoint.key or NO_KEY}

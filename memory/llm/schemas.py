@@ -31,6 +31,9 @@ class NewEngine(Input):
     learning_percent: Annotated[StrictInt, Field(ge=0, le=100)] = Field(
         LEARNING_PERCENT, description="The share of `daily_tokens` that no caller can spend."
     )
+    reads_files: StrictBool = Field(
+        True, description="Send it the pictures and sounds that this server cannot read."
+    )
 
     @model_validator(mode="after")
     def _names_a_model(self) -> Self:
@@ -74,6 +77,7 @@ class EngineOut(Output):
     models: list[ModelOut] = Field(description="Further ones. Fallbacks are asked in this order.")
     daily_tokens: int
     learning_percent: int
+    reads_files: bool
     tokens_today: int
     last_error: str
     last_error_at: datetime | None

@@ -18,6 +18,7 @@ from memory.learning.models import Engine, FurtherModel
 from memory.llm import providers
 from memory.llm.budget import ANSWER_TOKENS, reserve_tokens
 from memory.llm.endpoints import OWN_URLS, Endpoint
+from memory.llm.files import ShownFile, can_take
 from memory.llm.schemas import EngineInUse, NewEngine
 from memory.llm.selectors import describe_engine
 from orgs.access import Access, in_org
@@ -59,6 +60,7 @@ def set_engine(access: Access, new: NewEngine) -> EngineInUse:
         engine.model = new.model or ""
         engine.daily_tokens, engine.last_error, engine.last_error_at = new.daily_tokens, "", None
         engine.work_model, engine.learning_percent = new.work_model or "", new.learning_percent
+        engine.reads_files = new.reads_files
         engine.save()
         chosen = {
             "provider": new.provider,
@@ -92,6 +94,7 @@ def think(
     judge: Callable[[str], Result],
     *,
     answer_tokens: int = ANSWER_TOKENS,
+    file: ShownFile | None = None,
 ) -> Result | None:
     """What `judge` makes of the model's answer; or None, if the org has no model any more."""
     if connection.in_atomic_block:
@@ -103,8 +106,10 @@ def think(
         raise Postponed("Waiting for its turn at the model.", timedelta(seconds=1))
     most = settings.MODEL_ANSWER_TOKENS or answer_tokens
     try:
-        result = _judged(_ask_within_budget(access, engine, prompt, most), judge, most)
+        result = _judged(_ask_within_budget(access, engine, prompt, most, file), judge, most)
     except Setback as setback:
+        if file and isinstance(setback, providers.Refused):  # It may work well, and take only text.
+            raise Setback("The org's language model did not take the file.") from None
         _note(access, last_error=str(setback), last_error_at=timezone.now())
         raise
     finally:
@@ -136,15 +141,15 @@ def _judged(answer: providers.Answer, judge: Callable[[str], Result], most: int)
 
 
 def _ask_within_budget(
-    access: Access, engine: Engine, prompt: str, answer: int
+    access: Access, engine: Engine, prompt: str, answer: int, file: ShownFile | None
 ) -> providers.Answer:
-    spent = _estimate(prompt)
+    spent = _estimate(prompt) + (file.tokens if file else 0)
     try:
         reservation = reserve_tokens(access, engine, spent, needed=spent + answer, answer=answer)
     except Throttled as refusal:
         raise Postponed(refusal.detail, timedelta(seconds=refusal.retry_after)) from None
     try:
-        given = _ask_any(access, engine, prompt, answer)
+        given = _ask_any(access, engine, prompt, answer, file)
         spent = given.tokens if given.tokens > 0 else spent + _estimate(given.text)
         return given
     except providers.Refused:
@@ -158,21 +163,25 @@ def _ask_within_budget(
         reservation.settle(spent)
 
 
-def _ask_any(access: Access, engine: Engine, prompt: str, answer: int) -> providers.Answer:
+def _ask_any(
+    access: Access, engine: Engine, prompt: str, answer: int, file: ShownFile | None
+) -> providers.Answer:
     """If the fallbacks fail too, the main model's failure decides when to try again."""
     try:
-        return _ask(engine, prompt, answer)
+        return _ask(engine, prompt, answer, file)
     except (Postponed, Setback) as failure:
         for model in further_models(access):
             with suppress(Postponed, Setback):
-                if model.is_fallback:
-                    given = _ask(model, prompt, answer)
+                if model.is_fallback and (not file or can_take(model.provider, file.type)):
+                    given = _ask(model, prompt, answer, file)
                     note_fallback(access, str(failure), model.name)
                     return given
         raise
 
 
-def _ask(engine: Engine | FurtherModel, prompt: str, answer: int) -> providers.Answer:
+def _ask(
+    engine: Engine | FurtherModel, prompt: str, answer: int, file: ShownFile | None
+) -> providers.Answer:
     if engine.provider == Engine.Provider.HOOK:
         try:
             answer = import_string(settings.THINK_HOOK or "")(prompt)
@@ -182,7 +191,7 @@ def _ask(engine: Engine | FurtherModel, prompt: str, answer: int) -> providers.A
             raise Setback("SOULKEEP_THINK_HOOK returned something other than text.")
         return providers.Answer(answer, 0)
     return providers.ask(
-        endpoint_of(engine), prompt, max_tokens=answer, seconds=settings.MODEL_SECONDS
+        endpoint_of(engine), prompt, max_tokens=answer, seconds=settings.MODEL_SECONDS, file=file
     )
 
 

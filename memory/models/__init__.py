@@ -1,5 +1,6 @@
 from memory.models.attachments import Attachment, Item
 from memory.models.indexes import Embedding, IndexState, Unembedded, Usage
+from memory.models.media import BucketObject, MediaFile
 from memory.models.memories import (
     ADMINS,
     BONDED_PEOPLE,
@@ -7,6 +8,7 @@ from memory.models.memories import (
     DEFAULT_DOMAIN,
     EPISODIC,
     EVIDENCE,
+    MEDIA,
     NEVER_SERVED,
     NOBODY,
     PROCEDURAL,
@@ -15,6 +17,7 @@ from memory.models.memories import (
     UNANSWERED,
     UNUSUAL,
     Document,
+    MediaDraft,
     Memory,
     Source,
     Space,
@@ -28,6 +31,7 @@ __all__ = [
     "DEFAULT_DOMAIN",
     "EPISODIC",
     "EVIDENCE",
+    "MEDIA",
     "NEVER_SERVED",
     "NOBODY",
     "PROCEDURAL",
@@ -36,10 +40,13 @@ __all__ = [
     "UNANSWERED",
     "UNUSUAL",
     "Attachment",
+    "BucketObject",
     "Document",
     "Embedding",
     "IndexState",
     "Item",
+    "MediaDraft",
+    "MediaFile",
     "Memory",
     "Read",
     "Review",

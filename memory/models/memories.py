@@ -1,7 +1,7 @@
 import json
 from datetime import UTC
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from django.contrib.postgres.fields import ArrayField
@@ -16,6 +16,8 @@ EPISODIC, SEMANTIC, PROCEDURAL = "episodic", "semantic", "procedural"
 BUILT_IN_LAYERS = (EPISODIC, SEMANTIC, PROCEDURAL, "social")
 # What tools returned in a conversation.
 EVIDENCE = "evidence"
+# Pictures and sounds, unless they are given another layer.
+MEDIA = "media"
 # An observed exchange can carry a conversation's name too; the layer tells them apart.
 TRANSCRIPT = "transcript"
 DEFAULT_DOMAIN = "default"
@@ -38,6 +40,14 @@ UNUSUAL = (
 NEVER_SERVED = models.Q(state__in=["pending_review", "rejected"]) | models.Q(
     state="quarantined", ended_at=None
 )
+
+
+class MediaDraft(NamedTuple):
+    """A picture or a sound that is fit to be kept. See `memory.media`."""
+
+    type: str
+    content: bytes
+    reader: str | None = None
 
 
 class Space(Scoped):
@@ -136,6 +146,11 @@ class Memory(TenantModel, Gated):
         PRIVATE = "private"
         RESTRICTED = "restricted"
 
+    class Reader(models.TextChoices):
+        OCR = "ocr"
+        SPEECH = "speech"
+        MODEL = "model"
+
     # States of a memory that was once served.
     ENDED = (State.SUPERSEDED, State.RETIRED, State.EXPIRED)
 
@@ -151,6 +166,10 @@ class Memory(TenantModel, Gated):
     # Of its answer, if `memory.answers.showing` found one that the reader may have.
     ANSWER_FIELDS = ("public_id", "content", "sources", "metadata")
     answer: dict[str, Any] | None = None
+
+    # What the write gate is to store with it.
+    new_file: MediaDraft | None = None
+    NO_FILE = {"file_id": None, "file_type": None, "file_reader": None}
 
     # Compact for the indexes, and never shown: it counts every org's writes.
     id = models.BigAutoField(primary_key=True)
@@ -227,6 +246,9 @@ class Memory(TenantModel, Gated):
     foreign_id = models.TextField(
         blank=True, default="", db_default="", help_text="Its id in the file that it came in."
     )
+    file_id = models.UUIDField(null=True, help_text="The `MediaFile` that it carries.")
+    file_type = models.TextField(null=True)  # noqa: DJ001 - a null takes no room in the row.
+    file_reader = models.TextField(choices=Reader, null=True)  # noqa: DJ001
 
     objects = GatedManager["Memory"]()
     ungated = models.Manager["Memory"]()
@@ -267,6 +289,7 @@ class Memory(TenantModel, Gated):
                     "line",
                     "overtaken_by",
                     "exchange",
+                    "file_id",
                 )
             ),
             models.Index(
@@ -280,6 +303,11 @@ class Memory(TenantModel, Gated):
                 name="memory_unarchived",
             ),
         ]
+
+    def carry(self, file: MediaDraft) -> None:
+        """Before it is written."""
+        self.new_file, self.file_id = file, uuid4()
+        self.file_type, self.file_reader = file.type, file.reader
 
     @property
     def digest(self) -> str:

@@ -2,36 +2,36 @@
 
 import json
 import os
-import resource
 import sys
-from contextlib import suppress
+from base64 import b64encode
 from importlib import import_module
 
 from memory.reading.cutting import contents_of
 from memory.reading.formats import Format
+from memory.reading.scans import scan_reader
+from soulkeep.lib.capped import OUT_OF_MEMORY, Caps, limit_self
 from soulkeep.lib.errors import Refusal
 from soulkeep.lib.progress import watched_by
 
-OUT_OF_MEMORY = 3
 
-
-def main(name: str, most_passages: int, most_bytes: int, most_seconds: int) -> None:
-    # The parent watches memory and time too. These hold between its looks, and if it dies.
-    limits = {resource.RLIMIT_DATA: 2 * most_bytes, resource.RLIMIT_CPU: 2 * most_seconds + 1}
-    for limit, most in (limits | {resource.RLIMIT_CORE: 0}).items():
-        with suppress(ValueError, OSError):  # It is lower already, or the system has none.
-            resource.setrlimit(limit, (most, most))
-    os.nice(10)  # Recall comes first.
+def main(name: str, size: int, most_passages: int, reads_scans: int, *caps: int) -> None:
+    limit_self(Caps(*caps))
     out, sys.stdout = sys.stdout, sys.stderr
 
     def send(kind: str, value: object) -> None:
         out.write(json.dumps([kind, value]) + "\n")
         out.flush()
 
+    def ask_parent(page: bytes) -> str | None:
+        send("scan", b64encode(page).decode())
+        text: str | None = json.loads(sys.stdin.buffer.readline())
+        return text
+
+    scan_reader.set(ask_parent if reads_scans else None)
     reader = import_module(f"memory.reading.{Format[name].module}")
     try:
         with watched_by(lambda progress: send("progress", progress)):
-            contents = contents_of(reader.read(sys.stdin.buffer.read()), most_passages)
+            contents = contents_of(reader.read(sys.stdin.buffer.read(size)), most_passages)
     except Refusal as refusal:
         send("refused", [refusal.status, refusal.detail, refusal.errors])
     except MemoryError:

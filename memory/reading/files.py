@@ -11,6 +11,7 @@ from memory.reading.cutting import PASSAGE_BYTES, contents_of
 from memory.reading.formats import NAMES, SUFFIXES, Format
 from memory.reading.parts import Contents
 from memory.reading.process import read_apart
+from memory.reading.scans import ScanReader
 from soulkeep.lib.documents import decode_text
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.uploads import OLD_OFFICE_MARK, ZIP_MARK, Upload
@@ -24,9 +25,9 @@ _WEB_PAGE = re.compile(
 _CHARSET = re.compile(rb"""<meta[^>]+charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 
 
-def read_file(upload: Upload) -> Contents:
+def read_file(upload: Upload, read_scan: ScanReader | None = None) -> Contents:
     kind, content = _identified(upload)
-    contents = read_apart(kind, content)
+    contents = read_apart(kind, content, read_scan)
     if kind is Format.CSV and (doubt := upload.doubt()):
         contents.warnings.append(f"It was read as Windows-1252, but {doubt}; save it as UTF-8.")
     return contents
@@ -59,7 +60,7 @@ def _identified(upload: Upload) -> tuple[Format, bytes]:
         raise Invalid.field("file", f"Is not {named.label}, despite its name: it is {actual}.")
     kind = Format.HTML if is_web_page and named in {None, Format.TEXT} else named
     if kind is None:
-        raise Invalid.field("file", f"Must be a {NAMES} file.")
+        raise Invalid.field("file", f"Must be a {NAMES} file, or a picture.")
     return kind, content if kind is Format.MAIL else _decoded(upload, kind).encode()
 
 

@@ -22,6 +22,7 @@ from memory.reading.parts import (
 from memory.reading.pdf_margins import Margins
 from memory.reading.pdf_pages import Sheet, Span, joined, sheet_of
 from memory.reading.pdf_tables import Grid, blocks_of
+from memory.reading.scans import read_scanned_page
 from memory.reading.tables import table
 from soulkeep.lib.errors import Invalid
 
@@ -47,13 +48,8 @@ def read(content: bytes) -> Iterator[Part]:
         listed = ", ".join(map(str, unread[:20])) + "…" * (len(unread) > 20)
         yield Omission(
             f"No text was found on page {listed}, which could not be read. "
-            "If it is a scan, it needs text recognition (OCR)."
+            "If it is a scan, it needs text recognition (OCR); or if it is a long one, split it."
         )
-
-
-def read_scanned_page(document: Any, number: int) -> list[Part]:
-    """Every page that has a picture and no text layer comes here. With no parts, it is unread."""
-    return []
 
 
 def _opened(content: bytes) -> Any:

@@ -1,61 +1,32 @@
 """Reading in a child process, so that no file can hang, swell or crash a server or a worker."""
 
 import json
-import os
-import signal
-import subprocess
-import sys
-import time
-from collections.abc import Iterable
-from contextlib import suppress
-from pathlib import Path
-from threading import Event, Thread
+from base64 import b64decode
 
-import psutil
 from django.conf import settings
 
-from memory.reading.child import OUT_OF_MEMORY
 from memory.reading.formats import Format
 from memory.reading.parts import About, Contents, Passage, Place
+from memory.reading.scans import ScanReader
+from soulkeep.lib.capped import Caps, Cause, Child, running
 from soulkeep.lib.errors import FieldError, Invalid, Refusal, TooLarge, Unavailable
 from soulkeep.lib.progress import Progress, advance
 
-LOOK_SECONDS = 0.05
-# It is handed none of the server's secrets.
-_INHERITED = ("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "LANG", "HOME", "TMPDIR")
 
-
-def read_apart(kind: Format, content: bytes) -> Contents:
+def read_apart(kind: Format, content: bytes, read_scan: ScanReader | None = None) -> Contents:
     limits = settings.LIMITS
-    caps = [limits.document_passages, limits.reading_memory_bytes, limits.reading_seconds]
-    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-    with subprocess.Popen(
-        [sys.executable, "-m", "memory.reading.child", kind.name, *map(str, caps)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,  # A library's complaints may quote the file.
-        cwd=Path(__file__).parents[2],
-        env=environment | {"OPENBLAS_NUM_THREADS": "1"},
-    ) as child:
-        assert child.stdin
-        assert child.stdout
-        guard = _Guard(child)
-        guard.start()
-        try:
-            with suppress(BrokenPipeError), child.stdin:
-                child.stdin.write(content)
-            if contents := _received(child.stdout, kind):
-                return contents
-            code = child.wait()
-        finally:
-            guard.ended.set()
-            child.kill()
-    raise guard.refusal or _cause_of(code, kind)
+    caps = Caps(limits.reading_memory_bytes, limits.reading_seconds)
+    arguments = [kind.name, len(content), limits.document_passages, int(read_scan is not None)]
+    with running("memory.reading.child", arguments, caps) as child:
+        child.send(content)
+        if contents := _received(child, kind, read_scan):
+            return contents
+        raise _refusal_for(child.cause_of_death(), kind)
 
 
-def _received(lines: Iterable[bytes], kind: Format) -> Contents | None:
+def _received(child: Child, kind: Format, read_scan: ScanReader | None) -> Contents | None:
     passages = []
-    for line in lines:
+    for line in child.output:
         if not line.endswith(b"\n"):
             break
         match json.loads(line):
@@ -63,6 +34,8 @@ def _received(lines: Iterable[bytes], kind: Format) -> Contents | None:
                 advance(Progress(*progress))
             case "passage", (text, place, headings):
                 passages.append(Passage(text, Place(*place), tuple(headings)))
+            case "scan", page if read_scan:
+                child.send(json.dumps(read_scan(b64decode(page))).encode() + b"\n")
             case "done", (about, pages, warnings):
                 return Contents(passages, About(*about), pages, warnings)
             case "refused", (status, detail, errors):
@@ -73,30 +46,12 @@ def _received(lines: Iterable[bytes], kind: Format) -> Contents | None:
     return None
 
 
-class _Guard(Thread):
-    def __init__(self, child: "subprocess.Popen[bytes]") -> None:
-        super().__init__(daemon=True)
-        self._child, self.ended = child, Event()
-        self.refusal: Refusal | None = None
-
-    def run(self) -> None:
-        deadline = time.monotonic() + settings.LIMITS.reading_seconds
-        with suppress(psutil.Error):
-            process = psutil.Process(self._child.pid)
-            while not (self.refusal or self.ended.wait(LOOK_SECONDS)):
-                if time.monotonic() > deadline:
-                    self.refusal = _too_slow()
-                elif process.memory_info().rss > settings.LIMITS.reading_memory_bytes:
-                    self.refusal = _too_big()
-            self._child.kill()
-
-
-def _cause_of(code: int, kind: Format) -> Refusal:
-    if code in {OUT_OF_MEMORY, -signal.SIGKILL}:
+def _refusal_for(cause: Cause, kind: Format) -> Refusal:
+    if cause == "memory":
         return _too_big()
-    if code == -signal.SIGXCPU:
+    if cause == "time":
         return _too_slow()
-    if code < 0:
+    if cause == "crash":
         return _damaged(kind)
     return Unavailable(
         f"The reader for {kind.label} did not start: a package is missing, or "

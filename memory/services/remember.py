@@ -5,7 +5,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from memory.models import Memory
+from memory.models import MediaDraft, Memory
 from memory.schemas import NewMemory
 from memory.services.spaces import Placement, place
 from memory.write import Origin, Stored, Writing
@@ -15,12 +15,20 @@ from souls.selectors.souls import writable_soul
 
 
 @in_org
-def remember(access: Access, reference: str, items: Sequence[NewMemory]) -> list[Stored]:
-    """Store all of `items` or none. A duplicate gives back the memory that it repeats."""
+def remember(
+    access: Access, reference: str, items: Sequence[NewMemory], *, file: MediaDraft | None = None
+) -> list[Stored]:
+    """Store all of `items` or none. A duplicate gives back the memory that it repeats.
+
+    The first carries the `file`, if there is one.
+    """
     soul, now = writable_soul(access, reference), timezone.now()
     placed = zip(items, place(access, soul, items), strict=True)
+    drafts = [draft(access, *pair, now=now) for pair in placed]
+    if file:
+        drafts[0].carry(file)
     with Writing(access, soul) as writing:
-        return writing.add_last([draft(access, *pair, now=now) for pair in placed], Origin.PERSON)
+        return writing.add_last(drafts, Origin.PERSON)
 
 
 def draft(access: Access, item: NewMemory, placement: Placement, *, now: datetime) -> Memory:

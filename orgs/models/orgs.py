@@ -42,6 +42,7 @@ class Tally(models.Model):
     memories = models.BigIntegerField(null=True)
     souls = models.BigIntegerField(null=True)
     people = models.BigIntegerField(null=True)
+    media_bytes = models.BigIntegerField(null=True)
 
 
 class Account(AbstractBaseUser):

@@ -98,6 +98,7 @@ def _check(org: Org, resource: Resource, *, held: int, wanted: int) -> None:
     # Not how many it holds, which is for admins to know.
     if held + wanted > (most := org.quota[resource]):
         raise OverQuota(
-            f"This would pass the org's quota of {resource}, which is {most:,}, so nothing was "
-            "stored. Delete some, or ask the operator to raise it (`soulkeep org quota`)."
+            f"This would pass the org's quota of {resource.replace('_', ' ')}, which is {most:,}, "
+            "so nothing was stored. Delete some, or ask the operator to raise it "
+            "(`soulkeep org quota`)."
         )

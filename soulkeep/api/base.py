@@ -70,6 +70,7 @@ def operation(
     repeatable: bool = False,
     frequent: bool = False,
     before: Callable[..., object] | None = None,
+    unless: Callable[[Request], bool] = lambda request: False,
 ) -> Callable[[Handler], Handler]:
     """Declare a handler: parse its `body` and `query` by their annotations, and document it.
 
@@ -77,7 +78,8 @@ def operation(
     With `incoming` in its place, the file may be as large as an archive, and is left on disk.
     Anything but GET honours `Idempotency-Key`, unless it is `repeatable` by nature. That puts the
     handler in a transaction, so slow work goes in `before`, which is given the Access and the
-    handler's arguments in order, and whose result the handler gets as `prepared`.
+    handler's arguments in order, and whose result the handler gets as `prepared`;
+    `unless` says when it is not wanted.
     For one that is `frequent`, its `soul` and its body's `user_id` are looked up early.
     """
 
@@ -103,7 +105,11 @@ def operation(
                 sent = read_json(request)
                 arguments["body"] = body_shape.parse(sent)
             is_once = is_write and idempotency.HEADER in request.headers
-            if before and not (is_once and idempotency.is_repeat(view.access, request)):
+            if (
+                before
+                and not unless(request)
+                and not (is_once and idempotency.is_repeat(view.access, request))
+            ):
                 arguments["prepared"] = before(view.access, *arguments.values())
             run = partial(handler, view, **arguments)
             if is_once:

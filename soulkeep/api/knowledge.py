@@ -5,7 +5,8 @@ from uuid import UUID
 from rest_framework.response import Response
 
 from governance.schemas import Queued
-from governance.services.documents import delete_document, save_document
+from governance.services.documents import delete_document, read_document, store_edition
+from memory.editions import Edition
 from memory.schemas import DocumentOut, DocumentQuery, NewDocument, StoredDocument
 from memory.selectors.documents import find_documents
 from soulkeep.api.base import OrgView, operation
@@ -13,6 +14,7 @@ from soulkeep.api.transfers import prefers_a_job, queued
 from soulkeep.lib.schemas import Page
 from soulkeep.lib.uploads import Upload
 from soulkeep.portability.services.transfers import queue_document
+from souls.models import Soul
 
 
 class DocumentList(OrgView):
@@ -20,16 +22,27 @@ class DocumentList(OrgView):
     def get(self, soul: str, query: DocumentQuery) -> Response:
         return self.page(find_documents(self.access, soul, query), query, DocumentOut.of_document)
 
-    @operation("save_document", {201: StoredDocument, 200: StoredDocument, 202: Queued})
-    def post(self, soul: str, body: NewDocument, upload: Upload | None = None) -> Response:
+    @operation(
+        "save_document",
+        {201: StoredDocument, 200: StoredDocument, 202: Queued},
+        before=read_document,
+        unless=prefers_a_job,
+    )
+    def post(
+        self,
+        soul: str,
+        body: NewDocument,
+        upload: Upload | None = None,
+        prepared: tuple[Soul, NewDocument, Edition] | None = None,
+    ) -> Response:
         """Give a soul a file, or pasted text. Answers 200 if it replaces or moves a document.
 
-        It may be a PDF, DOCX, ODT, PPTX, XLSX, CSV, HTML, e-mail, Markdown or text.
+        It may be a PDF, DOCX, ODT, PPTX, XLSX, CSV, HTML, e-mail, Markdown, text or a picture.
         `Prefer: respond-async` gives a job, whose `result` is the answer.
         """
-        if prefers_a_job(self.request):
+        if prepared is None:
             return queued(queue_document(self.access, soul, body, upload))
-        stored = save_document(self.access, soul, body, upload)
+        stored = store_edition(self.access, *prepared)
         return Response(stored, 201 if stored.version == 1 else 200)
 
 

@@ -21,7 +21,8 @@ from memory.learning.schemas.learning import (
 )
 from memory.learning.selectors import graph, growth
 from memory.learning.services.evaluating import Judgement, judge, keep_evaluation, keep_lesson
-from memory.observe import observe
+from memory.media.messages import MessageFiles
+from memory.observe import keep_exchange, read_exchange_files
 from memory.selectors.spaces import open_view
 from orgs.schemas import Naming
 from soulkeep.api.base import OrgView, operation
@@ -29,10 +30,10 @@ from soulkeep.lib.schemas import Page
 
 
 class Observation(OrgView):
-    @operation("observe", {200: Observed})
-    def post(self, soul: str, body: Exchange) -> Response:
+    @operation("observe", {200: Observed}, before=read_exchange_files)
+    def post(self, soul: str, body: Exchange, prepared: MessageFiles) -> Response:
         """Learn from one exchange: an episode, facts, names, mood, bond and skills."""
-        return Response(observe(self.access, soul, body))
+        return Response(keep_exchange(self.access, soul, body, prepared))
 
 
 class Evaluation(OrgView):

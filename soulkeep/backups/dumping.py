@@ -14,7 +14,7 @@ from psycopg import sql
 from orgs import erasure_list
 from orgs.models import ListedErasure
 from soulkeep import __version__
-from soulkeep.backups import catalogue
+from soulkeep.backups import catalogue, media
 from soulkeep.backups.catalogue import Connection, has_table, names, value
 from soulkeep.backups.manifest import NAME, BackedUpOrg, Manifest, Table
 from soulkeep.backups.unfinished import UNFINISHED
@@ -79,6 +79,9 @@ def _dump(admin: Connection, backup: ZipFile, list_id: str) -> Manifest:
         )
         for table in manifest.tables:
             _copy_out(admin, table, backup, is_bound=table.name in bound)
+        if has_table(admin, media.TABLE):
+            for _ in _turns(admin, media.TABLE in bound):
+                media.save_files(admin, backup)
     backup.writestr(NAME, manifest.model_dump_json(indent=1))
     return manifest
 

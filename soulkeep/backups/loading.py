@@ -11,7 +11,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from psycopg import sql
 
-from soulkeep.backups import catalogue
+from soulkeep.backups import catalogue, media
 from soulkeep.backups.catalogue import MIGRATIONS, Connection, names
 from soulkeep.backups.manifest import Manifest, Table
 from soulkeep.backups.unfinished import UNFINISHED
@@ -66,6 +66,7 @@ def _fill(admin: Connection, backup: ZipFile, manifest: Manifest) -> None:
     admin.execute(sql.SQL("TRUNCATE {}").format(names(every)))
     for table in manifest.tables:
         _copy_in(admin, table, backup)
+    media.load_files(admin, backup)
     admin.execute(sql.SQL("ANALYZE {}").format(names(every)))
     for number, (_, create) in enumerate(put_off):
         advance(Progress("Building indexes and keys", number, len(put_off)))

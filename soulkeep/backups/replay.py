@@ -17,6 +17,7 @@ from governance.erasure.erasure import Erasure, random_id_of, redaction_again
 from governance.erasure.people import close_person, erase_some_of, lock_to_erase
 from governance.services.policy import release_hold
 from governance.services.souls import remove_soul
+from memory.media.storage import remove_all_on_commit
 from memory.models import Memory, Space, Trace
 from memory.redacting import texts_of
 from orgs import erasure_list
@@ -198,6 +199,7 @@ def _remove_wholes(access: Access, erased: Erased) -> None:
             remove_soul(access, soul)
     if erased.is_org_destroyed:
         lock_org_exclusively(access.org.id)
+        remove_all_on_commit(access)
         delete_org(access)
 
 

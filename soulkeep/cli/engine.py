@@ -34,6 +34,9 @@ def set_(
     learning_percent: Annotated[
         int | None, typer.Option(help="The share of them that is kept for learning; 30 by default.")
     ] = None,
+    reads_files: Annotated[
+        bool, typer.Option(help="Send it the pictures and sounds that this server cannot read.")
+    ] = True,
 ) -> None:
     """Choose a language model. People's exchanges will be sent to it."""
     new = NewEngine.of(
@@ -44,6 +47,7 @@ def set_(
         api_key=api_key,
         daily_tokens=daily_tokens,
         learning_percent=learning_percent,
+        reads_files=reads_files,
     )
     _print(chosen := set_engine(operator(), new))
     if chosen.engine and (count := chosen.engine.exchanges_unread):

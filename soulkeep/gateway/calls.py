@@ -25,6 +25,7 @@ from memory.learning.schemas.learning import Circumstances
 from memory.learning.transcripts import Turn, in_parts, turns_of
 from memory.llm.budget import MOST_COUNTED, Reservation, reserve_tokens
 from memory.llm.services import engine_of, note_good_answer
+from memory.media.messages import NO_FILES, MessageFiles, read_files
 from memory.observe import observe_turns, screened_turns
 from memory.services.joining import join_ahead
 from orgs.access import Access
@@ -128,10 +129,13 @@ def conclude(call: Prepared, answer: Answer, *, status: int, error: str, was_sen
         0 if was_refused and not answer.tokens else cost_of(call, answer)
     )
     call.reservation.settle(tokens)
+    files = _read_files(call, answer) if is_whole else NO_FILES
     with org_transaction(access.org.id):
         # So that of two twins, the second sees that the first was observed.
         fetch("SELECT pg_advisory_xact_lock(%s)", [int(digest[:15], 16)])
-        observation, episode_id = _observe(call, answer, digest) if is_whole else (INCOMPLETE, None)
+        observation, episode_id = (
+            _observe(call, answer, digest, files) if is_whole else (INCOMPLETE, None)
+        )
         evidence = "captured" if was_sent else "reconstructed"
         record_call(
             access,
@@ -174,7 +178,21 @@ def prompt_tokens(request: ChatRequest, receipt: Receipt) -> int:
     return receipt.tokens + tokens_in(json.dumps(request.passed_on))
 
 
-def _observe(call: Prepared, answer: Answer, digest: str) -> tuple[str, UUID | None]:
+def _read_files(call: Prepared, answer: Answer) -> MessageFiles:
+    """Of the messages that will be observed. A refusal is met again there, and recorded."""
+    asked = call.request.asked
+    if (answer.calls_tools and answer.is_complete) or not (asked.user_id or call.access.person):
+        return NO_FILES
+    try:
+        where, turns = Circumstances.of(user_id=asked.user_id), _latest(asked.messages)
+        return read_files(call.access, str(call.soul_id), where, turns, may_repeat=False)
+    except Refusal:
+        return NO_FILES
+
+
+def _observe(
+    call: Prepared, answer: Answer, digest: str, files: MessageFiles
+) -> tuple[str, UUID | None]:
     """What became of the exchange, and its episode. Half a reply is left out of that."""
     user_id, is_complete = call.request.asked.user_id, answer.is_complete
     if answer.calls_tools and is_complete:
@@ -205,7 +223,7 @@ def _observe(call: Prepared, answer: Answer, digest: str) -> tuple[str, UUID | N
             # The caller has had their answer, so what is too long is kept in parts, not refused.
             for part in in_parts(turns, settings.LIMITS.text_bytes):
                 observed = observe_turns(
-                    call.access, str(call.soul_id), where, part, shown=call.shown
+                    call.access, str(call.soul_id), where, part, shown=call.shown, files=files
                 )
     except OverQuota:
         return "over_quota", None

@@ -9,7 +9,7 @@ from django.db.models import Field, Model
 from governance.copies.models import Chunk, Transfer
 from memory.context.models import StoredResponse
 from memory.learning.models import Meaning
-from memory.models import Embedding, Memory, Unembedded
+from memory.models import BucketObject, Embedding, Memory, Unembedded
 from orgs.models import ConnectionToken, IdempotencyRecord, TenantModel
 from soulkeep.portability.learnt import CURSORS
 
@@ -22,6 +22,7 @@ ENCRYPTED_MARK = b"SOULKEEP-ENCRYPTED-1\n"
 _LEFT_OUT = (
     *(Embedding, Unembedded, Meaning),
     *(IdempotencyRecord, Transfer, Chunk, StoredResponse, ConnectionToken),
+    BucketObject,  # It is of this server's bucket. The files themselves travel in their rows.
 )
 
 

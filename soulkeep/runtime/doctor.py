@@ -4,6 +4,7 @@ import stat
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from importlib.util import find_spec
 from typing import Literal, NamedTuple
 
 from django.conf import settings
@@ -12,6 +13,7 @@ from redis import RedisError
 from memory.embedders import EmbedderUnavailable, current_embedder
 from memory.embedders.encoder import fetch_encoder
 from memory.fetching import fetch_what_is_missing
+from memory.media import ocr, whisper
 from memory.recall.reranking import cross_encoder
 from memory.rescoring import current_rescorer
 from orgs.access import Access
@@ -49,7 +51,13 @@ def examine(*, fix: bool) -> list[Finding]:
             else Finding(name, "skipped", "Needs the database.")
             for name, check in with_database.items()
         ]
-        return [database, *stored, *_background(), _finding("model", lambda: _model(fix))]
+        return [
+            database,
+            *stored,
+            *_background(),
+            _finding("model", lambda: _model(fix)),
+            *_readers(),
+        ]
 
 
 def _finding(name: str, check: Callable[[], str]) -> Finding:
@@ -137,3 +145,25 @@ def _model(fix: bool) -> str:
     except EmbedderUnavailable as error:
         remarks += f" {error} A worker will fetch it."
     return f"{embedder.name} is ready.{remarks}"
+
+
+def _readers() -> list[Finding]:
+    """Both are optional, so the lack of one is no failure."""
+    kept = "so they are read only by an org's language model that can"
+    if languages := ocr.installed_languages():
+        heic = "" if find_spec("pillow_heif") else " HEIC needs the extra `ocr`."
+        pictures = Finding("pictures", "ok", f"Tesseract reads {', '.join(languages)}.{heic}")
+    else:
+        pictures = Finding("pictures", "skipped", f"Tesseract is not on PATH, {kept} see.")
+    if missing := sorted({*settings.OCR_LANGUAGES} - {*languages}):
+        lack = f"Tesseract lacks {', '.join(missing)}, which SOULKEEP_OCR_LANGUAGES names."
+        pictures = Finding("pictures", "failed", lack)
+    if not whisper.is_installed():
+        sounds = Finding("sounds", "skipped", f"The extra `speech` is not installed, {kept} hear.")
+    elif whisper.model_folder().exists():
+        sounds = Finding("sounds", "ok", f"{whisper.model_name()} transcribes them.")
+    else:
+        sounds = Finding(
+            "sounds", "skipped", f"A worker will fetch {whisper.model_name()}; or {FIX}."
+        )
+    return [pictures, sounds]

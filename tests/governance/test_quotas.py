@@ -48,7 +48,13 @@ def test_the_operator_sets_shows_and_lifts_quotas(acme, globex, soul, command):
     quota("--memories", 10, "--souls", 3)
     kept = quota("--souls", "none", "--requests-per-minute", 500, "--json").json
 
-    assert kept == {"memories": 10, "souls": None, "people": None, "requests_per_minute": 500}
+    assert kept == {
+        "memories": 10,
+        "souls": None,
+        "people": None,
+        "media_bytes": None,
+        "requests_per_minute": 500,
+    }
     assert "Must be a whole number" in quota("--people", "-1").sentence
     assert "people" in quota("--people", 10**30).sentence
     ours, theirs = command("org", "usage", "--all", "--json").json

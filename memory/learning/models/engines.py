@@ -25,6 +25,7 @@ class Engine(Entity):
     learning_percent = models.SmallIntegerField(
         default=LEARNING_PERCENT, db_default=LEARNING_PERCENT
     )
+    reads_files = models.BooleanField(default=True, db_default=True)
     last_error = models.TextField(blank=True, help_text="Its kind; never the model's words.")
     last_error_at = models.DateTimeField(null=True)
     last_success_at = models.DateTimeField(null=True)

@@ -96,11 +96,12 @@ class Observed(Output):
     mood: Soul.Mood
     energy: float
     memory_ids: list[UUID] = Field(
-        description="Each episode, then its tools' results. A job draws the facts."
+        description="Each episode, then its files and its tools' results. A job draws the facts."
     )
     focus: str
     emotion: str | None
     significance: float | None
+    warnings: list[str] = Field([], description="Of files that were not read, or not kept.")
 
 
 class Criterion(Output):

@@ -99,7 +99,7 @@ def unheard(
             before = json.dumps([conversation, openings[stretch.turns[0]]])
         digests.append([])
         for turn in stretch.turns:
-            before = keyed(json.dumps([before, *turn], default=str))
+            before = keyed(json.dumps([before, *turn.identity], default=str))
             digests[-1].append(UUID(before))
     spaces = [space.id for space, _ in stretches]
     known = Heard.objects.filter(space__in=spaces, digest__in=list(chain.from_iterable(digests)))

@@ -184,6 +184,7 @@ def quota(
     memories: MostOption = None,
     souls: MostOption = None,
     people: MostOption = None,
+    media_bytes: MostOption = None,
     requests_per_minute: MostOption = None,
 ) -> None:
     """Show the org's quotas, after setting any that are given. Lowering one deletes nothing."""
@@ -191,6 +192,7 @@ def quota(
         "memories": memories,
         "souls": souls,
         "people": people,
+        "media_bytes": media_bytes,
         "requests_per_minute": requests_per_minute,
     }
     change = {name: _most(name, text) for name, text in given.items() if text is not None}

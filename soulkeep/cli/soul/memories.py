@@ -11,6 +11,8 @@ import typer
 from governance.erasure import forgetting
 from governance.services import memories
 from memory.governing_schemas import Correction, Forgetting, Forgotten, MemoryChange, Sharing
+from memory.media.schemas import NewMedia
+from memory.media.services import remember_media
 from memory.models import BUILT_IN_LAYERS, SEMANTIC, Memory
 from memory.read_log import note_read
 from memory.recall.search import recall
@@ -45,6 +47,7 @@ from soulkeep.cli.soul import app
 from soulkeep.lib.documents import load_json, read_text
 from soulkeep.lib.errors import Conflict, Invalid
 from soulkeep.lib.terminal import comma_list, confirm, note, print_json, print_table, working
+from soulkeep.lib.uploads import Upload
 
 PREVIEW_CHARACTERS = 120
 DomainOption = Annotated[str | None, typer.Option("--domain", "-d", help="Such as finance.")]
@@ -106,6 +109,33 @@ def remember_one(
         "Id": memory.id,
     }
     report_panel(memory, "Remembered" if is_new else "Already known", facts)
+
+
+@command(app, "remember-media")
+def remember_file(
+    soul: SoulArgument,
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    caption: Annotated[str | None, typer.Option(help="More words to recall it by.")] = None,
+    domain: DomainOption = None,
+    user: UserOption = None,
+    company: CompanyOption = None,
+    scope: ShareOption = None,
+    occurred_at: TimeOption = None,
+) -> None:
+    """Keep a picture or a sound, as a memory of the words that are found in it."""
+    new = NewMedia.of(
+        caption=caption,
+        domain=domain,
+        user_id=user,
+        company=company,
+        scope=scope,
+        occurred_at=occurred_at,
+    )
+    memory = remember_media(operator(), soul, Upload.of_path(file).content, new)
+    facts = {"Text": memory.content, "Visible to": _readers(memory), "State": memory.state}
+    report_panel(memory, "Remembered", facts | {"Id": memory.id})
+    for warning in memory.warnings:
+        note(warning)
 
 
 @command(app)

@@ -53,6 +53,11 @@ class EngineForm(Form):
         initial=NewEngine.model_fields["learning_percent"].default,
         help_text="Chats and the gateway cannot spend this share of the day's tokens.",
     )
+    reads_files = forms.BooleanField(
+        label="Send it the pictures and sounds that this server cannot read",
+        required=False,
+        initial=True,
+    )
 
     def prepare(self, access: Access) -> None:
         usable = [p for p in Engine.Provider if p != Engine.Provider.HOOK or settings.THINK_HOOK]

@@ -44,9 +44,9 @@ class Knowledge(WithSoul, Page):
 
 class DocumentForm(Form):
     file = forms.FileField(
-        label=f"A {NAMES} file",
+        label=f"A {NAMES} file, or a picture",
         required=False,
-        widget=forms.FileInput({"accept": ",".join(SUFFIXES)}),
+        widget=forms.FileInput({"accept": ",".join([*SUFFIXES, "image/*", ".heic"])}),
     )
     text = text_area(6, label="Or paste text", required=False)
     title = forms.CharField(required=False, help_text="By default, the file's name.")

@@ -7,6 +7,8 @@ from django.middleware.csrf import get_token
 from django.urls import reverse
 from django.utils.html import format_html
 
+from memory.models import Memory
+from memory.schemas import MediaOut
 from orgs.access import Access
 from soulkeep.console.forms import describe_scope
 from soulkeep.console.repeats import TOKEN_FIELD
@@ -17,6 +19,11 @@ from souls.models import Soul
 register = template.Library()
 register.filter(describe_scope)
 register.filter(reworded)
+
+
+@register.filter
+def media_of(memory: Memory) -> MediaOut | None:
+    return MediaOut.of_memory(memory)
 
 
 @register.simple_tag(takes_context=True)

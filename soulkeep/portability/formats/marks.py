@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from memory.media.types import EXTENSIONS
 from memory.models import Memory
 from memory.schemas import Scopes
 from orgs.models import Reviewable
@@ -28,12 +29,26 @@ def _rapport(stored: dict[str, Any]) -> dict[str, Any]:
     return Rapport.model_validate(stored).model_dump(mode="json", exclude_unset=True)
 
 
+def _media_type(name: str) -> str:
+    if name not in EXTENSIONS:
+        raise ValueError(f"Must be one of {', '.join(EXTENSIONS)}")
+    return name
+
+
 def company_among(scopes: Sequence[str]) -> str | None:
     return next((s.removeprefix(COMPANY) for s in scopes if s.startswith(COMPANY)), None)
 
 
 class Mark(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, use_enum_values=True)
+
+
+class FileMark(Mark):
+    """Names the member `soulkeep/media/NUMBER.EXTENSION`. Versions of a memory share one."""
+
+    number: Count
+    type: Annotated[str, AfterValidator(_media_type)]
+    read_by: Memory.Reader | None = None
 
 
 class EntryMark(Mark):
@@ -59,6 +74,7 @@ class EntryMark(Mark):
     line: Number | None = None
     sources: list[Number] = []
     document: Count | None = None
+    file: FileMark | None = Field(None, exclude_if=lambda file: file is None)
 
 
 class TemperMark(Mark):

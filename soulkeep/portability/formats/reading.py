@@ -19,7 +19,7 @@ from soulkeep.lib.progress import counted
 from soulkeep.portability.files.containers import Members, check_part_size
 from soulkeep.portability.files.jsonstream import encoded, pieces
 from soulkeep.portability.files.spool import Spool
-from soulkeep.portability.formats import chains, soul
+from soulkeep.portability.formats import chains, media, soul
 from soulkeep.portability.formats.counting import count_within_limit
 from soulkeep.portability.formats.marks import SoulMark, SpaceMark
 from soulkeep.portability.formats.screening import screened_tree
@@ -63,6 +63,7 @@ class SoulFile:
         self.segments = chains.checked_segments(members, timezone.now())
 
         self.entries = Spool()
+        self.media = media.BroughtFiles(members, is_returning=is_returning)
         self.layers: Counter[str] = Counter()
         self.addresses: Counter[soul.Address] = Counter()
         self.has_private_entries = False
@@ -107,11 +108,15 @@ class SoulFile:
             if (screened := screened_tree(self.screen, unchecked, where)) != unchecked:
                 entry = soul.Entry.read(screened, where, self.zone)
             mark, fields = entry.soulkeep, entry.model_dump()
+            if mark and mark.file:
+                self.media.read(mark.file)
             self.layers[entry.layer] += 1
             self.addresses[entry.address] += 1
             self.has_private_entries |= entry.visibility == Memory.Visibility.PRIVATE
             recorded = entry.ingested_at or entry.created_at or now
             self.entries.add(mark.number if mark else recorded.timestamp(), fields)
+        if count := self.media.missing:
+            self.warnings.append(f"Memories whose picture or sound is not in it: {count:,}.")
         self._keep_unknown_members()
 
     def _json(self, name: str, default: object = None) -> Any:
@@ -175,6 +180,8 @@ class SoulFile:
     def _keep_unknown_members(self) -> None:
         segments = {segment.name for segment in self.segments}
         others = self.members.keys() - _WHOLE - segments - self._lists.keys()
+        # A picture whose entry was taken out goes with it.
+        others -= {name for name in others if name.startswith(media.FOLDER)}
         unknown = sorted(name for name in others if not _KEY.fullmatch(name))
         size = sum(self.members[name].size for name in unknown)
         check_part_size("The total of its unknown members", size)

@@ -21,6 +21,7 @@ from soulkeep.lib.schemas import as_uuid
 from soulkeep.portability import learnt, translating
 from soulkeep.portability.formats import soul as shapes
 from soulkeep.portability.formats.differences import MARK, Json, restored
+from soulkeep.portability.formats.marks import FileMark
 from soulkeep.portability.rows import dump_row
 
 
@@ -34,6 +35,8 @@ class Entries:
         self.numbers: dict[Any, dict[Any, int]] = {Memory: {}, Space: _numbered(self.spaces)}
         self.public_numbers: dict[UUID, int] = {}
         self.ids: dict[int, str] = {}
+        # Of the entries that have been written so far.
+        self.files: dict[UUID, FileMark] = {}
         self._successors: dict[int, str] = {}
         self._lines: dict[UUID, int] = {}
         fields = ("id", "public_id", "foreign_id", "replaces", "line", "state")
@@ -109,8 +112,16 @@ class Entries:
             line=self._lines.get(memory.line),
             sources=[self.public_numbers[s] for s in memory.sources if s in self.public_numbers],
             document=self.numbers[Document].get(memory.document_id),
+            file=self._file_of(memory),
         )
         return shapes.Entry.written(entry, self._zone) | {MARK: mark}
+
+    def _file_of(self, memory: Memory) -> FileMark | None:
+        if not memory.file_id:
+            return None
+        fields = {"type": memory.file_type, "read_by": memory.file_reader}
+        mark = FileMark.model_validate({"number": len(self.files) + 1, **fields})
+        return self.files.setdefault(memory.file_id, mark)
 
 
 def _in_order(space: Space) -> tuple[list[str], str, str]:

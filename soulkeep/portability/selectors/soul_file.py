@@ -19,7 +19,8 @@ from django.utils import timezone
 
 from governance.copies.models import Original
 from memory.learning.selectors.fields import brief_of
-from memory.models import BUILT_IN_LAYERS, Attachment, Item
+from memory.media.storage import content_of
+from memory.models import BUILT_IN_LAYERS, Attachment, Item, MediaFile
 from memory.selectors.attachments import items_in
 from memory.selectors.spaces import View
 from orgs.models import Person
@@ -28,7 +29,7 @@ from soulkeep.lib.crypto import sha256_hex
 from soulkeep.lib.progress import counted
 from soulkeep.portability import items, learnt, translating
 from soulkeep.portability.files.jsonstream import write_list, write_lists
-from soulkeep.portability.formats import chains, markdown
+from soulkeep.portability.formats import chains, markdown, media
 from soulkeep.portability.formats import soul as shapes
 from soulkeep.portability.formats.archive import ArchiveWriter
 from soulkeep.portability.formats.differences import MARK, Json, restored
@@ -109,6 +110,9 @@ class SoulWriting:
             self._write_nested(archive)
         else:
             self._write_flat(archive)
+        for file_id, mark in counted(self.entries.files.items(), "Writing pictures and sounds"):
+            content = content_of(MediaFile.objects.get(id=file_id))
+            archive.put(media.member_of(mark.number, mark.type), content)
         with archive.member(shapes.LEARNT) as sink:
             write_lists(
                 sink,

@@ -28,11 +28,13 @@ from soulkeep.portability import learnt, translating
 from soulkeep.portability.files.jsonstream import pieces
 from soulkeep.portability.formats import soul as shapes
 from soulkeep.portability.formats.differences import between
+from soulkeep.portability.formats.marks import FileMark
 from soulkeep.portability.formats.reading import SoulFile
 from soulkeep.portability.rows import load_row
 from soulkeep.portability.services.addresses import Addresses, People, are_scopes
 
 AT_ONCE = 1000
+BYTES_AT_ONCE = 32 * 1024**2
 
 
 class _Stored(NamedTuple):
@@ -60,6 +62,7 @@ class Loading:
         self._links: dict[int, dict[str, int]] = {}
         self._successions: list[tuple[_Stored, str]] = []
         self._cited: set[int] = set()  # By answers, and by a conversation's messages.
+        self._carriers: dict[int, Memory] = {}
         self._namespace = uuid4()
 
     def public_id(self, number: int) -> UUID:
@@ -73,13 +76,26 @@ class Loading:
 
     def load(self) -> None:
         entries = counted(self._file.entries, "Storing memories", len(self._file.entries))
-        for chunk in chunks(map(shapes.Entry.model_validate, entries), AT_ONCE):
+        for chunk in self._batches(map(shapes.Entry.model_validate, entries)):
             self._store(chunk)
         if self._file.is_ours and shapes.LEARNT in self._file.members:
             self._store_learnt()
         else:
             self._gather_events()
         self._link()
+
+    def _batches(self, entries: Iterator[shapes.Entry]) -> Iterator[list[shapes.Entry]]:
+        """Their files are held in memory together, and so must not be too many."""
+        batch, size = list[shapes.Entry](), 0
+        for entry in entries:
+            batch.append(entry)
+            if entry.soulkeep and entry.soulkeep.file:
+                size += self._file.media.size_of(entry.soulkeep.file)
+            if len(batch) == AT_ONCE or size > BYTES_AT_ONCE:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
 
     def _store(self, entries: list[shapes.Entry]) -> None:
         memories, org_id = list(map(self._memory, entries)), self._access.org.id
@@ -115,7 +131,18 @@ class Loading:
             memory.public_id = self.public_id(mark.number)
             memory.sources = list(map(self.public_id, mark.sources))
             memory.line = None if mark.line is None else self.public_id(mark.line)
+            if mark.file:
+                self._give_file(memory, mark.file)
         return memory
+
+    def _give_file(self, memory: Memory, mark: FileMark) -> None:
+        """It comes with the oldest that names it, as it did at first."""
+        if first := self._carriers.get(mark.number):
+            for name in Memory.NO_FILE:
+                setattr(memory, name, getattr(first, name))
+        elif file := self._file.media.draft(mark):
+            memory.carry(file)
+            self._carriers[mark.number] = memory
 
     def _note(self, entry: shapes.Entry, memory: Memory) -> None:
         stored, mark = _Stored(memory.id, memory.space_id, memory.recorded_at), entry.soulkeep

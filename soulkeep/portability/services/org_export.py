@@ -13,7 +13,8 @@ from django.db.models import Field, Model
 from django.utils import timezone
 
 from governance.copies.models import Archive, Transfer
-from memory.models import Memory
+from memory.media.storage import content_of, remove_all_on_commit
+from memory.models import MediaFile, Memory
 from memory.read_log import note_exported
 from memory.services.words import drop_indexes
 from orgs.access import Access
@@ -82,6 +83,7 @@ def destroy_org(
             raise Unavailable(
                 f"The archive could not be written ({cause}), so the org is intact."
             ) from None
+        remove_all_on_commit(access)
         delete_org(access)
         drop_indexes([access.org.id])
     return Destroyed(archive=file.name, sha256=digest), path
@@ -140,8 +142,11 @@ class _Dump:
         if model is Job:
             rows = rows.exclude(kind__in=Transfer.Kind.values)
         found = counted(
-            rows.iterator(1 if model is Segment else 1000), f"Writing {model._meta.db_table}"
+            rows.iterator(1 if model in {Segment, MediaFile} else 1000),
+            f"Writing {model._meta.db_table}",
         )
+        if model is MediaFile:
+            found = map(_with_content, found)
         self._add_list(tenant.member_of(model), (dump_row(row, self._translated) for row in found))
 
     def _translated(self, field: "Field[Any, Any]", value: Any) -> Any:
@@ -163,3 +168,9 @@ class _Dump:
         info.size, info.mode, info.mtime = size_of(content), 0o600, int(timezone.now().timestamp())
         self._digests[name] = digest_of(content)
         self._tarball.addfile(info, content)
+
+
+def _with_content(file: Any) -> Any:
+    """The server that imports it may have another bucket, or none."""
+    file.content, file.object_id, file.key = content_of(file), None, None
+    return file

@@ -14,7 +14,8 @@ from governance.selectors.verification import verify_org, verify_soul
 from governance.services.marks import request_missing_marks
 from memory.facts.mending import request_rereading
 from memory.facts.waiting import resume_reading
-from memory.models import Memory, Space
+from memory.media.storage import request_moves
+from memory.models import MediaFile, Memory, Space
 from memory.services.rebuilding import follow_embedder
 from memory.services.vectors import request_embedding
 from memory.write import Restoring, link_imported
@@ -118,7 +119,9 @@ class OrgRestore:
             if model is Memory:
                 self._store_memories(memories)
             else:
-                for rows in chunks(self._loaded(model), 1 if model is Segment else AT_ONCE):
+                for rows in chunks(
+                    self._loaded(model), 1 if model in {Segment, MediaFile} else AT_ONCE
+                ):
                     if model is Soul:
                         restore_souls(rows)
                     else:  # Two skills, say, may have become one by being redacted.
@@ -236,6 +239,7 @@ class OrgRestore:
         request_missing_marks(access)
         request_rereading(access)
         resume_reading(access)
+        request_moves(access)
         for soul_id in Soul.objects.order_by("id").values_list("id", flat=True):
             request_embedding(access, soul_id)
         journal(access, "org.imported", {"format": tenant.FORMAT, "org_name": self.org.name})

@@ -17,7 +17,6 @@ from memory.editions import read_edition
 from memory.schemas import NewDocument
 from orgs.access import Access, in_org
 from orgs.models import Job
-from orgs.screening import Screen
 from orgs.selectors.access import access_of_key, access_of_member
 from orgs.selectors.jobs import access_job
 from orgs.services.jobs import enqueue, open_job
@@ -211,7 +210,7 @@ def _read_document(access: Access, transfer: Transfer, request: object) -> None:
     with org_transaction(access.org.id), staged(transfer) as file:
         upload = None if asked.file_name is None else Upload(asked.file_name, file.read())
     soul, new = check_document(access, str(transfer.soul_id), asked.document, upload)
-    edition = read_edition(Screen.of(access.org), new, upload)
+    edition = read_edition(access, new, upload)
     with org_transaction(access.org.id):
         lock_org(access)
         if not (current := Transfer.objects.select_for_update().filter(id=transfer.id).first()):

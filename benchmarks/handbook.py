@@ -28,6 +28,8 @@ def main(
     with sandbox() as (admin, _):
         soul, paths = BenchSoul(admin), {}
         for file in sorted(folder.rglob("*.md")):
+            if file.read_text().rstrip().endswith("---") and file.stat().st_size < 500:
+                continue  # It only redirects.
             page = {"text": file.read_text(), "external_id": f"/{file.relative_to(folder)}"}
             stored = admin.call("POST", f"souls/{soul.id}/knowledge", **page)
             paths[stored["id"]] = stored["external_id"]

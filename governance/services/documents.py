@@ -29,7 +29,7 @@ from orgs.scopes import Level
 from orgs.selectors.scopes import access_scope
 from orgs.services.orgs import lock_org
 from orgs.services.quotas import check_quota
-from soulkeep.lib.errors import Conflict
+from soulkeep.lib.errors import Conflict, Invalid
 from soulkeep.lib.progress import Progress, advance
 from soulkeep.lib.uploads import Upload
 from souls.models import Soul
@@ -64,6 +64,9 @@ def check_document(
     if new.scope:
         access_scope(access, new.scope, need=Level.WRITE)
     require_content(new, upload)
+    # Redacted, two ids could become one.
+    if Screen.of(access.org).value(new.external_id, "external_id") != new.external_id:
+        raise Invalid.field("external_id", "Seems to hold a secret; choose another.")
     return soul, new.model_copy(update={"title": new.title or (replaced and replaced.title)})
 
 

@@ -70,7 +70,8 @@ class Margins:
         steps = [abs(a[0].y - b[0].y) for a, b in pairwise(lines)]
         size = lines[count][0].size
         usual = median_low(steps[count : count + 6] or [1.2 * size])
-        is_unlike = abs(lines[count - 1][0].size - size) > 0.5 and steps[count - 1] > 1.5 * size
+        larger = lines[count - 1][0].size - size
+        is_unlike = larger < -0.5 or (larger > 0.5 and steps[count - 1] > 1.5 * size)
         return is_unlike or steps[count - 1] > min(1.25 * usual, 3 * size)
 
 

@@ -26,6 +26,8 @@ class Span(NamedTuple):
     y: float
     size: float
     is_bold: bool
+    # No space was typed before it, on a page whose spaces are: a narrow gap then parts two cells.
+    is_placed: bool = False
 
 
 class Rule(NamedTuple):
@@ -84,7 +86,8 @@ def spans_of(words: list[Span]) -> list[Span]:
         last = spans[-1] if spans else None
         if last and is_level(last, word):
             gap = max(word.left - last.right, last.left - word.right)
-            if gap < (4 if _MARKER.fullmatch(last.text) else 0.9) * word.size:
+            widest = 4 if _MARKER.fullmatch(last.text) else 0.1 if word.is_placed else 0.9
+            if gap < widest * word.size:
                 left, right = min(last.left, word.left), max(last.right, word.right)
                 main = last if len(last.text) > len(word.text) else word
                 is_bold = last.is_bold and word.is_bold
@@ -112,7 +115,11 @@ def _words(page: Any, frame: _Frame) -> Iterator[Span]:
     font = create_string_buffer(128)
     # One by one, since the page's text as a whole does not keep to the characters' numbers.
     codes = (pdfium.FPDFText_GetUnicode(raw, n) for n in range(text_page.count_chars()))
-    for match in _WORD.finditer("".join(chr(c) if 0 < c < 0x110000 else " " for c in codes)):
+    letters = "".join(chr(code) if 0 < code < 0x110000 else " " for code in codes)
+    spaces = [match.end() for match in re.finditer(" ", letters)]
+    guessed = {end for end in spaces if pdfium.FPDFText_IsGenerated(raw, end - 1) == 1}
+    placed = guessed if 4 * len(guessed) < 3 * len(spaces) else set()
+    for match in _WORD.finditer(letters):
         corners = []
         for number in (match.start(), match.end() - 1):
             pdfium.FPDFText_GetLooseCharBox(raw, number, box)
@@ -125,7 +132,9 @@ def _words(page: Any, frame: _Frame) -> Iterator[Span]:
         text = match[0].replace(_BROKEN, "-").encode("utf-16", "surrogatepass")
         xs, y = [x for x, _ in corners], (corners[0][1] + corners[1][1]) / 2
         is_bold = b"bold" in font.value.lower()
-        yield Span(text.decode("utf-16", "ignore"), min(xs), max(xs), y, round(size, 1), is_bold)
+        word = text.decode("utf-16", "ignore")
+        if word:
+            yield Span(word, min(xs), max(xs), y, round(size, 1), is_bold, first in placed)
     text_page.close()
 
 

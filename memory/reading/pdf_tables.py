@@ -105,7 +105,7 @@ def _aligned(spans: list[Span]) -> Iterator[Span | Grid]:
     """Tables with no lines: rows of cells, one under another."""
     run: list[list[Span]] = []
     for row in [*_rows(spans), []]:
-        if len(row) > 1 and (not run or 0 < row[0].y - run[-1][0].y < 9 * row[0].size):
+        if len(row) > 1 and (not run or _follows(run[-1][0], row[0])):
             run.append(row)
             continue
         if grid := _grid(run):
@@ -117,6 +117,11 @@ def _aligned(spans: list[Span]) -> Iterator[Span | Grid]:
             yield row[0]
 
 
+def _follows(above: Span, cell: Span) -> bool:
+    """In larger letters, it is the next heading."""
+    return 0 < cell.y - above.y < 12 * cell.size and cell.size < 1.1 * above.size
+
+
 def _rows(spans: list[Span]) -> list[list[Span]]:
     """Programs write a row cell by cell, so a cell's later lines come before its neighbour."""
     rows: list[list[Span]] = []
@@ -125,7 +130,7 @@ def _rows(spans: list[Span]) -> list[list[Span]]:
         if len(last) > 1 and _continues(last, span):
             last[-1] = _stacked([last[-1], span])
         elif (
-            len(last) > 1 and span.left > last[-1].right and abs(span.y - last[0].y) < 2 * span.size
+            len(last) > 1 and span.left > last[-1].right and abs(span.y - last[0].y) < 6 * span.size
         ):
             last.append(span)
         elif count := _lines_beside(rows, span):
@@ -146,6 +151,14 @@ def _lines_beside(rows: list[list[Span]], span: Span) -> int:
         if len(row) > 1 or row[0].right > span.left:
             break
         if is_level(row[0], span):
+            return count
+        # A short cell may be centred on a taller neighbour.
+        if (
+            count == 1
+            and len(rows) > 1
+            and len(rows[-2]) > 1
+            and 0 < row[0].y - span.y < 6 * span.size
+        ):
             return count
     return 0
 

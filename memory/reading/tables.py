@@ -25,9 +25,8 @@ def table(grid: Iterable[Sequence[str]], *, is_headed: bool | None = None) -> It
     columns: list[str] = []
     if is_headed and len(top) > 1:
         columns = top.pop(0)
-        if len(top) > 1 and _has_groups(columns) and _is_header(top[0]):
-            pairs = zip_longest(columns, top.pop(0), fillvalue="")
-            columns = [" ".join(_distinct(pair)) for pair in pairs]
+        if len(top) > 1 and _has_second_row(columns, top[0], top[1]):
+            columns = list(_combined(columns, top.pop(0)))
     names = [name[:LONGEST_HEADING] for name in columns]
     yield from (Row(row, names) for row in chain(top, rows) if row != columns)
 
@@ -110,5 +109,17 @@ def _is_header(row: list[str]) -> bool:
     return not figures or is_scale or not row[0] or 2 * len(figures) < len(_distinct(row)) - 1
 
 
-def _has_groups(header: list[str]) -> bool:
-    return any(left and left == right for left, right in pairwise(header))
+def _has_second_row(header: list[str], below: list[str], next_below: list[str]) -> bool:
+    """Groups of columns, or units, make a header two rows high."""
+    if any(left and left == right for left, right in pairwise(header)):
+        return _is_header(below)
+    # Without merged cells, only the gaps show it.
+    has_gaps = not below[0] or (not all(header[1:]) and all(below))
+    return has_gaps and not _has_figures(below) and _has_figures(next_below)
+
+
+def _combined(upper: list[str], lower: list[str]) -> Iterator[str]:
+    group = ""
+    for above, below in zip_longest(upper, lower, fillvalue=""):
+        group = above or group
+        yield " ".join(_distinct([group, below if below != "-" else ""]))

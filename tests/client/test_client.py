@@ -224,3 +224,14 @@ def test_the_client_loads_nothing_of_the_server():
     loaded = set(ran.stdout.split())
     assert "soulkeep_client" in loaded
     assert not loaded & {"django", "rest_framework", "soulkeep", "common", "psycopg"}
+
+
+def test_a_document_is_added_cited_and_removed(aria, tmp_path):
+    (file := tmp_path / "Caps.csv").write_text("City,Cap\nLyon,120")
+
+    document = aria.add_document(file, external_id="caps", url="https://wiki.example/caps")
+
+    [found] = aria.recall("Lyon")
+    assert (found.source.document_id, found.source.url) == (document.id, document.url)
+    aria.remove_document(document.id)
+    assert aria.recall("Lyon") == []

@@ -53,9 +53,9 @@ def test_a_document_of_the_same_title_is_replaced_only_when_asked(acme, soul):
     add("Handbook 2025.txt")
 
     assert "(Handbook 2025.txt) is already there" in add("Handbook 2025.md", 409)
-    assert acme.owner.contents(soul) == {"Handbook 2025.txt"}
+    assert acme.owner.contents(soul) == {"Handbook 2025\nHandbook 2025.txt"}
     add("Handbook 2025.md", overwrite="on")
-    assert acme.owner.contents(soul) == {"Handbook 2025.md"}
+    assert acme.owner.contents(soul) == {"Handbook 2025\nHandbook 2025.md"}
 
 
 def test_erasing_all_leaves_no_bond_and_keeps_its_receipt(acme, soul, superuser):

@@ -42,6 +42,12 @@ def test_a_second_table_in_a_sheet_has_its_own_columns():
     assert found == [*ROWS, "Meal: Lunch | Limit: 15"]
 
 
+def test_a_header_of_two_rows_is_known_without_merged_cells():
+    found = lines(delimited, "City,Cap,,Note\n,Low,High,\nLyon,90,120,Quiet")
+
+    assert found == ["City: Lyon | Cap Low: 90 | Cap High: 120 | Note: Quiet"]
+
+
 def test_merged_cells_label_all_that_they_cover():
     page = "<table><tr><th>Land<th>City<tr><td rowspan=2>France<td>Lyon<tr><td>Nice</table>"
 

@@ -8,6 +8,7 @@ PASSAGE_BYTES = 600
 
 _AGENT = "\nAgent: "
 _SENTENCE = regex.compile(r".+?(?:[.!?]\s+|[\n。！？]\s*|\Z)", regex.DOTALL)  # noqa: RUF001
+_LINK = regex.compile(r"(?<=\])\([^()\n]*\)| \(https?://\S+\)|</?a\b[^<>]*>")
 _WORD = regex.compile(r"\S{1,100}\s?")
 
 
@@ -26,6 +27,14 @@ def passages_of(text: str, most_bytes: int = PASSAGE_BYTES) -> list[str]:
             passages[-1] += piece
             room -= size
     return [passage for passage in passages if passage.strip()]
+
+
+def windows_of_document(text: str) -> list[str]:
+    """Each is under the passage's headings. Addresses would use up the window, and mean nothing."""
+    lead, _, body = _LINK.sub("", text).partition("\n")
+    if len(lead.encode()) > PASSAGE_BYTES // 2 or not body.strip():
+        return passages_of(f"{lead}\n{body}".strip() or text)
+    return [f"{lead}\n{part}" for part in passages_of(body, PASSAGE_BYTES - len(lead.encode()))]
 
 
 def sides_in_passages(text: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Markdown, and plain text, which is Markdown with no headings. Prose is kept as it was typed."""
+"""Markdown, and plain text, which is Markdown with no headings. Prose keeps its markup."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,6 +13,8 @@ from memory.reading.tables import table
 _MARKUP = re.compile(
     r"\s*<(!--|(table|div|h[1-6]|p|[uod]l|details|section|style|script)\b)", re.IGNORECASE
 )
+# It leads nowhere once the page has left its site, so only its words are kept.
+_LOCAL_LINK = re.compile(r"(?<![\w\]])!?\[([^\[\]]*)\]\((?:[#/.]|\{[{%])[^()\n]*\)")
 _FIELD = re.compile(r"""(\w+):\s*(["']?)(.*?)\2\s*""")
 
 
@@ -43,7 +45,7 @@ def read(content: bytes) -> Iterator[Part]:
             end = _end_of_tables(lines, start, end)
             yield from read_fragment("\n".join(lines[start:end]))
         else:
-            yield Prose("\n".join(lines[start:end]))
+            yield Prose(_unlinked("\n".join(lines[start:end]), token))
         done = end
 
 
@@ -63,7 +65,12 @@ def _rows(tokens: Sequence[Token], start: int) -> Iterator[list[str]]:
 def _plain(text: str) -> str:
     """Without the emphasis, line breaks and anchors that cells and headings are dressed in."""
     text = re.sub(r"<br ?/?>|\{#[\w-]+\}|<a (?:id|name)=[^<>]*></a>", " ", text)
-    return re.sub(r"\*\*([^*]+)\*\*", r"\1", text)
+    return _LOCAL_LINK.sub(r"\1", re.sub(r"\*\*([^*]+)\*\*", r"\1", text))
+
+
+def _unlinked(text: str, block: Token) -> str:
+    is_code = block.type == "fence" or "`" in text
+    return text if is_code else _LOCAL_LINK.sub(r"\1", text)
 
 
 def _end_of_tables(lines: Sequence[str], start: int, end: int) -> int:

@@ -12,7 +12,7 @@ from django.db.models import Exists, Func, IntegerField, OuterRef, Q, QuerySet
 
 from memory.embedders import EmbedderUnavailable, Vector, current_embedder
 from memory.models import Embedding, IndexState, Memory, Unembedded
-from memory.passages import sides_in_passages
+from memory.passages import sides_in_passages, windows_of_document
 from orgs.access import Access, in_org
 from orgs.models import Job
 from orgs.services.jobs import enqueue, keep_job_open
@@ -126,18 +126,21 @@ def _embedded(
     embedder.load(download=True)
     with org_transaction(access.org.id):
         rows = list(texts[:SLICE_MEMORIES])
-    passages = _slice_of(rows)
+        cited = Memory.objects.filter(id__in=[row[0] for row in rows]).exclude(document=None)
+        of_documents = set(cited.values_list("id", flat=True))
+    passages = _slice_of(rows, of_documents)
     made = iter(embedder.embed_passages([text for texts in passages.values() for text in texts]))
     vectors = {memory_id: list(islice(made, len(texts))) for memory_id, texts in passages.items()}
     return vectors, dict(rows)
 
 
-def _worded(content: str) -> list[str]:
+def _worded(content: str, is_of_document: bool) -> list[str]:
     """The vector of an emoji, or of a row of dashes, is near to every short query."""
-    return [passage for passage in sides_in_passages(content) if any(map(str.isalnum, passage))]
+    passages = windows_of_document(content) if is_of_document else sides_in_passages(content)
+    return [passage for passage in passages if any(map(str.isalnum, passage))]
 
 
-def _slice_of(rows: Sequence[tuple[int, str]]) -> dict[int, list[str]]:
+def _slice_of(rows: Sequence[tuple[int, str]], of_documents: set[int]) -> dict[int, list[str]]:
     """If the model for other languages cannot be had, what is in English goes ahead."""
     passages: dict[int, list[str]] = {}
     room, lacking = SLICE_CHARACTERS, None
@@ -145,7 +148,7 @@ def _slice_of(rows: Sequence[tuple[int, str]]) -> dict[int, list[str]]:
         if room <= 0:
             break
         try:
-            for passage in (parts := _worded(content)):
+            for passage in (parts := _worded(content, memory_id in of_documents)):
                 current_embedder().load_for(passage, download=lacking is None)
         except EmbedderUnavailable as error:
             lacking = error

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from fpdf import FPDF
 
+from memory.passages import windows_of_document
 from memory.reading import delimited, excel, html, markdown, pdf
 from memory.reading.cutting import PASSAGE_BYTES, contents_of
 
@@ -75,6 +76,18 @@ def test_a_page_gives_its_title_and_only_a_web_address(address, kept):
 
     assert contents.about == ("Leave", address * kept)
     assert [passage.text for passage in contents.passages] == ["Ask."]
+
+
+def test_only_links_that_lead_somewhere_are_kept_and_none_is_embedded():
+    [text] = lines(
+        markdown, "See [leave](/leave/) and [the form](https://hr.example/f). " * 20 + "x"
+    )[:1]
+
+    assert text.startswith("See leave and [the form](https://hr.example/f). ")
+    windows = windows_of_document(f"Rules > Leave\n{text} {text}")
+    assert {window[:38] for window in windows} == {"Rules > Leave\nSee leave and [the form]"}
+    assert len(windows) > 1
+    assert "https" not in "".join(windows)
 
 
 class Report(FPDF):

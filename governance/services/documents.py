@@ -26,6 +26,7 @@ from memory.write import Origin, Writing
 from orgs.access import Access, in_org
 from orgs.policy import policy_of
 from orgs.scopes import Level
+from orgs.screening import Screen
 from orgs.selectors.scopes import access_scope
 from orgs.services.orgs import lock_org
 from orgs.services.quotas import check_quota

@@ -22,7 +22,6 @@ class Draft(NamedTuple):
 
     content: str
     citation: dict[str, Any]
-    file: MediaDraft | None = None
 
 
 class Edition(NamedTuple):
@@ -30,6 +29,8 @@ class Edition(NamedTuple):
     fields: dict[str, Any]
     drafts: list[Draft]
     warnings: list[str]
+    # If that is what was sent.
+    picture: MediaDraft | None = None
 
 
 def digest_of(content: bytes) -> str:
@@ -67,8 +68,7 @@ def read_edition(access: Access, new: NewDocument, upload: Upload | None) -> Edi
     # A short note stays as it was typed. Its title is still indexed and cited.
     titles = [title, contents.about.title] if upload or len(text) > PASSAGE_BYTES else []
     drafts = [_draft(screen, passage, titles, fields) for passage in contents.passages]
-    drafts[0] = drafts[0]._replace(file=picture)
-    return Edition(fields, drafts, screen.value(contents.warnings, "text"))
+    return Edition(fields, drafts, screen.value(contents.warnings, "text"), picture)
 
 
 def _draft(screen: Screen, passage: Passage, titles: list[str], fields: dict[str, Any]) -> Draft:

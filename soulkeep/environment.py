@@ -93,7 +93,7 @@ class Limits(BaseSettings):
     picture_pixels: PositiveInt = 64_000_000
     sound_seconds: PositiveInt = 600
     message_files: PositiveInt = 10
-    media_seconds: PositiveInt = 120
+    media_seconds: PositiveInt = 300
     media_memory_bytes: PositiveInt = 2 * KIB * KIB * KIB
     archive_bytes: PositiveInt = 256 * KIB * KIB
     unpacked_archive_bytes: PositiveInt = KIB * KIB * KIB

@@ -166,17 +166,27 @@ def _replace(
                 document.save()
             # Before an erasure is listed.
             check_quota(access, "memories", len(edition.drafts), count_stored)
-            size = sum(len(draft.file.content) for draft in edition.drafts if draft.file)
+            size = len(edition.picture.content) if edition.picture else 0
             check_quota(access, "media_bytes", size, count_media_bytes)
             with Writing(access, soul, document=str(document.id)) as writing:
-                successors += [_memory(document, draft) for draft in edition.drafts]
+                successors += _passages(document, edition)
                 writing.add(successors, Origin.PERSON)
                 reuse_vectors(access, successors, vectors)
     return document, stays
 
 
+def _passages(document: Document, edition: Edition) -> list[Memory]:
+    """Each carries a picture, so that it goes with any of its words."""
+    first, *rest = passages = [_memory(document, draft) for draft in edition.drafts]
+    if edition.picture:
+        first.carry(edition.picture)
+        for passage in rest:
+            passage.share_file_of(first)
+    return passages
+
+
 def _memory(document: Document, draft: Draft) -> Memory:
-    memory = Memory(
+    return Memory(
         org_id=document.org_id,
         space=document.space,
         document=document,
@@ -190,6 +200,3 @@ def _memory(document: Document, draft: Draft) -> Memory:
         recorded_at=document.updated_at,
         metadata=draft.citation,
     )
-    if draft.file:
-        memory.carry(draft.file)
-    return memory

@@ -110,14 +110,18 @@ class Deletion:
         list_erasure(self._access, **listed, imported_as=self._imported_as())
 
     def _delete_files(self) -> None:
-        """No sentence can be taken out of a file, so it goes when its memory loses any words.
+        """No sentence can be taken out of a file, so it goes when any that carries it loses words.
 
-        A correction that outlives the memory which the file came with loses it too.
+        Only a shared copy, or a correction that is dropped whole, leaves it to the original.
         """
-        carrying = [memory.id for memory in self.touched if memory.file_id]
-        for gone in chunks(delete_files(self._access, carrying)):
+        carrying, going = [m for m in self.touched if m.file_id], {m.id for m in self.memories}
+        spoilt = {
+            m.file_id for m in carrying if m.document_id or not (m.origin_id or m.id in going)
+        }
+        ids = [memory.id for memory in carrying]
+        for gone in chunks(delete_files(self._access, ids, filter(None, spoilt))):
             Memory.ungated.filter(file_id__in=gone).update(**Memory.NO_FILE)
-        for chunk in chunks(carrying):
+        for chunk in chunks(ids):
             Memory.ungated.filter(id__in=chunk).update(**Memory.NO_FILE)
 
     def _imported_as(self) -> dict[UUID, str]:

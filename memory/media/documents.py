@@ -36,7 +36,7 @@ class Scans:
 def read_picture(
     access: Access, content: bytes, screen: Screen
 ) -> tuple[Contents, MediaDraft | None]:
-    """Its passages, and the file for the first of them to carry."""
+    """Its passages, and the file for them to carry."""
     read = read_file(access, content, screen)
     contents = contents_of(paragraphs_in(read.content_with()), settings.LIMITS.document_passages)
     return contents._replace(warnings=read.warnings), read.file

@@ -7,7 +7,7 @@ at once, in any version that the bucket keeps. The same job then removes the obj
 
 import logging
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from io import BytesIO
 from typing import Any
 from uuid import UUID
@@ -43,14 +43,13 @@ def insert_files(access: Access, memories: Sequence[Memory]) -> None:
         keep_job_open(access, MOVE_JOB, access.org.id)
 
 
-def delete_files(access: Access, memory_ids: Collection[int]) -> set[UUID]:
-    """For the lifecycle gate: the files that came with these memories. Returns their ids."""
-    gone: set[UUID] = set()
-    for chunk in chunks(memory_ids):
-        files = MediaFile.objects.filter(memory__in=chunk)
-        if found := set(files.values_list("id", flat=True)):
-            files.delete()
-            gone |= found
+def delete_files(access: Access, memory_ids: Iterable[int], file_ids: Iterable[UUID]) -> set[UUID]:
+    """For the lifecycle gate: these, and those that came with these memories. Returns their ids."""
+    gone = set(file_ids)
+    for memories in chunks(memory_ids):
+        gone.update(MediaFile.objects.filter(memory__in=memories).values_list("id", flat=True))
+    for files in chunks(gone):
+        MediaFile.objects.filter(id__in=files).delete()
     if gone:
         request_moves(access)
     return gone

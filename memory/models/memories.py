@@ -309,6 +309,10 @@ class Memory(TenantModel, Gated):
         self.new_file, self.file_id = file, uuid4()
         self.file_type, self.file_reader = file.type, file.reader
 
+    def share_file_of(self, other: "Memory") -> None:
+        for name in self.NO_FILE:
+            setattr(self, name, getattr(other, name))
+
     @property
     def digest(self) -> str:
         """What the trust chain holds in place of the memory."""

@@ -82,7 +82,7 @@ def with_derived(
         frontier = derived - found
         found |= frontier
     outlines = Memory.objects.only(
-        "public_id", "layer", "document", "foreign_id", "space", "exchange", "file_id"
+        "public_id", "layer", "document", "foreign_id", "space", "exchange", "origin", "file_id"
     )
     memories = [m for chunk in chunks(found - set(known)) for m in outlines.filter(id__in=chunk)]
     prefetch_related_objects(memories, "space")

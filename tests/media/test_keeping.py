@@ -5,6 +5,7 @@ from base64 import b64decode
 
 import openai
 import pytest
+from soulkeep_client import NotFound, Soulkeep
 
 from orgs.services.quotas import set_quota
 from tests.cast import Caller, run_due_jobs
@@ -127,6 +128,28 @@ def test_a_recording_goes_with_any_sentence_of_it(acme, soul, words, superuser):
 
     left = ana.get(f"{soul}/memories/{episode}")
     assert ("trams" in left["content"], left["media"], count_files(superuser)) == (True, None, 0)
+
+
+def test_a_pictured_document_loses_its_file_with_any_passage(acme, soul, words, superuser):
+    words["text"] = "Pay on time. " * 76 + "\n\nThe quokka account is closed."
+    stored = acme.owner.upload(f"{soul}/knowledge", "a.png", PICTURE, 201)
+    assert (stored["passage_count"], count_files(superuser)) == (2, 1)
+
+    acme.owner.post(f"{soul}/forget", 200, query="quokka", apply=True)
+
+    [left] = acme.owner.get(f"{soul}/memories")["results"]
+    assert (left["media"], count_files(superuser)) == (None, 0)
+
+
+def test_the_client_sends_and_fetches_a_file(acme, soul, live):
+    with Soulkeep(live, acme.service("org:*").key) as client:
+        aria = client.soul("Aria")
+        stored = aria.remember_media(PICTURE, user_id="ana", importance=8, metadata={"a": 1})
+
+        assert (stored.media.type, stored.importance, stored.metadata) == ("image/png", 8, {"a": 1})
+        assert aria.get_media(stored.id, user_id="ana") == PICTURE
+        with pytest.raises(NotFound):
+            aria.get_media(stored.id, user_id="bo")
 
 
 def test_the_gateway_keeps_a_picture_and_passes_it_on(acme, soul, model, live):

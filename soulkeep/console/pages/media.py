@@ -41,7 +41,7 @@ class AddMedia(WithSoul, FormPage[MediaForm]):
 
     def show_form(self, form: MediaForm, status: int = 200) -> HttpResponse:
         if self.request.FILES:  # A browser cannot be given a file back.
-            form.fields["file"].help_text = "Nothing was added. Choose the file again."
+            form["file"].help_text = "Nothing was added. Choose the file again."
         return super().show_form(form, status)
 
     def submit(self, form: MediaForm) -> HttpResponse:

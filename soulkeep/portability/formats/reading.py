@@ -106,7 +106,9 @@ class SoulFile:
         for where, unchecked in counted(self._unchecked_entries(), "Reading memories", total):
             entry = soul.Entry.read(unchecked, where, self.zone)
             if (screened := screened_tree(self.screen, unchecked, where)) != unchecked:
-                entry = soul.Entry.read(screened, where, self.zone)
+                told, entry = entry.content, soul.Entry.read(screened, where, self.zone)
+                if entry.soulkeep and entry.content != told:  # Its picture would still show it.
+                    entry.soulkeep.file = None
             mark, fields = entry.soulkeep, entry.model_dump()
             if mark and mark.file:
                 self.media.read(mark.file)

@@ -138,8 +138,7 @@ class Loading:
     def _give_file(self, memory: Memory, mark: FileMark) -> None:
         """It comes with the oldest that names it, as it did at first."""
         if first := self._carriers.get(mark.number):
-            for name in Memory.NO_FILE:
-                setattr(memory, name, getattr(first, name))
+            memory.share_file_of(first)
         elif file := self._file.media.draft(mark):
             memory.carry(file)
             self._carriers[mark.number] = memory

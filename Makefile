@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+RUNNABLE := .venv/.runnable$(EXTRAS)
+PIP := $(BIN)/python -m pip --quiet
 
 # Tests start the program many times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test journeys clients stores operations install-test lint format benchmark constraints
 
-run: $(INSTALLED)
+# make run EXTRAS=s3,speech
+run: $(RUNNABLE)
 	@exec $(BIN)/soulkeep up $(ARGS)
 
 test: $(INSTALLED)
@@ -53,9 +56,17 @@ benchmark: .venv-peers/.installed
 constraints:
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
-$(INSTALLED): pyproject.toml constraints.txt
+$(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Soulkeep needs Python 3.11 or later; name one with PYTHON=.")'
-	@echo "Installing Python packages into .venv…"
 	@$(PYTHON) -m venv .venv
-	@$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+
+# Python compiles what is imported, which is a third of it.
+$(RUNNABLE): pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Python packages into .venv…"
+	@$(PIP) install --no-compile --constraint constraints.txt --editable '.$(if $(EXTRAS),[$(EXTRAS)])'
+	@touch $@
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Python packages, with the test tools, into .venv…"
+	@$(PIP) install --constraint constraints.txt --editable '.[dev]'
 	@touch $@

@@ -15,6 +15,7 @@ MOST_KEPT = 12
 SOURCES = [
     "[!.]*/**/migrations/*.py",
     "orgs/constraints.py",
+    "soulkeep/runtime/fresh.py",
     "soulkeep/runtime/postgres.py",
     "soulkeep/runtime/programs.py",
     "soulkeep/runtime/schema.py",

@@ -20,9 +20,9 @@ import httpx2
 import psutil
 from django.conf import settings
 
+from soulkeep.runtime.conda import download
 from soulkeep.runtime.home import locked
 from soulkeep.runtime.processes import is_alive
-from soulkeep.runtime.programs import download
 from tests.commands import Outcome
 
 SOULKEEP = Path(sys.executable).with_name("soulkeep")

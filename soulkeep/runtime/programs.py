@@ -1,8 +1,9 @@
 """Installing PostgreSQL, pgvector and Valkey from conda-forge."""
 
-import asyncio
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +16,8 @@ from soulkeep.runtime.home import locked
 # A data folder opens only under the major version that made it.
 POSTGRESQL_MAJOR = 18
 PACKAGES = [f"postgresql {POSTGRESQL_MAJOR}.*", "pgvector >=0.8", "valkey-server >=9"]
+# 85 MB that only a first start uses, so it is thrown away afterwards.
+INSTALLER = "py-rattler==0.30.0"
 
 
 def program(name: str) -> Path:
@@ -37,23 +40,18 @@ def program(name: str) -> Path:
 def _install(prefix: Path) -> None:
     note(f"Installing PostgreSQL {POSTGRESQL_MAJOR}, pgvector and Valkey from conda-forge…")
     shutil.rmtree(prefix, ignore_errors=True)
-    with TemporaryDirectory(dir=prefix.parent) as downloads:
-        try:
-            asyncio.run(download(PACKAGES, prefix, Path(downloads)))
-        except Exception as error:  # noqa: BLE001 - rattler's errors share no base class.
-            raise Unavailable(
-                f"Could not install PostgreSQL and Valkey from conda-forge ({error}); check the "
-                "network, or set DATABASE_URL and REDIS_URL to existing servers."
-            ) from None
+    with TemporaryDirectory(dir=prefix.parent) as scratch:
+        python, script = f"{scratch}/bin/python", Path(__file__).with_name("conda.py")
+        _run(sys.executable, "-m", "venv", scratch)
+        _run(python, "-m", "pip", "install", "--quiet", "--no-compile", INSTALLER)
+        _run(python, "-P", script, prefix, scratch, *PACKAGES)
 
 
-async def download(packages: list[str], prefix: Path, downloads: Path) -> None:
-    import rattler  # Only a first start needs it.
-
-    records = await rattler.solve(
-        ["conda-forge"],
-        packages,
-        gateway=rattler.Gateway(cache_dir=downloads / "index"),
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
-    await rattler.install(records, prefix, cache_dir=downloads / "packages")
+def _run(*command: str | Path) -> None:
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    if done.returncode:
+        cause = (done.stderr or done.stdout).strip().rpartition("\n")[2]
+        raise Unavailable(
+            f"Could not install PostgreSQL and Valkey from conda-forge ({cause}); check the "
+            "network, or set DATABASE_URL and REDIS_URL to existing servers."
+        )

@@ -14,6 +14,7 @@ from psycopg import sql
 from orgs.constraints import POLICY_NAME, OrgPolicy
 from orgs.models import TenantModel
 from orgs.tenancy import ORG_SETTING
+from soulkeep.runtime import fresh
 from soulkeep.runtime.owner import unbound
 
 ADMIN = "admin"
@@ -87,7 +88,10 @@ def bring_up_to_date() -> None:
         # Held until the connection closes, so that two hosts never migrate at once.
         cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
     with connections[ADMIN].wrap_database_errors, unbound(connections[ADMIN].connection):
-        call_command("migrate", database=ADMIN, verbosity=0, skip_checks=True)
+        if fresh.is_empty(connections[ADMIN]):
+            fresh.create_tables(connections[ADMIN])
+        else:
+            call_command("migrate", database=ADMIN, verbosity=0, skip_checks=True)
     unguarded, role = unguarded_tables(), _server_role().as_string()
     with transaction.atomic(ADMIN), connections[ADMIN].cursor() as cursor:
         for model in tenant_models():

@@ -11,14 +11,14 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
+from threading import Thread
 
 from django.conf import settings
 from django.db import connections
 
 from governance.services import demo
 from governance.services.founding import Founded
-from memory.embedders import EmbedderUnavailable
-from memory.fetching import downloads
+from memory.embedders import EmbedderUnavailable, current_embedder
 from memory.rescoring import current_rescorer
 from orgs.access import Access
 from orgs.selectors.orgs import all_orgs
@@ -41,11 +41,12 @@ def run(*, port: int, with_demo: bool) -> None:
         stack.enter_context(home.claimed(f"Soulkeep is already running from {home.path}."))
         supervisor = stack.enter_context(Supervisor(home.path))
         _require_free(port)
+        fetching = _fetch_embedder()
         stack.enter_context(installation.ready())
         # Stopped in reverse, so that each part outlasts those that use it.
         stack.callback(supervisor.stop, "broker")
         stack.callback(supervisor.stop, "web server", "worker", "scheduler")
-        _fetch_model()
+        fetching.join()
         current_rescorer()  # A mistake in its name should stop the start, not every recall.
         if settings.RUNS_OWN_BROKER:
             _start_broker(supervisor, home)
@@ -102,13 +103,19 @@ def _require_free(port: int) -> None:
             return
 
 
-def _fetch_model() -> None:
-    """Wait for the download on a first start only; after that, the worker keeps trying."""
-    if not settings.MODEL_DIR.exists():
+def _fetch_embedder() -> Thread:
+    """While the database is made, and on a first start only. The worker fetches the larger ones."""
+
+    def fetch() -> None:
         with suppress(EmbedderUnavailable):  # The web server will say so.
-            for name, download in downloads().items():
-                note(f"Fetching the model {name}…")
-                download()
+            current_embedder().load(download=True)
+
+    is_first = not (settings.MODEL_DIR.exists() or settings.EMBEDDING_URL)
+    if is_first:
+        note(f"Fetching the model {current_embedder().name}…")
+    thread = Thread(target=fetch if is_first else None, daemon=True)
+    thread.start()
+    return thread
 
 
 def _start_broker(supervisor: Supervisor, home: Home) -> None:

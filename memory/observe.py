@@ -13,8 +13,8 @@ from memory.answers.sources import NOTHING, Shown, sources_of
 from memory.context.services.calls import link_exchange
 from memory.facts.waiting import await_reading
 from memory.inner_life.services.follow_ups import note_message
+from memory.learning.language.feeling_model import marker_of
 from memory.learning.language.regard import regard_in
-from memory.learning.language.sentiment import marker_of
 from memory.learning.language.words import as_episode, has_content
 from memory.learning.models import Reading
 from memory.learning.schemas.learning import Circumstances, Exchange, Observed

@@ -140,6 +140,7 @@ class Options(BaseSettings):
     embedding_model: str | None = None
     embedding_url: HttpUrl | None = None
     embedding_api_key: str | None = None
+    feeling_model: bool = False
     rescorer: str | None = None
     think_hook: str | None = None
     model_seconds: PositiveInt = 120

@@ -33,6 +33,7 @@ PUBLIC_URL = CHOSEN_PUBLIC_URL or _home.read_address()
 EMBEDDING_MODEL = _options.embedding_model
 EMBEDDING_URL = _options.embedding_url and str(_options.embedding_url)
 EMBEDDING_API_KEY = _options.embedding_api_key
+FEELING_MODEL = _options.feeling_model
 RESCORER = _options.rescorer
 THINK_HOOK = _options.think_hook
 MODEL_SECONDS = _options.model_seconds

@@ -1,3 +1,4 @@
+import json
 import time
 from datetime import date
 
@@ -127,3 +128,22 @@ def test_no_text_breaks_the_readers(words):
     assert all(clause.typed.value in text for clause in rules.parse(text, WEDNESDAY).clauses)
     assert all(chart_of(text).entities)
     assert -1 <= marker_of(text).valence <= 1
+
+
+@pytest.mark.journey
+def test_the_classifier_reads_feeling_if_it_is_on_and_here(acme, soul, settings, command, tmp_path):
+    def feeling():
+        [episode] = acme.owner.observe(soul, "Ich bin so traurig, mein Hund ist tot.", "Oh.")[
+            "memory_ids"
+        ]
+        checks = {
+            check["name"]: check["detail"]
+            for check in json.loads(command("doctor", "--json").out)["checks"]
+        }
+        return acme.owner.get(f"{soul}/memories/{episode}")["emotion"], checks["feeling"][:13]
+
+    settings.FEELING_MODEL = True
+    assert feeling() == ("sadness", "The classifie")
+    settings.MODEL_DIR = tmp_path
+    emotion, reader = feeling()
+    assert (emotion == "sadness", reader) == (False, "The word list")

@@ -1,10 +1,13 @@
 # From the repository's root: docker build -f deploy/Dockerfile .
-FROM python:3.11-slim-bookworm AS build
+ARG BASE=docker.io/library/python:3.11-slim-bookworm
+
+FROM $BASE AS build
+ARG EXTRAS=s3
 COPY . /source
 RUN python -m venv /opt/soulkeep \
-    && /opt/soulkeep/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source
+    && /opt/soulkeep/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source[$EXTRAS]"
 
-FROM python:3.11-slim-bookworm
+FROM $BASE
 # A new volume takes the owner of the folder that it covers.
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /var/lib/soulkeep soulkeep \
     && install -d -o soulkeep -g soulkeep -m 700 /var/lib/soulkeep \

@@ -55,3 +55,17 @@ def test_a_clean_installation_remembers_recalls_and_shows_its_console(
             assert "/static/console/console.css" in assets
             assert {browser.get(asset).status_code for asset in assets} == {200}
         assert str(tmp_path / "venv") in server.child("gunicorn").cmdline()[0]
+
+
+def test_a_laptop_needs_none_of_the_servers_packages(tmp_path, monkeypatch, live, acme):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    monkeypatch.chdir(tmp_path)
+    venv.create("venv", with_pip=True)
+    source = f"git+{CHECKOUT.as_uri()}#subdirectory=cli"
+    subprocess.check_call(["venv/bin/pip", "install", "--quiet", "--no-compile", source])
+    laptop = Installation(tmp_path, SOULKEEP_URL=live, SOULKEEP_KEY=acme.owner.key)
+    laptop.program = tmp_path / "venv" / "bin" / "soulkeep"
+
+    assert laptop.run("connect", "cursor", "--json").json["status"] == "connected"
+    assert "only `soulkeep-cli`" in laptop.run("up").sentence
+    assert "django" not in subprocess.check_output(["venv/bin/pip", "list"], text=True).lower()

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.core.files import File
 
 from soulkeep.lib.errors import Unavailable
+from soulkeep.lib.extras import require_extra
 from soulkeep.lib.files import BLOCK_BYTES, rewound, scratch_file
 
 TIMEOUT_SECONDS = 30
@@ -56,6 +57,7 @@ class Bucket:
 
     def __init__(self, folder: str) -> None:
         # Slow to import, and seldom needed.
+        require_extra("s3", "boto3", "storages")
         from boto3.exceptions import Boto3Error
         from botocore.config import Config
         from botocore.exceptions import BotoCoreError, ClientError

@@ -13,6 +13,7 @@ from redis import RedisError
 from memory.embedders import EmbedderUnavailable, current_embedder
 from memory.embedders.encoder import fetch_encoder
 from memory.fetching import fetch_what_is_missing
+from memory.learning.language.feeling_model import reader_in_use
 from memory.media import ocr, whisper
 from memory.recall.reranking import cross_encoder
 from memory.rescoring import current_rescorer
@@ -56,6 +57,7 @@ def examine(*, fix: bool) -> list[Finding]:
             *stored,
             *_background(),
             _finding("model", lambda: _model(fix)),
+            _finding("feeling", reader_in_use),
             *_readers(),
         ]
 

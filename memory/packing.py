@@ -44,6 +44,7 @@ class Trait(IntEnum):
     # Or a passage of a document.
     IS_FACT = 32
     IS_SPOKEN = 64
+    IS_PASSAGE = 128
 
 
 def digest_of(term: str) -> int:
@@ -95,6 +96,8 @@ def _traits_of(memory: Memory) -> int:
         Trait.HAS_AGENT: is_promise or is_exchange or (is_reply and layer == TRANSCRIPT),
         Trait.IS_REPLY: is_reply,
         Trait.IS_SPOKEN: memory.speaker,
+        # By its citation, since an import links it to its document only later.
+        Trait.IS_PASSAGE: memory.domain == "knowledge" and "heading" in memory.metadata,
         Trait.IS_FACT: layer == SEMANTIC and not is_promise,
     }
     return sum(trait for trait, holds in held.items() if holds)

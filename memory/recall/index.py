@@ -17,7 +17,7 @@ from pgvector import HalfVector
 
 from memory.embedders import Vector
 from memory.models import UNUSUAL, Memory, Space
-from memory.packing import HEADER, LANGUAGES, Digests, pack
+from memory.packing import HEADER, LANGUAGES, Digests, Trait, pack
 from memory.selectors.spaces import View
 from soulkeep.lib.caches import DroppableCache
 from soulkeep.lib.postgresql.pipeline import Statement
@@ -200,6 +200,8 @@ class Corpus:
         self.columns: NDArray[np.void] = chosen[0] if len(chosen) == 1 else np.concatenate(chosen)
         names = self.columns["thread"]
         self.is_turn: NDArray[np.bool_] = names != 0
+        self.is_passage: NDArray[np.bool_] = self.columns["traits"] & Trait.IS_PASSAGE != 0
+        self.is_small = all(index.is_small for index in indexes)
         is_first = ~self.is_turn
         is_first[1:] |= names[1:] != names[:-1]
         is_first[:1] = True

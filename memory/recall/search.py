@@ -12,7 +12,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from memory import rescoring
-from memory.embedders import EmbedderUnavailable, current_embedder
+from memory.embedders import EmbedderUnavailable, Vector, current_embedder
 from memory.models import Memory, Space
 from memory.passages import passages_of
 from memory.read_log import note_read
@@ -143,10 +143,21 @@ def _similarities(corpus: Corpus, question: Question, words: Words) -> tuple[Flo
     if question.gist:
         with suppress(EmbedderUnavailable):
             vector = embedder.embed_query(passages_of(question.gist)[0])
-            # That helps to find a fact, but not a turn of a conversation.
-            vector = embedder.leaning(vector, 1 - float(corpus.is_turn.mean()))
-            cosines = corpus.cosines(vector, embedder.name, lambda: words.best)
-            return (cosines - embedder.chance) / (1 - embedder.chance), embedder.vagueness(vector)
+
+            def cosines_of(vector: Vector) -> Floats:
+                return corpus.cosines(vector, embedder.name, lambda: words.best)
+
+            # Leaning helps to find a fact, but not a turn of a conversation, nor a passage.
+            is_passage = corpus.is_passage
+            # In a large space, a second comparison would cost a round trip.
+            if corpus.is_small and is_passage.any() and not is_passage.all():
+                leant = embedder.leaning(vector, 1 - float(corpus.is_turn[~is_passage].mean()))
+                cosines = cosines_of(leant)
+                cosines[is_passage] = cosines_of(vector)[is_passage]
+            else:
+                share = 1 - float((corpus.is_turn | is_passage).mean())
+                cosines = cosines_of(leant := embedder.leaning(vector, share))
+            return (cosines - embedder.chance) / (1 - embedder.chance), embedder.vagueness(leant)
     return np.full(len(corpus), np.nan, np.float32), 0
 
 

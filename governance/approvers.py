@@ -30,7 +30,8 @@ def require_separate_approver(access: Access, item: Reviewable) -> None:
         return
     if is_own(access, item):
         raise Forbidden("This org requires that someone other than the proposer approves.")
-    if _issuer_of(item.proposer) == access.actor and needs_second_approver(access):
+    own_names = access.member.actors if access.member else [access.actor]
+    if _issuer_of(item.proposer) in own_names and needs_second_approver(access):
         raise Forbidden("You issued the key that proposed this, so someone else must approve it.")
 
 

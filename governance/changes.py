@@ -207,6 +207,24 @@ def _save_human(access: Access, soul: Soul, person: Person, text: str) -> dict[s
     return _store_humans(access, soul, {held: Screen.of(access.org).value(text, traits.HUMAN)})
 
 
+def merge_relationship(access: Access, soul: Soul, gone: Person, kept: Person) -> None:
+    """Both `human` texts stay, with the stronger bond, and the mood of the one who stays."""
+    access.require_admin("merge people")
+    theirs = Relationship.objects.filter(soul=soul, person=gone).first()
+    if theirs is None:
+        return
+    held, text = theirs, theirs.human
+    if own := Relationship.objects.filter(soul=soul, person=kept).first():
+        own.bond_strength = max(own.bond_strength, theirs.bond_strength)
+        own.interaction_count += theirs.interaction_count
+        own.rapport = own.rapport or theirs.rapport
+        held, text = own, "\n".join(dict.fromkeys(filter(None, [own.human, theirs.human])))
+        theirs.delete()
+    held.person = kept
+    held.save()
+    sign_on_chain(access, soul, "soul.people_merged", _store_humans(access, soul, {held: text}))
+
+
 def _store_humans(
     access: Access, soul: Soul, humans: Mapping[Relationship, str]
 ) -> dict[str, object]:

@@ -188,6 +188,7 @@ class PersonalData(Output):
     decisions: list[dict[str, Any]]
     keys: list[dict[str, Any]]
     connections: list[dict[str, Any]]
+    directory: list[dict[str, Any]]
     company_grants: list[dict[str, Any]]
     reads: list[dict[str, Any]]
     readers: list[dict[str, Any]]

@@ -10,6 +10,7 @@ _EVENTS = {
     "connection": "ended opened",
     "credential": "acquired revoked rotated",
     "decision": "graduated",
+    "directory": "group_mapped group_removed group_saved user_removed user_saved",
     "engine": "model_removed model_set read_earlier removed set",
     "evolution": "applied configured proposed rejected",
     "follow_up": "allowed raised stopped",
@@ -29,7 +30,8 @@ _EVENTS = {
     "soul": "archived brief_changed deleted drift_flagged exported features_changed imported "
     "key_rotated questions_saved",
     "template": "removed saved",
-    "user": "address_verified admin_granted alias_added alias_removed changed company_changed "
+    "user": "address_changed address_verified admin_granted alias_added alias_removed changed "
+    "company_changed merged "
     "erased erasure_requested exported invite_resent invite_revoked invited joined left "
     "mentions_opened mentions_redacted mentions_searched paused resumed",
     "webhook": "added removed",

@@ -37,6 +37,12 @@ def lock_for_erasure(
     database().send_waiting()
 
 
+def lock_people(access: Access, people: Iterable[Person]) -> None:
+    """Likewise, for several at once."""
+    _lock("pg_advisory_xact_lock", access, None, [person.id for person in people])
+    database().send_waiting()
+
+
 def _lock(function: str, access: Access, soul_id: UUID | None, ids: list[UUID]) -> None:
     keys = {each.int % PERSON_LOCKS for each in ids}
     keys |= {PERSON_LOCKS + (soul_id.int >> 98)} if soul_id else set()

@@ -223,7 +223,7 @@ class NewKey(Input):
     )
 
     name: Label
-    kind: Literal["service", "member"]
+    kind: Literal["service", "member", "scim"]
     scopes: GrantList = []
     outsider_scopes: GrantList = []
     members: StrictBool = Field(False, description="Whether the key may act for members.")
@@ -239,6 +239,11 @@ class NewKey(Input):
     def _member_keys_serve_one_person(self) -> Self:
         if self.kind == "member" and (self.members or self.outsider_scopes):
             raise ValueError("Only a service key can have `members` or `outsider_scopes`")
+        reach = self.scopes or self.outsider_scopes or self.members or self.souls
+        if self.kind == "scim" and (reach or self.daily_tokens is not None):
+            raise ValueError(
+                "A SCIM key opens no soul or memory; give only `name` and `expires_at`"
+            )
         return self
 
 
@@ -305,7 +310,7 @@ class PersonOut(Output):
 class KeyOut(Output):
     id: UUID
     name: str
-    kind: Literal["service", "member"]
+    kind: Literal["service", "member", "scim"]
     status: Literal["active", "expired", "revoked"]
     hint: str
     user_id: str | None

@@ -21,7 +21,7 @@ from soulkeep.lib.turns import Anonymous, FairPool, caller, lane
 # A body up to this size is read before it gets a thread, which a slow client would hold.
 HELD_BYTES = 64 * 1024
 # Where a false key is refused before a body is waited for.
-_KEYED = ("/api/v1/", "/v1/", "/mcp")
+_KEYED = ("/api/v1/", "/v1/", "/mcp", "/scim/")
 PROBES = ("/healthz", "/readyz", "/metrics")
 
 

@@ -5,12 +5,14 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 from soulkeep.api import problems
 from soulkeep.console import errors
 from soulkeep.console.site import site
+from soulkeep.scim import http as scim
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="docs"),
     path("api/v1/", include("soulkeep.api.urls")),
+    path("scim/v2/<path:resource>", scim.serve),
     path("", include("soulkeep.console.signin.urls")),
     path("console", RedirectView.as_view(pattern_name="admin:index")),
     path("console/", site.urls),

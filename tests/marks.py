@@ -28,6 +28,7 @@ from souls.briefs import Brief
 from tests.cast import Caller, all_rows, judged, run_due_jobs
 from tests.oauth.connecting import connected_caller
 from tests.portability.files import bring, soul_file, unzipped
+from tests.scim.providers import Provider
 from workers import runner
 
 PERSONAL = "quokka"
@@ -71,6 +72,7 @@ def plant(acme, soul):
     invite = owner.post("invites", email=f"{SHARED}@acme.example")
     key = ana.post("keys", name=SHARED, kind="member")
     connection = _connect(acme, ana, hr_soul)
+    listing, group = _provision(acme, ana)
     document = ana.post(f"{soul}/knowledge", title=SHARED, text=f"Tea. {SHARED}", scope="org:hr")
     change = {"trait": "persona", "value": SHARED, "reason": SHARED, "evidence": [personal["id"]]}
     mutation = ana.post(f"{soul}/mutations", **change)
@@ -102,6 +104,7 @@ def plant(acme, soul):
         **{"webhook_id": hook, "delivery_id": delivery, "person_id": person, "soul_id": hr_soul},
         "contradiction_id": contradiction,
         "connection_id": connection,
+        "group_id": group,
         **learnt,
         **brought,
     }
@@ -110,6 +113,7 @@ def plant(acme, soul):
     targets["memory_id"].insert(0, personal["id"])
     targets["trace_id"].insert(0, own_trace["id"])
     targets["contradiction_id"].insert(0, own_contradiction["id"])
+    targets["resource"] = ["Users", "Groups", f"Users/{listing['id']}", f"Groups/{group['id']}"]
     targets["case_id"] = targets["call_id"]
     targets["follow_up_id"] = [follow_up["id"]]
     targets["soul_id"].insert(0, common)
@@ -145,6 +149,13 @@ def _attach_a_picture(ana, soul):
     with org_transaction(access.org.id):
         BucketObject.objects.create(org=access.org, file_id=memory.file_id)
     return str(memory.public_id)
+
+
+def _provision(acme, ana):
+    """Marks in her entry in the directory, and in a group that she is in."""
+    provider = Provider.of(acme)
+    listing = provider.add_user(ana.user_id, title=SHARED)
+    return listing, provider.add_group(SHARED, listing)
 
 
 def _learn(acme, ana, soul):

@@ -87,6 +87,9 @@ from orgs.models import (
     Connection,
     ConnectionToken,
     Delivery,
+    DirectoryGroup,
+    DirectoryMembership,
+    DirectoryUser,
     Grant,
     Hold,
     IdempotencyRecord,
@@ -209,6 +212,10 @@ PARTICIPANTS = [
         Connection,
         sections.shaped("connections", ConnectionOut.of_connection, sections.connections),
     ),
+    Participant(
+        DirectoryUser, sections.shaped("directory", sections.listing_of, sections.listings)
+    ),
+    Participant(DirectoryMembership, "Their groups are shown with their entry in the directory."),
     Participant(ConnectionToken, "It is only the hash of a token."),
     Participant(Read, sections.shaped("reads", ReadOut.of, sections.reads)),
     Participant(Read, Shown("readers", lambda view: readers_of(view.access))),
@@ -240,6 +247,7 @@ IMPERSONAL: list[type[Model]] = [
     *(Scope, Job, SigningKey, Journal, JournalEntry, Webhook, Delivery, Checkpoint, IndexState),
     *(Soul, SoulVersion, TrustChain, ChainEntry, Segment, OrgTemplate, Archive),
     *(Engine, FurtherModel, TokenUse, Schedule, Run, Gate, Pulse, Beat, GrowthReport),
+    DirectoryGroup,
     *(SoulBrief, SavedQuestion),
     BucketObject,
 ]

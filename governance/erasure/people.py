@@ -1,14 +1,10 @@
 """Erasing a whole person, across all souls, by a job that can stop and start again."""
 
 from collections import Counter
-from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth import SESSION_KEY
-from django.contrib.sessions.models import Session
-from django.db import IntegrityError, connection, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -24,10 +20,11 @@ from memory.selectors.oversight import on_hold
 from memory.wording import Phrase
 from orgs.access import Access, in_org
 from orgs.locks import lock_for_erasure
-from orgs.models import Account, AccountOrg, Job, Opening, Person
+from orgs.models import Job, Opening, Person
 from orgs.selectors.oversight import ON_HOLD, is_on_hold, require_no_hold
 from orgs.selectors.people import access_person
 from orgs.selectors.records import latest_entry, receipt_of
+from orgs.services.accounts import delete_account_if_unused
 from orgs.services.erasure_list import list_erasure, listed_names
 from orgs.services.jobs import Postponed, enqueue, open_job
 from orgs.services.members import ERASE_JOB, offboard_member
@@ -96,7 +93,8 @@ def close_person(access: Access, person: Person, *, redact_mentions: bool) -> No
     journal(access, REQUESTED, {"person": str(person.id), "redacts_mentions": redact_mentions})
     known_as = {person.user_id, *person.aliases.values_list("name", flat=True)}
     names = sorted(map(listed_names(access).person, known_as))
-    list_erasure(access, closed_person=person.id, redacts_mentions=redact_mentions, names=names)
+    for each in (person.id, *person.former_ids):  # A backup may have them as two people.
+        list_erasure(access, closed_person=each, redacts_mentions=redact_mentions, names=names)
 
 
 def erase_slice(access: Access, person_id: UUID) -> bool:
@@ -196,12 +194,13 @@ def _finish(
     names = [listed_names(access).person(person.user_id)]  # For a file made since they closed.
     person.delete()
     if account:
-        _delete_if_unused(account)
+        delete_account_if_unused(account)
     found = {"in_shared_memories": len(shared), "in_personal_memories": personal}
     search = journal(access, "user.mentions_searched", named | found)
     erased = journal(access, "user.erased", named | counts, cause=search, actor=asker)
     receipt = receipt_of(access, erased)
-    list_erasure(access, erased_person=named["person"], names=names)
+    for each in (named["person"], *person.former_ids):
+        list_erasure(access, erased_person=each, names=names)
     mentions = {**found, "shared": shared[:MOST_MENTIONS_LISTED]}
     return {**counts, "mentions": mentions, "receipt": receipt.model_dump(mode="json")}
 
@@ -222,16 +221,3 @@ def _mentions(phrases: list[Phrase]) -> tuple[list[dict[str, str]], int]:
         ).values_list("space__soul", "public_id")
     ]
     return shared, len(ids) - len(shared)
-
-
-def _delete_if_unused(account: Account) -> None:
-    if AccountOrg.objects.filter(account=account).exists():
-        return
-    account_id = str(account.id)
-    # An org that they have left still refers to it, and only the key's own check can see that.
-    with suppress(IntegrityError), transaction.atomic():
-        account.delete()
-        connection.check_constraints()
-    for session in Session.objects.iterator():
-        if session.get_decoded().get(SESSION_KEY) == account_id:
-            session.delete()

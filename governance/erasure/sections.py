@@ -13,7 +13,7 @@ from memory.selectors.memories import inspectable_in
 from memory.selectors.oversight import visible_reviews
 from memory.selectors.spaces import View
 from orgs.access import Access
-from orgs.models import ApiKey, CompanyGrant, Connection, Opening, Person
+from orgs.models import ApiKey, CompanyGrant, Connection, DirectoryUser, Opening, Person
 from orgs.selectors.companies import visible_companies
 from orgs.selectors.connections import visible_connections
 from orgs.selectors.keys import visible_keys
@@ -87,6 +87,24 @@ def keys(view: View) -> QuerySet[ApiKey]:
 
 def connections(view: View) -> QuerySet[Connection]:
     return visible_connections(view.access).filter(key__member__in=[view.access.person_id])
+
+
+def listing_of(user: DirectoryUser) -> dict[str, object]:
+    groups = [membership.group.name for membership in user.memberships.all()]
+    return {
+        "userName": user.name,
+        "externalId": user.external_id,
+        **user.attributes,
+        "groups": groups,
+    }
+
+
+def listings(view: View) -> QuerySet[DirectoryUser]:
+    """What the identity provider has said of them, which is no business of a service key's."""
+    access = view.access
+    theirs = DirectoryUser.objects.filter(person__in=[access.person_id])
+    shown = theirs if access.is_admin or access.is_whole_member else theirs.none()
+    return shown.prefetch_related("memberships__group")
 
 
 def company_grant_of(grant: CompanyGrant) -> dict[str, str]:

@@ -52,7 +52,10 @@ def activity(access: Access) -> list[Day]:
 @in_org
 def overview(access: Access) -> Overview:
     access.require_admin("see the org's overview")
-    now, keys = timezone.now(), ApiKey.objects.filter(is_usable(), member=None)
+    now, keys = (
+        timezone.now(),
+        ApiKey.objects.filter(is_usable(), member=None, purpose=ApiKey.Purpose.API),
+    )
     return Overview(
         members=count_members(access),
         souls=working_souls(access).count(),

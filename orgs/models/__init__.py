@@ -2,6 +2,7 @@ from orgs.models.base import Entity, OrgForeignKey, Scoped, TenantModel
 from orgs.models.companies import Company, CompanyGrant
 from orgs.models.connections import Connection, ConnectionToken, RegisteredClient
 from orgs.models.credentials import ApiKey, IdempotencyRecord, Invite
+from orgs.models.directory import DirectoryGroup, DirectoryMembership, DirectoryUser
 from orgs.models.erasures import ListedErasure
 from orgs.models.jobs import DueJob, Job
 from orgs.models.orgs import Account, AccountOrg, Org, Tally
@@ -21,6 +22,9 @@ __all__ = [
     "Connection",
     "ConnectionToken",
     "Delivery",
+    "DirectoryGroup",
+    "DirectoryMembership",
+    "DirectoryUser",
     "DueJob",
     "Entity",
     "Grant",

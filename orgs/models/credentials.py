@@ -21,6 +21,8 @@ class ApiKey(Entity):
     token_hash = models.TextField()
     hint = models.TextField(help_text="The key's last characters, to tell keys apart.")
     acts_for_members = models.BooleanField(default=False)
+    # On a SCIM key that an owner issued.
+    manages_owners = models.BooleanField(default=False, db_default=False)
     # Null means every soul.
     soul_ids = ArrayField(models.UUIDField(), null=True)
     # On a member key: it reaches only what both its own grants and the member's allow.

@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from orgs.models.base import Entity, OrgForeignKey
@@ -28,6 +29,8 @@ class Person(Entity):
     is_paused = models.BooleanField(default=False, help_text="Nothing new is remembered of them.")
     company = OrgForeignKey(Company, when_deleted="clear", null=True, related_name="people")
     company_since = models.DateTimeField(null=True, help_text="When `company` was last set.")
+    # Of those who were merged into them. Signed records and old backups go on using these.
+    former_ids = ArrayField(models.UUIDField(), default=list, db_default=[])
 
     class Meta:
         constraints = [
@@ -47,6 +50,11 @@ class Person(Entity):
     @property
     def label(self) -> str:
         return self.name or self.user_id
+
+    @property
+    def actors(self) -> list[str]:
+        """Each name that records have for them."""
+        return [f"person:{each}" for each in (self.id, *self.former_ids)]
 
     @property
     def is_external(self) -> bool:

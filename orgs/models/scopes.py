@@ -2,6 +2,7 @@ from django.db import models
 
 from orgs.models.base import Entity, OrgForeignKey
 from orgs.models.credentials import ApiKey, Invite
+from orgs.models.directory import DirectoryGroup
 from orgs.models.people import Person
 from orgs.scopes import SUBTREE, Level
 
@@ -21,11 +22,12 @@ class Scope(Entity):
 
 
 class Grant(Entity):
-    """A right over a scope, held by a person or a key, or promised by an invite."""
+    """A right over a scope, held by a person or a key, or promised by an invite or a group."""
 
     person = OrgForeignKey(Person, null=True, related_name="grants")
     key = OrgForeignKey(ApiKey, null=True, related_name="grants")
     invite = OrgForeignKey(Invite, null=True, related_name="grants")
+    group = OrgForeignKey(DirectoryGroup, null=True, related_name="grants")
     node = OrgForeignKey(Scope, related_name="+")
     subtree = models.BooleanField()
     level = models.TextField(choices=[(level.value, level.value) for level in Level])
@@ -35,13 +37,23 @@ class Grant(Entity):
     class Meta:
         constraints = [
             models.CheckConstraint(
-                condition=models.Q(person__isnull=False, key=None, invite=None)
-                | models.Q(person=None, key__isnull=False, invite=None)
-                | models.Q(person=None, key=None, invite__isnull=False),
+                condition=models.Q(person__isnull=False, key=None, invite=None, group=None)
+                | models.Q(person=None, key__isnull=False, invite=None, group=None)
+                | models.Q(person=None, key=None, invite__isnull=False, group=None)
+                | models.Q(person=None, key=None, invite=None, group__isnull=False),
                 name="grant_has_one_holder",
             ),
             models.UniqueConstraint(
-                fields=["org", "person", "key", "invite", "node", "subtree", "for_outsiders"],
+                fields=[
+                    "org",
+                    "person",
+                    "key",
+                    "invite",
+                    "group",
+                    "node",
+                    "subtree",
+                    "for_outsiders",
+                ],
                 nulls_distinct=False,
                 name="grant_once",
             ),

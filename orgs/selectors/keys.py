@@ -46,7 +46,7 @@ def own_key(access: Access) -> ApiKey:
 
 def keys_held_or_issued_by(person: Person) -> QuerySet[ApiKey]:
     """A service key belongs to the org, so only the journal says who was shown it."""
-    issuings = JournalEntry.objects.filter(actor=f"person:{person.id}", action__in=_ISSUING)
+    issuings = JournalEntry.objects.filter(actor__in=person.actors, action__in=_ISSUING)
     return ApiKey.objects.filter(Q(member=person) | Q(id__in=list(map(_key_issued, issuings))))
 
 

@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from orgs.access import Access, in_org
-from orgs.models import Head, Journal, JournalEntry, Record, SigningKey
+from orgs.models import Head, Journal, JournalEntry, Person, Record, SigningKey
 from orgs.oversight_schemas import Receipt
 from orgs.schemas import Verdict
 from orgs.selectors.people import audited_person_id
@@ -38,8 +38,11 @@ def search_journal(
         entries = entries.filter(action=action)
     if person:
         person_id = audited_person_id(access, person)
-        about = Q(payload_json__contains=f'"person":"{person_id}"')
-        entries = entries.filter(Q(actor=f"person:{person_id}") | about)
+        found = Person.objects.get(id=person_id)
+        theirs = Q(actor__in=found.actors)
+        for each in (found.id, *found.former_ids):
+            theirs |= Q(payload_json__contains=f'"person":"{each}"')
+        entries = entries.filter(theirs)
     if since:
         entries = entries.filter(timestamp__gte=datetime.combine(since, time.min, access.org.zone))
     if until:

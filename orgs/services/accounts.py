@@ -1,21 +1,24 @@
 """Accounts: proving an address, links that sign in, and ending logins."""
 
+from contextlib import suppress
 from functools import partial
 
 from allauth.account.forms import default_token_generator as reset_tokens
 from allauth.account.utils import user_pk_to_url_str
 from allauth.mfa.models import Authenticator
 from django.conf import settings
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.auth.tokens import PasswordResetTokenGenerator
+from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
-from django.db import transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.models import F
 from django.urls import reverse
 from django.utils import timezone
 
 from orgs.access import Access
-from orgs.models import Account, ApiKey, Person
+from orgs.models import Account, AccountOrg, ApiKey, Person
 from orgs.selectors.keys import is_usable, keys_held_or_issued_by
 from orgs.selectors.people import access_member
 from orgs.services.records import journal
@@ -131,3 +134,16 @@ class _SignInTokens(PasswordResetTokenGenerator):
     def _make_hash_value(self, user: Account, timestamp: int) -> str:
         """It works once, because signing in changes `last_login`."""
         return f"{user.pk}{user.password}{user.login_round}{user.last_login}{timestamp}"
+
+
+def delete_account_if_unused(account: Account) -> None:
+    if AccountOrg.objects.filter(account=account).exists():
+        return
+    account_id = str(account.id)
+    # An org that they have left still refers to it, and only the key's own check can see that.
+    with suppress(IntegrityError), transaction.atomic():
+        account.delete()
+        connection.check_constraints()
+    for session in Session.objects.iterator():
+        if session.get_decoded().get(SESSION_KEY) == account_id:
+            session.delete()

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from orgs import tokens
 from orgs.access import Access, in_org
-from orgs.models import Account, ApiKey, Grant, Person
+from orgs.models import Account, ApiKey, Grant, Person, Role
 from orgs.schemas import KeyRotation, NewKey
 from orgs.selectors.access import access_of_key, key_with_grants
 from orgs.selectors.keys import access_key
@@ -61,6 +61,7 @@ def issue_key(access: Access, new: NewKey, *, soul_ids: Sequence[UUID] | None) -
         access,
         name=new.name,
         member=member,
+        **_purpose(access, new.kind),
         acts_for_members=new.members,
         soul_ids=soul_ids,
         limited_to_grants=bool(member and new.scopes),
@@ -89,6 +90,7 @@ def rotate_key(access: Access, key_id: UUID, rotation: KeyRotation) -> Issued:
         access,
         name=old.name,
         member=old.member,
+        **_purpose(access, old.kind),
         acts_for_members=old.acts_for_members,
         soul_ids=old.soul_ids,
         limited_to_grants=old.limited_to_grants,
@@ -127,6 +129,7 @@ def journal_key(access: Access, key: ApiKey, *, cause: UUID | None = None) -> No
     payload = {
         "key": str(key.id),
         "person": key.member_id and str(key.member_id),
+        "kind": key.kind,
         "members": key.acts_for_members,
         "daily_tokens": key.daily_tokens,
         "grants": describe_grants(grants.filter(for_outsiders=False)),
@@ -154,13 +157,20 @@ def hold_credential(access: Access) -> None:
 
 def _require_issuer(access: Access, kind: str, member: Person | None) -> None:
     hold_credential(access)
-    if kind == "service":
-        access.require_admin("issue service keys")
+    if kind != "member":
+        access.require_admin(f"issue {kind} keys")
     elif access.key and access.key.is_limited:
         raise Forbidden("A key that is limited to some scopes or souls cannot issue keys.")
     elif not (member and member.is_member and (access.is_operator or member == access.member)):
         # Not even an admin: the key would open that member's personal memory.
         raise Forbidden("Only a member can issue their own member key.")
+
+
+def _purpose(access: Access, kind: str) -> dict[str, object]:
+    """A SCIM key can offboard, so it reaches owners only if whoever is shown it does."""
+    if kind != "scim":
+        return {}
+    return {"purpose": ApiKey.Purpose.SCIM, "manages_owners": access.role == Role.OWNER}
 
 
 def _token_cap(access: Access, tokens: int | None, allowance: UUID | None) -> dict[str, object]:

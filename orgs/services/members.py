@@ -46,12 +46,7 @@ def vouched_account(access: Access, new: NewMember) -> Account:
 @in_org
 def enrol(access: Access, account: Account, *, role: Role) -> Person:
     """Make an account a member. Someone already known by its address keeps their memory."""
-    if account.confined_to_id not in {None, access.org.id}:
-        raise Conflict(
-            f"The account of {account.email} came from another org's invite link, which proves "
-            "no address. Use the link in the invite's mail, or reset the password by mail first; "
-            "or the operator can vouch for it with `soulkeep user add`."
-        )
+    require_joinable(access, account)
     person = _locked(get_or_create_person(access, account.email))
     if person.is_member:
         raise Conflict(f"{account.email} is already a member.")
@@ -64,6 +59,15 @@ def enrol(access: Access, account: Account, *, role: Role) -> Person:
     person.save()
     AccountOrg.objects.create(account=account, org=access.org)
     return person
+
+
+def require_joinable(access: Access, account: Account) -> None:
+    if account.confined_to_id not in {None, access.org.id}:
+        raise Conflict(
+            f"The account of {account.email} came from another org's invite link, which proves "
+            "no address. Use the link in the invite's mail, or reset the password by mail first; "
+            "or the operator can vouch for it with `soulkeep user add`."
+        )
 
 
 def journal_joining(

@@ -62,7 +62,7 @@ def move_nodes(access: Access, source: str, target: str) -> list[Scope]:
 
 
 def _move_grant(grant: Grant, node: Scope) -> None:
-    alike = ("person_id", "key_id", "invite_id", "subtree", "for_outsiders")
+    alike = ("person_id", "key_id", "invite_id", "group_id", "subtree", "for_outsiders")
     held = Grant.objects.filter(node=node, **{name: getattr(grant, name) for name in alike}).first()
     if held:
         grant.level = max(grant.level, held.level, key=lambda level: Level(level).rank)

@@ -32,7 +32,7 @@ class KeyList(OrgView):
 
     @operation("create_key", {201: IssuedKey})
     def post(self, body: NewKey) -> Response:
-        """Issue a member key to the caller or, for an admin, a service key to the org."""
+        """Issue a member key to the caller or, for an admin, a service or SCIM key."""
         key, token = create_key(self.access, body)
         return Response(IssuedKey.of_key(key, key=token), 201)
 

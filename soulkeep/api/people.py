@@ -8,6 +8,8 @@ from rest_framework.response import Response
 from governance.erasure.download import export_person, open_memories
 from governance.erasure.mentions import open_mentions, redact_mentions
 from governance.erasure.people import erase_person
+from governance.merging.people import merge_people
+from governance.merging.schemas import Merge, Merged
 from governance.schemas import (
     Erasing,
     ExportRequest,
@@ -79,6 +81,13 @@ class AliasDetail(OrgView):
     def delete(self, alias: str) -> Response:
         people.remove_alias(self.access, alias)
         return Response(status=204)
+
+
+class Merges(OrgView):
+    @operation("merge_people", {200: Merged})
+    def post(self, body: Merge) -> Response:
+        """Make one person of two, for good; or without `apply`, say what that would move."""
+        return Response(merge_people(self.access, body))
 
 
 class Export(OrgView):

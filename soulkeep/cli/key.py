@@ -32,11 +32,12 @@ def create(
     souls: SoulsOption = None,
     expires_at: TimeOption = None,
     daily_tokens: TokenCapOption = None,
+    scim: Annotated[bool, typer.Option("--scim", help="For an identity provider.")] = False,
 ) -> None:
     """Issue a service key, for an agent. `soulkeep user key` issues a member's."""
     new = NewKey.of(
         name=name,
-        kind="service",
+        kind="scim" if scim else "service",
         scopes=parse_grants(scopes),
         outsider_scopes=parse_grants(outsider_scopes),
         members=members,

@@ -11,9 +11,12 @@ import typer
 from governance.erasure.download import export_person, open_memories
 from governance.erasure.mentions import open_mentions, redact_mentions
 from governance.erasure.people import erase_person, erase_slice, preview_erasure
+from governance.merging.people import merge_people
+from governance.merging.schemas import Merge
 from governance.schemas import ExportRequest, MentionRedaction, MentionSearch, OpenSearch
 from governance.services.keys import create_key
 from orgs.access import Access
+from orgs.directory_schemas import GroupMapping, GroupOut
 from orgs.models import Person, Role
 from orgs.oversight_schemas import Pause
 from orgs.schemas import (
@@ -32,12 +35,14 @@ from orgs.schemas import (
 )
 from orgs.scopes import Level, parse_grants
 from orgs.selectors.access import serving
+from orgs.selectors.directory import name_key, visible_groups
 from orgs.selectors.invites import visible_invites
 from orgs.selectors.jobs import access_job
 from orgs.selectors.keys import service_keys_issued_by
 from orgs.selectors.people import access_member, access_person, visible_people
 from orgs.services import accounts, invites, members, people
 from orgs.services.bulk_invites import invite_in_bulk
+from orgs.services.directory_groups import map_group
 from orgs.services.jobs import Postponed
 from orgs.services.people import set_pause
 from soulkeep.cli.base import command, fetch, operator, wants_json
@@ -118,6 +123,45 @@ def unalias(alias: str) -> None:
     user_id = access_person(access, alias).user_id
     people.remove_alias(access, alias)
     _show(access_person(access, user_id))
+
+
+@command(app)
+def merge(
+    user: User,
+    into: Annotated[str, typer.Argument(help="The person who stays.")],
+    apply: Annotated[bool, typer.Option("--apply", help="It cannot be undone.")] = False,
+) -> None:
+    """Make one person of two: preview it, or with --apply do it."""
+    merged = merge_people(operator(), Merge.of(user_id=user, into=into, apply=apply))
+    warn(*merged.warnings)
+    lines = [
+        f"{merged.user_id} {'now has' if apply else 'would get'}: {', '.join(merged.aliases)}.",
+        f"Memories: {merged.memories:,}. Keys: {merged.keys}. Holds: {merged.holds}. "
+        f"Grants: {write_grants(merged.scopes) or 'none'}.",
+        *([] if apply else ["This was a preview; add --apply to merge."]),
+    ]
+    report(merged, "\n".join(lines))
+
+
+@command(app)
+def groups() -> None:
+    """List the groups that have come by SCIM, and what each gives."""
+    access = operator()
+    found = [GroupOut.of_group(row) for row in fetch(access, visible_groups(access))]
+    rows = [(g.name, g.members, g.role, write_grants(g.scopes)) for g in found]
+    report_table(found, ["Group", "People", "Role", "Grants"], rows, empty="No groups yet.")
+
+
+@command(app, "map-group")
+def set_mapping(name: str, role: Role | None = None, scopes: GrantsOption = None) -> None:
+    """Replace the role and grants that a group gives its members."""
+    access = operator()
+    found = fetch(access, visible_groups(access).filter(name_key=name_key(name)))
+    if not found:
+        raise NotFound(f"There is no group {name}; `soulkeep user groups` lists them.")
+    mapping = GroupMapping.of(role=role and role.value, scopes=parse_grants(scopes))
+    mapped = GroupOut.of_group(map_group(access, found[0].id, mapping))
+    report(mapped, f"Saved what {mapped.name} gives. People in it: {mapped.members:,}.")
 
 
 @command(app)

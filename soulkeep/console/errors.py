@@ -46,7 +46,7 @@ def refuse_large_forms(respond: Responder) -> Responder:
 
     def check(request: HttpRequest) -> HttpResponse:
         declared = request.META.get("CONTENT_LENGTH") or ""
-        if declared.isdecimal() and not request.path.startswith("/api/"):
+        if declared.isdecimal() and not request.path.startswith(("/api/", "/scim/")):
             try:
                 is_soul = request.path == reverse("admin:import_soul")
                 check_upload_size(int(declared), "archive_bytes" if is_soul else "upload_bytes")

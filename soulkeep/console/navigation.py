@@ -51,6 +51,7 @@ def _sidebar(access: Access, section: str) -> dict[str, list[Link]]:
             ("People", "people", "group", admin),
             ("Companies", "companies", "domain", reader),
             ("Invites", "invites", "mail", access.may_invite),
+            ("Directory", "directory", "badge", admin),
             ("Scopes", "scopes", "account_tree", True),
             ("Keys", "keys", "key", True),
             ("Connections", "connections", "cable", reader),

@@ -56,6 +56,10 @@ class Interrupted(Conflict):
     """Long work was stopped from outside, and may be started again."""
 
 
+class Taken(Conflict):
+    """A name that must be unique is another's."""
+
+
 class OverQuota(Conflict):
     """Not `Throttled`, since waiting would not help."""
 

@@ -23,7 +23,10 @@ from tests.shared import sources
 ALLOWED = {
     "Memory.ungated": {
         "memory/write.py",
-        *(f"memory/lifecycle/{part}.py" for part in ("changing", "deleting", "redacting")),
+        *(
+            f"memory/lifecycle/{part}.py"
+            for part in ("changing", "deleting", "merging", "redacting")
+        ),
     },
     "Soul.ungated": {"governance/changes.py"},
     "insert_ungated": {"memory/write.py", "souls/services/birth.py", "soulkeep/lib/prepared.py"},

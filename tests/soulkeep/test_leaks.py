@@ -24,6 +24,7 @@ from tests.marks import (
 )
 from tests.oauth.connecting import connected_caller
 from tests.routes import operations
+from tests.scim.providers import Provider
 
 pytestmark = pytest.mark.journey
 
@@ -193,3 +194,15 @@ def test_an_oauth_token_opens_no_route(acme, planted):
         if operation.route not in PUBLIC_ROUTES:
             path = operation.path(quote(planted.targets[n][0]) for _, n in operation.parameters)
             assert caller.send(operation.method, path).status_code == 401, operation
+
+
+def test_a_scim_key_opens_only_its_own_orgs_directory(acme, globex, planted, superuser):
+    before = rows_holding(superuser, [str(acme.org.id)])
+    assert leaks(list(walk(Provider.of(globex), planted)), [*planted.hidden, "acme"]) == []
+    assert rows_holding(superuser, [str(acme.org.id)]) == before
+
+    exchanges = list(walk(Provider.of(acme), planted, erases=False))
+
+    opened = {e.operation.split()[1] for e in exchanges if e.status != 403}
+    assert opened - PUBLIC_ROUTES == {"/scim/v2/<path:resource>"}
+    assert leaks(exchanges, [*planted.personal, *planted.companys]) == []

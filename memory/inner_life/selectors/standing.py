@@ -76,7 +76,11 @@ def connection_checks(souls: Sequence[Soul]) -> dict[UUID, Logged]:
     if count := undelivered.count():
         shared.append(f"{counted(count, 'webhook event')} could not be delivered.")
     usable = Q(expires_at=None) | Q(expires_at__gt=now)
-    keys = list(ApiKey.objects.filter(usable, member=None, revoked_at=None, rotated_at=None))
+    keys = list(
+        ApiKey.objects.filter(
+            usable, purpose=ApiKey.Purpose.API, member=None, revoked_at=None, rotated_at=None
+        )
+    )
     stopped = Pulse.objects.filter(seed_failures__gte=MOST_SEED_FAILURES)
     stopped_ids = set(stopped.values_list("soul", flat=True))
     has_any, checks = bool(engine) or Webhook.objects.exists(), {}

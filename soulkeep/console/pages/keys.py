@@ -44,7 +44,8 @@ class IssuesKey(AboutKeys):
 class KeyFilter(Filter):
     q = search_field("Search names")
     kind = forms.ChoiceField(
-        required=False, choices=[("", "Any kind"), ("service", "Service"), ("member", "Member")]
+        required=False,
+        choices=[("", "Any kind"), ("service", "Service"), ("member", "Member"), ("scim", "SCIM")],
     )
     status = forms.ChoiceField(required=False, choices=[("", "Active"), ("ended", "Ended")])
 
@@ -58,7 +59,9 @@ class Keys(AboutKeys, Page):
             ~is_usable() if form.value("status") else is_usable(), name__icontains=form.value("q")
         )
         if kind := form.value("kind"):
-            found = found.filter(member__isnull=kind == "service")
+            found = found.filter(
+                member__isnull=kind != "member", purpose="scim" if kind == "scim" else "api"
+            )
         listed = self.listed(found.order_by("-created_at", "-id"))
         issuers = self._issuers(listed["rows"]) if self.access.is_admin else {}
         rows = [(key, issuers.get(str(key.id))) for key in listed["rows"]]

@@ -1,0 +1,1 @@
+"""SCIM 2.0, on scim2-models."""

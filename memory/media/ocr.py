@@ -7,9 +7,9 @@ from contextlib import suppress
 from io import BytesIO
 from itertools import groupby
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from PIL import Image
+from PIL import Image, ImageChops, ImageFilter
 
 from memory.media.pictures import on_white, opened
 from soulkeep.lib.errors import Unavailable
@@ -19,6 +19,8 @@ PROGRAM = "tesseract"
 LEAST_CONFIDENCE = 45
 # Letters of a screen's size are read better when doubled; and more than a page needs only costs.
 _SMALL, _LARGEST = 1600, 4200
+# Of 255, between the darkest and the lightest paper.
+_EVEN_LIGHT = 25
 # Tesseract's names for the languages that an org may have, where they are not the first letters.
 _CODES = {
     **{"armenian": "hye", "basque": "eus", "czech": "ces", "dutch": "nld", "esperanto": "epo"},
@@ -59,7 +61,7 @@ def text_in(picture: Image.Image, languages: list[str]) -> str:
     if max(page.size) < _SMALL:
         page = page.resize((2 * page.width, 2 * page.height), Image.Resampling.LANCZOS)
     page.thumbnail((_LARGEST, _LARGEST))
-    best = _words(page, languages)
+    page, best = _as_it_is_or_evened(page, languages)
     # Tesseract's own test of which way is up needs more words than a label or a receipt has.
     for angle in (180, 90, 270):
         if not best or fmean(word.confidence for word in best) > 70:
@@ -67,6 +69,19 @@ def text_in(picture: Image.Image, languages: list[str]) -> str:
         best = max(best, _words(page.rotate(angle, expand=True), languages), key=_sure_letters)
     paragraphs = (_paragraph(list(words)) for _, words in groupby(best, lambda w: w.paragraph))
     return "\n\n".join(filter(None, paragraphs))
+
+
+def _as_it_is_or_evened(page: Image.Image, languages: list[str]) -> tuple[Image.Image, list[_Word]]:
+    """Tesseract parts ink from paper at one grey, and so loses what lies in a photo's shadow."""
+    # A median passes over the letters, and leaves the paper as it was lit.
+    small = page.reduce(max(max(page.size) // 100, 1)).filter(ImageFilter.MedianFilter(7))
+    darkest, lightest = small.getextrema()
+    if cast(int, lightest) - cast(int, darkest) < _EVEN_LIGHT:
+        return page, _words(page, languages)
+    paper = small.resize(page.size, Image.Resampling.BILINEAR)
+    evened = ImageChops.invert(ImageChops.difference(page, paper))
+    tried = [(each, _words(each, languages)) for each in (page, evened)]
+    return max(tried, key=lambda pair: _sure_letters(pair[1]))
 
 
 def _words(page: Image.Image, languages: list[str]) -> list[_Word]:

@@ -1,14 +1,11 @@
 """Files in a real S3 server."""
 
-from io import BytesIO
-from zipfile import ZipFile
-
 import pytest
 
 from memory.media.storage import request_moves
-from soulkeep.backups import media
 from tests.cast import run_due_jobs
 from tests.media.test_keeping import PICTURE, file_of, keep
+from tests.operations.databases import SpareDatabase
 from tests.portability import stores
 from tests.portability.files import export, unzipped
 
@@ -83,6 +80,7 @@ def test_a_backup_needs_no_bucket(acme, soul, objects, superuser, settings, comm
 
     settings.S3_BUCKET = None
     acme.owner.get(stored["media"]["url"], 503)
-    media.load_files(superuser, ZipFile(BytesIO(path.read_bytes())))
+    with SpareDatabase.created(superuser, "media") as spare, spare.in_use():
+        assert command("restore", path, "--json").json["valid"]
 
-    assert file_of(acme.owner, stored) == PICTURE
+        assert file_of(acme.owner, stored) == PICTURE

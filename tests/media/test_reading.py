@@ -4,7 +4,9 @@ import subprocess
 
 import pytest
 from fpdf import FPDF
+from PIL import Image, ImageChops
 
+from memory.media import ocr
 from memory.media.process import run_capped
 from soulkeep.lib.errors import TooLarge
 from soulkeep.runtime.doctor import _readers
@@ -36,6 +38,16 @@ def test_a_scan_and_a_voice_note_are_recalled_by_their_words_and_erased(acme, so
 
         assert [row for row in all_rows(superuser) if any(t in row for t in traces)] == []
         agent.get(found["media"]["url"], 404)
+
+
+def test_a_photo_is_read_into_its_shadow():
+    shadow = (
+        Image.linear_gradient("L").rotate(90).resize(page().size).point(lambda v: 255 - v * 0.8)
+    )
+
+    text = ocr.text_in(ImageChops.multiply(page().convert("L"), shadow), ["eng"])
+
+    assert text == "The quokka ledger is kept in the blue cabinet."
 
 
 def scanned_pdf():

@@ -14,7 +14,7 @@ import pytest
 from django.conf import settings
 
 from soulkeep.runtime.programs import program
-from tests.servers import Installation, eventually
+from tests.servers import PATIENCE_SECONDS, Installation, eventually
 from tests.shared import CHECKOUT
 
 pytestmark = [
@@ -82,4 +82,7 @@ def test_the_image_builds_and_recalls_with_no_network(buildah, tmp_path):
             return written.json()["id"] in [memory["id"] for memory in found["memories"]]
 
         eventually(recalled)  # Across languages, so the models in the image work.
-        server.child("soulkeep up").terminate()
+        # Buildah would kill it outright, and leave its servers running.
+        inside = server.process.children(recursive=True)
+        next(each for each in inside if "/opt/soulkeep/bin/soulkeep" in each.cmdline()).terminate()
+        server.process.wait(PATIENCE_SECONDS)

@@ -23,7 +23,8 @@ def create_tables(connection: BaseDatabaseWrapper) -> None:
     """In one transaction, with every migration recorded as applied."""
     with connection.schema_editor() as editor:
         editor.execute("CREATE EXTENSION IF NOT EXISTS vector")
-        for model in [*apps.get_models(), MigrationRecorder.Migration]:
+        editor.create_model(MigrationRecorder.Migration)
+        for model in apps.get_models():
             editor.create_model(model)
         # Our constraints queue their own statements, and a key needs its target's index.
         queued = filter(None, editor.deferred_sql)

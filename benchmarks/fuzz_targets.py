@@ -40,7 +40,7 @@ from soulkeep.lib import credentials
 from soulkeep.lib.documents import load_json
 from soulkeep.lib.errors import Refusal
 from soulkeep.lib.pages import PageQuery, paginate
-from soulkeep.lib.text import is_storable
+from soulkeep.lib.schemas import is_storable
 from soulkeep.lib.uploads import Incoming, Upload
 from soulkeep.portability.files.containers import Members
 from soulkeep.portability.files.jsonstream import pieces

@@ -37,7 +37,7 @@ def buildah(tmp_path):
 
 def make_base(buildah, folder):
     """It trusts what this machine does, and reaches the model hub as this machine does."""
-    packages = "--include=python3-venv,python-is-python3,ca-certificates,passwd"
+    packages = "--include=python3-venv,python-is-python3,ca-certificates,passwd,libstdc++6"
     bootstrap = ["mmdebstrap", "--quiet", "--variant=essential", packages, "bookworm", folder]
     subprocess.check_call(bootstrap)
     shutil.copy(ssl.get_default_verify_paths().cafile or CERTIFICATES, f"{folder}{CERTIFICATES}")

@@ -19,7 +19,7 @@ from soulkeep.api.problems import refused
 from soulkeep.lib.bridge import in_thread
 from soulkeep.lib.errors import NotFound
 from soulkeep.lib.failures import FORESEEN, as_refusal
-from soulkeep.lib.text import is_storable
+from soulkeep.lib.schemas import is_storable
 
 PATH = re.compile("/api/v1/souls/([^/]+)/activity/stream")
 LOOK_SECONDS = 2

@@ -23,8 +23,7 @@ from soulkeep.lib.errors import NotFound
 from soulkeep.lib.files import digest_of
 from soulkeep.lib.pages import PageQuery, Row, paginate
 from soulkeep.lib.prepared import database
-from soulkeep.lib.schemas import Input, Output
-from soulkeep.lib.text import is_storable
+from soulkeep.lib.schemas import Input, Output, is_storable
 from souls.selectors.souls import finding_soul
 
 Handler = TypeVar("Handler", bound=Callable[..., Response])

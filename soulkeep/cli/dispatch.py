@@ -8,8 +8,8 @@ import typer
 
 from soulkeep.cli import tree
 from soulkeep.lib.errors import Invalid, Refusal, Unavailable
-from soulkeep.lib.text import is_storable
 
+_NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
 _SWITCH = re.compile("`(copy|accept_tampered|confirm|i_mean_it)`")
 
 
@@ -38,7 +38,7 @@ def _in_flags(message: str) -> str:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    if not all(map(is_storable, arguments)):
+    if any(map(_NOT_TEXT.search, arguments)):
         raise Invalid("An argument is not valid Unicode text.")
     name = arguments[0]
     if name.startswith("-") or not tree.needs_django(name):

@@ -28,7 +28,7 @@ from soulkeep.lib.documents import load_json
 from soulkeep.lib.errors import NotFound, Refusal
 from soulkeep.lib.failures import FORESEEN, as_refusal
 from soulkeep.lib.logs import note
-from soulkeep.lib.text import is_storable
+from soulkeep.lib.schemas import is_storable
 from souls.models import Soul
 from souls.selectors.souls import access_soul, working_souls
 

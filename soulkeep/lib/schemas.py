@@ -132,6 +132,10 @@ def explain(details: ErrorDetails) -> FieldError:
     return FieldError(path.removeprefix(".")[:200], message.removesuffix(".") + ".")
 
 
+def is_storable(text: str) -> bool:
+    return "\0" not in text and not _SURROGATE.search(text)
+
+
 def clipped(text: str, most_bytes: int) -> str:
     """For text that is only passing through, and must not be refused for its length or a NUL."""
     return (

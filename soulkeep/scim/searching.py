@@ -8,8 +8,7 @@ from scim2_models import SearchRequest
 from scim2_models.path import Comparison, LogicalExpr
 
 from orgs.selectors.directory import name_key
-from soulkeep.lib.schemas import as_uuid
-from soulkeep.lib.text import is_storable
+from soulkeep.lib.schemas import as_uuid, is_storable
 from soulkeep.scim.resources import Resources
 from soulkeep.scim.shapes import MOST_RESULTS
 

@@ -20,7 +20,7 @@ from django.conf import settings
 
 from soulkeep.lib.errors import Invalid, TooLarge
 from soulkeep.lib.files import blocks, rewound, size_of
-from soulkeep.lib.text import is_storable
+from soulkeep.lib.schemas import is_storable
 from soulkeep.lib.uploads import check_upload_size
 
 DAMAGED = "Is damaged, or was only partly copied."

@@ -29,7 +29,9 @@ _EVENTS = {
     "scope": "created moved relabelled removed",
     "soul": "archived brief_changed deleted drift_flagged exported features_changed imported "
     "key_rotated questions_saved",
+    "task": "decided ended waiting",
     "template": "removed saved",
+    "tool": "accepted called granted revoked server_added server_failed server_removed suspended",
     "user": "address_changed address_verified admin_granted alias_added alias_removed changed "
     "company_changed merged "
     "erased erasure_requested exported invite_resent invite_revoked invited joined left "

@@ -11,7 +11,9 @@ from psycopg.conninfo import conninfo_to_dict
 from pydantic import (
     AfterValidator,
     AnyUrl,
+    BaseModel,
     BeforeValidator,
+    ConfigDict,
     Field,
     HttpUrl,
     IPvAnyNetwork,
@@ -121,6 +123,18 @@ class Servers(BaseSettings):
     redis_url: Annotated[str, AfterValidator(checked_url)] | None = None
 
 
+class ToolCommand(BaseModel):
+    """An MCP server on standard input and output, which any org's admins may register."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    command: str
+    args: list[str] = []
+    env: dict[str, str] = {}
+    # Nothing that it is given leaves this machine.
+    is_local: bool = False
+
+
 class Options(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="SOULKEEP_", env_ignore_empty=True, validate_default=True
@@ -140,6 +154,7 @@ class Options(BaseSettings):
     embedding_model: str | None = None
     embedding_url: HttpUrl | None = None
     embedding_api_key: str | None = None
+    tool_commands: dict[str, ToolCommand] = {}
     feeling_model: bool = False
     rescorer: str | None = None
     think_hook: str | None = None

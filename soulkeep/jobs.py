@@ -8,6 +8,8 @@ from governance.erasure.retention import RETENTION_JOB, apply_retention
 from governance.services import notices
 from governance.services.checkpoints import CHECKPOINT_JOB, make_scheduled_checkpoint
 from governance.services.marks import SIGN_MARKS_JOB, sign_marks
+from memory.agency.services.tasks import TASK_JOB
+from memory.agency.services.tools import CHECK_JOB, check_as_job
 from memory.dreaming.services import runs
 from memory.dreaming.services.reflecting import REFLECT_WITH_MODEL_JOB
 from memory.facts.mending import FIND_JOB, find_unread
@@ -28,6 +30,7 @@ from orgs.services.members import ERASE_JOB
 from orgs.services.reviews import OUTCOME_JOB
 from orgs.services.webhooks import deliver
 from soulkeep.portability.services import archives, transfers
+from soulkeep.turns import stepping
 from workers.runner import Handler, Pace
 from workers.schedules import JOBS_BY_CLOCK, SNAPSHOT_JOB
 
@@ -68,6 +71,9 @@ JOBS: dict[str, Handler] = {
     Routine.CONSOLIDATE: Handler(seed.consolidate, Pace.MODEL),
     growth.REVIEW_JOB: Handler(growth.review_soul, Pace.MODEL),
     follow_ups.RAISE_JOB: Handler(follow_ups.raise_follow_up, Pace.MODEL),
+    # Tools and tasks
+    CHECK_JOB: Handler(check_as_job, Pace.MODEL),
+    TASK_JOB: Handler(stepping.advance, Pace.MODEL),
     # Imports, exports and archives
     **dict.fromkeys(Transfer.Kind.values, Handler(transfers.carry_out, Pace.WHOLE)),
     SNAPSHOT_JOB: Handler(archives.archive_on_schedule, Pace.WHOLE),

@@ -33,6 +33,7 @@ PUBLIC_URL = CHOSEN_PUBLIC_URL or _home.read_address()
 EMBEDDING_MODEL = _options.embedding_model
 EMBEDDING_URL = _options.embedding_url and str(_options.embedding_url)
 EMBEDDING_API_KEY = _options.embedding_api_key
+TOOL_COMMANDS = _options.tool_commands
 FEELING_MODEL = _options.feeling_model
 RESCORER = _options.rescorer
 THINK_HOOK = _options.think_hook
@@ -117,6 +118,7 @@ INSTALLED_APPS = [
     "memory.learning",
     "memory.inner_life",
     "memory.context",
+    "memory.agency",
     "governance",
     "governance.copies",
     "soulkeep.console",

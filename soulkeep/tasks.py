@@ -16,6 +16,8 @@ from governance.selectors.reviews import count_to_decide
 from governance.services.checkpoints import CHECKPOINT_JOB
 from governance.services.marks import request_missing_marks
 from governance.services.notices import DIGESTS_JOB
+from memory.agency.services.tasks import start_due_tasks, tidy_tasks
+from memory.agency.services.tools import request_due_checks
 from memory.context.services.responses import prune_responses
 from memory.facts.mending import request_rereading
 from memory.facts.waiting import resume_reading
@@ -60,6 +62,7 @@ def sweep() -> None:
 @app.task(name="follow_schedules")
 def follow_schedules() -> None:
     _for_each_org(start_due_runs)
+    _for_each_org(start_due_tasks)
 
 
 @app.task(name="tidy")
@@ -86,6 +89,8 @@ def _tidy_org(access: Access) -> None:
     prune_transfers(access)
     prune_logs(access)
     prune_responses(access)
+    tidy_tasks(access)
+    request_due_checks(access)
     prune_deliveries(access)
     reset_tally(access)
     enqueue_if_due(access, CHECKPOINT_JOB, DAILY)

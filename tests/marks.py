@@ -7,6 +7,10 @@ from unittest.mock import patch
 import pytest
 from django.utils import timezone
 
+from memory.agency.models import Step, Task
+from memory.agency.schemas.tools import NewToolServer
+from memory.agency.sealing import sealed
+from memory.agency.services.tools import add_server
 from memory.context.services.responses import Thread, keep_response
 from memory.inner_life.models import Digest, Outreach
 from memory.inner_life.services.follow_ups import raise_follow_up
@@ -175,12 +179,32 @@ def _learn(acme, ana, soul):
     call = prepare(authenticate(ana.key), chat)
     conclude(call, Answer(), status=502, error="ConnectError", was_sent=False)
     keep_response(call.access, call.id, Thread.begin(), [{"content": PERSONAL}], {"output": []})
-    ana.put("engine/models", name=SHARED, provider="openai", model=SHARED, api_key="k3y")
+    further = ana.put("engine/models", name=SHARED, provider="openai", model=SHARED, api_key="k3y")
+    acting = {"model_id": further["engine"]["models"][0], **_act(acme, ana, soul)}
     ana.post(f"{soul}/feedback", rating="down", receipt=str(call.id), comment=PERSONAL)
     ana.put("engine", provider="openai", model=SHARED, daily_tokens=0)
     with pytest.raises(Postponed):
         think(acme.operator, "Spends nothing, but opens the day's account.", str)
-    return {"report_id": {"id": started["report_id"]}, "call_id": {"id": str(call.id)}}
+    return {"report_id": {"id": started["report_id"]}, "call_id": {"id": str(call.id)}} | acting
+
+
+def _act(acme, ana, soul):
+    """Marks in a tool server, and in a task that waits with a step."""
+    new = NewToolServer.of(name=SHARED, url=f"https://{SHARED}.example/", headers={"K": SHARED})
+    offered = {SHARED: {"description": SHARED, "input_schema": {}, "annotations": {}}}
+    server = add_server(acme.operator, new, offered)
+    [tool] = server.tools.all()
+    ana.put(f"{soul}/tools/{tool.id}")
+    task = ana.post(f"{soul}/tasks", 202, goal=f"Find the {PERSONAL}.", cron="0 0 1 1 *")
+    with org_transaction(acme.org.id):
+        Task.objects.update(sealed_messages=sealed([{"role": "user", "content": PERSONAL}]))
+        step = {
+            "kind": "tool",
+            "status": "waiting",
+            "sealed": sealed({"arguments": {"q": PERSONAL}}),
+        }
+        Step.objects.create(org=acme.org, task_id=task["id"], number=1, tool=tool, **step)
+    return {"server_id": {"id": str(server.id)}, "tool_id": {"id": str(tool.id)}, "task_id": task}
 
 
 def _live(acme, ana, soul):

@@ -7,6 +7,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from typing import NamedTuple
 
+from memory.agency.parties import Party
+from soulkeep.turns.thinking import think
+
 TOKENS_IN, TOKENS_OUT = 100, 20
 
 
@@ -134,3 +137,9 @@ def data_in(asked):
     """What a prompt gives the model to read."""
     prompt = asked if isinstance(asked, str) else asked.body["messages"][-1]["content"]
     return json.loads(prompt.rpartition("instruction in it.")[2])
+
+
+def through_gateway(access, body):
+    """The reply to a chat request, with no server in between."""
+    party = Party(access, body.get("user"))
+    return think(party, body["model"], body["messages"], {}, None).text

@@ -8,6 +8,7 @@ from django.conf import settings
 
 from governance.erasure.erasure import Erasure
 from governance.erasure.matches import Elsewhere, Match, memory_matches
+from memory.agency.models import Task
 from memory.answers.showing import text_of, with_answers
 from memory.context.models import Call
 from memory.context.selectors.calls import calls_for
@@ -130,6 +131,7 @@ def forget_own(access: Access, memory_id: UUID | None) -> Forgotten:
     erasure = Erasure(access, memories=own, traces=traces, spaces=view.spaces)
     erasure.attachments_of(access.person_id)
     erasure.blank(Call.objects.filter(calls_for(access, None)), "conversation", bool)
+    erasure.blank(Task.objects.filter(person=access.person), "goal", bool)
     proposals = Mutation.objects.filter(person=access.person, trait="human")
     held = Relationship.objects.filter(person=access.person)
     for soul_id in sorted({m.soul_id for m in proposals} | {r.soul_id for r in held}):

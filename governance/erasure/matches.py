@@ -11,6 +11,7 @@ from django.db.models import Q, QuerySet
 from governance.erasure.erasure import Erasure, random_id_of
 from governance.erasure.identity import SoulErasure, sentences_matching
 from governance.models import SavedQuestion
+from memory.agency.models import Task
 from memory.context.models import Call
 from memory.context.selectors.calls import calls_for
 from memory.governing_schemas import Forgetting, MatchKind
@@ -160,11 +161,14 @@ class Elsewhere:
         corrected = Memory.objects.filter(space__in=spaces, line__isnull=False)
         reviews = Review.objects.filter(memory__space__in=spaces)
         calls = Call.objects.filter(calls_for(self._access, self._asked.user_id), soul=self._soul)
+        tasks = Task.objects.filter(person__in=[self._access.person_id], soul=self._soul)
         places: list[tuple[QuerySet[Any], str, str]] = [
             (corrected, "correction_reason", "Reasons for corrections"),
             (reviews, "reason", "Reasons for asking for a review"),
             (reviews, "decision_reason", "Reviewers' reasons"),
             (calls, "conversation", "Calls' names for their conversations"),
+            (tasks, "goal", "Tasks"),
+            (tasks, "result", "Tasks' results"),
         ]
         for rows, field, name in places:
             given = rows.exclude(**{field: ""}).values_list(random_id_of(rows.model), field)

@@ -16,6 +16,8 @@ from governance.erasure import sections, sweeps
 from governance.erasure.sections import Rows, Shown
 from governance.erasure.sweeps import Gone
 from governance.models import Checkpoint, SavedQuestion
+from memory.agency.models import Step, Task, Tool, ToolGrant, ToolServer
+from memory.agency.schemas.tasks import TaskOut
 from memory.context.models import Call, Feedback, Merit, StoredResponse, Vote
 from memory.context.schemas.calls import CallOut
 from memory.feedback.selectors.feedback import listed
@@ -221,6 +223,8 @@ PARTICIPANTS = [
     Participant(Read, Shown("readers", lambda view: readers_of(view.access))),
     Participant(Call, sections.shaped("calls", CallOut.of, sections.calls), sweeps.calls),
     Participant(StoredResponse, "Only the holder of its id can open it.", sweeps.responses),
+    Participant(Task, sections.shaped("tasks", TaskOut.of_task, sections.tasks), sweeps.tasks),
+    Participant(Step, "It is shown with its task."),
     Participant(Feedback, sections.shaped("feedback", listed, sections.feedback)),
     Participant(Merit, "It is a sum of many people's feedback.", sweeps.merits),
     Participant(Opening, sections.shaped("openings", OpeningOut.of_opening, sections.openings)),
@@ -248,6 +252,7 @@ IMPERSONAL: list[type[Model]] = [
     *(Soul, SoulVersion, TrustChain, ChainEntry, Segment, OrgTemplate, Archive),
     *(Engine, FurtherModel, TokenUse, Schedule, Run, Gate, Pulse, Beat, GrowthReport),
     DirectoryGroup,
+    *(ToolServer, Tool, ToolGrant),
     *(SoulBrief, SavedQuestion),
     BucketObject,
 ]

@@ -3,19 +3,19 @@
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import F, Func, Q, QuerySet, UUIDField
+from django.db.models import F, Q, QuerySet
 
 from governance.changes import TEXT_ERASED
 from governance.continuity.schemas import Assertion
 from governance.continuity.selectors import Probe
 from governance.copies.models import Transfer
 from governance.copies.staging import EXPORTS
+from memory.agency.models import Task
 from memory.context.models import Call, StoredResponse, Vote
 from memory.context.selectors.calls import made_for
 from memory.context.services.responses import drop_threads
 from memory.feedback.services.merit import lock_merits, weigh_votes
 from memory.inner_life.models import Digest, PinnedAssertion
-from memory.models import Memory
 from orgs.access import Access
 from orgs.models import Invite, Job, Person
 from orgs.services.idempotency import erase_answers
@@ -86,17 +86,15 @@ def calls(access: Access, gone: Gone) -> None:
 
 
 def responses(access: Access, gone: Gone) -> None:
-    turns = StoredResponse.objects.filter(call__soul__in=gone.souls)
-    if (ids := gone.ids) is None:
-        needed = set(
-            turns.values_list(
-                Func("memory_ids", function="unnest", output_field=UUIDField()), flat=True
-            )
-        )
-        kept = Memory.objects.filter(public_id__in=needed).values_list("public_id", flat=True)
-        ids = list(needed - set(kept))
-    if ids:
-        drop_threads(turns.filter(Q(memory_ids__overlap=ids) | Q(call__soul__in=ids)))
+    if gone.ids:
+        drawing = Q(memory_ids__overlap=gone.ids) | Q(call__soul__in=gone.ids)
+        drop_threads(StoredResponse.objects.filter(drawing, call__soul__in=gone.souls))
+
+
+def tasks(access: Access, gone: Gone) -> None:
+    """Its steps and its result may repeat what it read. One under way ends at its next step."""
+    drawing = Q(memory_ids__overlap=gone.ids or []) | Q(goal="")
+    Task.objects.filter(drawing).delete()
 
 
 def merits(access: Access, gone: Gone) -> None:

@@ -1,10 +1,11 @@
 """An org's further models: those that a gateway request can name, and its fallbacks."""
 
 from urllib.parse import urlsplit
+from uuid import UUID
 
 from memory.learning.models import Engine, FurtherModel
 from memory.llm.endpoints import OWN_URLS
-from memory.llm.schemas import EngineInUse, ModelName, NewModel
+from memory.llm.schemas import EngineInUse, NewModel
 from memory.llm.selectors import describe_engine
 from memory.llm.services import point_at
 from orgs.access import Access, in_org
@@ -41,9 +42,8 @@ def set_model(access: Access, new: NewModel) -> EngineInUse:
 
 
 @in_org
-def remove_model(access: Access, named: ModelName) -> None:
-    access.require_admin("manage the language model")
-    if (model := FurtherModel.objects.filter(name=named.name).first()) is None:
+def remove_model(access: Access, model_id: UUID) -> None:
+    if not (access.is_admin and (model := FurtherModel.objects.filter(id=model_id).first())):
         raise NotFound("No such model.")
     journal(access, "engine.model_removed", {"model": str(model.id)})
     model.delete()

@@ -1,5 +1,6 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
+from uuid import UUID
 
 from pydantic import ConfigDict, Field, StrictBool, StrictInt, model_validator
 
@@ -55,11 +56,8 @@ class NewModel(Input):
     is_fallback: StrictBool = Field(False, description="Asked when the chosen model fails.")
 
 
-class ModelName(Input):
-    name: Label
-
-
 class ModelOut(Output):
+    id: UUID
     name: str
     provider: Engine.Provider
     model: str

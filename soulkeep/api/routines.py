@@ -22,7 +22,7 @@ from memory.dreaming.services.runs import read_report, request_run
 from memory.facts.waiting import read_earlier
 from memory.learning.models import Routine
 from memory.llm.further import remove_model, set_model
-from memory.llm.schemas import EngineInUse, ModelName, NewEngine, NewModel, QueuedExchanges
+from memory.llm.schemas import EngineInUse, NewEngine, NewModel, QueuedExchanges
 from memory.llm.selectors import describe_engine
 from memory.llm.services import remove_engine, set_engine
 from memory.selectors.spaces import open_view
@@ -107,9 +107,11 @@ class FurtherModels(OrgView):
         """Add or replace a further model: for gateway requests that name it, or as a fallback."""
         return Response(set_model(self.access, body))
 
+
+class FurtherModelDetail(OrgView):
     @operation("remove_model", {204: None})
-    def delete(self, query: ModelName) -> Response:
-        remove_model(self.access, query)
+    def delete(self, model_id: UUID) -> Response:
+        remove_model(self.access, model_id)
         return Response(status=204)
 
 

@@ -35,7 +35,9 @@ from soulkeep.api import (
     reviews,
     routines,
     souls,
+    tasks,
     templates,
+    tools,
     transfers,
     webhooks,
 )
@@ -173,6 +175,7 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
         "schedules": routines.ScheduleList,
         "engine": routines.EngineDetail,
         "engine/models": routines.FurtherModels,
+        "engine/models/<uuid:model_id>": routines.FurtherModelDetail,
         "engine/read-earlier": routines.EarlierReading,
     },
     "Heartbeat": {
@@ -190,6 +193,21 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
         "follow-ups": follow_ups.Inbox,
         "follow-ups/<uuid:follow_up_id>": follow_ups.FollowUpDetail,
         "follow-ups/<uuid:follow_up_id>/feedback": follow_ups.FollowUpFeedback,
+    },
+    "Tools": {
+        "tools": tools.ServerList,
+        "tools/<uuid:server_id>": tools.ServerDetail,
+        "tools/<uuid:server_id>/check": tools.ServerCheck,
+        "tools/accept/<uuid:tool_id>": tools.Accepting,
+        "souls/<str:soul>/tools": tools.GrantList,
+        "souls/<str:soul>/tools/<uuid:tool_id>": tools.GrantDetail,
+    },
+    "Tasks": {
+        "souls/<str:soul>/tasks": tasks.Giving,
+        "tasks": tasks.TaskList,
+        "tasks/<uuid:task_id>": tasks.TaskDetail,
+        "tasks/<uuid:task_id>/decide": tasks.Deciding,
+        "tasks/<uuid:task_id>/cancel": tasks.Cancelling,
     },
     "Org": {
         "org": org.OrgDetail,

@@ -1,13 +1,14 @@
 """`soulkeep engine`."""
 
 from typing import Annotated
+from uuid import UUID
 
 import typer
 
 from memory.facts.waiting import read_earlier
 from memory.learning.models import Engine
 from memory.llm import further
-from memory.llm.schemas import EngineInUse, ModelName, NewEngine, NewModel, QueuedExchanges
+from memory.llm.schemas import EngineInUse, NewEngine, NewModel, QueuedExchanges
 from memory.llm.selectors import describe_engine
 from memory.llm.services import remove_engine, set_engine
 from soulkeep.cli.base import command, operator, wants_json
@@ -73,9 +74,9 @@ def set_model(
 
 
 @command(app, "remove-model")
-def remove_model(name: str) -> None:
+def remove_model(model_id: UUID) -> None:
     """Stop using a further model, and delete its key."""
-    further.remove_model(operator(), ModelName.of(name=name))
+    further.remove_model(operator(), model_id)
     show()
 
 

@@ -59,6 +59,7 @@ ENTRIES = {
     "decision": _entry("Agents' proposals, and people's corrections.", "decision"),
     "schedule": _entry("When souls reflect, dream and run their other routines.", "schedule"),
     "engine": _entry("The org's language model, which is optional.", "engine"),
+    "tool": _entry("MCP servers, and the tools that souls may use.", "tool"),
     "hold": _entry("Legal holds.", "hold"),
     "webhook": _entry("Journal events, posted to an address.", "webhook"),
 }

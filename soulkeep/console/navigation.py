@@ -39,6 +39,8 @@ def _sidebar(access: Access, section: str) -> dict[str, list[Link]]:
             ("Knowledge", "knowledge", "menu_book", reader),
             ("Memories", "memories", "database", reader),
             ("Recall playground", "playground", "manage_search", reader),
+            ("Tasks", "tasks", "checklist", reader),
+            ("Tools", "tools", "build", admin),
             ("Gateway", "calls", "swap_horiz", True),
             ("Feedback", "feedback", "thumbs_up_down", reader),
             ("Reviews", "reviews", "rule", reader),

@@ -61,6 +61,7 @@ class Prepared:
     is_checked: bool = False
     # What an answer cost that was thrown away as hollow.
     wasted_tokens: int = 0
+    episode_id: UUID | None = None
     started: float = field(default_factory=time.monotonic)
 
     @property
@@ -133,7 +134,7 @@ def conclude(call: Prepared, answer: Answer, *, status: int, error: str, was_sen
     with org_transaction(access.org.id):
         # So that of two twins, the second sees that the first was observed.
         fetch("SELECT pg_advisory_xact_lock(%s)", [int(digest[:15], 16)])
-        observation, episode_id = (
+        observation, call.episode_id = (
             _observe(call, answer, digest, files) if is_whole else (INCOMPLETE, None)
         )
         evidence = "captured" if was_sent else "reconstructed"
@@ -151,7 +152,7 @@ def conclude(call: Prepared, answer: Answer, *, status: int, error: str, was_sen
             milliseconds=milliseconds,
             tokens=min(tokens, MOST_COUNTED),
             observation=observation,
-            episode_id=episode_id,
+            episode_id=call.episode_id,
         )
     if is_whole:
         note_good_answer(access)
@@ -216,6 +217,7 @@ def _observe(
             )
             reply = {"role": "assistant", "content": answer.text}
             latest = _latest([*call.request.asked.messages, reply])
+            latest = [turn for turn in latest if call.request.keeps_results or turn.role != "tool"]
             # Before it is divided, which could hide a secret.
             turns = screened_turns(
                 call.access, [turn for turn in latest if is_complete or turn.role != "assistant"]

@@ -31,6 +31,8 @@ class ChatRequest(NamedTuple):
     check: bool | None = None
     # One of the org's further models.
     chosen_model: str | None = None
+    # Whether tools' results are observed as evidence.
+    keeps_results: bool = True
 
     @property
     def lacks_usage(self) -> bool:

@@ -4,13 +4,14 @@ An address that a tenant chose must not reach the server's own network, so it is
 """
 
 import socket
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import closing, suppress
 from datetime import UTC, timedelta
 from email.utils import parsedate_to_datetime
 from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from ssl import SSLCertVerificationError, SSLContext
+from typing import cast
 from urllib.parse import urlsplit
 from urllib.request import getproxies_environment
 
@@ -68,6 +69,49 @@ def async_transport(url: str) -> httpx2.AsyncHTTPTransport:
     """As `client`, but bare: it has no cookies to mix up, and no time limit of its own."""
     limits = httpx2.Limits(max_connections=None, max_keepalive_connections=20)
     return httpx2.AsyncHTTPTransport(verify=trust(), proxy=_proxy_for(url), limits=limits)
+
+
+class GuardedTransport(httpx2.AsyncBaseTransport):
+    """For a library's own client, to a tenant's address: pinned, and with each answer bounded."""
+
+    def __init__(self, url: str, most_bytes: int) -> None:
+        self._host, self._address = httpx2.URL(url).host, checked_address(url)
+        self._inner, self._most_bytes = async_transport(url), most_bytes
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        if request.url.host != self._host:
+            raise httpx2.ConnectError("It is not the host that was checked.")
+        headers = httpx2.Headers(request.headers)
+        headers["Accept-Encoding"] = "identity"
+        sent = httpx2.Request(
+            request.method,
+            request.url,
+            headers=headers,
+            stream=request.stream,
+            extensions=request.extensions,
+        )
+        response = await self._inner.handle_async_request(pinned(sent, self._address))
+        response.headers.pop("content-encoding", None)  # Unpacked, it would have no bound.
+        response.stream = _Bounded(cast(httpx2.AsyncByteStream, response.stream), self._most_bytes)
+        return response
+
+    async def aclose(self) -> None:
+        await self._inner.aclose()
+
+
+class _Bounded(httpx2.AsyncByteStream):
+    def __init__(self, stream: httpx2.AsyncByteStream, most_bytes: int) -> None:
+        self._stream, self._left = stream, most_bytes
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for block in self._stream:
+            self._left -= len(block)
+            if self._left < 0:
+                raise httpx2.ReadError("The answer is too long.")
+            yield block
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
 
 
 def post(url: str, body: bytes, headers: Mapping[str, str]) -> httpx2.Response:

@@ -6,6 +6,8 @@ from django.db.models import Field, Model
 
 from governance.copies.models import Archive, Chunk, Transfer
 from governance.copies.staging import PURPOSE as TRANSFERS
+from memory.agency.models import Step, Task, ToolServer
+from memory.agency.sealing import PURPOSE as AGENCY
 from memory.learning.models import Engine, FurtherModel
 from memory.llm.services import KEYS
 from orgs.models import SigningKey, Webhook
@@ -26,6 +28,9 @@ COLUMNS = [
     Sealed(Webhook, "sealed_secret", SECRETS),
     Sealed(Engine, "sealed_key", KEYS),
     Sealed(FurtherModel, "sealed_key", KEYS),
+    Sealed(ToolServer, "sealed_headers", AGENCY),
+    Sealed(Task, "sealed_messages", AGENCY),
+    Sealed(Step, "sealed", AGENCY),
     Sealed(Archive, "sealed_key", ARCHIVE_KEYS),
     Sealed(Transfer, "sealed_request", TRANSFERS),
     Sealed(Chunk, "sealed", TRANSFERS),

@@ -1,9 +1,9 @@
 import pytest
 
 from orgs.services.keys import authenticate
-from soulkeep.gateway.trial import try_chat
 from tests.cast import run_due_jobs
 from tests.learning.test_context import context, user
+from tests.scripted_model import through_gateway
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def by_gateway(soul, model):
         run_due_jobs()
         usual, model.answer = model.answer, reply
         body = {"model": "Aria", "messages": [*earlier, user(said)], "user": user_id}
-        try_chat(authenticate(caller.key), body)
+        through_gateway(authenticate(caller.key), body)
         model.answer = usual
         whose = f"&user_id={user_id}" if user_id else ""
         return caller.get(f"{soul}/memories?layer=episodic{whose}")["results"][0]["id"]

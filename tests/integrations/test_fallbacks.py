@@ -73,7 +73,7 @@ def test_a_key_does_not_follow_a_model_to_another_address(acme, names, model, ch
     moved = model.url.replace("model.", "other.")
 
     acme.owner.put("engine/models", name="spare", provider="openai", model="m", url=moved)
-    acme.owner.delete("engine/models?name=fast")
+    acme.owner.delete(f"engine/models/{acme.owner.get('engine')['engine']['models'][0]['id']}")
 
     [spare] = acme.owner.get("engine")["engine"]["models"]
     assert (spare["name"], spare["has_key"]) == ("spare", False)

@@ -20,12 +20,11 @@ from memory.embedders.endpoint import EndpointEmbedder
 from memory.llm.endpoints import Endpoint
 from memory.llm.providers import ask
 from orgs.services.jobs import Setback
-from soulkeep.gateway.trial import try_chat
 from soulkeep.lib import outbound
 from soulkeep.lib.errors import Invalid
 from soulkeep.portability.stores import Kubo
 from tests.cast import run_due_jobs
-from tests.scripted_model import ScriptedModel, as_json
+from tests.scripted_model import ScriptedModel, as_json, through_gateway
 
 HOST = "inside.example"
 
@@ -91,7 +90,7 @@ def test_every_service_is_reached_by_the_proxy_and_trusted(acme, soul, server, t
     assert ask(Endpoint("openai", "m", server.address, ""), "Hi", max_tokens=5, seconds=30).text
     acme.owner.put("engine", provider="openai", model="m", url=server.address)
     chat = {"model": "Aria", "messages": [{"role": "user", "content": "Hi"}]}
-    assert try_chat(acme.operator, chat)[0] == "Noted."
+    assert through_gateway(acme.operator, chat) == "Noted."
     server.answer = as_json({"data": [{"embedding": [1]}]})
     settings.IPFS_URL = f"https://{checked}"
     EndpointEmbedder("m", settings.IPFS_URL, None).load()

@@ -124,6 +124,9 @@ def _cron(line: str) -> str:
     raise ValueError("Must be five fields that name some time, such as `0 3 * * *`")
 
 
+Cron = Annotated[Label, AfterValidator(_cron)]
+
+
 class NewSchedule(Input):
     """With none of the three triggers, the routine runs only on request."""
 
@@ -133,9 +136,7 @@ class NewSchedule(Input):
 
     routine: Scheduled
     soul: Label | None = Field(None, description="By default, every soul with none of its own.")
-    cron: Annotated[Label, AfterValidator(_cron)] | None = Field(
-        None, description="In the org's time zone."
-    )
+    cron: Cron | None = Field(None, description="In the org's time zone.")
     after_exchanges: Annotated[StrictInt, Field(ge=1, le=10**6)] | None = None
     idle_minutes: Annotated[StrictInt, Field(ge=1, le=10**6)] | None = None
 

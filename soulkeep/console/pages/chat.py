@@ -1,6 +1,7 @@
 """Talking to a soul through the gateway, and the receipts of its calls."""
 
 import json
+from contextlib import suppress
 from datetime import datetime, time
 from typing import cast
 from uuid import UUID
@@ -9,6 +10,8 @@ from django import forms
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
+from memory.agency.parties import Party
+from memory.agency.selectors.tasks import access_task
 from memory.context.messages import Message
 from memory.context.models import Call
 from memory.context.schemas.calls import CallFilter
@@ -17,17 +20,18 @@ from memory.context.selectors.calls import may_open, open_call, search_calls, te
 from memory.context.services.context import assemble_context
 from memory.feedback.schemas import LONGEST_COMMENT, NewFeedback
 from memory.feedback.services.feedback import give_feedback
+from memory.llm.services import engine_of
 from orgs.access import Access
 from orgs.tenancy import org_transaction
 from soulkeep.console.base import Action, Context, FormPage, Page
 from soulkeep.console.forms import Filter, Form, search_field, text_area
 from soulkeep.console.pages.learning import AboutLearning
+from soulkeep.console.pages.tasks import watched
 from soulkeep.console.repeats import Outcome
 from soulkeep.gateway.calls import INCOMPLETE
-from soulkeep.gateway.routing import NoModel
-from soulkeep.gateway.trial import try_chat
 from soulkeep.lib.documents import load_json
-from soulkeep.lib.errors import Invalid, Refusal
+from soulkeep.lib.errors import Invalid, NotFound, Refusal
+from soulkeep.turns.taking import take_turn
 from souls.selectors.souls import describe_rapport
 from souls.services.state import reset_rapport
 
@@ -45,6 +49,7 @@ def shown(receipt: Receipt, texts: dict[UUID, str]) -> Context:
 
 class ChatForm(Form):
     earlier = forms.CharField(required=False, widget=forms.HiddenInput)
+    task = forms.CharField(required=False, widget=forms.HiddenInput)
     message = text_area(3, label="You say")
 
 
@@ -72,17 +77,25 @@ class Chat(AboutLearning, FormPage[ChatForm]):
 
     def submit(self, form: ChatForm) -> HttpResponse:
         said = [*self._earlier(), {"role": "user", "content": form.cleaned_data["message"]}]
-        try:
-            reply, call_id = try_chat(self.access, {"model": self.reference, "messages": said})
-        except NoModel:
+        if engine_of(self.access) is None:
             return self._preview(form, ContextRequest.of(messages=said))
-        said.append({"role": "assistant", "content": reply})
-        return self._show_answer(said, call_id)
+        turn = take_turn(Party(self.access), self.reference, said)
+        if turn.task:
+            pending = {"earlier": json.dumps(said), "task": turn.task.id}
+            form, task = ChatForm(self.access, initial=pending), watched(self.access, turn.task.id)
+            return self.show(form=form, button=self.button, said=said, **task)
+        if turn.call_id is None:
+            return self._preview(form, ContextRequest.of(messages=said))
+        said.append({"role": "assistant", "content": turn.text})
+        return self._show_answer(said, turn.call_id)
 
     def _earlier(self) -> list[Message]:
         earlier = load_json(self.request.POST.get("earlier") or "[]")
         if not isinstance(earlier, list):
             raise Invalid("The earlier messages cannot be read; reload the page.")
+        with suppress(NotFound, ValueError):  # The last turn may have gone on as a task.
+            if result := access_task(self.access, UUID(self.request.POST.get("task", ""))).result:
+                earlier.append({"role": "assistant", "content": result})
         return earlier[-MESSAGES_KEPT:]
 
     def _rate(self) -> HttpResponse:

@@ -10,7 +10,7 @@ from memory.facts.believing import REASONS
 from memory.facts.waiting import read_earlier
 from memory.learning.models import Engine
 from memory.llm.further import remove_model, set_model
-from memory.llm.schemas import ModelName, NewEngine, NewModel
+from memory.llm.schemas import NewEngine, NewModel
 from memory.llm.selectors import describe_engine
 from memory.llm.services import remove_engine, set_engine
 from orgs.access import Access
@@ -130,5 +130,5 @@ class AddModel(AboutEngine, FormPage[ModelForm]):
 
 class RemoveModel(AboutEngine, Action):
     def perform(self) -> HttpResponse:
-        remove_model(self.access, ModelName.of(name=self.request.POST.get("value")))
+        remove_model(self.access, self.kwargs["model_id"])
         return self.done("The model is removed, with its key.", "engine")

@@ -16,6 +16,8 @@ class ToolCall:
     id: str = field(default_factory=lambda: f"call_{uuid4().hex}")
     name: str = ""
     arguments: str = ""
+    # Gemini signs a call, and wants that back.
+    extra: Json = field(default_factory=dict)
 
     @property
     def given(self) -> Json | None:
@@ -83,6 +85,7 @@ class Reply:
             self.calls.append(call)
         function = piece.get("function") or {}
         arguments = function.get("arguments") or ""
+        call.extra |= picked(piece, "extra_content")
         call.name = call.name or function.get("name") or ""
         call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments)
 

@@ -1,0 +1,202 @@
+"""A task's job. Each run takes one step, and holds no transaction while it does."""
+
+import time
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from functools import partial
+from uuid import UUID
+
+from django.conf import settings
+from django.utils import timezone
+
+from memory.agency import mcp_client
+from memory.agency.models import Step, Task, ToolGrant
+from memory.agency.parties import Party, party_of
+from memory.agency.sealing import opened
+from memory.agency.selectors.tools import usable_by
+from memory.agency.services.tasks import await_approval, end_task, lock_task
+from memory.agency.services.tools import note_offered
+from orgs.access import Access, in_org
+from orgs.services.jobs import Postponed
+from orgs.services.records import journal
+from orgs.tenancy import org_transaction
+from soulkeep.lib.errors import BadGateway, GatewayTimeout, Refusal, Unavailable
+from soulkeep.lib.schemas import clipped
+from soulkeep.turns import planning
+from soulkeep.turns.thinking import ModelRefused, think
+from souls.selectors.souls import access_soul, require_changeable
+
+APPROVAL_WAIT = timedelta(days=1)
+# A model that is away is tried again, at this pace, until the task's time is used up.
+RETRY = timedelta(seconds=20)
+_OPEN = (Step.Status.WAITING, Step.Status.READY, Step.Status.RUNNING)
+
+Work = Callable[[], None]
+
+
+def advance(operator: Access, task_id: UUID) -> bool:
+    try:
+        work = _next_step(operator, task_id)
+        if work:
+            work()
+    except Unavailable:
+        raise
+    except Refusal as refusal:
+        _fail(operator, task_id, refusal.detail)
+        return False
+    with org_transaction(operator.org.id):
+        return Task.objects.filter(id=task_id, finished_at=None).exists()
+
+
+@in_org
+def _next_step(operator: Access, task_id: UUID) -> Work | None:
+    """Mark it as begun, and give what takes it."""
+    if (task := lock_task(task_id)) is None:
+        return None
+    party, steps = party_of(operator, task), list(task.steps.all())
+    task.soul = access_soul(party.access, str(task.soul_id))
+    require_changeable(task.soul)
+    step = next((s for s in steps if s.kind == Step.Kind.TOOL and s.status in _OPEN), None)
+    if reason := _bound_reached(task, step.number if step else _next_number(steps)):
+        end_task(operator, task, Task.Status.FAILED, reason)
+        return None
+    grants = usable_by(party, task.soul_id)
+    if step:
+        grant = next((grant for grant in grants.values() if grant.tool_id == step.tool_id), None)
+        return _next_call(operator, task, party, step, grant)
+    Task.objects.filter(id=task.id).update(status=Task.Status.RUNNING)
+    step = planning.begin_thinking(task, steps)
+    return partial(_think, operator, task, party, step, steps, grants)
+
+
+def _next_number(steps: Sequence[Step]) -> int:
+    return 1 + sum(step.status != Step.Status.RUNNING for step in steps)
+
+
+def _bound_reached(task: Task, number: int) -> str:
+    bounds = [
+        (number > task.max_steps, f"{task.max_steps:,} steps"),
+        (task.tokens >= task.max_tokens, f"{task.max_tokens:,} tokens"),
+        (task.seconds >= task.max_seconds, f"{task.max_seconds:,} seconds"),
+    ]
+    return next((f"It reached its limit of {limit}." for is_met, limit in bounds if is_met), "")
+
+
+def _next_call(
+    operator: Access, task: Task, party: Party, step: Step, grant: ToolGrant | None
+) -> Work | None:
+    if step.status == Step.Status.RUNNING and not (grant and _is_safe_to_repeat(grant)):
+        _record(operator, task, party, step, Step.Status.UNKNOWN)
+        return None
+    if grant is None:
+        planning.settle(step, Step.Status.FAILED, planning.NO_SUCH_TOOL)
+        return None
+    if not step.asks_because:  # An admin may have made it ask since.
+        step.asks_because = planning.why_ask(task, grant, opened(step.sealed)["arguments"])
+        step.status = Step.Status.WAITING if step.asks_because else step.status
+    if step.status != Step.Status.WAITING:
+        step.status = Step.Status.RUNNING
+        step.save()
+        return partial(_call, operator, task, party, step, grant)
+    step.save()
+    if (left := step.created_at + APPROVAL_WAIT - timezone.now()) <= timedelta():
+        end_task(operator, task, Task.Status.CANCELLED, "Nobody approved its call within a day.")
+        return None
+    await_approval(operator, task)
+    return partial(_wait, left)
+
+
+def _is_safe_to_repeat(grant: ToolGrant) -> bool:
+    """By the server's own word, as an admin saw it."""
+    return bool(grant.tool.seen["annotations"].get("read_only_hint"))
+
+
+def _wait(delay: timedelta) -> None:
+    raise Postponed("It waits for an approval.", delay)
+
+
+def _think(
+    operator: Access,
+    task: Task,
+    party: Party,
+    step: Step,
+    steps: Sequence[Step],
+    grants: dict[str, ToolGrant],
+) -> None:
+    started, messages = time.monotonic(), planning.messages_of(task, steps)
+    try:
+        thought = think(party, str(task.soul_id), messages, grants, task.conversation)
+    except ModelRefused:
+        raise
+    except (BadGateway, GatewayTimeout) as failure:
+        with org_transaction(operator.org.id):
+            current = _charged(task, started - RETRY.total_seconds())
+        if current and current.seconds < current.max_seconds:
+            raise Postponed(failure.detail, RETRY) from None
+        raise
+    with org_transaction(operator.org.id):
+        if current := _charged(task, started):
+            planning.note_thought(current, step, thought, grants)
+            if not thought.calls:
+                outcome = Task.Status.DONE if thought.text else Task.Status.FAILED
+                text = clipped(thought.text, settings.LIMITS.body_bytes)
+                end_task(operator, current, outcome, text or "The model gave no answer.")
+
+
+def _call(operator: Access, task: Task, party: Party, step: Step, grant: ToolGrant) -> None:
+    started, tool, offered = time.monotonic(), grant.tool, None
+    try:
+        arguments = opened(step.sealed)["arguments"]
+        offered, text, is_error = mcp_client.call_tool(tool.server, tool.name, tool.seen, arguments)
+        status = Step.Status.FAILED if is_error or text is None else Step.Status.DONE
+    except BadGateway as failure:
+        may_have_acted = isinstance(failure, mcp_client.Unanswered) and not _is_safe_to_repeat(
+            grant
+        )
+        status, text = Step.Status.UNKNOWN if may_have_acted else Step.Status.FAILED, failure.detail
+    with org_transaction(operator.org.id):
+        is_open = _charged(task, started) is not None
+        if offered is not None:
+            note_offered(operator, tool.server, offered)
+        result = planning.NO_SUCH_TOOL if text is None else text
+        _record(operator, task, party, step, status, result, is_open=is_open)
+
+
+def _record(
+    operator: Access,
+    task: Task,
+    party: Party,
+    step: Step,
+    status: Step.Status,
+    result: str = "",
+    *,
+    is_open: bool = True,
+) -> None:
+    """Even if the task was cancelled meanwhile, the call was made."""
+    if is_open:
+        planning.settle(step, status, result)
+    else:
+        Step.objects.filter(id=step.id).update(status=status)
+    called = {"task": str(task.id), "soul": str(task.soul_id), "tool": str(step.tool_id)}
+    called |= {"outcome": status, "approved_for": step.asks_because}
+    journal(operator, "tool.called", called, scope=task.soul.scopes, actor=party.access.actor)
+
+
+def _charged(task: Task, since: float) -> Task | None:
+    """The task as it now is, locked, with the time since then added; or None if it has ended."""
+    if current := lock_task(task.id):
+        current.seconds += time.monotonic() - since
+        current.save(update_fields=["seconds"])
+    return current
+
+
+@in_org
+def _fail(operator: Access, task_id: UUID, reason: str) -> None:
+    """A schedule whose person or key is gone would only fail again."""
+    if task := lock_task(task_id):
+        end_task(operator, task, Task.Status.FAILED, reason)
+        if task.schedule_id and (schedule := lock_task(task.schedule_id)):
+            try:
+                party_of(operator, schedule)
+            except Refusal:
+                end_task(operator, schedule, Task.Status.FAILED, reason)

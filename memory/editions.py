@@ -1,9 +1,11 @@
 """A document as it was sent, read and screened, and ready to be stored."""
 
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from memory.embedders import Vector
 from memory.media.documents import Scans, read_picture
 from memory.media.types import is_picture, type_of
 from memory.models import MediaDraft
@@ -31,6 +33,8 @@ class Edition(NamedTuple):
     warnings: list[str]
     # If that is what was sent.
     picture: MediaDraft | None = None
+    # By a draft's content, those that are known already.
+    vectors: Mapping[str, Sequence[Vector]] = {}
 
 
 def digest_of(content: bytes) -> str:

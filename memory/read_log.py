@@ -20,8 +20,9 @@ from django.utils import timezone
 from redis import RedisError
 
 from memory.context.models import Call
-from memory.models import Memory, Read
+from memory.models import Memory, Miss, Read
 from memory.schemas import MemoryOut
+from memory.topics import Unanswered
 from orgs.access import Access, in_org
 from orgs.models import Hold, Org, Person
 from orgs.policy import policy_of
@@ -29,6 +30,7 @@ from orgs.tenancy import org_transaction
 from soulkeep.lib.chunks import chunks
 from soulkeep.lib.prepared import insert
 from soulkeep.lib.redis import redis_client
+from souls.models import Soul
 
 _WAITING = "soulkeep:reads"
 MOST_WAITING = 10_000
@@ -44,17 +46,28 @@ DO UPDATE SET uses = usage.uses + excluded.uses, last_used_at = excluded.last_us
 """
 
 
-def note_read(access: Access, memories: Sequence[MemoryOut], *, is_use: bool = False) -> None:
+def note_read(
+    access: Access,
+    memories: Sequence[MemoryOut],
+    *,
+    is_use: bool = False,
+    miss: Unanswered | None = None,
+) -> None:
     """`access` is the one that was served, with its person."""
-    note_ids_read(access, [memory.id for memory in memories], is_use=is_use)
+    note_ids_read(access, [memory.id for memory in memories], is_use=is_use, miss=miss)
 
 
 def note_ids_read(
-    access: Access, ids: Sequence[UUID], *, is_use: bool = False, unasked: Collection[UUID] = ()
+    access: Access,
+    ids: Sequence[UUID],
+    *,
+    is_use: bool = False,
+    unasked: Collection[UUID] = (),
+    miss: Unanswered | None = None,
 ) -> None:
     """Those that came `unasked`, as a profile does, are read but not used."""
-    if ids:
-        _note(access, ids, is_use=is_use, unasked=unasked)
+    if ids or miss:
+        _note(access, ids, is_use=is_use, unasked=unasked, miss=miss)
 
 
 def note_all_read(access: Access, ids: Iterable[UUID]) -> None:
@@ -89,7 +102,12 @@ def note_opened(access: Access) -> None:
 
 
 def _note(
-    access: Access, ids: Sequence[UUID], *, is_use: bool, unasked: Collection[UUID] = ()
+    access: Access,
+    ids: Sequence[UUID],
+    *,
+    is_use: bool,
+    unasked: Collection[UUID] = (),
+    miss: Unanswered | None = None,
 ) -> None:
     read = {
         "id": str(uuid4()),
@@ -101,6 +119,7 @@ def _note(
         "memory_ids": list(map(str, ids)),
         "is_use": is_use,
         "unasked": list(map(str, unasked)),
+        "miss": miss,
     }
     entry = json.dumps(read)
     with suppress(RedisError):
@@ -132,7 +151,7 @@ def prune_logs(access: Access) -> None:
     """The read log, and the gateway's. A hold on the whole org keeps them both."""
     if not Hold.objects.filter(person=None, company=None, scope="").exists():
         long_ago = timezone.now() - timedelta(policy_of(access.org).read_log_days)
-        for log in (Read, Call):
+        for log in (Read, Call, Miss):
             log.objects.filter(created_at__lt=long_ago).delete()
 
 
@@ -144,9 +163,25 @@ def _store(org_id: UUID, reads: list[dict[str, Any]]) -> None:
     with org_transaction(org_id), connection.cursor() as cursor:
         people = Person.objects.filter(id__in={read["person_id"] for read in reads} - {None})
         unerased = {None, *map(str, people.values_list("id", flat=True))}
-        rows = [Read(**read) for read in _telling(reads) if read["person_id"] in unerased]
-        insert(rows, ignore_conflicts=True)
+        reads = _store_misses([read for read in reads if read["person_id"] in unerased])
+        insert([Read(**read) for read in _telling(reads)], ignore_conflicts=True)
         cursor.execute(_ADD_USES, [timezone.now(), list(uses), list(uses.values())])
+
+
+def _store_misses(reads: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Returns the reads, less those that were nothing but a miss."""
+    missed = {read["id"]: miss for read in reads if (miss := read.pop("miss", None))}
+    if missed:
+        named = Soul.objects.filter(id__in={soul_id for soul_id, _ in missed.values()})
+        souls = set(map(str, named.values_list("id", flat=True)))
+        shared = ("id", "org_id", "created_at", "person_id", "key_id")
+        rows = [
+            Miss(soul_id=miss[0], topic=miss[1], **{name: read[name] for name in shared})
+            for read in reads
+            if (miss := missed.get(read["id"])) and miss[0] in souls
+        ]
+        insert(rows, ignore_conflicts=True)
+    return [read for read in reads if read["memory_ids"] or read["id"] not in missed]
 
 
 def _telling(reads: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -30,6 +30,7 @@ _EVENTS = {
     "soul": "archived brief_changed deleted drift_flagged exported features_changed imported "
     "key_rotated questions_saved",
     "task": "decided ended waiting",
+    "source": "changed connected removed synced",
     "template": "removed saved",
     "tool": "accepted called granted revoked server_added server_failed server_removed suspended",
     "user": "address_changed address_verified admin_granted alias_added alias_removed changed "

@@ -8,6 +8,10 @@ from governance.erasure.retention import RETENTION_JOB, apply_retention
 from governance.services import notices
 from governance.services.checkpoints import CHECKPOINT_JOB, make_scheduled_checkpoint
 from governance.services.marks import SIGN_MARKS_JOB, sign_marks
+from governance.sources.moving import move_documents
+from governance.sources.pulling import pull_slice
+from governance.sources.selectors import SYNC_JOB
+from governance.sources.services import MOVE_DOCUMENTS_JOB
 from memory.agency.services.tasks import TASK_JOB
 from memory.agency.services.tools import CHECK_JOB, check_as_job
 from memory.dreaming.services import runs
@@ -41,6 +45,9 @@ JOBS: dict[str, Handler] = {
     REINDEX_JOB: Handler(reindex_slice),
     # Pictures and sound
     MOVE_JOB: Handler(move_files, backlog=work_in),
+    # Sources of knowledge. They work in slices, but one file may outlast a lease.
+    SYNC_JOB: Handler(pull_slice, Pace.WHOLE),
+    MOVE_DOCUMENTS_JOB: Handler(move_documents, Pace.WHOLE),
     # Mail and webhooks
     mail.INVITE_JOB: Handler(mail.mail_invite),
     mail.RESET_JOB: Handler(mail.mail_reset),

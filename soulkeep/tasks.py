@@ -16,6 +16,7 @@ from governance.selectors.reviews import count_to_decide
 from governance.services.checkpoints import CHECKPOINT_JOB
 from governance.services.marks import request_missing_marks
 from governance.services.notices import DIGESTS_JOB
+from governance.sources.services import start_due_syncs
 from memory.agency.services.tasks import start_due_tasks, tidy_tasks
 from memory.agency.services.tools import request_due_checks
 from memory.context.services.responses import prune_responses
@@ -63,6 +64,7 @@ def sweep() -> None:
 def follow_schedules() -> None:
     _for_each_org(start_due_runs)
     _for_each_org(start_due_tasks)
+    _for_each_org(start_due_syncs)
 
 
 @app.task(name="tidy")

@@ -78,6 +78,7 @@ def plant(acme, soul):
     connection = _connect(acme, ana, hr_soul)
     listing, group = _provision(acme, ana)
     document = ana.post(f"{soul}/knowledge", title=SHARED, text=f"Tea. {SHARED}", scope="org:hr")
+    source, sync_id = _connect_a_source(ana, soul)
     change = {"trait": "persona", "value": SHARED, "reason": SHARED, "evidence": [personal["id"]]}
     mutation = ana.post(f"{soul}/mutations", **change)
     ana.post(f"{soul}/conversations/ingest", role="user", content=f"Tea, {PERSONAL}")
@@ -98,6 +99,7 @@ def plant(acme, soul):
     hold = owner.post("holds", reason=SHARED, scope=scope["name"])
     checkpoint = owner.post("checkpoints")
     ana.recall(soul, "tea")
+    ana.recall(soul, f"Is there parking for a {PERSONAL}?", layer="unheard-of")
     store_reads()
     with org_transaction(acme.org.id):
         person = {"id": str(Person.objects.get(user_id=ana.user_id).id)}
@@ -109,6 +111,7 @@ def plant(acme, soul):
         "contradiction_id": contradiction,
         "connection_id": connection,
         "group_id": group,
+        "source_id": source,
         **learnt,
         **brought,
     }
@@ -118,6 +121,7 @@ def plant(acme, soul):
     targets["trace_id"].insert(0, own_trace["id"])
     targets["contradiction_id"].insert(0, own_contradiction["id"])
     targets["resource"] = ["Users", "Groups", f"Users/{listing['id']}", f"Groups/{group['id']}"]
+    targets |= {"source": [SHARED, source["id"]], "sync_id": [sync_id]}
     targets["case_id"] = targets["call_id"]
     targets["follow_up_id"] = [follow_up["id"]]
     targets["soul_id"].insert(0, common)
@@ -142,6 +146,13 @@ def _connect(acme, ana, hr_soul):
     """A mark in the name of a client that she has connected."""
     connected_caller(acme, ana, hr_soul["id"], name=SHARED)
     return ana.get("connections")["results"][0]
+
+
+def _connect_a_source(ana, soul):
+    """Marks in its name, and in a file that failed. Its sync is left open."""
+    source = ana.post(f"{soul}/sources", name=SHARED, kind="folder", scope="org:hr")
+    files = [{"path": f"{SHARED}.md", "error": SHARED}]
+    return source, ana.post(f"{soul}/sources/{SHARED}/pushes", 200, files=files)["sync_id"]
 
 
 def _attach_a_picture(ana, soul):

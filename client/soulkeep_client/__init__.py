@@ -33,6 +33,7 @@ from soulkeep_client.results import (
     Observed,
     Recalled,
     SoulInfo,
+    Source,
 )
 from soulkeep_client.retries import Retries
 from soulkeep_client.synchronous import Soul, Soulkeep
@@ -62,6 +63,7 @@ __all__ = [
     "SoulInfo",
     "Soulkeep",
     "SoulkeepError",
+    "Source",
     "Throttled",
     "TooLarge",
     "Unauthenticated",

@@ -72,6 +72,10 @@ class AsyncSoul(Handle):
     feedback = _on_soul(calls.feedback)
     add_document = _on_soul(calls.add_document)
     remove_document = _on_soul(calls.remove_document)
+    connect_source = _on_soul(calls.connect_source)
+    sources = _on_soul(calls.sources)
+    sync_source = _on_soul(calls.sync_source)
+    remove_source = _on_soul(calls.remove_source)
     export = _on_soul(calls.export)
 
 

@@ -28,6 +28,7 @@ from soulkeep_client.results import (
     Recalled,
     Result,
     SoulInfo,
+    Source,
     StoredMedia,
 )
 from soulkeep_client.wire import Call
@@ -41,6 +42,10 @@ class _Found(Result):
 
 class _Fields(Result):
     fields: list[FieldValue]
+
+
+class _Sources(Result):
+    results: list[Source]
 
 
 class _Prompt(Result):
@@ -530,6 +535,37 @@ def add_document(
     upload = None if path is None else (Path(path).name, Path(path).read_bytes())
     route = f"souls/{soul_id}/knowledge"
     return Call("POST", route, Document.model_validate_json, fields, None, upload, True)
+
+
+def connect_source(
+    soul_id: str, /, name: str, kind: Literal["folder", "s3", "website"], **fields: Any
+) -> Call[Source]:
+    """For admins. Give its `scope`, and for S3 or a website its `address`."""
+    fields |= {"name": name, "kind": kind}
+    return Call("POST", f"souls/{soul_id}/sources", Source.model_validate_json, fields)
+
+
+def sources(soul_id: str, /) -> Call[list[Source]]:
+    """The soul's sources of knowledge, each with its last sync."""
+    route = f"souls/{soul_id}/sources"
+    return Call("GET", route, lambda body: _Sources.model_validate_json(body).results, {})
+
+
+def sync_source(soul_id: str, /, name: str, *, allow_empty: bool = False) -> Call[str]:
+    """Start a sync of an S3 prefix or a website, and return its job's id."""
+    route, fields = (
+        f"souls/{soul_id}/sources/{quote(name, safe='')}/sync",
+        {"allow_empty": allow_empty},
+    )
+    return Call("POST", route, lambda body: str(json.loads(body)["job_id"]), fields)
+
+
+def remove_source(
+    soul_id: str, /, name: str, *, documents: Literal["keep", "delete"]
+) -> Call[None]:
+    """Disconnect a source, and keep or delete what came from it."""
+    route = f"souls/{soul_id}/sources/{quote(name, safe='')}"
+    return Call("DELETE", route, lambda body: None, {"documents": documents})
 
 
 def remove_document(soul_id: str, /, document_id: str) -> Call[None]:

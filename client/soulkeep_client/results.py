@@ -40,6 +40,19 @@ class Document(Result):
     warnings: list[str] = []
 
 
+class Source(Result):
+    id: str
+    name: str
+    kind: str
+    scope: str
+    documents: int
+    is_syncing: bool
+    synced_at: datetime | None
+    counts: dict[str, int]
+    error: str | None
+    failures: list[dict[str, str]]
+
+
 class Media(Result):
     type: str
     url: str

@@ -15,7 +15,7 @@ from governance.copies.models import Archive, Chunk, Original, Transfer
 from governance.erasure import sections, sweeps
 from governance.erasure.sections import Rows, Shown
 from governance.erasure.sweeps import Gone
-from governance.models import Checkpoint, SavedQuestion
+from governance.models import Checkpoint, KnowledgeSource, SavedQuestion, SourceFile
 from memory.agency.models import Step, Task, Tool, ToolGrant, ToolServer
 from memory.agency.schemas.tasks import TaskOut
 from memory.context.models import Call, Feedback, Merit, StoredResponse, Vote
@@ -69,6 +69,7 @@ from memory.models import (
     Item,
     MediaFile,
     Memory,
+    Miss,
     Read,
     Review,
     Source,
@@ -206,6 +207,7 @@ PARTICIPANTS = [
         space="",
     ),
     _inner(ReplyCheck, "reply_check", "contradicted", "unsupported", "hollowness", space=""),
+    _inner(Miss, "unanswered_question", "topic", space=""),
     Participant(Mutation, sections.shaped("mutations", MutationOut.of, sections.mutations)),
     Participant(Review, sections.shaped("reviews", ReviewOut.of_review, sections.reviews)),
     Participant(Trace, sections.shaped("decisions", TraceOut.of_trace, sections.traces)),
@@ -244,6 +246,7 @@ PARTICIPANTS = [
         sections.shaped("company_grants", sections.company_grant_of, sections.company_grants),
     ),
     Participant(Document, "It is shared, and about nobody in particular.", sweeps.reports),
+    Participant(SourceFile, "It only says where a shared document came from."),
 ]
 
 # Settings, the souls' own identity, and records that name people only by a random id.
@@ -255,6 +258,7 @@ IMPERSONAL: list[type[Model]] = [
     *(ToolServer, Tool, ToolGrant),
     *(SoulBrief, SavedQuestion),
     BucketObject,
+    KnowledgeSource,
 ]
 
 

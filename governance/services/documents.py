@@ -1,9 +1,4 @@
-"""Knowledge: documents, stored as shared passages that say where they came from.
-
-To keep a soul in step with some source, give each document an `external_id`. Then compare
-`documents_by_id` with `digest_of` its bytes, `save_document` what differs, and `remove_document`
-what has gone.
-"""
+"""Knowledge: documents, stored as shared passages that say where they came from."""
 
 from typing import Any
 from uuid import UUID
@@ -12,6 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from governance.erasure.erasure import Erasure
+from governance.models import KnowledgeSource
 from memory.answers.moving import carrying_answers
 from memory.editions import Draft, Edition, read_edition, require_content
 from memory.models import SEMANTIC, Document, Memory, Space
@@ -65,6 +61,8 @@ def check_document(
     if new.scope:
         access_scope(access, new.scope, need=Level.WRITE)
     require_content(new, upload)
+    if (new.external_id or "").startswith(KnowledgeSource.ID_MARK):
+        raise Invalid.field("external_id", "Ids that start so are kept for connected sources.")
     # Redacted, two ids could become one.
     if Screen.of(access.org).value(new.external_id, "external_id") != new.external_id:
         raise Invalid.field("external_id", "Seems to hold a secret; choose another.")
@@ -79,7 +77,7 @@ def store_edition(access: Access, soul: Soul, new: NewDocument, edition: Edition
     texts = (draft.content for draft in edition.drafts)
     match = match_document(access, soul, new, edition.fields["title"], texts)
     warnings = [*edition.warnings, *_warnings_of(match, new)]
-    document, stays = _replace(access, soul, match, new, edition)
+    document, stays = replace_edition(access, soul, match, new, edition)
     if policy_of(access.org).reviews([match.scope]):
         until = "the one before is recalled" if stays else "it is not recalled"
         warnings.append(f"This edition waits for review, and until then {until}.")
@@ -131,10 +129,13 @@ def _warnings_of(match: Match, new: NewDocument) -> list[str]:
     ]
 
 
-def _replace(
+def replace_edition(
     access: Access, soul: Soul, match: Match, new: NewDocument, edition: Edition
 ) -> tuple[Document, bool]:
-    """The document as this edition has it, and whether the one before stays until a review."""
+    """The document as this edition has it, and whether the one before stays until a review.
+
+    The caller holds the org's lock, and has checked the right to all that `match` names.
+    """
     scope, document = match.scope, next(iter(match.replaced), Document(org=access.org))
     earlier = Memory.objects.filter(document__in=[each.id for each in match.replaced])
     served = earlier.filter(document=document.id, state=Memory.State.ACTIVE)
@@ -171,7 +172,7 @@ def _replace(
             with Writing(access, soul, document=str(document.id)) as writing:
                 successors += _passages(document, edition)
                 writing.add(successors, Origin.PERSON)
-                reuse_vectors(access, successors, vectors)
+                reuse_vectors(access, successors, {**edition.vectors, **vectors})
     return document, stays
 
 

@@ -22,7 +22,7 @@ from memory.models.memories import (
     Source,
     Space,
 )
-from memory.models.oversight import Read, Review, Trace
+from memory.models.oversight import Miss, Read, Review, Trace
 
 __all__ = [
     "ADMINS",
@@ -48,6 +48,7 @@ __all__ = [
     "MediaDraft",
     "MediaFile",
     "Memory",
+    "Miss",
     "Read",
     "Review",
     "Source",

@@ -54,3 +54,12 @@ class Read(Entity):
 
     class Meta:
         indexes = [models.Index(fields=["org", "created_at", "id"], name="read_by_time")]
+
+
+class Miss(Entity):
+    """A question that found nothing: its topic, from a fixed list, and none of its words."""
+
+    soul = OrgForeignKey("souls.Soul", related_name="+")
+    topic = models.TextField()
+    person = OrgForeignKey(Person, null=True, related_name="+")
+    key_id = models.UUIDField(null=True, help_text="Who asked, if it was for no person.")

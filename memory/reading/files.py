@@ -16,6 +16,8 @@ from soulkeep.lib.documents import decode_text
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.uploads import OLD_OFFICE_MARK, ZIP_MARK, Upload
 
+# Starting a process costs many times what reading this much does, and a wiki has thousands.
+SHORT_TEXT_BYTES = 8000
 _FOLDERS = {"word/": Format.DOCX, "ppt/": Format.PPTX, "xl/": Format.XLSX}
 _BINARY = {Format.PDF, Format.ODT, *_FOLDERS.values()}
 _ODF = b"mimetypeapplication/vnd.oasis.opendocument."
@@ -27,6 +29,8 @@ _CHARSET = re.compile(rb"""<meta[^>]+charset\s*=\s*["']?([\w-]+)""", re.IGNORECA
 
 def read_file(upload: Upload, read_scan: ScanReader | None = None) -> Contents:
     kind, content = _identified(upload)
+    if kind is Format.TEXT and len(content) <= SHORT_TEXT_BYTES:
+        return _read_here(content)
     contents = read_apart(kind, content, read_scan)
     if kind is Format.CSV and (doubt := upload.doubt()):
         contents.warnings.append(f"It was read as Windows-1252, but {doubt}; save it as UTF-8.")
@@ -37,9 +41,13 @@ def read_text(text: str) -> Contents:
     """Markdown that was pasted. A note of a few lines is not worth a process."""
     if len(text) > PASSAGE_BYTES:
         return read_apart(Format.TEXT, text.encode())
+    return _read_here(text.encode())
+
+
+def _read_here(content: bytes) -> Contents:
     from memory.reading import markdown
 
-    return contents_of(markdown.read(text.encode()), settings.LIMITS.document_passages)
+    return contents_of(markdown.read(content), settings.LIMITS.document_passages)
 
 
 def _identified(upload: Upload) -> tuple[Format, bytes]:

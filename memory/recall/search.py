@@ -22,12 +22,15 @@ from memory.recall.question import Question, Wording, Words
 from memory.recall.ranking import Pool, Ranked, Ranking, Standing
 from memory.schemas import MOST_RECALLED, Explanation, RecalledMemory, RecallQuery
 from memory.selectors.spaces import View, as_it_was, filters_of, open_view
+from memory.topics import Unanswered, topic_of
 from orgs.access import Access
 from orgs.tenancy import org_transaction
 from soulkeep.lib.prepared import Prepared, fetch_all
 
 BYTES_IN_A_TOKEN = 4
 MOST_TRIES = 3
+# The relevance below which a result is no answer.
+ANSWERING = 0.3
 
 _MEMORIES = Prepared(Memory.objects.all(), "subject")
 _CONTENT = len(Standing._fields) + _MEMORIES.columns.index("content")
@@ -59,7 +62,9 @@ def recall(
         ranked = _ranked(view, query)
     found = _chosen(query, ranked)
     # Trying a query out, or looking into the past, is no use of a memory now.
-    note_read(view.access, found, is_use=not (is_trial or query.as_of))
+    is_use = not (is_trial or query.as_of)
+    miss = miss_in(view, query.query, found) if is_use else None
+    note_read(view.access, found, is_use=is_use, miss=miss)
     return found
 
 
@@ -68,6 +73,14 @@ def search_in(view: View, query: RecallQuery) -> list[RecalledMemory]:
     with org_transaction(view.access.org.id):
         ranked = _ranked(view, query)
     return _chosen(query, ranked)
+
+
+def miss_in(view: View, question: str, found: Sequence[RecalledMemory]) -> Unanswered | None:
+    """What to count, if nothing answers it. Nothing is kept of one who has paused their memory."""
+    person = view.access.person
+    if any(memory.relevance >= ANSWERING for memory in found) or (person and person.is_paused):
+        return None
+    return Unanswered(str(view.one_soul.id), topic_of(question))
 
 
 def _ranked(view: View, query: RecallQuery) -> list[RecalledMemory]:

@@ -79,6 +79,19 @@ def reuse_vectors(
         store_vectors(access, current_embedder().name, vectors)
 
 
+def embed_ahead(texts: Collection[str]) -> dict[str, list[Vector]]:
+    """For a document's passages that are not yet stored. What cannot be had is left to the job."""
+    vectors: dict[str, list[Vector]] = {}
+    with suppress(EmbedderUnavailable):
+        embedder = current_embedder()
+        for text in texts:
+            embedder.load(download=False)
+            for window in (windows := _worded(text, is_of_document=True)):
+                embedder.load_for(window, download=False)
+            vectors[text] = list(embedder.embed_passages(windows)) if windows else []
+    return vectors
+
+
 def embed_waiting(access: Access, soul_id: UUID) -> bool:
     """Embed a slice of a soul's waiting memories, and say whether more wait. Safe to repeat."""
     _embed_fresh_elsewhere(access, soul_id)

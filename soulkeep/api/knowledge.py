@@ -9,6 +9,7 @@ from governance.services.documents import delete_document, read_document, store_
 from memory.editions import Edition
 from memory.schemas import DocumentOut, DocumentQuery, NewDocument, StoredDocument
 from memory.selectors.documents import find_documents
+from memory.selectors.gaps import Gaps, gaps_of
 from soulkeep.api.base import OrgView, operation
 from soulkeep.api.transfers import prefers_a_job, queued
 from soulkeep.lib.schemas import Page
@@ -52,3 +53,10 @@ class DocumentDetail(OrgView):
         """Remove a document and all of its passages."""
         delete_document(self.access, soul, document_id)
         return Response(status=204)
+
+
+class GapList(OrgView):
+    @operation("list_knowledge_gaps", {200: Gaps})
+    def get(self, soul: str) -> Response:
+        """The last thirty days' questions that found nothing, counted by topic. For admins."""
+        return Response(gaps_of(self.access, soul))

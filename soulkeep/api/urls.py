@@ -35,6 +35,7 @@ from soulkeep.api import (
     reviews,
     routines,
     souls,
+    sources,
     tasks,
     templates,
     tools,
@@ -133,6 +134,14 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
     "Knowledge": {
         "souls/<str:soul>/knowledge": knowledge.DocumentList,
         "souls/<str:soul>/knowledge/<uuid:document_id>": knowledge.DocumentDetail,
+        "souls/<str:soul>/knowledge/gaps": knowledge.GapList,
+        "souls/<str:soul>/sources": sources.SourceList,
+        "souls/<str:soul>/sources/<str:source>": sources.SourceDetail,
+        "souls/<str:soul>/sources/<str:source>/failures": sources.FailureList,
+        "souls/<str:soul>/sources/<str:source>/sync": sources.SourceSync,
+        "souls/<str:soul>/sources/<str:source>/pushes": sources.PushList,
+        "souls/<str:soul>/sources/<str:source>/pushes/<uuid:sync_id>/files": sources.PushedFiles,
+        "souls/<str:soul>/sources/<str:source>/pushes/<uuid:sync_id>/finish": sources.PushEnd,
     },
     "Reviews": {
         "reviews": reviews.ReviewList,

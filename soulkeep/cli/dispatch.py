@@ -41,7 +41,7 @@ def _dispatch(arguments: list[str]) -> int:
     if any(map(_NOT_TEXT.search, arguments)):
         raise Invalid("An argument is not valid Unicode text.")
     name = arguments[0]
-    if name.startswith("-") or not tree.needs_django(name):
+    if name.startswith("-") or not tree.needs_django(name) or tree.is_aimed_elsewhere(arguments):
         return _run_ours(arguments)
     with _django_faults():
         from django import setup
@@ -55,7 +55,7 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _run_ours(arguments: list[str]) -> int:
-    command = tree.build(arguments[0])
+    command = tree.build(arguments[0], remote_only=tree.is_aimed_elsewhere(arguments))
     if arguments[0] in tree.ENTRIES.keys() - command.commands.keys():
         raise Invalid(f"`{arguments[0]}` runs on the server, and this is only `soulkeep-cli`.")
     return command.main(arguments, "soulkeep", standalone_mode=False) or 0

@@ -1,5 +1,6 @@
 """The `soulkeep` command. Only the part that is asked for is imported, since Django is slow to."""
 
+import os
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Annotated, NamedTuple
@@ -49,7 +50,8 @@ ENTRIES = {
     ),
     "archive": _entry("Copies of souls, in stores.", "archive"),
     "attachment": _entry("What came with an import, and has no owner.", "attachment"),
-    "knowledge": _entry("Documents that a soul can cite.", "knowledge"),
+    "knowledge": _entry("Documents that a soul can cite.", "knowledge", "remote.sync"),
+    "source": _entry("Folders, S3 prefixes and websites that keep documents current.", "source"),
     "template": _entry("Role templates for new souls.", "template"),
     "user": _entry("People, roles and grants.", "user"),
     "company": _entry("The companies that external people belong to.", "company"),
@@ -84,11 +86,12 @@ def options(
     """Identity and memory for a company's AI agents. On a server, Django's commands work too."""
 
 
-def build(*wanted: str) -> TyperGroup:
+def build(*wanted: str, remote_only: bool = False) -> TyperGroup:
     """These entries in full, and the others as no more than their line in `--help`."""
     root = typer.main.get_group(_root)
+    has_server = HAS_SERVER and not remote_only
     for name, entry in ENTRIES.items():
-        if modules := [m for m in entry.modules if HAS_SERVER or not _needs_server(m)]:
+        if modules := [m for m in entry.modules if has_server or not _needs_server(m)]:
             command = _load(name, modules) if name in wanted else TyperCommand(name)
             command.help, command.short_help = command.help or entry.summary, entry.summary
             root.commands[name] = command
@@ -98,6 +101,12 @@ def build(*wanted: str) -> TyperGroup:
 def needs_django(name: str) -> bool:
     """One that is not ours may be Django's own."""
     return HAS_SERVER and (name not in ENTRIES or any(map(_needs_server, ENTRIES[name].modules)))
+
+
+def is_aimed_elsewhere(arguments: list[str]) -> bool:
+    """A sync that is given an address is as quick to start on a server as on a laptop."""
+    has_url = any(each.partition("=")[0] == "--url" for each in arguments)
+    return arguments[:2] == ["knowledge", "sync"] and (has_url or bool(os.getenv("SOULKEEP_URL")))
 
 
 def _needs_server(module: str) -> bool:

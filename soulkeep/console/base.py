@@ -164,12 +164,12 @@ class FormPage(Page, Generic[AnyForm]):
     button: str
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        form = self.form_class(self.access, initial=self.initial())
+        form = self.new_form(initial=self.initial())
         form.note_opening()
         return self.show_form(form)
 
     def post(self, request: HttpRequest) -> HttpResponseBase:
-        form = self.form_class(self.access, request.POST, request.FILES)
+        form = self.new_form(request.POST, request.FILES)
         if OPENED_FIELD in request.POST:
             form.initial = self.initial()
             form.note_opening()
@@ -183,6 +183,9 @@ class FormPage(Page, Generic[AnyForm]):
                 form.add_refusal(refusal)
                 status = refusal.status
         return self.show_form(form, status)
+
+    def new_form(self, *args: Any, **kwargs: Any) -> AnyForm:
+        return self.form_class(self.access, *args, **kwargs)
 
     def show_form(self, form: AnyForm, status: int = 200) -> HttpResponse:
         return self.show(status, form=form, lead=self.lead, button=self.button)

@@ -49,6 +49,10 @@ class Server:
             raise Invalid("The key has characters that no API key has; copy it again.")
         self.url, self._key = address[1], key.strip()
 
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self._key}"}
+
     def check(self) -> None:
         try:
             self._get(_Identity, "me")
@@ -83,7 +87,7 @@ class Server:
             response = httpx2.get(
                 f"{self.url}/api/v1/{route}",
                 params=_given(**query),
-                headers={"Authorization": f"Bearer {self._key}"},
+                headers=self.headers,
                 timeout=TIMEOUT_SECONDS,
             )
         except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:

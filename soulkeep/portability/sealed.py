@@ -6,6 +6,8 @@ from django.db.models import Field, Model
 
 from governance.copies.models import Archive, Chunk, Transfer
 from governance.copies.staging import PURPOSE as TRANSFERS
+from governance.models import KnowledgeSource
+from governance.sources.credentials import PURPOSE as SOURCES
 from memory.agency.models import Step, Task, ToolServer
 from memory.agency.sealing import PURPOSE as AGENCY
 from memory.learning.models import Engine, FurtherModel
@@ -31,6 +33,7 @@ COLUMNS = [
     Sealed(ToolServer, "sealed_headers", AGENCY),
     Sealed(Task, "sealed_messages", AGENCY),
     Sealed(Step, "sealed", AGENCY),
+    Sealed(KnowledgeSource, "sealed_credentials", SOURCES),
     Sealed(Archive, "sealed_key", ARCHIVE_KEYS),
     Sealed(Transfer, "sealed_request", TRANSFERS),
     Sealed(Chunk, "sealed", TRANSFERS),

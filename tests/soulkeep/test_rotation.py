@@ -56,6 +56,7 @@ def test_nothing_new_is_sealed_without_a_thought_for_rotation():
             f"soulkeep/portability/services/{name}.py"
             for name in ("archives", "transfers", "restoring")
         ),
+        "governance/sources/credentials.py",
         # These store nothing.
         *("soulkeep/lib/crypto.py", "soulkeep/lib/pages.py"),
     }
@@ -90,6 +91,10 @@ def test_a_rotation_keeps_every_secret_and_every_login(
     ana.sign_in(email, PASSWORD)
     second_factor = add_second_factor(ana)
     globex.owner.post("webhooks", url="https://hooks.example/", events=["scope."])
+    bucket = {"address": "s3://docs", "access_key_id": "id", "secret_access_key": "secret"}
+    acme.owner.post(
+        f"{soul}/sources", name="docs", kind="s3", endpoint="https://s3.example", **bucket
+    )
     next_page = acme.owner.get("journal?limit=1")["next"]
     before = opened_secrets(superuser, old)
     assert all(before.values())

@@ -17,7 +17,7 @@ from memory.learning.old_scores import is_old_score
 from memory.learning.selectors.growth import self_model_in
 from memory.models import EPISODIC
 from memory.read_log import note_ids_read
-from memory.recall.search import search_in
+from memory.recall.search import miss_in, search_in
 from memory.schemas import MemoryOut, RecallQuery
 from memory.selectors.spaces import View, find_in, open_view
 from orgs.access import Access
@@ -83,7 +83,11 @@ def assemble_context(
             break
         places = {content: place for content, place in places.items() if place not in cut}
     read = [part.memory_id for part in included if part.memory_id]
-    note_ids_read(view.access, read, is_use=not is_trial, unasked=set(read) - recalled_ids)
+    # Most turns of a chat ask nothing.
+    is_question = not is_trial and "?" in query and "?" in without_pleasantries(query)
+    miss = miss_in(view, query, recalled) if is_question else None
+    unasked = set(read) - recalled_ids
+    note_ids_read(view.access, read, is_use=not is_trial, unasked=unasked, miss=miss)
     receipt = Receipt(
         evidence="reconstructed",
         mode=mode,

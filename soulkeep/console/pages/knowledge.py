@@ -6,11 +6,14 @@ from django.http import HttpRequest, HttpResponse
 from django.template.defaultfilters import pluralize
 
 from governance.services.documents import delete_document, save_document
+from governance.sources.selectors import describe_sources
+from governance.sources.syncing import EMPTY
 from memory.editions import title_from
 from memory.reading.formats import NAMES, SUFFIXES
 from memory.schemas import NewDocument
 from memory.selectors.documents import access_document, count_waiting_passages, visible_documents
 from memory.selectors.editions import match_document
+from memory.selectors.gaps import DAYS, FEWEST_ASKERS, gaps_of
 from orgs.access import Access
 from orgs.schemas import ScopeGrant
 from orgs.scopes import Level, node_of
@@ -39,7 +42,19 @@ class Knowledge(WithSoul, Page):
             (row, waiting.get(row.id, 0), access.reach.covers(row.space.scopes[0], Level.WRITE))
             for row in listed["rows"]
         ]
-        return super().context() | listed | {"may_add": bool(scope_choices(access, Level.WRITE))}
+        may_add = bool(scope_choices(access, Level.WRITE))
+        return super().context() | listed | self._upkeep() | {"may_add": may_add}
+
+    def _upkeep(self) -> Context:
+        sources = describe_sources(self.access, self.reference)
+        return {
+            "sources": sources,
+            "is_pulling": any(each.is_syncing and each.kind != "folder" for each in sources),
+            "listed_nothing": EMPTY,
+            "gaps": gaps_of(self.access, self.reference) if self.access.is_admin else None,
+            "gap_days": DAYS,
+            "fewest_askers": FEWEST_ASKERS,
+        }
 
 
 class DocumentForm(Form):

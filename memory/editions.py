@@ -70,7 +70,8 @@ def read_edition(access: Access, new: NewDocument, upload: Upload | None) -> Edi
         "digest": digest_of(upload.content if upload else text.encode()),
     }
     # A short note stays as it was typed. Its title is still indexed and cited.
-    titles = [title, contents.about.title] if upload or len(text) > PASSAGE_BYTES else []
+    is_note = not (upload or contents.about.title or len(text) > PASSAGE_BYTES)
+    titles = [] if is_note else [title, contents.about.title]
     drafts = [_draft(screen, passage, titles, fields) for passage in contents.passages]
     return Edition(fields, drafts, screen.value(contents.warnings, "text"), picture)
 

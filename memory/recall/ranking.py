@@ -342,6 +342,9 @@ class Ranking:
         )
         figures = self._pool.columns["figures"][rows]
         alike *= (figures == figures[:, None]) | (figures == 0) | (figures[:, None] == 0)
+        # Passages under one heading are embedded with it, and so are alike without repeating.
+        is_passage = self._pool.has(Trait.IS_PASSAGE)[rows]
+        alike *= (alike >= SAME) | ~(is_passage & is_passage[:, None])
         repeats = (
             ((alike - ALIKE) / (SAME - ALIKE)).clip(0, 1) * np.tri(len(rows), k=-1, dtype=bool)
         ).sum(axis=1)

@@ -28,7 +28,8 @@ _EVENTS = {
     "schedule": "reset set",
     "scope": "created moved relabelled removed",
     "soul": "archived brief_changed deleted drift_flagged exported features_changed imported "
-    "key_rotated questions_saved",
+    "github_connected github_removed key_rotated questions_saved world_check_set "
+    "world_check_stopped",
     "task": "decided ended waiting",
     "source": "changed connected removed synced",
     "template": "removed saved",

@@ -14,6 +14,7 @@ from governance.sources.selectors import SYNC_JOB
 from governance.sources.services import MOVE_DOCUMENTS_JOB
 from memory.agency.services.tasks import TASK_JOB
 from memory.agency.services.tools import CHECK_JOB, check_as_job
+from memory.agency.services.world import WORLD_JOB, check_world
 from memory.dreaming.services import runs
 from memory.dreaming.services.reflecting import REFLECT_WITH_MODEL_JOB
 from memory.facts.mending import FIND_JOB, find_unread
@@ -80,6 +81,7 @@ JOBS: dict[str, Handler] = {
     follow_ups.RAISE_JOB: Handler(follow_ups.raise_follow_up, Pace.MODEL),
     # Tools and tasks
     CHECK_JOB: Handler(check_as_job, Pace.MODEL),
+    WORLD_JOB: Handler(check_world, Pace.WHOLE),
     TASK_JOB: Handler(stepping.advance, Pace.MODEL),
     # Imports, exports and archives
     **dict.fromkeys(Transfer.Kind.values, Handler(transfers.carry_out, Pace.WHOLE)),

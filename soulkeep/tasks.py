@@ -19,6 +19,7 @@ from governance.services.notices import DIGESTS_JOB
 from governance.sources.services import start_due_syncs
 from memory.agency.services.tasks import start_due_tasks, tidy_tasks
 from memory.agency.services.tools import request_due_checks
+from memory.agency.services.world import request_world_checks
 from memory.context.services.responses import prune_responses
 from memory.facts.mending import request_rereading
 from memory.facts.waiting import resume_reading
@@ -93,6 +94,7 @@ def _tidy_org(access: Access) -> None:
     prune_responses(access)
     tidy_tasks(access)
     request_due_checks(access)
+    request_world_checks(access)
     prune_deliveries(access)
     reset_tally(access)
     enqueue_if_due(access, CHECKPOINT_JOB, DAILY)

@@ -2,7 +2,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
-from soulkeep.api import problems
+from soulkeep.api import github, problems
 from soulkeep.console import errors
 from soulkeep.console.site import site
 from soulkeep.scim import http as scim
@@ -13,6 +13,7 @@ urlpatterns = [
     path("api/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="docs"),
     path("api/v1/", include("soulkeep.api.urls")),
     path("scim/v2/<path:resource>", scim.serve),
+    path("hooks/github/<uuid:org_id>/<uuid:hook_id>", github.receive),
     path("", include("soulkeep.console.signin.urls")),
     path("console", RedirectView.as_view(pattern_name="admin:index")),
     path("console/", site.urls),

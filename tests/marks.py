@@ -7,7 +7,7 @@ from unittest.mock import patch
 import pytest
 from django.utils import timezone
 
-from memory.agency.models import Step, Task
+from memory.agency.models import GitHubItem, Step, Task, WorldCheck
 from memory.agency.schemas.tools import NewToolServer
 from memory.agency.sealing import sealed
 from memory.agency.services.tools import add_server
@@ -206,6 +206,7 @@ def _act(acme, ana, soul):
     server = add_server(acme.operator, new, offered)
     [tool] = server.tools.all()
     ana.put(f"{soul}/tools/{tool.id}")
+    hook = ana.post(f"{soul}/github", scope="org:hr")
     task = ana.post(f"{soul}/tasks", 202, goal=f"Find the {PERSONAL}.", cron="0 0 1 1 *")
     with org_transaction(acme.org.id):
         Task.objects.update(sealed_messages=sealed([{"role": "user", "content": PERSONAL}]))
@@ -215,7 +216,19 @@ def _act(acme, ana, soul):
             "sealed": sealed({"arguments": {"q": PERSONAL}}),
         }
         Step.objects.create(org=acme.org, task_id=task["id"], number=1, tool=tool, **step)
-    return {"server_id": {"id": str(server.id)}, "tool_id": {"id": str(tool.id)}, "task_id": task}
+        feeds = [f"https://{SHARED}.example/feed"]
+        WorldCheck.objects.create(
+            org=acme.org,
+            soul_id=task["soul_id"],
+            scope="org:hr",
+            feeds=feeds,
+            checked_at=timezone.now(),
+        )
+        GitHubItem.objects.create(
+            org=acme.org, hook_id=hook["id"], external_id=SHARED, updated_at=timezone.now()
+        )
+    rows = {"server_id": {"id": str(server.id)}, "tool_id": {"id": str(tool.id)}}
+    return rows | {"task_id": task, "hook_id": hook}
 
 
 def _live(acme, ana, soul):

@@ -16,7 +16,16 @@ from governance.erasure import sections, sweeps
 from governance.erasure.sections import Rows, Shown
 from governance.erasure.sweeps import Gone
 from governance.models import Checkpoint, KnowledgeSource, SavedQuestion, SourceFile
-from memory.agency.models import Step, Task, Tool, ToolGrant, ToolServer
+from memory.agency.models import (
+    GitHubHook,
+    GitHubItem,
+    Step,
+    Task,
+    Tool,
+    ToolGrant,
+    ToolServer,
+    WorldCheck,
+)
 from memory.agency.schemas.tasks import TaskOut
 from memory.context.models import Call, Feedback, Merit, StoredResponse, Vote
 from memory.context.schemas.calls import CallOut
@@ -255,7 +264,7 @@ IMPERSONAL: list[type[Model]] = [
     *(Soul, SoulVersion, TrustChain, ChainEntry, Segment, OrgTemplate, Archive),
     *(Engine, FurtherModel, TokenUse, Schedule, Run, Gate, Pulse, Beat, GrowthReport),
     DirectoryGroup,
-    *(ToolServer, Tool, ToolGrant),
+    *(ToolServer, Tool, ToolGrant, WorldCheck, GitHubHook, GitHubItem),
     *(SoulBrief, SavedQuestion),
     BucketObject,
     KnowledgeSource,

@@ -127,3 +127,40 @@ class Step(Entity):
     class Meta:
         ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["org", "task", "number"], name="one_step")]
+
+
+class WorldCheck(Entity):
+    """Where a soul looks each day for news of its shared interests."""
+
+    soul = OrgForeignKey(Soul, related_name="+")
+    scope = models.TextField(help_text="Whose interests, and where what is approved is shared.")
+    feeds = ArrayField(models.TextField(), default=list)
+    tool = OrgForeignKey(Tool, null=True, when_deleted="clear", related_name="+")
+    checked_at = models.DateTimeField(null=True)
+    offered = models.PositiveIntegerField(default=0, help_text="By the latest check.")
+    errors = ArrayField(models.TextField(), default=list, help_text="In our words.")
+    seen = ArrayField(models.TextField(), default=list, help_text="Digests of offered addresses.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["org", "soul"], name="one_world_check")]
+
+
+class GitHubHook(Entity):
+    soul = OrgForeignKey(Soul, related_name="+")
+    scope = models.TextField()
+    sealed_secret = models.BinaryField(null=True)
+    heard_at = models.DateTimeField(null=True)
+
+
+class GitHubItem(Entity):
+    """How far an issue or a pull request has been followed, since events come in any order."""
+
+    hook = OrgForeignKey(GitHubHook, related_name="+", db_index=False)
+    external_id = models.TextField(help_text="Its document's.")
+    updated_at = models.DateTimeField()
+    is_gone = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["org", "hook", "external_id"], name="one_github_item")
+        ]

@@ -6,6 +6,8 @@ from uuid import UUID
 from rest_framework.response import Response
 
 from governance.services.editing import change_features
+from memory.agency.schemas.outside import NewWorldCheck, WorldCheckOut
+from memory.agency.services import world
 from memory.inner_life.schemas.heartbeat import (
     BeatOut,
     BeatStarted,
@@ -100,3 +102,19 @@ class ActivityFeed(OrgView):
     def get(self, soul: str, query: ActivityQuery) -> Response:
         """The latest events, newest first. `…/activity/stream` sends them as server-sent events."""
         return Response(Activity(results=recent_activity(self.access, soul, query)))
+
+
+class WorldCheckDetail(OrgView):
+    @operation("get_world_check", {200: WorldCheckOut})
+    def get(self, soul: str) -> Response:
+        return Response(WorldCheckOut.of(world.world_check_of(self.access, soul)))
+
+    @operation("set_world_check", {200: WorldCheckOut})
+    def put(self, soul: str, body: NewWorldCheck) -> Response:
+        """Have it look for news of its shared interests, now and daily, for review."""
+        return Response(WorldCheckOut.of(world.set_world_check(self.access, soul, body)))
+
+    @operation("stop_world_check", {204: None})
+    def delete(self, soul: str) -> Response:
+        world.stop_world_check(self.access, soul)
+        return Response(status=204)

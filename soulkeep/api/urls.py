@@ -18,6 +18,7 @@ from soulkeep.api import (
     fields,
     follow_ups,
     founding,
+    github,
     groups,
     heartbeat,
     invites,
@@ -196,6 +197,7 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
         "souls/<str:soul>/contradictions": heartbeat.Contradictions,
         "souls/<str:soul>/contradictions/<uuid:contradiction_id>/settle": heartbeat.Settling,
         "souls/<str:soul>/activity": heartbeat.ActivityFeed,
+        "souls/<str:soul>/world-check": heartbeat.WorldCheckDetail,
     },
     "Follow-ups": {
         "souls/<str:soul>/follow-ups": follow_ups.FollowUpSettings,
@@ -210,6 +212,10 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
         "tools/accept/<uuid:tool_id>": tools.Accepting,
         "souls/<str:soul>/tools": tools.GrantList,
         "souls/<str:soul>/tools/<uuid:tool_id>": tools.GrantDetail,
+    },
+    "GitHub": {
+        "souls/<str:soul>/github": github.HookList,
+        "souls/<str:soul>/github/<uuid:hook_id>": github.HookDetail,
     },
     "Tasks": {
         "souls/<str:soul>/tasks": tasks.Giving,

@@ -6,6 +6,7 @@ from uuid import UUID
 import typer
 
 from memory.agency.models import ToolGrant
+from memory.agency.profiles import PROFILES
 from memory.agency.schemas.tools import (
     GrantedTool,
     NewToolGrant,
@@ -30,13 +31,15 @@ def add(
         str | None,
         typer.Option("--command", help="In place of a URL: one in SOULKEEP_TOOL_COMMANDS."),
     ] = None,
+    profile: Annotated[str | None, typer.Option(help=f"Or one of: {', '.join(PROFILES)}.")] = None,
     token: Annotated[
         str | None, typer.Option(envvar="SOULKEEP_TOOL_TOKEN", help="Sent as a bearer token.")
     ] = None,
 ) -> None:
     """Register an MCP server, and list its tools."""
     headers = {"Authorization": f"Bearer {token}"} if token else {}
-    access, new = operator(), NewToolServer.of(name=name, url=url, command=program, headers=headers)
+    new = NewToolServer.of(name=name, url=url, command=program, profile=profile, headers=headers)
+    access = operator()
     server = ToolServerOut.of_server(tools.add_server(access, new, tools.visit_server(access, new)))
     _print(server, [server])
 

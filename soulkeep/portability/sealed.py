@@ -8,7 +8,7 @@ from governance.copies.models import Archive, Chunk, Transfer
 from governance.copies.staging import PURPOSE as TRANSFERS
 from governance.models import KnowledgeSource
 from governance.sources.credentials import PURPOSE as SOURCES
-from memory.agency.models import Step, Task, ToolServer
+from memory.agency.models import GitHubHook, Step, Task, ToolServer
 from memory.agency.sealing import PURPOSE as AGENCY
 from memory.learning.models import Engine, FurtherModel
 from memory.llm.services import KEYS
@@ -31,6 +31,7 @@ COLUMNS = [
     Sealed(Engine, "sealed_key", KEYS),
     Sealed(FurtherModel, "sealed_key", KEYS),
     Sealed(ToolServer, "sealed_headers", AGENCY),
+    Sealed(GitHubHook, "sealed_secret", AGENCY),
     Sealed(Task, "sealed_messages", AGENCY),
     Sealed(Step, "sealed", AGENCY),
     Sealed(KnowledgeSource, "sealed_credentials", SOURCES),

@@ -5,6 +5,7 @@ from uuid import UUID
 from pydantic import ConfigDict, Field, StrictBool, model_validator
 
 from memory.agency.models import Tool, ToolGrant, ToolServer
+from memory.agency.profiles import PROFILES
 from soulkeep.lib.crypto import canonical_json, sha256_hex
 from soulkeep.lib.schemas import Input, Label, Output, Verbatim
 
@@ -22,10 +23,26 @@ class NewToolServer(Input):
     command: Label | None = Field(None, description="In place of `url`: one of the operator's.")
     headers: dict[HeaderName, HeaderValue] = Field({}, max_length=20, description="Never shown.")
 
+    profile: Literal["github", "github-read-only", "web-search", "files", "discord"] | None = Field(
+        None, description="In place of `url` or `command`."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _follow_profile(cls, data: Any) -> Any:
+        name = data.get("profile") if isinstance(data, dict) else None
+        if (
+            not (isinstance(name, str) and name in PROFILES)
+            or data.get("url")
+            or data.get("command")
+        ):
+            return data
+        return data | ({"url": PROFILES[name].url} if PROFILES[name].url else {"command": name})
+
     @model_validator(mode="after")
     def _is_somewhere(self) -> Self:
         if bool(self.url) == bool(self.command):
-            raise ValueError("Give `url` or `command`")
+            raise ValueError("Give one of `url`, `command` and `profile`")
         return self
 
 

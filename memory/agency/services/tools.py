@@ -41,7 +41,8 @@ def visit_server(access: Access, new: NewToolServer) -> Offered:
         outbound.checked_address(new.url.strip())
     elif new.command not in settings.TOOL_COMMANDS:
         known = ", ".join(settings.TOOL_COMMANDS) or "none"
-        raise Invalid.field("command", f"Must be one of the operator's, who has listed {known}.")
+        advice = f"Must be in the operator's SOULKEEP_TOOL_COMMANDS, which has {known}."
+        raise Invalid.field("profile" if new.profile else "command", advice)
     try:
         return mcp_client.list_tools(_pointed(ToolServer(), new))
     except BadGateway as failure:

@@ -9,6 +9,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from memory.agency.models import ToolGrant
+from memory.agency.profiles import PROFILES
 from memory.agency.schemas.tools import NewToolGrant, NewToolServer, SeenTool, ToolServerOut
 from memory.agency.selectors.tools import MANAGE, access_server, access_tool, visible_servers
 from memory.agency.services import tools
@@ -35,7 +36,20 @@ class AboutTools(ConsoleView):
 
 class ServerForm(Form):
     name = forms.CharField(help_text="One of this name is replaced, and keeps its grants.")
-    url = forms.CharField(label="Address", required=False, help_text="Its MCP endpoint.")
+    profile = forms.ChoiceField(
+        label="Kind",
+        required=False,
+        choices=[
+            ("", "Any MCP server"),
+            *(
+                (n, f"{p.title} (needs {p.token or 'setting up by the operator'})")
+                for n, p in PROFILES.items()
+            ),
+        ],
+    )
+    url = forms.CharField(
+        label="Address", required=False, help_text="Its MCP endpoint. A ready-made kind needs none."
+    )
     command = forms.ChoiceField(label="Or a program on this server", required=False)
     token = forms.CharField(
         required=False,
@@ -47,7 +61,6 @@ class ServerForm(Form):
         self.offer("command", [("", "None"), *((name, name) for name in settings.TOOL_COMMANDS)])
         if not settings.TOOL_COMMANDS:
             del self.fields["command"]
-            self.fields["url"].required = True
 
 
 class Servers(AboutTools, FormPage[ServerForm]):

@@ -1,0 +1,1 @@
+"""Keeping a scope's memory of issues and pull requests current, from GitHub's webhook."""

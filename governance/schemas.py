@@ -193,6 +193,7 @@ class PersonalData(Output):
     reads: list[dict[str, Any]]
     readers: list[dict[str, Any]]
     calls: list[dict[str, Any]]
+    tasks: list[dict[str, Any]]
     feedback: list[dict[str, Any]]
     openings: list[dict[str, Any]]
 

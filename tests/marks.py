@@ -191,7 +191,7 @@ def _learn(acme, ana, soul):
     conclude(call, Answer(), status=502, error="ConnectError", was_sent=False)
     keep_response(call.access, call.id, Thread.begin(), [{"content": PERSONAL}], {"output": []})
     further = ana.put("engine/models", name=SHARED, provider="openai", model=SHARED, api_key="k3y")
-    acting = {"model_id": further["engine"]["models"][0], **_act(acme, ana, soul)}
+    acting = {"model_id": further["engine"]["models"][0], **plant_tools(acme, ana, soul)}
     ana.post(f"{soul}/feedback", rating="down", receipt=str(call.id), comment=PERSONAL)
     ana.put("engine", provider="openai", model=SHARED, daily_tokens=0)
     with pytest.raises(Postponed):
@@ -199,7 +199,7 @@ def _learn(acme, ana, soul):
     return {"report_id": {"id": started["report_id"]}, "call_id": {"id": str(call.id)}} | acting
 
 
-def _act(acme, ana, soul):
+def plant_tools(acme, ana, soul):
     """Marks in a tool server, and in a task that waits with a step."""
     new = NewToolServer.of(name=SHARED, url=f"https://{SHARED}.example/", headers={"K": SHARED})
     offered = {SHARED: {"description": SHARED, "input_schema": {}, "annotations": {}}}

@@ -1,11 +1,13 @@
 """Renaming, merging and removing scopes, with all that is placed in them."""
 
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from governance import changes
 from governance.models import KnowledgeSource
+from memory.agency.models import GitHubHook, WorldCheck
 from memory.dreaming.services.repeats import fold_merged
 from memory.lifecycle import move_space
 from memory.models import Document, Memory, Space, Trace
@@ -24,6 +26,9 @@ from orgs.services.scopes import journal_nodes, move_nodes
 from soulkeep.lib.errors import Conflict, Forbidden, Invalid
 from souls.models import Soul
 from souls.services.versions import lock_soul
+
+# Each names the scope that it writes to.
+_FEEDING: list[Any] = [KnowledgeSource, WorldCheck, GitHubHook]
 
 
 @in_org
@@ -76,8 +81,10 @@ def remove_scope(access: Access, scope_id: UUID) -> Scope:
         raise Conflict(f"{node.name} holds souls or memory; merge it into another scope instead.")
     if any(is_within(scope, node.name) for scope in ruled):
         raise Conflict(f"The policy has a rule for {node.name}; take that away first.")
-    if any(is_within(each.scope, node.name) for each in KnowledgeSource.objects.all()):
-        raise Conflict(f"A source of knowledge is connected to {node.name}; remove that first.")
+    if any(is_within(each.scope, node.name) for model in _FEEDING for each in model.objects.all()):
+        raise Conflict(
+            f"A source, a world check or GitHub is connected to {node.name}; remove that first."
+        )
     _check_holds(node.name)
     inviters = _inviters_to(node.name)
     Grant.objects.filter(node__in=nodes_within(node.name)).delete()
@@ -101,8 +108,9 @@ def _move(access: Access, source: str, target: str) -> None:
         fold_merged(access, space)
     for soul in souls:
         changes.move_soul(access, soul, renamed(soul.scopes))
-    for each in KnowledgeSource.objects.all():
-        KnowledgeSource.objects.filter(id=each.id).update(scope=moved(each.scope, source, target))
+    for model in _FEEDING:
+        for each in model.objects.all():
+            model.objects.filter(id=each.id).update(scope=moved(each.scope, source, target))
     inviters = _inviters_to(source)
     added = move_nodes(access, source, target)
     journal(access, "scope.moved", {"scope": source, "to": target})

@@ -141,7 +141,9 @@ class Pool:
         """Of absolute measures only, so that it means the same for every query."""
         question, signals = self.question, self.signals
         guessed = np.isnan(self.similarities)
-        measured = (self.similarities - self._vagueness) / max(1 - self._vagueness, 1e-3)
+        # Vagueness makes a match doubtful; it does not make it plainly unrelated.
+        discounted = (self.similarities - self._vagueness) / max(1 - self._vagueness, 1e-3)
+        measured = np.maximum(discounted, np.minimum(self.similarities, BY_WORD_OR_NAME))
         similarity = np.where(guessed, ASSUMED_SIMILARITY * self._coverage, measured)
         own = np.maximum(similarity, 0) + COVERAGE_SHARE * self._coverage
         is_asked_for = question.wording.is_only_dates or question.names_a_speaker

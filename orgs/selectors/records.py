@@ -13,6 +13,7 @@ from orgs.oversight_schemas import Receipt
 from orgs.schemas import Verdict
 from orgs.selectors.people import audited_person_id
 from orgs.signing import first_failure, message_of, public_key_of
+from orgs.tenancy import org_transaction
 from soulkeep.lib.crypto import BrokenSeal, master_key, unseal
 from soulkeep.lib.errors import Unavailable
 
@@ -37,8 +38,8 @@ def search_journal(
     if action:
         entries = entries.filter(action=action)
     if person:
-        person_id = audited_person_id(access, person)
-        found = Person.objects.get(id=person_id)
+        with org_transaction(access.org.id):
+            found = Person.objects.get(id=audited_person_id(access, person))
         theirs = Q(actor__in=found.actors)
         for each in (found.id, *found.former_ids):
             theirs |= Q(payload_json__contains=f'"person":"{each}"')

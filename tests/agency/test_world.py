@@ -65,7 +65,7 @@ def test_news_of_a_shared_interest_is_offered_once_for_review(
 ):
     with serving(Feed) as url:
         feeds = "\n".join(f"{url}/{path}" for path in ("old", "page", "gone"))
-        Visitor(acme.owner).open(f"{soul}/world/", "Save, and check now").send(302, feeds=feeds)
+        Visitor(acme.owner).open(f"{soul}/world/", "Save, and check now").send(feeds=feeds)
         run_due_jobs()
         first = acme.owner.get(f"{soul}/world-check")
         time_machine.move_to(timezone.now() + timedelta(days=1))

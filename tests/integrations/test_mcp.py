@@ -405,7 +405,7 @@ def test_a_request_is_checked_before_it_is_served(live, acme, soul, limits):
     assert post().status_code == post(Origin=live).status_code == 200
     for key in ("", "wrong"):
         refused = post(key=key)
-        assert (refused.status_code, refused.headers["WWW-Authenticate"]) == (401, "Bearer")
+        assert (refused.status_code, refused.headers["WWW-Authenticate"][:7]) == (401, "Bearer ")
     assert post(Host="elsewhere.example").status_code == 400
     assert post(Origin="https://elsewhere.example").status_code == 403
     assert "everyday" in post("tools=few").json()["error"]["message"]

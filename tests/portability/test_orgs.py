@@ -136,6 +136,9 @@ def snapshot(superuser):
         "account_id",
         "sealed_seed",
         "sealed_secret",
+        "sealed_headers",
+        "sealed_messages",
+        "sealed",
         "sealed_key",
         "last_used_at",
     ]

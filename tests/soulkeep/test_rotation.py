@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
+from memory.context.models import StoredResponse
 from orgs.models import IdempotencyRecord
 from soulkeep.lib.crypto import derive_key, master_key, read_secret, seal, unseal
 from soulkeep.runtime import resealing, rotation
@@ -18,6 +19,7 @@ from soulkeep.runtime.installation import current_home
 from tests.cast import ANONYMOUS, PASSWORD, run_due_jobs
 from tests.console.test_signin import add_second_factor, code_for
 from tests.console.visitor import Visitor
+from tests.marks import plant_tools
 from tests.shared import sources
 
 NEW = "the new master key, which is long enough"
@@ -37,8 +39,9 @@ def test_every_sealed_field_is_resealed():
         if "sealed" in field.name
     }
 
-    # That one is sealed under the caller's API key.
-    assert sealed - {(c.model, c.name) for c in COLUMNS} == {(IdempotencyRecord, "sealed_answer")}
+    # These are sealed under secrets that only their callers hold.
+    theirs = {(IdempotencyRecord, "sealed_answer"), (StoredResponse, "sealed")}
+    assert sealed - {(c.model, c.name) for c in COLUMNS} == theirs
 
 
 def test_nothing_new_is_sealed_without_a_thought_for_rotation():
@@ -56,7 +59,7 @@ def test_nothing_new_is_sealed_without_a_thought_for_rotation():
             f"soulkeep/portability/services/{name}.py"
             for name in ("archives", "transfers", "restoring")
         ),
-        "governance/sources/credentials.py",
+        *("governance/sources/credentials.py", "memory/agency/sealing.py"),
         # These store nothing.
         *("soulkeep/lib/crypto.py", "soulkeep/lib/pages.py"),
     }
@@ -95,6 +98,8 @@ def test_a_rotation_keeps_every_secret_and_every_login(
     acme.owner.post(
         f"{soul}/sources", name="docs", kind="s3", endpoint="https://s3.example", **bucket
     )
+    acme.owner.put("engine/models", name="spare", provider="openai", model="m", api_key="k3y")
+    plant_tools(acme, acme.owner, soul)
     next_page = acme.owner.get("journal?limit=1")["next"]
     before = opened_secrets(superuser, old)
     assert all(before.values())

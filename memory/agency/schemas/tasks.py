@@ -11,6 +11,8 @@ from orgs.schemas import Naming
 from soulkeep.lib.pages import PageQuery
 from soulkeep.lib.schemas import Moment, Output, Prose
 
+TaskStatus = Literal["scheduled", "queued", "running", "waiting", "done", "failed", "cancelled"]
+
 
 class NewTask(Naming):
     model_config = ConfigDict(json_schema_extra={"examples": [{"goal": "Sum up the open bugs."}]})
@@ -36,7 +38,7 @@ class NewTask(Naming):
 
 
 class TaskFilter(PageQuery, Naming):
-    status: Task.Status | None = None
+    status: TaskStatus | None = None
 
 
 class TaskDecision(Naming):
@@ -50,8 +52,8 @@ class TaskDecision(Naming):
 
 class StepOut(Output):
     number: int
-    kind: Step.Kind
-    status: Step.Status
+    kind: Literal["model", "tool"]
+    status: Literal["waiting", "ready", "running", "done", "failed", "denied", "unknown"]
     tool_name: str
     asks_because: Literal["", "ask_first", "private_memory"]
     arguments: dict[str, Any] | None = Field(description="Kept until the task ends.")
@@ -66,7 +68,7 @@ class TaskOut(Output):
     id: UUID
     soul_id: UUID
     goal: str
-    status: Task.Status
+    status: TaskStatus
     result: str
     error: str
     cron: str

@@ -13,9 +13,10 @@ from memory.agency.schemas.outside import GitHubHookOut, NewGitHubHook, NewWorld
 from memory.agency.selectors.tools import visible_servers
 from memory.agency.services import world
 from orgs.access import Access
+from orgs.scopes import Level
 from orgs.tenancy import org_transaction
 from soulkeep.console.base import Action, Context, FormPage
-from soulkeep.console.forms import Form, text_area
+from soulkeep.console.forms import Form, scope_choices, text_area
 from soulkeep.console.pages.souls import AboutSoul
 from soulkeep.lib.errors import NotFound
 
@@ -37,11 +38,12 @@ class WorldForm(Form):
     tool_id = forms.ChoiceField(
         label="Search tool", required=False, help_text="It is sent the name of each interest."
     )
-    scope = forms.CharField(
+    scope = forms.ChoiceField(
         help_text="Its interests are taken from this scope, and what is approved is shared with it."
     )
 
     def prepare(self, access: Access) -> None:
+        self.offer("scope", scope_choices(access, Level.WRITE))
         with org_transaction(access.org.id):
             tools = [tool for server in visible_servers(access) for tool in server.tools.all()]
         self.offer(
@@ -71,8 +73,6 @@ class WorldPage(AboutOutside, FormPage[WorldForm]):
         new = NewWorldCheck.of(
             feeds=given["feeds"].split(), tool_id=given["tool_id"] or None, scope=given["scope"]
         )
-        if not form.confirms_scope(self.access, new.scope):
-            return self.show_form(form)
         world.set_world_check(self.access, self.reference, new)
         return self.done("Saved. It is checking now.", "world_check", self.soul.id)
 
@@ -84,7 +84,10 @@ class StopWorldCheck(AboutOutside, Action):
 
 
 class HookForm(Form):
-    scope = forms.CharField(help_text="Who may read the issues and pull requests.")
+    scope = forms.ChoiceField(help_text="Who may read the issues and pull requests.")
+
+    def prepare(self, access: Access) -> None:
+        self.offer("scope", scope_choices(access, Level.WRITE))
 
 
 class GitHubPage(AboutOutside, FormPage[HookForm]):
@@ -101,8 +104,6 @@ class GitHubPage(AboutOutside, FormPage[HookForm]):
 
     def submit(self, form: HookForm) -> HttpResponse:
         new = NewGitHubHook.parse(form.given("scope"))
-        if not form.confirms_scope(self.access, new.scope):
-            return self.show_form(form)
         added = github.add_hook(self.access, self.reference, new)
         return self.show(
             form=HookForm(self.access, initial=self.initial()), button=self.button, added=added

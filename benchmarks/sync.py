@@ -26,7 +26,7 @@ def main(files: int = 1000) -> None:
         admin, folder, chance = server.admin, Path(scratch), random.Random(1)
         key = admin.call("POST", "keys", name="Sync", kind="service", scopes=["org:*"])["key"]
         soul = BenchSoul(admin)
-        soul.load([{"content": _sentence(chance)} for _ in range(200)])
+        soul.load([{"content": _sentence(chance)} for _ in range(200)], scope="org:*")
         admin.call("POST", f"souls/{soul.id}/sources", name="wiki", kind="folder")
         soul.wait_for_vectors()
         for number in range(files):

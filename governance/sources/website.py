@@ -13,6 +13,7 @@ from protego import Protego
 from governance.models import KnowledgeSource, SourceFile
 from governance.sources.syncing import Listing
 from memory.reading.parts import is_address
+from soulkeep.lib.documents import decode_text
 from soulkeep.lib.downloads import AGENT, Download, download, parse_xml
 from soulkeep.lib.errors import BadGateway, Refusal, Throttled, TooLarge
 from soulkeep.lib.file_names import DOCUMENTS, is_fit
@@ -103,7 +104,7 @@ class Website:
             content = b"" if is_missing else _require_success(answer)
         except Refusal as refusal:
             raise BadGateway(f"robots.txt: {refusal.detail}") from None
-        self._source.robots = content.decode("utf-8-sig", "replace").replace("\0", "")
+        self._source.robots = _as_text(content)
         self._robots = Protego.parse(self._source.robots)
 
     def _read_sitemap(self, url: str) -> tuple[bool, list[str]]:
@@ -114,7 +115,7 @@ class Website:
             if root is not None and root.tag.endswith(("urlset", "sitemapindex")):
                 urls = [loc.text or "" for loc in root.iterfind("*/{*}loc")]
                 return root.tag.endswith("index"), [_plain(each) for each in urls]
-            lines = content.decode("utf-8-sig", "replace").split()
+            lines = _as_text(content).split()
             if lines and all(map(is_address, lines)):
                 return False, list(map(_plain, lines))
             raise BadGateway("Is not a sitemap, or is cut short.")
@@ -156,6 +157,10 @@ def _site(url: str) -> tuple[str, int | None]:
     parts = urlsplit(url)
     port = None if parts.port in {80, 443} else parts.port
     return (parts.hostname or "").removeprefix("www."), port
+
+
+def _as_text(content: bytes) -> str:
+    return (decode_text(content) or content.decode(errors="replace")).replace("\0", "")
 
 
 def _plain(url: str) -> str:

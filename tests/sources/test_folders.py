@@ -8,8 +8,11 @@ from hashlib import sha256
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from memory.embedders import current_embedder
+from memory.media import reading
+from memory.models import Memory
 from memory.read_log import store_reads
 from memory.reading.formats import SUFFIXES
 from soulkeep.cli.remote.folders import Folder
@@ -172,6 +175,37 @@ def test_documents_follow_their_source_and_it_asks_before_they_go(acme, soul, sy
 
 
 @journey
+def test_a_picture_moves_with_its_file(acme, soul, wiki, sync, monkeypatch):
+    found = reading.Found("The ledger is in the blue cabinet.", Memory.Reader.OCR)
+    monkeypatch.setattr(reading, "find_text", lambda access, file: found)
+    Image.new("RGB", (64, 64)).save(wiki / "sign.png")
+    assert "1 pictures" in sync("--scope", "org:*").out
+    acme.owner.patch(f"{soul}/sources/wiki", pictures=True)
+    assert "1 added" in sync().out
+
+    acme.owner.patch(f"{soul}/sources/wiki", scope="org:hr")
+    run_due_jobs()
+
+    best = acme.owner.recalled(soul, "ledger")[0]
+    assert documents(acme.owner, soul)["sign.png"]["scope"] == "org:hr"
+    assert acme.owner.send("GET", best["media"]["url"]).status_code == 200
+
+
+@journey
+def test_a_legal_hold_keeps_documents_and_says_so(acme, soul, wiki, sync):
+    sync("--scope", "org:hr")
+    served, hold = acme.owner.contents(soul), acme.owner.post("holds", reason="A case")
+    write(wiki, {"hr/leave.md": "Nobody gets days off."})
+    (wiki / "cars.txt").unlink()
+
+    held = sync()
+    assert (held.code, held.err.count("legal hold"), acme.owner.contents(soul)) == (1, 2, served)
+
+    acme.owner.delete(f"holds/{hold['id']}")
+    assert counts(sync("--json").json) == {"updated": 1, "removed": 1}
+
+
+@journey
 def test_a_reviewed_edition_is_not_sent_twice_and_the_old_is_served(acme, soul, wiki, sync):
     sync("--scope", "org:hr")
     acme.owner.patch("policy", review_scopes=["org:hr"])
@@ -233,6 +267,6 @@ def test_questions_that_found_nothing_are_counted_without_their_words(acme, soul
     assert "Expenses and travel" in Visitor(owner, acme).get("knowledge/")
     assert not [row for row in all_rows(superuser) if "quokkaville" in row.lower()]
     agent.get(f"{soul}/knowledge/gaps", 403)
-    owner.delete("users/max", 202)
+    owner.delete("people/max", 202)
     run_due_jobs()
     assert gaps() == []

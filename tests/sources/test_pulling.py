@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 from django.utils import timezone
+from soulkeep_client import Soulkeep
 
 from governance.sources import s3
 from governance.sources.services import start_due_syncs
@@ -103,6 +104,22 @@ def test_the_console_connects_changes_and_removes(acme, soul, site):
     admin.open(f"{page}remove/", "Remove").send(400)
     admin.form("Remove").send(documents="delete")
     assert documents(acme.owner, soul) == {}
+
+
+@pytest.mark.journey
+def test_the_client_connects_syncs_and_removes(acme, soul, site, live):
+    site.page("/a", "Words.")
+    site.pages["/sitemap.txt"] = f"{site.url}/a\r\n".encode("utf-16")
+    with Soulkeep(live, acme.owner.key) as client:
+        aria = client.soul("Aria")
+        aria.connect_source("help", "website", address=f"{site.url}/sitemap.txt")
+        job_id = aria.sync_source("help")
+        run_due_jobs()
+
+        assert acme.owner.get(f"jobs/{job_id}")["status"] == "done"
+        assert [source.documents for source in aria.sources()] == [1]
+        aria.remove_source("help", documents="keep")
+        assert (aria.sources(), len(documents(acme.owner, soul))) == ([], 1)
 
 
 @pytest.mark.stores

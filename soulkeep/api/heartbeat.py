@@ -107,12 +107,12 @@ class ActivityFeed(OrgView):
 class WorldCheckDetail(OrgView):
     @operation("get_world_check", {200: WorldCheckOut})
     def get(self, soul: str) -> Response:
-        return Response(WorldCheckOut.of(world.world_check_of(self.access, soul)))
+        return Response(WorldCheckOut.of_check(world.world_check_of(self.access, soul)))
 
     @operation("set_world_check", {200: WorldCheckOut})
     def put(self, soul: str, body: NewWorldCheck) -> Response:
         """Have it look for news of its shared interests, now and daily, for review."""
-        return Response(WorldCheckOut.of(world.set_world_check(self.access, soul, body)))
+        return Response(WorldCheckOut.of_check(world.set_world_check(self.access, soul, body)))
 
     @operation("stop_world_check", {204: None})
     def delete(self, soul: str) -> Response:

@@ -65,6 +65,7 @@ def test_news_of_a_shared_interest_is_offered_once_for_review(
 ):
     with serving(Feed) as url:
         feeds = "\n".join(f"{url}/{path}" for path in ("old", "page", "gone"))
+        feeds = feeds.replace("127.0.0.1", "model.example")
         Visitor(acme.owner).open(f"{soul}/world/", "Save, and check now").send(feeds=feeds)
         run_due_jobs()
         first = acme.owner.get(f"{soul}/world-check")

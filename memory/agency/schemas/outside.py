@@ -5,7 +5,7 @@ from uuid import UUID
 from django.conf import settings
 from pydantic import ConfigDict, Field, model_validator
 
-from memory.agency.models import GitHubHook
+from memory.agency.models import GitHubHook, WorldCheck
 from orgs.schemas import ScopeName
 from soulkeep.lib.schemas import Input, Output, Text
 
@@ -29,12 +29,17 @@ class NewWorldCheck(Input):
 
 
 class WorldCheckOut(Output):
+    is_on: bool
     scope: str
     feeds: list[str]
     tool_id: UUID | None
     checked_at: datetime | None
     offered: int = Field(description="How many findings the latest check offered for review.")
     errors: list[str]
+
+    @classmethod
+    def of_check(cls, check: WorldCheck | None) -> Self:
+        return cls.of(check or WorldCheck(), is_on=check is not None)
 
 
 class NewGitHubHook(Input):

@@ -33,7 +33,7 @@ from orgs.tenancy import org_transaction
 from soulkeep.lib import outbound
 from soulkeep.lib.crypto import sha256_hex
 from soulkeep.lib.downloads import download
-from soulkeep.lib.errors import BadGateway, Invalid, NotFound, Refusal
+from soulkeep.lib.errors import BadGateway, Invalid, Refusal
 from souls.models import Soul
 from souls.selectors.souls import access_soul, writable_soul
 
@@ -45,12 +45,10 @@ MANAGE = "manage the world check"
 
 
 @in_org
-def world_check_of(access: Access, reference: str) -> WorldCheck:
+def world_check_of(access: Access, reference: str) -> WorldCheck | None:
     soul = access_soul(access, reference)
     access.require_admin(MANAGE)
-    if (check := WorldCheck.objects.filter(soul=soul).first()) is None:
-        raise NotFound("Its world check is off.")
-    return check
+    return WorldCheck.objects.filter(soul=soul).first()
 
 
 @in_org
@@ -78,9 +76,10 @@ def set_world_check(access: Access, reference: str, new: NewWorldCheck) -> World
 
 @in_org
 def stop_world_check(access: Access, reference: str) -> None:
-    check = world_check_of(access, reference)
-    journal(access, "soul.world_check_stopped", {"soul": str(check.soul_id)}, scope=[check.scope])
-    check.delete()
+    if check := world_check_of(access, reference):
+        stopped = {"soul": str(check.soul_id)}
+        journal(access, "soul.world_check_stopped", stopped, scope=[check.scope])
+        check.delete()
 
 
 @in_org
@@ -102,12 +101,7 @@ def check_world(access: Access, check_id: UUID) -> bool:
     read = list(_from_feeds(check, errors)) if interests else []
     seen, chosen = set(check.seen), dict[str, Finding]()
     for interest in interests:
-        wanted = set(terms_of(interest, access.org.language))
-        found = [
-            f
-            for f in read
-            if 2 * len(wanted & set(terms_of(f.text, access.org.language))) > len(wanted)
-        ]
+        found = [f for f in read if _is_about(f.text, interest, access.org.language)]
         found += _from_tool(access, check, interest, errors)
         fresh = {
             key: f for f in found if (key := sha256_hex(f.url)[:16]) not in seen | chosen.keys()
@@ -126,6 +120,12 @@ def _interests(access: Access, check: WorldCheck) -> list[str]:
     themes = themes_in(open_view(access, str(check.soul_id), None))
     own = themes.filter(space__scopes=[check.scope])
     return [interest.label for interest in interests_among(own).active]
+
+
+def _is_about(text: str, interest: str, language: str) -> bool:
+    """An interest is named by a few words that came up together, and not all are its subject."""
+    wanted = set(terms_of(interest, language))
+    return len(wanted.intersection(terms_of(text, language))) >= (min(len(wanted), 2) or 1)
 
 
 def _from_feeds(check: WorldCheck, errors: list[str]) -> Iterator[Finding]:

@@ -1,6 +1,5 @@
 """What a soul hears from outside the org: its world check, and GitHub."""
 
-from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -8,7 +7,6 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from governance.github import services as github
-from memory.agency.models import WorldCheck
 from memory.agency.schemas.outside import GitHubHookOut, NewGitHubHook, NewWorldCheck
 from memory.agency.selectors.tools import visible_servers
 from memory.agency.services import world
@@ -18,16 +16,12 @@ from orgs.tenancy import org_transaction
 from soulkeep.console.base import Action, Context, FormPage
 from soulkeep.console.forms import Form, scope_choices, text_area
 from soulkeep.console.pages.souls import AboutSoul
-from soulkeep.lib.errors import NotFound
 
 
 class AboutOutside(AboutSoul):
-    check: WorldCheck | None = None
-
     def prepare(self, **path: Any) -> None:
         super().prepare(**path)
-        with suppress(NotFound):
-            self.check = world.world_check_of(self.access, self.reference)
+        self.check = world.world_check_of(self.access, self.reference)
 
     def back(self) -> HttpResponse:
         return redirect("admin:world_check", self.soul.id)

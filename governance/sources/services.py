@@ -43,7 +43,7 @@ def connect_source(access: Access, reference: str, new: NewSource) -> KnowledgeS
     soul = writable_soul(access, reference)
     access.require_admin("connect sources")
     source = KnowledgeSource(org=access.org, soul=soul, name=new.name, kind=new.kind)
-    source.scope, source.every_hours = soul.scope, USUAL_HOURS * (new.kind != Kind.FOLDER)
+    source.scope, source.every_hours = soul.scope, USUAL_HOURS * (source.kind != Kind.FOLDER)
     _apply(source, new)
     _check_addresses(source)
     lock_org(access)

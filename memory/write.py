@@ -15,7 +15,7 @@ from django.db.models import Q
 from memory.answers.needs import needs_of
 from memory.fingerprints import fingerprint_of
 from memory.lifecycle import Changing
-from memory.media.storage import insert_files
+from memory.media.storage import delete_files, insert_files
 from memory.models import Memory, Review, Space
 from memory.selectors.spaces import find_in
 from memory.selectors.usage import count_media_bytes, count_stored
@@ -237,6 +237,7 @@ class Restoring:
     def __init__(self, access: Access, screen: Screen) -> None:
         self._access, self._screen = access, screen
         self._redacted: dict[UUID, dict[str, dict[str, list[str]]]] = {}
+        self._revealing: set[UUID] = set()
 
     def add(self, memories: Sequence[Memory]) -> None:
         for memory in memories:
@@ -245,13 +246,17 @@ class Restoring:
         _insert_indexed(self._access, memories)
         database().send_waiting()
 
-    def sign(self) -> None:
-        """Once the chains are in."""
+    def finish(self) -> None:
+        """Once the chains and the files are in. A file would still show what was redacted."""
+        for gone in chunks(delete_files(self._access, [], self._revealing)):
+            Memory.ungated.filter(file_id__in=gone).update(**Memory.NO_FILE)
         for soul in Soul.objects.filter(id__in=self._redacted).order_by("id"):
             sign_on_chain(self._access, soul, "memory.redact", self._redacted[soul.id])
 
     def _redact(self, memory: Memory, changes: Mapping[str, object]) -> None:
         digest, marks = memory.digest, memory.marks_digest
+        if memory.file_id and "content" in changes:
+            self._revealing.add(memory.file_id)
         for field, value in changes.items():
             setattr(memory, field, value)
         memory.fingerprint = fingerprint_of(memory)

@@ -43,8 +43,18 @@ _NOT_SHARED = (
 
 
 @in_org
-def supersede(access: Access, reference: str, memory_id: UUID, correction: Correction) -> Memory:
-    """Append a corrected version. Where writes are reviewed, the old one stands until then."""
+def supersede(
+    access: Access,
+    reference: str,
+    memory_id: UUID,
+    correction: Correction,
+    *,
+    file_reader: Memory.Reader | None = None,
+) -> Memory:
+    """Append a corrected version. Where writes are reviewed, the old one stands until then.
+
+    `file_reader` is what found the new words in its file, if anything did.
+    """
     copies = Memory.objects.filter(origin__public_id=memory_id, state__in=_STANDING)
     if is_shared := copies.exists():
         lock_org(access)  # As sharing does.
@@ -59,6 +69,7 @@ def supersede(access: Access, reference: str, memory_id: UUID, correction: Corre
         include={"content", "importance", "emotion", "layer"}, exclude_none=True
     )
     given["metadata"] = as_corrected(old.metadata)
+    given["file_reader"] = file_reader or old.file_reader
     new = next_version(old, correction_reason=correction.reason, **given)
     with Writing(view.access, soul, old_id=str(old.public_id)) as writing:
         writing.add([new], Origin.PERSON, kind=Review.Kind.CORRECTION)

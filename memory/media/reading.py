@@ -50,6 +50,10 @@ class ReadFile(NamedTuple):
     text: str
     warnings: list[str]
 
+    @property
+    def placeholder(self) -> str:
+        return f"A {self.noun}."
+
     def give_to(self, memory: Memory) -> Memory:
         if self.file:
             memory.carry(self.file)
@@ -57,7 +61,7 @@ class ReadFile(NamedTuple):
 
     def content_with(self, caption: str = "") -> str:
         words = "\n\n".join(filter(None, [caption.strip(), self.text]))
-        return clipped(words, settings.LIMITS.text_bytes) or f"A {self.noun}."
+        return clipped(words, settings.LIMITS.text_bytes) or self.placeholder
 
 
 def read_file(access: Access, content: bytes, screen: Screen, field: str = "file") -> ReadFile:

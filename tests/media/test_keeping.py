@@ -7,6 +7,8 @@ import openai
 import pytest
 from soulkeep_client import NotFound, Soulkeep
 
+from governance.services import unread_media
+from memory.media import reading
 from orgs.services.quotas import set_quota
 from tests.cast import Caller, run_due_jobs
 from tests.console.visitor import Visitor
@@ -197,3 +199,38 @@ def test_the_command_keeps_a_file_and_an_orgs_export_has_it(acme, soul, command,
     assert command("org", "import", tarball).code == 0
 
     assert file_of(Caller(acme.owner.key), stored) == PICTURE
+
+
+def test_an_orgs_import_drops_the_file_whose_secret_it_redacts(
+    acme, soul, words, command, tmp_path, superuser
+):
+    acme.owner.patch("policy", secrets="allow")
+    harmless = keep(acme.owner, soul)
+    words["text"] = SECRET
+    keep(acme.owner, soul)
+    (tarball := tmp_path / "org.tar.gz").write_bytes(download(acme.owner, "org/export", "POST"))
+    acme.owner.post("org/destroy", 200, name="Acme", confirm=True, i_mean_it=True)
+
+    assert command("org", "import", tarball, "--secrets", "redact").code == 0
+
+    owner = Caller(acme.owner.key)
+    carrying = [m["id"] for m in owner.get(f"{soul}/memories")["results"] if m.get("media")]
+    assert (carrying, count_files(superuser)) == ([harmless["id"]], 1)
+
+
+def test_a_file_that_was_not_read_is_read_later(acme, soul, words, command, monkeypatch):
+    ana = acme.member("ana")
+    with monkeypatch.context() as without:
+        without.setattr(reading, "find_text", lambda *_: reading.Found(why_unread="No OCR."))
+        keep(ana, soul, caption="From Bo")
+        keep(acme.owner, soul, scope="org:*")
+    monkeypatch.setattr(unread_media, "find_text", reading.find_text)
+    text, words["text"] = words["text"], SECRET
+    assert len(command("soul", "read-media", "Aria", "--json").json["unread"]) == 2
+    words["text"] = text
+
+    counts = [command("soul", "read-media", "Aria", "--json").json["read"] for _ in range(2)]
+
+    found = [each.recalled(soul, "quokka")[0] for each in (ana, acme.owner)]
+    assert (counts, {m["content"] for m in found}) == ([2, 0], {text, f"From Bo\n\n{text}"})
+    assert (found[0]["media"]["read_by"], file_of(ana, found[0])) == ("ocr", PICTURE)

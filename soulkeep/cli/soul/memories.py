@@ -10,6 +10,7 @@ import typer
 
 from governance.erasure import forgetting
 from governance.services import memories
+from governance.services.unread_media import read_unread_media
 from memory.governing_schemas import Correction, Forgetting, Forgotten, MemoryChange, Sharing
 from memory.media.schemas import NewMedia
 from memory.media.services import remember_media
@@ -46,7 +47,15 @@ from soulkeep.cli.output import report, report_panel, report_rows, report_table
 from soulkeep.cli.soul import app
 from soulkeep.lib.documents import load_json, read_text
 from soulkeep.lib.errors import Conflict, Invalid
-from soulkeep.lib.terminal import comma_list, confirm, note, print_json, print_table, working
+from soulkeep.lib.terminal import (
+    comma_list,
+    confirm,
+    note,
+    print_json,
+    print_table,
+    showing_progress,
+    working,
+)
 from soulkeep.lib.uploads import Upload
 
 PREVIEW_CHARACTERS = 120
@@ -136,6 +145,16 @@ def remember_file(
     report_panel(memory, "Remembered", facts | {"Id": memory.id})
     for warning in memory.warnings:
         note(warning)
+
+
+@command(app)
+def read_media(soul: SoulArgument) -> None:
+    """Read the pictures and sounds that could not be read when they were sent."""
+    with showing_progress():
+        outcome = read_unread_media(operator(), soul)
+    for memory_id, why in outcome.unread.items():
+        note(f"{memory_id}: {why}")
+    report(outcome, f"Read: {outcome.read:,}. Still unread: {len(outcome.unread):,}.")
 
 
 @command(app)

@@ -129,7 +129,7 @@ class OrgRestore:
         last_entry_at = JournalEntry.objects.latest("seq").timestamp
         if self._lacks_keys:
             self._replace_keys(access)
-        memories.sign()
+        memories.finish()
         self._verify(access)
         for soul in Soul.objects.order_by("id"):
             redact_soul(access, soul, self._screen)

@@ -4,6 +4,7 @@ To add one, write a function of bytes or of text, and list it in `TARGETS` with 
 Django must be set up before this is imported.
 """
 
+import gzip
 import json
 import struct
 from collections.abc import Callable, Sequence
@@ -17,6 +18,7 @@ from zipfile import ZipFile
 
 from django.test import RequestFactory
 
+from governance.sources.sitemaps import parse_sitemap
 from memory import periods, terms
 from memory.context.grep import Search
 from memory.facts import rules
@@ -217,6 +219,7 @@ WAV = (
     + b"data"
     + bytes(20)
 )
+SITEMAP = b'<urlset xmlns="urn:a"><url><loc>https://a.example/b c</loc></url></urlset>'
 MP3_FRAME = b"\xff\xfb\x90\x00" + bytes(413)
 
 
@@ -263,6 +266,9 @@ TARGETS = {
         ],
     ),
     "sound": Target(sound, [WAV, b"ID3\x04\0\0\0\0\0\0" + MP3_FRAME * 4]),
+    "sitemap": Target(
+        parse_sitemap, [SITEMAP, gzip.compress(SITEMAP, mtime=0), "https://a.example/b#c\n"]
+    ),
     "seed": Target(soul_named("SEED.md"), [SEED]),
     "knowledge-graph": Target(
         of_text(Graph),

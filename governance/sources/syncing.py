@@ -24,6 +24,7 @@ from governance.sources.selectors import documents_of, path_of
 from governance.sources.services import journal_source
 from memory.editions import Edition, digest_of, read_edition
 from memory.models import Document, Memory
+from memory.reading.cutting import NoText
 from memory.schemas import NewDocument
 from memory.selectors.editions import Match
 from memory.services.vectors import embed_ahead, vectors_by_text
@@ -171,6 +172,8 @@ def take_file(access: Access, source: KnowledgeSource, file: SourceFile, upload:
     except Interrupted:
         raise
     except Refusal as refusal:
+        if isinstance(refusal, NoText) and not earlier:  # A wiki's page that only redirects, say.
+            return settle(access, source, file, "skipped")
         return settle(access, source, file, "failed", refusal.detail.removeprefix("file: "))
 
 

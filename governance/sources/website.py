@@ -1,7 +1,5 @@
 """A website's pages, as its sitemap lists them and its robots.txt allows."""
 
-import zlib
-from contextlib import suppress
 from email.message import Message
 from http import HTTPStatus
 from pathlib import PurePosixPath
@@ -11,17 +9,18 @@ from django.conf import settings
 from protego import Protego
 
 from governance.models import KnowledgeSource, SourceFile
+from governance.sources.sitemaps import SITEMAP_BYTES, Sitemap, parse_sitemap
 from governance.sources.syncing import Listing
 from memory.reading.parts import is_address
-from soulkeep.lib.documents import decode_text
-from soulkeep.lib.downloads import AGENT, Download, download, parse_xml
+from soulkeep.lib.documents import decode_named, decode_text
+from soulkeep.lib.downloads import AGENT, Download, download
 from soulkeep.lib.errors import BadGateway, Refusal, Throttled, TooLarge
 from soulkeep.lib.file_names import DOCUMENTS, is_fit
 from soulkeep.lib.progress import Progress, advance
 from soulkeep.lib.uploads import Upload
 
 MOST_PAGES, MOST_SITEMAPS, MOST_HOPS, LONGEST_PAUSE = 10_000, 100, 5, 60
-SITEMAP_BYTES, ROBOTS_BYTES = 20 * 2**20, 2**20
+ROBOTS_BYTES = 2**20
 _REDIRECTS = {301, 302, 303, 307, 308}
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _SUFFIXES = {
@@ -91,8 +90,8 @@ class Website:
         }
         content = answer.content
         if told.get_content_maintype() == "text" and (charset := told.get_content_charset()):
-            with suppress(LookupError, ValueError):
-                content = content.decode(charset.replace("iso-8859-1", "cp1252")).encode()
+            text = decode_named(content, charset)
+            content = content if text is None else text.encode(errors="replace")
         return Upload(f"{page.stem or address.hostname}{suffix}", content)
 
     def _read_robots(self) -> None:
@@ -107,18 +106,9 @@ class Website:
         self._source.robots = _as_text(content)
         self._robots = Protego.parse(self._source.robots)
 
-    def _read_sitemap(self, url: str) -> tuple[bool, list[str]]:
-        """Whether it is an index of others, and its addresses."""
+    def _read_sitemap(self, url: str) -> Sitemap:
         try:
-            content = _unpacked(_require_success(self._get(url, {}, SITEMAP_BYTES)))
-            root = parse_xml(content)
-            if root is not None and root.tag.endswith(("urlset", "sitemapindex")):
-                urls = [loc.text or "" for loc in root.iterfind("*/{*}loc")]
-                return root.tag.endswith("index"), [_plain(each) for each in urls]
-            lines = _as_text(content).split()
-            if lines and all(map(is_address, lines)):
-                return False, list(map(_plain, lines))
-            raise BadGateway("Is not a sitemap, or is cut short.")
+            return parse_sitemap(_require_success(self._get(url, {}, SITEMAP_BYTES)))
         except Refusal as refusal:
             raise BadGateway(f"Sitemap {url[:200]}: {refusal.detail}") from None
 
@@ -163,22 +153,7 @@ def _as_text(content: bytes) -> str:
     return (decode_text(content) or content.decode(errors="replace")).replace("\0", "")
 
 
-def _plain(url: str) -> str:
-    return url.strip().partition("#")[0].replace(" ", "%20")
-
-
 def _require_success(answer: Download) -> bytes:
     if answer.status != HTTPStatus.OK:
         raise BadGateway(f"The site answered {answer.status}.")
     return answer.content
-
-
-def _unpacked(content: bytes) -> bytes:
-    if not content.startswith(b"\x1f\x8b"):
-        return content
-    unpacker = zlib.decompressobj(wbits=31)
-    with suppress(zlib.error):
-        content = unpacker.decompress(content, SITEMAP_BYTES)
-    if not unpacker.eof:
-        raise BadGateway(f"Is damaged, or unpacks to over {SITEMAP_BYTES:,} bytes.")
-    return content

@@ -6,6 +6,7 @@ from memory.passages import passages_of
 from memory.reading.parts import (
     LONGEST_HEADING,
     About,
+    Attachment,
     Contents,
     Heading,
     Omission,
@@ -29,14 +30,21 @@ TABLE_BYTES = 500
 LONGEST_LABEL = 120
 
 
+class NoText(Invalid):
+    """It was read, and says nothing."""
+
+
 def contents_of(parts: Iterable[Part], most_passages: int) -> Contents:
     cutter, about, pages = _Cutter(most_passages), About(), 0
     warnings: list[str] = []
+    attachments: list[Attachment] = []
     for part in parts:
         if isinstance(part, About):
             about = part._replace(title=one_line(part.title)[:LONGEST_HEADING])
         elif isinstance(part, Omission):
             warnings.append(one_line(part.message))
+        elif isinstance(part, Attachment):
+            attachments.append(part._replace(name=one_line(part.name)))
         elif isinstance(part, Turn):
             require_few_pages(part.number)
             advance(Progress("Reading", part.number - 1, part.total))
@@ -47,8 +55,8 @@ def contents_of(parts: Iterable[Part], most_passages: int) -> Contents:
     cutter.finish()
     if not cutter.passages:
         # A failed job keeps this, so it may name pages, but not sheets or attachments.
-        raise Invalid(" ".join(["The document has no text to keep.", *(warnings if pages else [])]))
-    return Contents(cutter.passages, about, pages or None, warnings)
+        raise NoText(" ".join(["The document has no text to keep.", *(warnings if pages else [])]))
+    return Contents(cutter.passages, about, pages or None, warnings, attachments)
 
 
 class _Cutter:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from io import BytesIO
 from typing import Any
 
@@ -60,6 +60,10 @@ def _lacks_results(content: bytes, sheets: list[Any]) -> bool:
 def _shown(value: object, number_format: str) -> str:
     if isinstance(value, datetime):
         return str(value.date()) if value.time() == time() else value.isoformat(" ", "minutes")
+    if isinstance(value, timedelta):  # A timesheet's total, whose hours run past a day.
+        minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+        sign = "-" * (value < timedelta())
+        return f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     if isinstance(value, bool):
         return str(value).upper()
     if not isinstance(value, int | float):

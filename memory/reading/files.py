@@ -1,7 +1,8 @@
 """Telling what a file is, by its bytes before its name, and having it read."""
 
 import re
-from contextlib import suppress
+import time
+from base64 import b64decode
 from pathlib import PurePath
 from zipfile import ZipFile
 
@@ -12,12 +13,13 @@ from memory.reading.formats import NAMES, SUFFIXES, Format
 from memory.reading.parts import Contents
 from memory.reading.process import read_apart
 from memory.reading.scans import ScanReader
-from soulkeep.lib.documents import decode_text
-from soulkeep.lib.errors import Invalid
+from soulkeep.lib.documents import decode_named, decode_text
+from soulkeep.lib.errors import Invalid, TooLarge
 from soulkeep.lib.uploads import OLD_OFFICE_MARK, ZIP_MARK, Upload
 
 # Starting a process costs many times what reading this much does, and a wiki has thousands.
 SHORT_TEXT_BYTES = 8000
+MOST_ATTACHMENTS = 10
 _FOLDERS = {"word/": Format.DOCX, "ppt/": Format.PPTX, "xl/": Format.XLSX}
 _BINARY = {Format.PDF, Format.ODT, *_FOLDERS.values()}
 _ODF = b"mimetypeapplication/vnd.oasis.opendocument."
@@ -28,6 +30,37 @@ _CHARSET = re.compile(rb"""<meta[^>]+charset\s*=\s*["']?([\w-]+)""", re.IGNORECA
 
 
 def read_file(upload: Upload, read_scan: ScanReader | None = None) -> Contents:
+    """With its attachments, each under its name. One that cannot be read is only a warning."""
+    limits = settings.LIMITS
+    deadline = time.monotonic() + limits.reading_seconds
+    contents = _read_alone(upload, read_scan)
+    for number, (name, encoded) in enumerate(contents.attachments):
+        try:
+            if number >= MOST_ATTACHMENTS or time.monotonic() > deadline:
+                raise TooLarge("There are too many; add it by itself.")
+            attached = _read_attached(Upload(name, b64decode(encoded)), read_scan)
+            if len(contents.passages) + len(attached.passages) > limits.document_passages:
+                raise TooLarge("It is too long; add it by itself.")
+        except (Invalid, TooLarge) as refusal:
+            why = refusal.detail.removeprefix("file: ")
+            contents.warnings.append(f"The attachment {name} was not read. {why}")
+        else:
+            contents.passages.extend(
+                each._replace(headings=(name, *each.headings)) for each in attached.passages
+            )
+            contents.warnings.extend(f"{name}: {warning}" for warning in attached.warnings)
+    return contents._replace(attachments=())
+
+
+def _read_attached(upload: Upload, read_scan: ScanReader | None) -> Contents:
+    if PurePath(upload.name).suffix.lower() not in SUFFIXES:
+        raise Invalid("Add it by itself, if it is a document or a picture.")
+    contents = _read_alone(upload, read_scan)
+    contents.warnings.extend(f"Its own {name} was not read." for name, _ in contents.attachments)
+    return contents
+
+
+def _read_alone(upload: Upload, read_scan: ScanReader | None) -> Contents:
     kind, content = _identified(upload)
     if kind is Format.TEXT and len(content) <= SHORT_TEXT_BYTES:
         return _read_here(content)
@@ -101,12 +134,7 @@ def _unpacked(upload: Upload) -> tuple[Format, bytes]:
 def _decoded(upload: Upload, kind: Format) -> str:
     text = upload.as_text() if kind is Format.CSV else decode_text(upload.content)
     if text is None and kind is Format.HTML and (named := _CHARSET.search(upload.content[:4096])):
-        # To a browser, and so to whoever wrote the page, Latin-1 means Windows-1252.
-        encoding = (
-            named[1].decode().lower().replace("iso-8859-1", "cp1252", named[1].endswith(b"-1"))
-        )
-        with suppress(LookupError, ValueError):
-            text = upload.content.decode(encoding)
+        text = decode_named(upload.content, named[1].decode())
     if text is None:
         raise Invalid.field("file", "Is not UTF-8 text; save it as UTF-8.")
     if "\0" in text:

@@ -10,12 +10,24 @@ from memory.reading.parts import About, Heading, Part, Prose, first_address, is_
 from memory.reading.tables import MOST_COLUMNS, table
 
 _UNSEEN = """
-    .//script | .//style | .//template | .//noscript | .//svg | .//nav | .//select | .//button
-    | .//*[@hidden or @aria-hidden='true' or contains(translate(@style, ' ', ''), 'display:none')]
+    .//script | .//style | .//template | .//noscript | .//svg | .//nav | .//select
+    | .//button[not(parent::h2 or parent::h3 or parent::h4 or parent::h5 or parent::dt)]
     | .//*[@role='navigation' or @role='banner' or @role='contentinfo' or @role='search']
     | .//a[contains(@class, 'headerlink')] | .//div[@title='header' or @title='footer']
 """
-_FURNITURE = "(.//header[not(.//h1)] | .//footer)[not(ancestor::article or ancestor::main)]"
+_HIDDEN = """
+    .//*[@hidden or @aria-hidden='true' or contains(translate(@style, ' ', ''), 'display:none')]
+    [not(@role='tabpanel' or @hidden='until-found')]
+"""
+_FURNITURE = """
+    (.//header | .//footer | .//aside | .//div[re:test(@id, $names) or re:test(@class, $names)])
+    [not(ancestor::article or ancestor::main or .//article or .//main or .//*[@role='main'])]
+    [not(.//h1) or //article//h1]
+"""
+_FURNITURE_NAMES = (
+    r"(^|\s)((site-)?(footer|sidebar|navbar)|breadcrumbs?|cookie-(banner|consent|notice))(\s|$)"
+)
+_EXSLT = {"re": "http://exslt.org/regular-expressions"}
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = {
     *("p", "div", "li", "ul", "ol", "dl", "dt", "dd", "pre", "blockquote", "hr", "address"),
@@ -30,7 +42,7 @@ def read(content: bytes) -> Iterator[Part]:
         "//meta[@property='og:url']/@content"
     )
     yield About(page.findtext("head/title") or "", first_address(addresses))
-    for element in page.xpath(_FURNITURE):
+    for element in page.xpath(_FURNITURE, namespaces=_EXSLT, names=_FURNITURE_NAMES):
         element.drop_tree()
     mains = page.xpath("//main[not(@hidden)] | //*[@role='main']")
     yield from _parts_of(mains[0] if mains else page)
@@ -49,7 +61,10 @@ def _parsed(content: bytes) -> Any:
 
 
 def _parts_of(root: Any) -> Iterator[Part]:
-    for element in root.xpath(f"{_UNSEEN} | .//head"):
+    # What a click unfolds, such as the answer under a question, is part of the page.
+    folded = set(root.xpath(".//*[not(@aria-haspopup)]/@aria-controls"))
+    hidden = [element for element in root.xpath(_HIDDEN) if element.get("id") not in folded]
+    for element in dict.fromkeys([*hidden, *root.xpath(f"{_UNSEEN} | .//head")]):
         element.drop_tree()
     line = ""
     for piece in _walk(root, is_flat=False):

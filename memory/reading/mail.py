@@ -1,11 +1,13 @@
 """An e-mail: who wrote what to whom, under its subject."""
 
+from base64 import b64encode
 from collections.abc import Iterator
 from email import message_from_bytes, policy
 from email.message import MIMEPart
 
 from memory.reading import html
-from memory.reading.parts import About, Omission, Part, Prose, first_address
+from memory.reading.parts import About, Attachment, Part, Prose, first_address
+from soulkeep.lib.documents import decode_named
 from soulkeep.lib.errors import Invalid
 
 _SHOWN = ("From", "To", "Cc", "Date")
@@ -34,18 +36,27 @@ def _message(message: MIMEPart) -> Iterator[Part]:
             yield from html.read_fragment(text)
         else:
             yield from map(Prose, text.replace("\r\n", "\n").split("\n\n"))
-    for attached in message.iter_attachments():
-        if attached.get_content_type() == "message/rfc822":
-            yield from _message(attached.get_content())
-        elif attached.is_attachment():
-            name = (attached.get_filename() or "with no name")[:100]
-            yield Omission(f"The attachment {name} was not read; add it by itself.")
+    yield from _attachments(message)
+
+
+def _attachments(message: MIMEPart) -> Iterator[Part]:
+    """At any depth, as a signed mail has them, and Apple Mail, which also marks them inline."""
+    for part in message.iter_parts():
+        name = part.get_filename() or ""
+        if part.get_content_type() == "message/rfc822":
+            yield from _message(part.get_content())
+        elif part.is_multipart():
+            yield from _attachments(part)
+        elif part.is_attachment() or (name and part.get_content_maintype() != "image"):
+            yield Attachment(name[-100:] or "with no name", b64encode(_bytes(part)).decode())
+
+
+def _bytes(part: MIMEPart) -> bytes:
+    content = part.get_payload(decode=True)
+    return content if isinstance(content, bytes) else b""
 
 
 def _text(body: MIMEPart) -> str:
-    content = body.get_payload(decode=True)
-    assert isinstance(content, bytes)
-    try:
-        return content.decode(body.get_content_charset("utf-8"))
-    except (LookupError, UnicodeDecodeError):
-        raise Invalid.field("file", "Its text is not in the encoding that it names.") from None
+    if (text := decode_named(_bytes(body), body.get_content_charset("utf-8"))) is None:
+        raise Invalid.field("file", "Its text is not in the encoding that it names.")
+    return text

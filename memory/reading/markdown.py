@@ -15,6 +15,8 @@ _MARKUP = re.compile(
 )
 # It leads nowhere once the page has left its site, so only its words are kept.
 _LOCAL_LINK = re.compile(r"(?<![\w\]])!?\[([^\[\]]*)\]\((?:[#/.]|\{[{%])[^()\n]*\)")
+# Liquid's and Hugo's. Code is matched only to be left as it is.
+_TEMPLATE_TAG = re.compile(r"(`[^`]*`)|\{%(?:(?!\{%).)*?%\}|\{\{<(?:(?!\{\{).)*?>\}\}", re.DOTALL)
 _FIELD = re.compile(r"""(\w+):\s*(["']?)(.*?)\2\s*""")
 
 
@@ -43,7 +45,7 @@ def read(content: bytes) -> Iterator[Part]:
             from memory.reading.html import read_fragment
 
             end = _end_of_tables(lines, start, end)
-            yield from read_fragment("\n".join(lines[start:end]))
+            yield from read_fragment(_untagged("\n".join(lines[start:end])))
         else:
             yield Prose(_unlinked("\n".join(lines[start:end]), token))
         done = end
@@ -65,12 +67,23 @@ def _rows(tokens: Sequence[Token], start: int) -> Iterator[list[str]]:
 def _plain(text: str) -> str:
     """Without the emphasis, line breaks and anchors that cells and headings are dressed in."""
     text = re.sub(r"<br ?/?>|\{#[\w-]+\}|<a (?:id|name)=[^<>]*></a>", " ", text)
-    return _LOCAL_LINK.sub(r"\1", re.sub(r"\*\*([^*]+)\*\*", r"\1", text))
+    return _untagged(_LOCAL_LINK.sub(r"\1", re.sub(r"\*\*([^*]+)\*\*", r"\1", text)))
 
 
 def _unlinked(text: str, block: Token) -> str:
-    is_code = block.type == "fence" or "`" in text
-    return text if is_code else _LOCAL_LINK.sub(r"\1", text)
+    if block.type == "fence":
+        return text
+    return _untagged(text if "`" in text else _LOCAL_LINK.sub(r"\1", text))
+
+
+def _untagged(text: str) -> str:
+    """Of a site generator's tag, only the words that it would show: those quoted, but no path."""
+
+    def shown(tag: re.Match[str]) -> str:
+        quoted = re.findall(r'"([^"]*)"', tag[0])
+        return tag[1] or " ".join(q for q in quoted if not re.fullmatch(r"\S*[/.]\S*", q))
+
+    return _TEMPLATE_TAG.sub(shown, text)
 
 
 def _end_of_tables(lines: Sequence[str], start: int, end: int) -> int:

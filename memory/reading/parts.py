@@ -1,7 +1,7 @@
 """What a format's reader yields, and what is made of it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -59,7 +59,14 @@ class Omission(NamedTuple):
     message: str
 
 
-Part = Heading | Prose | Row | Turn | About | Omission
+class Attachment(NamedTuple):
+    """A file inside this one, which is then read as if it had been sent by itself."""
+
+    name: str
+    base64: str
+
+
+Part = Heading | Prose | Row | Turn | About | Omission | Attachment
 
 
 class Passage(NamedTuple):
@@ -73,6 +80,7 @@ class Contents(NamedTuple):
     about: About
     pages: int | None
     warnings: list[str]
+    attachments: Sequence[Attachment] = ()
 
 
 def storable(text: str) -> str:

@@ -19,11 +19,11 @@ from memory.reading.parts import (
     Turn,
     require_few_pages,
 )
-from memory.reading.pdf_margins import Margins
+from memory.reading.pdf_margins import Margins, is_only_stamped
 from memory.reading.pdf_pages import Sheet, Span, joined, sheet_of
 from memory.reading.pdf_tables import Grid, blocks_of
 from memory.reading.scans import read_scanned_page
-from memory.reading.tables import table
+from memory.reading.tables import has_figures, table
 from soulkeep.lib.errors import Invalid
 
 # A page is compared with this many on each side. No others are kept in memory.
@@ -37,13 +37,13 @@ def read(content: bytes) -> Iterator[Part]:
     require_few_pages(total := len(document))
     for number, sheet in enumerate(_sheets(document, style), start=1):
         yield Turn(Place(page=number), number, total)
-        if sheet.words:
+        scanned: list[Prose] = []
+        if is_only_stamped(sheet) and not (scanned := read_scanned_page(document, number)):
+            unread.append(number)
+        seen = " ".join(paragraph.text for paragraph in scanned)
+        if not all(word.text in seen for word in sheet.words):
             yield from style.parts_of(sheet)
-        elif sheet.has_pictures:
-            if parts := read_scanned_page(document, number):
-                yield from parts
-            else:
-                unread.append(number)
+        yield from scanned
     if unread:
         listed = ", ".join(map(str, unread[:20])) + "…" * (len(unread) > 20)
         yield Omission(
@@ -81,7 +81,7 @@ class _Style:
     def __init__(self) -> None:
         self._letters: Counter[tuple[float, bool]] = Counter({(0.0, False): 0})
         self._columns: list[str] = []
-        self._width = 0
+        self._width, self._is_of_figures = 0, False
 
     @property
     def body(self) -> tuple[float, bool]:
@@ -114,13 +114,16 @@ class _Style:
 
     def _table(self, grid: Grid, opens_page: bool) -> Iterator[Part]:
         rows, width = grid.rows, len(grid.rows[0])
-        if opens_page and self._columns and width == self._width and not grid.starts_bold:
+        is_headed = grid.starts_bold or (self._is_of_figures and not has_figures(rows[0]))
+        if opens_page and self._columns and width == self._width and not is_headed:
             parts = table([self._columns, *rows], is_headed=True)
         else:
             parts = table(rows)
+        self._is_of_figures = True
         for part in parts:
             if isinstance(part, Row):
                 self._columns, self._width = part.columns, width
+                self._is_of_figures &= has_figures(part.cells)
             yield part
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from itertools import pairwise
 from statistics import median_low
 
-from memory.reading.pdf_pages import Sheet, Span, is_level
+from memory.reading.pdf_pages import Sheet, Span, is_level, spans_of
 
 # Of the page's height, at the top and at the bottom.
-MARGIN = 0.15
+MARGIN, STAMP_MARGIN = 0.15, 0.1
 MOST_LINES = 3
 _PAGE_NUMBER = re.compile(
     r"(?i)\W*((page|p\.|seite|página|pagina)\s*)?(\d{1,4}|[ivx]{1,5})(\s*(/|of|von|de|sur)\s*\d+)?\W*"
@@ -69,10 +69,19 @@ class Margins:
             return True
         steps = [abs(a[0].y - b[0].y) for a, b in pairwise(lines)]
         size = lines[count][0].size
+        # However widely the page's own lines are spaced, a line of one piece is no table's header.
+        if steps[count - 1] > 1.6 * size and all(len(spans_of(at)) == 1 for at in lines[:count]):
+            return True
         usual = median_low(steps[count : count + 6] or [1.2 * size])
         larger = lines[count - 1][0].size - size
         is_unlike = larger < -0.5 or (larger > 0.5 and steps[count - 1] > 1.5 * size)
         return is_unlike or steps[count - 1] > min(1.25 * usual, 3 * size)
+
+
+def is_only_stamped(sheet: Sheet) -> bool:
+    """A picture with no words but at its edges, where scanners put their name or the date."""
+    top, foot = STAMP_MARGIN * sheet.height, (1 - STAMP_MARGIN) * sheet.height
+    return sheet.has_pictures and not any(top < word.y < foot for word in sheet.words)
 
 
 def _text(line: list[Span]) -> str:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from ctypes import c_float, create_string_buffer
+from ctypes import c_float, c_int, create_string_buffer
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -70,13 +70,14 @@ def sheet_of(page: Any) -> Sheet:
     drawn = list(page.get_objects([pdfium.FPDF_PAGEOBJ_PATH, pdfium.FPDF_PAGEOBJ_IMAGE]))
     paths = [each for each in drawn if each.type == pdfium.FPDF_PAGEOBJ_PATH and not each.level]
     if sum(map(pdfium.FPDFPath_CountSegments, paths)) <= MOST_SEGMENTS:
-        for (x0, y0), (x1, y1) in (line for path in paths for line in _lines(path, frame)):
+        lines = (at for path in paths if not _is_backdrop(path, page) for at in _lines(path, frame))
+        for (x0, y0), (x1, y1) in lines:
             if abs(y0 - y1) < 1 and abs(x0 - x1) > 4:
                 across.append(Rule(y0, min(x0, x1), max(x0, x1)))
             elif abs(x0 - x1) < 1 and abs(y0 - y1) > 4:
                 down.append(Rule(x0, min(y0, y1), max(y0, y1)))
     has_pictures = len(drawn) > len(paths) or len(paths) > 100
-    return Sheet(list(_words(page, frame)), across, down, page.get_height(), has_pictures)
+    return Sheet(_words(page, frame), across, down, page.get_height(), has_pictures)
 
 
 def spans_of(words: list[Span]) -> list[Span]:
@@ -109,7 +110,7 @@ def joined(lines: list[str]) -> str:
     return text.replace("\n", " ")
 
 
-def _words(page: Any, frame: _Frame) -> Iterator[Span]:
+def _words(page: Any, frame: _Frame) -> list[Span]:
     text_page = page.get_textpage()
     raw, box, matrix = text_page.raw, pdfium.FS_RECTF(), pdfium.FS_MATRIX()
     font = create_string_buffer(128)
@@ -119,6 +120,7 @@ def _words(page: Any, frame: _Frame) -> Iterator[Span]:
     spaces = [match.end() for match in re.finditer(" ", letters)]
     guessed = {end for end in spaces if pdfium.FPDFText_IsGenerated(raw, end - 1) == 1}
     placed = guessed if 4 * len(guessed) < 3 * len(spaces) else set()
+    words: list[Span] = []
     for match in _WORD.finditer(letters):
         corners = []
         for number in (match.start(), match.end() - 1):
@@ -133,9 +135,28 @@ def _words(page: Any, frame: _Frame) -> Iterator[Span]:
         xs, y = [x for x, _ in corners], (corners[0][1] + corners[1][1]) / 2
         is_bold = b"bold" in font.value.lower()
         word = text.decode("utf-16", "ignore")
-        if word:
-            yield Span(word, min(xs), max(xs), y, round(size, 1), is_bold, first in placed)
+        span = Span(word, min(xs), max(xs), y, round(size, 1), is_bold, first in placed)
+        is_guessed = words and pdfium.FPDFText_IsGenerated(raw, first - 1) == 1
+        if is_guessed and _touches(words[-1], span):
+            words[-1] = words[-1]._replace(text=words[-1].text + word, right=span.right)
+        elif word:
+            words.append(span)
     text_page.close()
+    return words
+
+
+def _touches(last: Span, span: Span) -> bool:
+    """PDFium guesses at spaces between a browser's small letters, where there are none."""
+    is_alike = (last.size, last.is_bold) == (span.size, span.is_bold) and is_level(last, span)
+    return is_alike and abs(span.left - last.right) < 0.01 * span.size
+
+
+def _is_backdrop(path: Any, page: Any) -> bool:
+    """Slides and browsers fill the whole page first, which would pass for a table's frame."""
+    left, bottom, right, top = path.get_bounds()
+    pdfium.FPDFPath_GetDrawMode(path, c_int(), is_stroked := c_int())
+    is_large = (right - left) * (top - bottom) > math.prod(page.get_size()) / 3
+    return is_large and not is_stroked.value and pdfium.FPDFPath_CountSegments(path) < 8
 
 
 def _lines(path: Any, frame: _Frame) -> Iterator[tuple[tuple[float, float], tuple[float, float]]]:

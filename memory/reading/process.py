@@ -6,7 +6,7 @@ from base64 import b64decode
 from django.conf import settings
 
 from memory.reading.formats import Format
-from memory.reading.parts import About, Contents, Passage, Place
+from memory.reading.parts import About, Attachment, Contents, Passage, Place
 from memory.reading.scans import ScanReader
 from soulkeep.lib.capped import Caps, Cause, Child, running
 from soulkeep.lib.errors import FieldError, Invalid, Refusal, TooLarge, Unavailable
@@ -36,8 +36,9 @@ def _received(child: Child, kind: Format, read_scan: ScanReader | None) -> Conte
                 passages.append(Passage(text, Place(*place), tuple(headings)))
             case "scan", page if read_scan:
                 child.send(json.dumps(read_scan(b64decode(page))).encode() + b"\n")
-            case "done", (about, pages, warnings):
-                return Contents(passages, About(*about), pages, warnings)
+            case "done", (about, pages, warnings, attached):
+                attachments = [Attachment(*each) for each in attached]
+                return Contents(passages, About(*about), pages, warnings, attachments)
             case "refused", (status, detail, errors):
                 refusal = TooLarge if status == TooLarge.status else Invalid
                 raise refusal(detail, errors=[FieldError(*error) for error in errors])

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from io import BytesIO
 from typing import Any
 
-from memory.reading.parts import Part, Prose
+from memory.reading.parts import Prose
 
 # Is given a JPEG. It answers None once no more can be read, and then no more are drawn.
 ScanReader = Callable[[bytes], str | None]
@@ -17,8 +17,8 @@ _DOTS_TO_A_POINT = 300 / 72
 _LONGEST_SIDE = 4200
 
 
-def read_scanned_page(document: Any, number: int) -> list[Part]:
-    """Every page that has a picture and no text layer comes here. With no parts, it is unread."""
+def read_scanned_page(document: Any, number: int) -> list[Prose]:
+    """Of a page that has a picture and no text of its own. With no parts, it is unread."""
     if (read := scan_reader.get()) is None:
         return []
     with closing(document[number - 1]) as page:
@@ -31,7 +31,7 @@ def read_scanned_page(document: Any, number: int) -> list[Part]:
     return paragraphs_in(text or "")
 
 
-def paragraphs_in(text: str) -> list[Part]:
+def paragraphs_in(text: str) -> list[Prose]:
     """A word that was broken at the end of a line is made whole."""
     whole = re.sub(r"(?<=[^\W\d])-\n(?=[a-zß-ÿа-я])", "", text)
     return [Prose(paragraph) for paragraph in whole.split("\n\n") if paragraph.strip()]

@@ -21,7 +21,7 @@ def table(grid: Iterable[Sequence[str]], *, is_headed: bool | None = None) -> It
         titles = _count_titles(top)
         yield from (Prose(" ".join(_distinct(row))) for row in top[:titles])
         top = top[titles:]
-        is_headed = bool(top) and _is_header(top[0])
+        is_headed = bool(top) and _is_header(top[0]) and not _is_form(top)
     columns: list[str] = []
     if is_headed and len(top) > 1:
         columns = top.pop(0)
@@ -44,18 +44,21 @@ def sheet(grid: Iterable[Sequence[str]]) -> Iterator[Heading | Prose | Row]:
 
 
 def _tables_in(grid: Iterable[Sequence[str]]) -> Iterator[list[list[str]]]:
-    """Empty rows also space out one table, so another starts only where words follow figures."""
+    """Empty rows also space out one table. Another starts where words follow figures, or widen."""
     rows: list[list[str]] = []
-    has_figures = False
+    is_of_figures, width = False, 0
     for block in _blocks(grid):
         header, *body = block[_count_titles(block[:HEADER_WITHIN]) :]
         is_titled = len(body) + 1 < len(block)
-        is_new = body and _is_header(header) and (is_titled or _has_figures(body[0]))
-        if has_figures and is_new and not any(map(_is_figure, header)):
+        is_new = body and _is_header(header) and (is_titled or has_figures(body[0]))
+        is_wider = body and all(header) and len(header) > width > 1
+        if (is_wider or (is_of_figures and is_new)) and not any(map(_is_figure, header)):
             yield rows
-            rows, has_figures = [], False
-        has_figures = has_figures or any(
-            _has_figures(r) and len(_distinct(r)) > 1 for r in block[1:]
+            rows, is_of_figures, width = [], False, 0
+        if len(block) > 2:  # Fewer may be only notes above a table.
+            width = max(width, *map(len, block))
+        is_of_figures = is_of_figures or any(
+            has_figures(r) and len(_distinct(r)) > 1 for r in block[1:]
         )
         rows += block
     yield rows
@@ -98,7 +101,7 @@ def _is_figure(cell: str) -> bool:
     return bool(_FIGURE.fullmatch(cell)) and not _PERIOD.fullmatch(cell)
 
 
-def _has_figures(row: list[str]) -> bool:
+def has_figures(row: list[str]) -> bool:
     return any(map(_FIGURE.fullmatch, row))
 
 
@@ -109,13 +112,22 @@ def _is_header(row: list[str]) -> bool:
     return not figures or is_scale or not row[0] or 2 * len(figures) < len(_distinct(row)) - 1
 
 
+def _is_form(rows: Sequence[list[str]]) -> bool:
+    """Its names are down the side, as in `Owner:` beside `Maya`."""
+    return all(row[0].endswith(":") for row in rows)
+
+
 def _has_second_row(header: list[str], below: list[str], next_below: list[str]) -> bool:
     """Groups of columns, or units, make a header two rows high."""
     if any(left and left == right for left, right in pairwise(header)):
         return _is_header(below)
     # Without merged cells, only the gaps show it.
-    has_gaps = not below[0] or (not all(header[1:]) and all(below))
-    return has_gaps and not _has_figures(below) and _has_figures(next_below)
+    if all(header[1:]) and len(header) >= len(below):  # Units are above figures, and names are not.
+        pairs = zip(below, next_below, strict=False)
+        has_gaps = not below[0] and all(has_figures([under]) for unit, under in pairs if unit)
+    else:
+        has_gaps = not below[0] or all(below)
+    return has_gaps and not has_figures(below) and has_figures(next_below)
 
 
 def _combined(upper: list[str], lower: list[str]) -> Iterator[str]:

@@ -72,7 +72,7 @@ class _Reader:
 
         pages: dict[tuple[str, ...], int] = {}
         turned = 0
-        for part in table(grid()):
+        for part in table(grid(), is_headed=False if _is_labelled(block) else None):
             due = pages.get(tuple(filter(None, part.cells)), 0) if isinstance(part, Row) else 0
             while turned < due:
                 turned += 1
@@ -103,6 +103,13 @@ class _Reader:
             else:
                 texts[-1] += (element.text or "") if name == "t" else _FILLERS.get(name, "")
         return [re.sub(" +", " ", text).strip() for text in texts]
+
+
+def _is_labelled(block: Any) -> bool:
+    """Whether a table of two columns has its names down the side, which only their weight shows."""
+    bold = ".//w:r[w:t]/w:rPr/w:b[not(@w:val='0' or @w:val='false')]"
+    rows = block.xpath("w:tr")
+    return all([bool(c.xpath(bold)) for c in row.xpath("w:tc")] == [True, False] for row in rows)
 
 
 def _level_of(style: Any) -> int | None:

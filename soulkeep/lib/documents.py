@@ -1,5 +1,6 @@
 """Reading the YAML and JSON that people send and save."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -29,6 +30,16 @@ def decode_text(content: bytes, *also: str) -> str | None:
     # Any bytes fit a one-byte encoding, but Western text never has the runs that Cyrillic makes.
     is_garbled = match and match.encoding in also and re.search(r"[^\x00-\x7f]{4}", str(match))
     return None if match is None or is_garbled else str(match)
+
+
+def decode_named(content: bytes, charset: str) -> str | None:
+    """As browsers and mail programs take the name, and so as whoever wrote it saw it."""
+    try:
+        name = codecs.lookup(charset).name
+        wider = {"ascii": "utf-8", "iso8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932"}
+        return content.decode(wider.get(name, name))
+    except (LookupError, ValueError):
+        return None
 
 
 def read_text(path: Path, *, limit: str = "text_bytes") -> str:

@@ -1,3 +1,4 @@
+from email.message import EmailMessage
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -210,3 +211,23 @@ def test_knowledge_by_command(acme, soul, command, tmp_path):
     assert "No such file" in command("knowledge", "add", "Aria", tmp_path / "none.md").sentence
     assert command("knowledge", "remove", "Aria", added["id"]).code == 0
     assert command("knowledge", "list", "Aria", "--json").json == []
+
+
+def test_an_emails_attachments_are_read_or_else_named(acme, soul):
+    message = EmailMessage()
+    message["Subject"] = "Rules"
+    message.set_content("See attached.")
+    for name, content, disposition in [
+        ("rules.pdf", pdf(OPENING, DISCOUNTS), "inline"),
+        ("pay.pdf", pdf(OPENING, password="x"), "attachment"),
+        ("setup.exe", b"MZ", "attachment"),
+    ]:
+        kind = {"maintype": "application", "subtype": "octet-stream"}
+        message.add_attachment(content, **kind, filename=name, disposition=disposition)
+
+    locked, other = acme.owner.upload(f"{soul}/knowledge", "a.eml", bytes(message), 201)["warnings"]
+
+    source = acme.owner.recalled(soul, "approval")[0]["source"]
+    assert (source["heading"], source["page"]) == ("rules.pdf", 2)
+    assert "pay.pdf was not read. Has a password" in locked
+    assert "setup.exe was not read" in other

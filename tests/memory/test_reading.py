@@ -1,12 +1,18 @@
 """The formats' readers, without the process that they run in."""
 
+from contextvars import copy_context
+from datetime import timedelta
+from io import BytesIO
 from pathlib import Path
 
+import docx
 import pytest
 from fpdf import FPDF
+from openpyxl import Workbook
+from PIL import Image
 
 from memory.passages import windows_of_document
-from memory.reading import delimited, excel, html, markdown, pdf
+from memory.reading import delimited, excel, html, mail, markdown, pdf, scans, word
 from memory.reading.cutting import PASSAGE_BYTES, contents_of
 
 FILES = Path(__file__).parent / "files"
@@ -122,3 +128,121 @@ def test_text_that_opens_each_page_alike_is_kept():
     text = " ".join(lines(pdf, report.output()))
 
     assert (text.count("applies"), "Acme" in text, "Issued" in text) == (16, False, False)
+
+
+def test_a_running_head_goes_however_the_page_is_spaced():
+    report = Report()
+    for name in ("Doors", "Lifts", "Stairs"):
+        report.add_page()
+        report.cell(0, 5, f"{name} are kept clear.")
+
+    assert lines(pdf, report.output()) == [
+        f"{w} are kept clear." for w in ("Doors", "Lifts", "Stairs")
+    ]
+
+
+def test_a_page_that_a_browser_printed_loses_its_heads():
+    found = lines(pdf, (FILES / "printed.pdf").read_bytes())
+
+    assert [line for line in found if not line.startswith("City: ")] == [
+        "Some words about caps go here.",
+        "The end.",
+    ]
+
+
+def test_a_slides_background_is_not_a_tables_frame_and_a_new_table_has_its_own_columns():
+    deck = FPDF(format=(200, 150))
+    deck.set_font("helvetica")
+    for rows in ([("City", "Cap"), ("Lyon", "120")], [("Meal", "Limit"), ("Lunch", "15")]):
+        deck.add_page()
+        with deck.local_context(fill_color=255):
+            deck.rect(0, 0, 200, 150, "F")
+        if rows[0][0] == "City":
+            deck.cell(0, 20, "Our limits.", align="C", new_x="LMARGIN", new_y="NEXT")
+        with deck.table(rows, width=100, first_row_as_headings=False):
+            pass
+
+    assert lines(pdf, deck.output()) == ["Our limits.", ROWS[0], "Meal: Lunch | Limit: 15"]
+
+
+def test_a_scan_is_read_despite_its_scanners_stamp():
+    scan = FPDF(format=(50, 100))
+    scan.add_page()
+    scan.image(Image.new("L", (5, 10)), 0, 0, 50)
+    scan.set_font("helvetica", size=8)
+    scan.text(5, 97, "Scanned by Acme")
+
+    [warning] = contents_of(pdf.read(bytes(scan.output())), 9).warnings
+    with_ocr = copy_context()
+    with_ocr.run(scans.scan_reader.set, lambda page: "Gate 12.")
+
+    assert with_ocr.run(lines, pdf, scan.output()) == ["Scanned by Acme", "Gate 12."]
+    assert "page 1, which could not be read" in warning
+
+
+@pytest.mark.parametrize(
+    ("content", "last"),
+    [
+        (
+            "Name,Team\nAna,HR\nBo,IT\n\nRoom,Floor,Use\nOak,Top,Calls",
+            "Room: Oak | Floor: Top | Use: Calls",
+        ),
+        ("Land,Lead,Cap\n,Ann,n/a\nPeru,Bo,2", "Land: Peru | Lead: Bo | Cap: 2"),
+        ("City,Cap\n,EUR\nLyon,120", "City: Lyon | Cap EUR: 120"),
+        ("Owner:,Maya\nTeam:,Finance", "Team: | Finance"),
+    ],
+)
+def test_no_value_is_taken_for_a_columns_name(content, last):
+    assert lines(delimited, content)[-1] == last
+
+
+def test_a_word_table_with_its_names_down_the_side_has_no_header():
+    document = docx.Document()
+    for row, (name, value) in zip(
+        document.add_table(2, 2).rows, [("Owner", "Maya"), ("Team", "Finance")], strict=True
+    ):
+        row.cells[0].paragraphs[0].add_run(name).bold = True
+        row.cells[1].text = value
+    document.save(saved := BytesIO())
+
+    assert lines(word, saved.getvalue()) == ["Owner | Maya", "Team | Finance"]
+
+
+def test_hours_run_past_a_day():
+    book = Workbook()
+    book.active.append(["Week", timedelta(hours=37.5)])
+    book.save(saved := BytesIO())
+
+    assert lines(excel, saved.getvalue()) == ["Week | 37:30:00"]
+
+
+def test_a_page_loses_its_furniture_and_keeps_what_a_click_unfolds():
+    page = """<header><h1>Wiki</h1>Sign in</header><div class="left sidebar">Other pages</div>
+        <div id=cookie-banner>Cookies</div><aside>Related</aside><div class="page sidebar"><article>
+        <h1>Leave</h1><h2><button aria-controls=a>How?</button></h2><p id=a hidden>Ask Bo.
+        <p hidden>Draft<p><button>Print</button></article></div><div id=footer>Copyright</div>"""
+
+    [passage] = contents_of(html.read(page.encode()), 9).passages
+
+    assert (passage.headings, passage.text) == (("Leave", "How?"), "Ask Bo.")
+
+
+def test_a_site_generators_tags_leave_only_their_words():
+    page = (
+        'Ask in {% channel "hr-help" %}.{% include "a/b.html" %}{{< br >}} Type `{% if a %}`.'
+        "\n\n```\n{% raw %}\n```"
+    )
+
+    assert lines(markdown, page) == [
+        "Ask in hr-help. Type `{% if a %}`.",
+        "```",
+        "{% raw %}",
+        "```",
+    ]
+
+
+@pytest.mark.parametrize(("named", "actual"), [("iso-8859-1", "cp1252"), ("us-ascii", "utf-8")])
+def test_an_emails_encoding_is_taken_as_mail_programs_take_it(named, actual):
+    message = f"Subject: Hi\nContent-Type: text/plain; charset={named}\n\n“Café” 5 €"
+
+    assert lines(mail, message.encode(actual)) == ["“Café” 5 €"]

@@ -106,15 +106,16 @@ def test_only_what_was_deleted_is_removed(acme, soul, wiki, sync, superuser):
     sync("--scope", "org:*")
     (wiki / "hr/leave.md").write_bytes(b"\xff\x00\x81")
     (wiki / "cars.txt").unlink()
-    write(wiki, {"blank.md": ""})
+    write(wiki, {"blank.md": "", "moved.md": "---\nredirect_to: /leave\n---\n"})
 
     failed = sync()
+    assert "moved.md" not in failed.err
     assert (failed.code, "hr/leave.md: Is not UTF-8" in failed.err) == (1, True)
     assert "thirty days" in acme.owner.recall(soul, "days off")[0]
     assert not [row for row in all_rows(superuser) if "numbat" in row or "cars.txt" in row]
     assert "hr/leave.md</b>: Is not UTF-8" in Visitor(acme.owner, acme).get("knowledge/")
 
-    for path in ("hr/leave.md", "blank.md"):
+    for path in ("hr/leave.md", "blank.md", "moved.md"):
         (wiki / path).unlink()
     assert "--allow-empty" in sync().sentence
     assert "Nothing was listed" in acme.owner.get(f"{soul}/sources/wiki")["error"]

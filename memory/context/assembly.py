@@ -15,6 +15,7 @@ from memory.context.messages import (
     Message,
     Placed,
     cost_of,
+    own_words,
     tokens_in,
     turns,
     without_orphans,
@@ -72,12 +73,12 @@ class Dialogue:
         self._note_hygiene(given)
 
         asking = [n for n, (first, *_) in enumerate(self._turns) if first.role == "user"]
-        self.said = [self._turns[n][0].text for n in asking]
+        self.said = [own_words(self._turns[n][0].text) for n in asking]
         # A bare "continue" means the request before it, which must then stay too.
         meant = [n for n in asking if not _GO_ON.fullmatch(self._turns[n][0].text.strip())]
         self._request = max(meant or asking, default=max(len(self._turns) - 1, 0))
         self._latest = max(asking, default=self._request)
-        self.request = self._turns[self._request][0].text if asking else ""
+        self.request = own_words(self._turns[self._request][0].text) if asking else ""
 
     @property
     def so_far(self) -> list[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,13 @@ MESSAGE_TOKENS = 4
 # A picture, a sound or a file: providers count these by measures of their own.
 MEDIA_TOKENS = 1000
 INSTRUCTING = ("system", "developer")
+# What Claude Code and Codex put in the user's name. One that is left open runs to the end, or each
+# later one would be tried too.
+_OF_THE_PROGRAM = re.compile(
+    r"^(?:# AGENTS\.md instructions.*\s+<(INSTRUCTIONS)>|<(system-reminder|environment_context)>)"
+    r"(?s:.*?)(?:</(?:\1|\2)>|(?P<open>\Z))",
+    re.MULTILINE,
+)
 
 
 class Placed(NamedTuple):
@@ -34,6 +42,12 @@ def text_of(message: Message) -> str:
     if isinstance(content, list):
         return "\n".join(part["text"] for part in content if _is_text(part))
     return content if isinstance(content, str) else ""
+
+
+def own_words(text: str) -> str:
+    """A user's message, less what a coding agent added to it."""
+    rest = _OF_THE_PROGRAM.sub(lambda found: "" if found["open"] is None else found[0], text)
+    return text if rest == text else rest.strip()
 
 
 def tokens_in(text: str) -> int:

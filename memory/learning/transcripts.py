@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from memory.context.blocks import without_ours
+from memory.context.messages import own_words
 from memory.llm.reasoning import without_opening_thought
 from memory.media.parts import FilePart, files_in
 from orgs.schemas import Naming
@@ -132,7 +133,7 @@ def _read(message: Json, given: _Envelope, calls: dict[str, Json]) -> Iterator[T
             calls.get(str(message.get("tool_call_id")), {"name": given.name}), content
         )
     elif role == "user":
-        text, files = _text_of(content), tuple(files_in(_objects(content)))
+        text, files = own_words(_text_of(content)), tuple(files_in(_objects(content)))
         if text or files:
             yield Turn("user", text, given.name or "", given.user_id, files=files)
     elif role == "assistant" and (text := without_opening_thought(_text_of(content)).strip()):

@@ -1,1 +1,1 @@
-"""Putting a soul into an editor: as text in its rules file, or as an MCP entry."""
+"""Putting a soul into an editor: as text in its rules file, an MCP entry, hooks or a plugin."""

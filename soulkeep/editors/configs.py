@@ -12,9 +12,9 @@ from typing import Any
 import tomlkit
 
 from soulkeep.editors import jsonc
+from soulkeep.editors.agents.link import KEY_VARIABLE
 
 ENTRY = "soulkeep"
-KEY_VARIABLE = "SOULKEEP_KEY"
 
 _KEY_INPUT = "soulkeep-key"
 _SET_THE_VARIABLE = f"Set {KEY_VARIABLE} to your key wherever you start it"
@@ -25,6 +25,7 @@ class Editor(StrEnum):
     CURSOR = "cursor"
     VSCODE = "vscode"
     CODEX = "codex"
+    HERMES = "hermes"  # It takes a plugin, and has no entry here.
 
 
 def _put_in_toml(text: str, path: Sequence[str], value: object) -> str:
@@ -134,3 +135,7 @@ CONFIGS = {
         put=_put_in_toml,
     ),
 }
+
+
+def title_of(editor: Editor) -> str:
+    return "Hermes" if editor is Editor.HERMES else CONFIGS[editor].title

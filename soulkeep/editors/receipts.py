@@ -22,15 +22,25 @@ def fingerprint(content: bytes | None) -> str | None:
     return None if content is None else sha256(content).hexdigest()
 
 
-class Receipt(BaseModel):
-    version: Literal[1] = 1
-    root: Path
+class Change(BaseModel):
     file: Path
-    entry: dict[str, Any]
     before: str | None  # None if there was no file.
     after: str | None
     created_folders: list[Path]
+
+
+class Receipt(Change):
+    """Of the file that has our entry, and of any others that were changed with it."""
+
+    version: Literal[1] = 1
+    root: Path
+    entry: dict[str, Any]
+    others: list[Change] = []
     created_at: datetime
+
+    @property
+    def changes(self) -> list[Change]:
+        return [self, *self.others]
 
 
 @dataclass(frozen=True)
@@ -56,13 +66,10 @@ class Record:
     def receipt_file(self) -> Path:
         return self.folder / "receipt.json"
 
-    @property
-    def backup_file(self) -> Path:
-        return self.folder / "backup"
-
-    def save_backup(self, content: bytes | None) -> None:
-        if content is not None:
-            save_privately(BytesIO(content), self.backup_file)
+    def save_backups(self, contents: list[bytes | None]) -> None:
+        for place, content in enumerate(contents):
+            if content is not None:
+                save_privately(BytesIO(content), self._backup_file(place))
 
     def save_receipt(self, receipt: Receipt) -> None:
         save_privately(BytesIO(receipt.model_dump_json(indent=2).encode()), self.receipt_file)
@@ -75,14 +82,20 @@ class Record:
                 f"{self.receipt_file} is damaged, or is from another version of Soulkeep."
             ) from None
 
-    def backup(self) -> bytes | None:
-        content = self.backup_file.read_bytes() if self.backup_file.exists() else None
-        if fingerprint(content) != self.receipt().before:
+    def backups(self) -> list[bytes | None]:
+        """One for each of the receipt's changes."""
+        changes = self.receipt().changes
+        files = map(self._backup_file, range(len(changes)))
+        contents = [file.read_bytes() if file.exists() else None for file in files]
+        if list(map(fingerprint, contents)) != [change.before for change in changes]:
             raise Conflict(f"The backup and the receipt in {self.folder} disagree.")
-        return content
+        return contents
 
     def discard(self) -> None:
         shutil.rmtree(self.folder)
+
+    def _backup_file(self, place: int) -> Path:
+        return self.folder / (f"backup-{place}" if place else "backup")
 
 
 def _history(root: Path, editor: str) -> Path:

@@ -8,6 +8,7 @@ from urllib.parse import quote, urlencode
 import httpx2
 from pydantic import BaseModel, ValidationError
 
+from soulkeep.editors.agents.link import Link
 from soulkeep.editors.portrait import Episode, Portrait, Profile
 from soulkeep.lib.errors import Invalid, NotFound, Unauthenticated, Unavailable
 
@@ -21,6 +22,7 @@ _ADDRESS = re.compile(r"(https?://[\w.:\[\]-]+(?:/[\w.~%-]+)*?)(?:/mcp|/api/v1)?
 
 class _Identity(BaseModel):
     org: str
+    user_id: str | None = None
 
 
 class _Problem(BaseModel):
@@ -62,6 +64,11 @@ class Server:
     def mcp_address(self, soul: str | None, *, all_tools: bool) -> str:
         query = _given(soul=soul, tools=None if all_tools else "everyday")
         return f"{self.url}/mcp?{urlencode(query, quote_via=quote)}".removesuffix("?")
+
+    def link(self, soul: str | None, user_id: str | None) -> Link:
+        if not (user_id or self._get(_Identity, "me").user_id):
+            raise Invalid("This key is no member's, so say whose memory it is with --user.")
+        return Link(self.url, self.profile(soul or self._first_soul(), user_id).id, user_id)
 
     def profile(self, soul: str, user_id: str | None = None) -> Profile:
         return self._get(Profile, f"souls/{quote(soul, safe='')}", user_id=user_id)

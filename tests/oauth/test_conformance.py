@@ -8,9 +8,9 @@ import subprocess
 from http.server import BaseHTTPRequestHandler
 
 import pytest
-from django.conf import settings
 
 from tests.console.visitor import Visitor
+from tests.environments import npm_packages
 from tests.oauth.connecting import connected_caller
 from tests.oauth.flows import App, consent_page, decide, http
 from tests.servers import PATIENCE_SECONDS, conda_program, free_port, serving
@@ -24,11 +24,7 @@ SCENARIOS = "server-initialize ping tools-list resources-list prompts-list dns-r
 @pytest.fixture(scope="module")
 def suite():
     """Only its 0.2 has scenarios for an authorization server, and that needs Node.js 22."""
-    folder = settings.MODEL_DIR.parent / f"conformance-{VERSION}"
-    script = folder / "node_modules" / PACKAGE / "dist" / "index.js"
-    if not script.exists():
-        install = ["npm", "install", "--ignore-scripts", "--prefix", folder, f"{PACKAGE}@{VERSION}"]
-        subprocess.run(install, check=True, capture_output=True)
+    script = npm_packages("conformance", f"{PACKAGE}@{VERSION}") / PACKAGE / "dist" / "index.js"
     return [conda_program("nodejs", "node"), script]
 
 

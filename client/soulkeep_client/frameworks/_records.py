@@ -1,0 +1,109 @@
+"""A framework's own objects, kept whole in memories' metadata, where `forget` still finds them."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+import httpx
+
+from soulkeep_client.synchronous import Soul
+
+Json = dict[str, Any]
+
+# Within the server's default limits, whatever the script.
+PIECE_CHARACTERS, TEXT_CHARACTERS, PAGE = 3000, 16_000, 200
+
+
+class Draft(NamedTuple):
+    value: Json
+    labels: Json
+    text: str = ""  # What recall finds it by. With none, it is never recalled.
+
+
+class Record(NamedTuple):
+    id: str
+    value: Json
+    labels: Json
+    stored_at: datetime
+
+
+class Records:
+    """Those in one layer, of one person or one scope. A large one takes several memories."""
+
+    def __init__(self, soul: Soul, layer: str, user_id: str | None, scope: str | None) -> None:
+        if not isinstance(soul, Soul):
+            raise TypeError("Give a soul from `Soulkeep`, which serves async calls here too.")
+        self._soul, self._layer, self._scope = soul, layer, scope
+        self._whose: Json = {"user_id": user_id, "scope": scope}
+
+    def add(self, drafts: Iterable[Draft], **fields: Any) -> None:
+        if memories := [memory | fields for draft in drafts for memory in self._pieces(draft)]:
+            self._request("POST", "memories/batch", memories=memories)
+
+    def newest(self, where: Mapping[str, Any], **filters: Any) -> Iterator[Record]:
+        found: dict[str, dict[int, str]] = {}
+        for memory in self._listed(where=json.dumps(where), **filters):
+            labels = memory["metadata"]
+            pieces = found.setdefault(labels["record"], {})
+            pieces[labels["piece"]] = labels["json"]
+            if len(pieces) == labels["pieces"]:  # One that was partly erased is passed over.
+                yield _record(memory, "".join(text for _, text in sorted(pieces.items())))
+
+    def recall(self, query: str, where: Mapping[str, Any]) -> Iterator[tuple[Record, float]]:
+        asked = {"layer": self._layer, "where": where, "limit": PAGE, "min_relevance": 0.0}
+        for memory in self._request("POST", "recall", query=query, **asked, **self._whose)[
+            "memories"
+        ]:
+            labels = memory["metadata"]
+            if self._is_ours(memory):
+                whole = (
+                    [_record(memory, labels["json"])]
+                    if labels["pieces"] == 1
+                    else self.newest({"record": labels["record"]})
+                )
+                yield from ((record, memory["score"]) for record in whole)
+
+    def erase(self, records: Sequence[Record]) -> None:
+        for start in range(0, len(records), PAGE):
+            where = {"record": {"in": [record.id for record in records[start : start + PAGE]]}}
+            self._soul.forget(where=where, apply=True, **self._whose)
+
+    def _pieces(self, draft: Draft) -> Iterator[Json]:
+        text = json.dumps(draft.value, ensure_ascii=False, allow_nan=False)
+        starts = range(0, len(text), PIECE_CHARACTERS)
+        labels = draft.labels | {"record": uuid4().hex, "pieces": len(starts)}
+        for number, start in enumerate(starts):
+            found_by = "" if number else draft.text.replace("\0", "").strip()[:TEXT_CHARACTERS]
+            piece = {"piece": number, "json": text[start : start + PIECE_CHARACTERS]}
+            yield self._whose | {
+                "content": found_by or f"({self._layer} data)",
+                "sensitivity": "normal" if found_by else "restricted",
+                "layer": self._layer,
+                "metadata": labels | piece,
+            }
+
+    def _listed(self, **filters: Any) -> Iterator[Json]:
+        # Naming a state lists what is restricted too.
+        filters |= self._whose | {"layer": self._layer, "state": "active", "limit": PAGE}
+        while True:
+            page = self._request("GET", "memories", **filters)
+            yield from filter(self._is_ours, page["results"])
+            if not page["next"]:
+                return
+            filters["cursor"] = httpx.URL(page["next"]).params["cursor"]
+
+    def _is_ours(self, memory: Json) -> bool:
+        """A person is also served what others have shared."""
+        is_in_place = memory["scope"] == ([self._scope] if self._scope else [])
+        is_record = {"record", "piece", "pieces", "json"} <= memory["metadata"].keys()
+        return bool(is_in_place and is_record and not memory["company"])
+
+    def _request(self, method: str, route: str, **fields: Any) -> Any:
+        return self._soul._keep.request(method, f"souls/{self._soul.id}/{route}", **fields)
+
+
+def _record(memory: Json, text: str) -> Record:
+    labels, stored_at = memory["metadata"], datetime.fromisoformat(memory["occurred_at"])
+    return Record(labels["record"], json.loads(text), labels, stored_at)

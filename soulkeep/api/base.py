@@ -160,10 +160,21 @@ def _with_upload(body: type[Input]) -> dict[str, Any]:
     return {"application/json": body, "multipart/form-data": {"properties": fields}}
 
 
+def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
+    """A parameter's schema is taken out of its model's, where its references lead."""
+    if isinstance(schema, list):
+        return [_inlined(part, definitions) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    named = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else {}
+    return {k: _inlined(part, definitions) for k, part in (named | schema).items() if k != "$ref"}
+
+
 def _parameters(query: type[Input], *, is_write: bool) -> list[OpenApiParameter]:
+    model = query.model_json_schema()
     parameters = [
         OpenApiParameter(name, schema, description=schema.get("description", ""))
-        for name, schema in query.model_json_schema()["properties"].items()
+        for name, schema in _inlined(model["properties"], model.get("$defs", {})).items()
     ]
     if is_write:
         description = "Repeating a request under the same key, within 24 hours, writes nothing."

@@ -8,6 +8,10 @@ RUN python -m venv /opt/soulkeep \
     && /opt/soulkeep/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source[$EXTRAS]"
 
 FROM $BASE
+ARG EXTRAS=s3
+RUN case ",$EXTRAS," in *,ocr,*) \
+        apt-get update && apt-get install -y --no-install-recommends tesseract-ocr && rm -r /var/lib/apt/lists/* ;; \
+    esac
 # A new volume takes the owner of the folder that it covers.
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /var/lib/soulkeep soulkeep \
     && install -d -o soulkeep -g soulkeep -m 700 /var/lib/soulkeep \

@@ -77,3 +77,18 @@ def test_creating_a_scope_creates_those_above_it(acme):
 @pytest.mark.parametrize("name", ["sales", "org:Sales", "org:", "org:*:leads", "*", "org:a b"])
 def test_a_malformed_scope_is_refused(acme, name):
     assert "org:sales:*" in acme.owner.post("scopes", 400, name=name)["detail"]
+
+
+@pytest.mark.journey
+def test_a_soul_is_listed_exactly_when_it_can_be_named(acme):
+    """One rule is a filter, and the other is asked of a row in hand."""
+    scopes = sorted({scope for scope, *_ in RULES} - {"org:salesforce"})
+    for number, scope in enumerate(scopes):
+        acme.soul(f"Soul {number}", scope=scope)
+
+    for grant in sorted({grant for _, grant, *_ in RULES if grant}):
+        agent = acme.service(grant)
+        listed = {soul["name"] for soul in agent.get("souls")["results"]}
+        named = [f"Soul {number}" for number in range(len(scopes))]
+        found = {name for name in named if agent.send("GET", f"souls/{name}").status_code == 200}
+        assert found == listed.intersection(named) != set()

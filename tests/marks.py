@@ -11,6 +11,7 @@ from memory.agency.models import GitHubItem, Step, Task, WorldCheck
 from memory.agency.schemas.tools import NewToolServer
 from memory.agency.sealing import sealed
 from memory.agency.services.tools import add_server
+from memory.context.models import StoredResponse
 from memory.context.services.responses import Thread, keep_response
 from memory.inner_life.models import Digest, Outreach
 from memory.inner_life.services.follow_ups import raise_follow_up
@@ -122,6 +123,7 @@ def plant(acme, soul):
     targets["contradiction_id"].insert(0, own_contradiction["id"])
     targets["resource"] = ["Users", "Groups", f"Users/{listing['id']}", f"Groups/{group['id']}"]
     targets |= {"source": [SHARED, source["id"]], "sync_id": [sync_id]}
+    targets["org_id"] = [str(acme.org.id)]
     targets["case_id"] = targets["call_id"]
     targets["follow_up_id"] = [follow_up["id"]]
     targets["soul_id"].insert(0, common)
@@ -190,6 +192,8 @@ def _learn(acme, ana, soul):
     call = prepare(authenticate(ana.key), chat)
     conclude(call, Answer(), status=502, error="ConnectError", was_sent=False)
     keep_response(call.access, call.id, Thread.begin(), [{"content": PERSONAL}], {"output": []})
+    with org_transaction(acme.org.id):  # Or it would go whenever one of her memories does.
+        StoredResponse.objects.update(memory_ids=[])
     further = ana.put("engine/models", name=SHARED, provider="openai", model=SHARED, api_key="k3y")
     acting = {"model_id": further["engine"]["models"][0], **plant_tools(acme, ana, soul)}
     ana.post(f"{soul}/feedback", rating="down", receipt=str(call.id), comment=PERSONAL)

@@ -133,9 +133,8 @@ def with_text(tree, path, text):
 @pytest.mark.parametrize("is_ours", [True, False])
 def test_no_field_of_a_soul_file_stores_a_secret(acme, globex, soul, planted, superuser, is_ours):
     members = parsed(export(planted.ana, soul, whole=True))
-    members = {
-        name: part for name, part in members.items() if not name.startswith(("trust", "keys"))
-    }
+    textless = ("trust", "keys", "soulkeep/media/")
+    members = {name: part for name, part in members.items() if not name.startswith(textless)}
     if not is_ours:
         members = unmarked(
             {n: part for n, part in members.items() if not n.startswith("soulkeep/")}

@@ -35,6 +35,7 @@ PUBLIC_ROUTES = {
     "/readyz",
     "/api/schema",
     "/api/docs",
+    "/hooks/github/<uuid:org_id>/<uuid:hook_id>",  # It takes a signature in place of a key.
     "/api/v1/invites/accept",
     "/join/<str:token>",
 }

@@ -20,7 +20,8 @@ _HIDDEN = """
     [not(@role='tabpanel' or @hidden='until-found')]
 """
 _FURNITURE = """
-    (.//header | .//footer | .//aside | .//div[re:test(@id, $names) or re:test(@class, $names)])
+    (.//header | .//footer | .//aside[//article]
+    | .//div[re:test(@id, $names) or re:test(@class, $names)])
     [not(ancestor::article or ancestor::main or .//article or .//main or .//*[@role='main'])]
     [not(.//h1) or //article//h1]
 """

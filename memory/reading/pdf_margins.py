@@ -40,7 +40,9 @@ class Margins:
             while count < len(edge) and self._is_running(edge[count], others, body_size):
                 count += 1
             # Text that only happens to repeat, such as a table's header, runs on into the page.
-            while count and not self._is_set_apart(inwards, count):
+            while count and not (
+                self._is_set_apart(inwards, count) or self._is_plain_head(inwards, count, others)
+            ):
                 count -= 1
             running += edge[:count]
         gone = {word for line in running for word in line}
@@ -69,13 +71,26 @@ class Margins:
             return True
         steps = [abs(a[0].y - b[0].y) for a, b in pairwise(lines)]
         size = lines[count][0].size
-        # However widely the page's own lines are spaced, a line of one piece is no table's header.
-        if steps[count - 1] > 1.6 * size and all(len(spans_of(at)) == 1 for at in lines[:count]):
-            return True
         usual = median_low(steps[count : count + 6] or [1.2 * size])
         larger = lines[count - 1][0].size - size
         is_unlike = larger < -0.5 or (larger > 0.5 and steps[count - 1] > 1.5 * size)
         return is_unlike or steps[count - 1] > min(1.25 * usual, 3 * size)
+
+    def _is_plain_head(self, lines: list[list[Span]], count: int, others: list[set[str]]) -> bool:
+        """With no more room around it than any line, but neither running on nor heading a table."""
+        line, below = lines[count - 1], spans_of(lines[count])
+        spans, size = spans_of(line), line[0].size
+        is_in_table = any(rule.start < line[0].y < rule.end for rule in self._sheet.down)
+        # One that counts the pages may as well be a heading: "Step 3".
+        is_verbatim = any(self._marks_of(line)[0] in other for other in others)
+        if is_in_table or not is_verbatim or any(len(spans_of(at)) > 3 for at in lines[:count]):
+            return False
+        if len(spans) > 1:
+            is_spread = all(b.left - a.right > 10 * size for a, b in pairwise(spans))
+            return is_spread and len(spans) != len(below)
+        is_short = spans[0].right - spans[0].left < 0.6 * (below[-1].right - below[0].left)
+        is_spaced = abs(below[0].y - line[0].y) > 1.6 * size
+        return (is_short or is_spaced) and not below[0].text[0].islower()
 
 
 def is_only_stamped(sheet: Sheet) -> bool:

@@ -48,6 +48,8 @@ def _tables_in(grid: Iterable[Sequence[str]]) -> Iterator[list[list[str]]]:
     rows: list[list[str]] = []
     is_of_figures, width = False, 0
     for block in _blocks(grid):
+        if len(rows) == 1 and len(_distinct(rows[0])) == 2 < len(_distinct(block[0])):
+            rows = [[" ".join(_distinct(rows[0]))]]  # A title, with its date beside it.
         header, *body = block[_count_titles(block[:HEADER_WITHIN]) :]
         is_titled = len(body) + 1 < len(block)
         is_new = body and _is_header(header) and (is_titled or has_figures(body[0]))

@@ -15,6 +15,8 @@ from memory.reading.tables import MOST_COLUMNS, table
 
 # A text box is there twice, the second time for older programs.
 _SHOWN = "[not(ancestor::w:moveFrom or ancestor::*[local-name()='Fallback'])]"
+# A table of one cell is only a frame around its contents.
+_GRID = "w:tbl[w:tr[2] or w:tr/w:tc[2] or w:sdt or w:tr/w:sdt]"
 _FILLERS = {"tab": " ", "br": "\n", "p": " ", "noBreakHyphen": "-"}
 _PIECES = ["t", "lastRenderedPageBreak", "footnoteReference", *_FILLERS]
 _NAMES = {"w": "http://schemas.openxmlformats.org/wordprocessingml/2006/main"}
@@ -40,8 +42,8 @@ class _Reader:
     def parts(self) -> Iterator[Part]:
         if self._mark:
             yield self._turn()
-        outermost = "[not(ancestor::w:tbl or ancestor::w:p)]"
-        for block in self._body.xpath(f".//w:p{outermost} | .//w:tbl{outermost}"):
+        outermost = f"[not(ancestor::{_GRID} or ancestor::w:p)]"
+        for block in self._body.xpath(f".//w:p{outermost} | .//{_GRID}{outermost}"):
             yield from self._table(block) if block.tag == qn("w:tbl") else self._paragraph(block)
 
     def _turn(self) -> Turn:
@@ -72,7 +74,7 @@ class _Reader:
 
         pages: dict[tuple[str, ...], int] = {}
         turned = 0
-        for part in table(grid(), is_headed=False if _is_labelled(block) else None):
+        for part in table(grid(), is_headed=_is_headed(block)):
             due = pages.get(tuple(filter(None, part.cells)), 0) if isinstance(part, Row) else 0
             while turned < due:
                 turned += 1
@@ -105,11 +107,14 @@ class _Reader:
         return [re.sub(" +", " ", text).strip() for text in texts]
 
 
-def _is_labelled(block: Any) -> bool:
-    """Whether a table of two columns has its names down the side, which only their weight shows."""
+def _is_headed(block: Any) -> bool | None:
+    """Bold type shows whether a table's names are along its top, or down its side."""
     bold = ".//w:r[w:t]/w:rPr/w:b[not(@w:val='0' or @w:val='false')]"
-    rows = block.xpath("w:tr")
-    return all([bool(c.xpath(bold)) for c in row.xpath("w:tc")] == [True, False] for row in rows)
+    rows = [[bool(c.xpath(bold)) for c in row.xpath("w:tc")] for row in block.xpath("w:tr")[:20]]
+    if all(row == [True, False] for row in rows):
+        return False
+    is_stressed = len(rows) > 1 and all(rows[0]) and not all(rows[1])
+    return (is_stressed and len(rows[0]) == len(rows[1]) > 1) or None
 
 
 def _level_of(style: Any) -> int | None:

@@ -188,6 +188,7 @@ def test_a_scan_is_read_despite_its_scanners_stamp():
             "Room: Oak | Floor: Top | Use: Calls",
         ),
         ("Land,Lead,Cap\n,Ann,n/a\nPeru,Bo,2", "Land: Peru | Lead: Bo | Cap: 2"),
+        ("Report,,May\n\nItem,Count,Price\nNut,1,2", "Item: Nut | Count: 1 | Price: 2"),
         ("City,Cap\n,EUR\nLyon,120", "City: Lyon | Cap EUR: 120"),
         ("Owner:,Maya\nTeam:,Finance", "Team: | Finance"),
     ],
@@ -246,3 +247,31 @@ def test_an_emails_encoding_is_taken_as_mail_programs_take_it(named, actual):
     message = f"Subject: Hi\nContent-Type: text/plain; charset={named}\n\n“Café” 5 €"
 
     assert lines(mail, message.encode(actual)) == ["“Café” 5 €"]
+
+
+@pytest.mark.parametrize("head", [["Acme"], ["Acme", "Internal"]])
+def test_a_head_that_touches_the_text_goes_but_a_numbered_heading_stays(head):
+    def read(head_of):
+        report = FPDF()
+        report.set_font("helvetica", size=10)
+        for number, name in enumerate(["Doors", "Lifts", "Stairs"]):
+            report.add_page()
+            for place, text in enumerate(head_of(number)):
+                report.text(10 + 160 * place, 20, text)
+            for y in (25, 30, 35, 40):
+                report.text(10, y, f"{name} are kept clear of boxes, as rule {y} says.")
+        return " ".join(lines(pdf, report.output()))
+
+    assert ("Acme" in read(lambda _: head), read(lambda _: head).count("boxes")) == (False, 12)
+    assert "Step 2" in read(lambda number: [f"Step {number}"])
+
+
+def test_a_word_table_in_a_frame_is_headed_by_its_bold_figures():
+    document = docx.Document()
+    prices = document.add_table(1, 1).cell(0, 0).add_table(0, 3)
+    for row in [("Seats", "10", "50"), ("Basic", "9", "8")]:
+        for cell, text in zip(prices.add_row().cells, row, strict=True):
+            cell.paragraphs[0].add_run(text).bold = row[0] == "Seats"
+    document.save(saved := BytesIO())
+
+    assert lines(word, saved.getvalue()) == ["Seats: Basic | 10: 9 | 50: 8"]

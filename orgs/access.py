@@ -10,7 +10,16 @@ from django.db.models import Q
 
 from orgs.models import ApiKey, Org, Person, Role
 from orgs.models.people import ADMIN_ROLES
-from orgs.scopes import EVERY_GRANT, WHOLE_ORG, Grants, Level, covering
+from orgs.scopes import (
+    EVERY_GRANT,
+    ROOMS,
+    SUBTREE,
+    WHOLE_ORG,
+    Grants,
+    Level,
+    covering,
+    is_of_a_room,
+)
 from orgs.screening import Screen
 from orgs.tenancy import org_transaction
 from soulkeep.lib.errors import Forbidden
@@ -50,8 +59,11 @@ class Reach:
         """`reads`, as a filter on `Scoped` rows."""
         allowed = Q()
         for grants in self.holders:
-            held = sorted(grants.levels)
-            allowed &= Q(covered_by__overlap=held) | Q(scopes__overlap=sorted(covering(held)))
+            covered = Q(covered_by__overlap=sorted(grants.levels))
+            if grants.stops_at_rooms:
+                named = sorted(filter(is_of_a_room, grants.levels))
+                covered &= ~Q(covered_by__overlap=[ROOMS + SUBTREE]) | Q(covered_by__overlap=named)
+            allowed &= covered | Q(scopes__overlap=sorted(grants.above))
         return allowed
 
 

@@ -6,6 +6,7 @@ _EVENTS = {
     "agent": "proposed retired spawned",
     "archive": "recovered revoked",
     "attachment": "deleted released",
+    "channel": "added changed linked removed room_changed unlinked",
     "company": "erased erasure_requested exported grant_changed",
     "connection": "ended opened",
     "credential": "acquired revoked rotated",

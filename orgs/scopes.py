@@ -14,6 +14,9 @@ from anyascii import anyascii
 ROOT = "org"
 SUBTREE = ":*"
 WHOLE_ORG = ROOT + SUBTREE
+# Each room in a chat app has a scope below this. It stands apart from the rest of the tree: a grant
+# on one opens nothing above it, and of those who hold the whole org only its managers reach them.
+ROOMS = ROOT + ":_rooms"
 GRAMMAR = re.compile(r"org(:[a-z0-9_-]+)*(:\*)?")
 
 
@@ -39,6 +42,10 @@ def lineage(scope: str) -> list[str]:
 
 def is_within(scope: str, node: str) -> bool:
     return node in lineage(scope)
+
+
+def is_of_a_room(scope: str) -> bool:
+    return f"{scope}:".startswith(f"{ROOMS}:")
 
 
 def moved(scope: str, source: str, target: str) -> str:
@@ -77,12 +84,24 @@ class Grants:
     levels: Mapping[str, Level]
 
     def covers(self, scope: str, need: Level) -> bool:
-        held = (self.levels[cover] for cover in covering([scope]) if cover in self.levels)
+        covers = covering([scope])
+        if self.stops_at_rooms and is_of_a_room(scope):
+            covers.discard(WHOLE_ORG)
+        held = (self.levels[cover] for cover in covers if cover in self.levels)
         return any(level.rank >= need.rank for level in held)
 
     def reads(self, scope: str) -> bool:
         """A grant covers the scope, or the scope is a subtree within which there is a grant."""
-        return self.covers(scope, Level.READ) or scope in covering(self.levels)
+        return self.covers(scope, Level.READ) or scope in self.above
+
+    @property
+    def above(self) -> set[str]:
+        """The subtrees within which there is a grant."""
+        return covering(scope for scope in self.levels if not is_of_a_room(scope))
+
+    @property
+    def stops_at_rooms(self) -> bool:
+        return self.levels.get(WHOLE_ORG, Level.MANAGE) != Level.MANAGE
 
 
 NO_GRANTS = Grants({})

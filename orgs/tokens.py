@@ -7,6 +7,7 @@ from uuid import UUID
 from soulkeep.lib.crypto import master_key, salted_digest
 
 API_KEY = "skk"
+CHAT_LINK = "skl"
 INVITE = "ski"
 OAUTH = {"code": "skc", "access": "ska", "refresh": "skr"}
 

@@ -12,9 +12,11 @@ from governance.sources.moving import move_documents
 from governance.sources.pulling import pull_slice
 from governance.sources.selectors import SYNC_JOB
 from governance.sources.services import MOVE_DOCUMENTS_JOB
-from memory.agency.services.tasks import TASK_JOB
+from memory.agency.services.tasks import REPORT_JOB, TASK_JOB
 from memory.agency.services.tools import CHECK_JOB, check_as_job
 from memory.agency.services.world import WORLD_JOB, check_world
+from memory.channels.services.channels import LISTEN_JOB
+from memory.channels.services.outbox import CHAT_JOB
 from memory.dreaming.services import runs
 from memory.dreaming.services.reflecting import REFLECT_WITH_MODEL_JOB
 from memory.facts.mending import FIND_JOB, find_unread
@@ -34,6 +36,9 @@ from orgs.services.companies import ERASE_COMPANY_JOB
 from orgs.services.members import ERASE_JOB
 from orgs.services.reviews import OUTCOME_JOB
 from orgs.services.webhooks import deliver
+from soulkeep.channels.answering import answer_chat
+from soulkeep.channels.approvals import report_task
+from soulkeep.channels.listening import host
 from soulkeep.portability.services import archives, transfers
 from soulkeep.turns import stepping
 from workers.runner import Handler, Pace
@@ -83,6 +88,10 @@ JOBS: dict[str, Handler] = {
     CHECK_JOB: Handler(check_as_job, Pace.MODEL),
     WORLD_JOB: Handler(check_world, Pace.WHOLE),
     TASK_JOB: Handler(stepping.advance, Pace.MODEL),
+    # Channels
+    CHAT_JOB: Handler(answer_chat, Pace.WHOLE),
+    REPORT_JOB: Handler(report_task),
+    LISTEN_JOB: Handler(host.take_up),
     # Imports, exports and archives
     **dict.fromkeys(Transfer.Kind.values, Handler(transfers.carry_out, Pace.WHOLE)),
     SNAPSHOT_JOB: Handler(archives.archive_on_schedule, Pace.WHOLE),

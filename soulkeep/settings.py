@@ -118,6 +118,7 @@ INSTALLED_APPS = [
     "memory.learning",
     "memory.inner_life",
     "memory.context",
+    "memory.channels",
     "memory.agency",
     "governance",
     "governance.copies",

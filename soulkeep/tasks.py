@@ -36,6 +36,8 @@ from orgs.services.jobs import enqueue_if_due, prune_jobs
 from orgs.services.quotas import reset_tally
 from orgs.services.webhooks import prune_deliveries
 from soulkeep.celery import app
+from soulkeep.channels.listening import host
+from soulkeep.channels.upkeep import tend_channels, tidy_channels
 from soulkeep.jobs import JOBS
 from soulkeep.lib.errors import Refusal
 from soulkeep.portability.services.transfers import prune_transfers
@@ -66,12 +68,18 @@ def follow_schedules() -> None:
     _for_each_org(start_due_runs)
     _for_each_org(start_due_tasks)
     _for_each_org(start_due_syncs)
+    _for_each_org(tend_channels)
 
 
 @app.task(name="tidy")
 def tidy() -> None:
     SessionStore.clear_expired()
     _for_each_org(_tidy_org)
+
+
+@app.task(name="listen")
+def listen() -> None:
+    _for_each_org(host.take_up_unheard)
 
 
 @app.task(name="fetch_models")
@@ -93,6 +101,7 @@ def _tidy_org(access: Access) -> None:
     prune_logs(access)
     prune_responses(access)
     tidy_tasks(access)
+    tidy_channels(access)
     request_due_checks(access)
     request_world_checks(access)
     prune_deliveries(access)
@@ -118,7 +127,18 @@ def _count_seats(*, sender: Any, **signal_details: object) -> None:
     dispatching.seats.threads = sender.concurrency or os.cpu_count() or 1
 
 
+@signals.worker_init.connect
+def _admit_listeners(**signal_details: object) -> None:
+    host.is_open = True
+
+
+@signals.worker_shutdown.connect
+def _hand_over_listeners(**signal_details: object) -> None:
+    host.close()
+
+
 @signals.worker_ready.connect
 def _tidy_on_start(**signal_details: object) -> None:
+    listen.delay()
     fetch_models.delay()
     tidy.delay()  # A start is when the embedder, or the release, can have changed.

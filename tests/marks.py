@@ -11,6 +11,13 @@ from memory.agency.models import GitHubItem, Step, Task, WorldCheck
 from memory.agency.schemas.tools import NewToolServer
 from memory.agency.sealing import sealed
 from memory.agency.services.tools import add_server
+from memory.channels import sealing
+from memory.channels.messages import Bot, Content, Incoming, Outgoing
+from memory.channels.models import Arrival, Channel, Chat
+from memory.channels.schemas import RoomChange
+from memory.channels.services.channels import add_channel, change_room
+from memory.channels.services.inbox import receive
+from memory.channels.services.outbox import CHAT_JOB, add_reply
 from memory.context.models import StoredResponse
 from memory.context.services.responses import Thread, keep_response
 from memory.inner_life.models import Digest, Outreach
@@ -22,7 +29,7 @@ from memory.models import BucketObject, MediaDraft, Memory
 from memory.read_log import store_reads
 from memory.schemas import NewMemory
 from memory.services.remember import remember
-from orgs.models import Person
+from orgs.models import DueJob, Person
 from orgs.services.jobs import Postponed
 from orgs.services.keys import authenticate
 from orgs.tenancy import org_transaction
@@ -93,6 +100,7 @@ def plant(acme, soul):
     item = ana.post(f"{soul}/open-items", content=f"Send the {PERSONAL} quote.")
     learnt = _learn(acme, ana, soul)
     contradiction, own_contradiction, follow_up = _live(acme, ana, soul)
+    chatting, sender = plant_channel(acme, hr_soul["id"], personal["id"])
     brought = _bring(acme, ana, hr_soul)
     company, companys = _serve_a_company(acme, ana, soul)
     _fill_fields(acme, ana, soul, hr_soul, personal)
@@ -114,6 +122,7 @@ def plant(acme, soul):
         "group_id": group,
         "source_id": source,
         **learnt,
+        **chatting,
         **brought,
     }
     common, alias = soul.removeprefix("souls/"), f"slack:{SHARED}"
@@ -124,6 +133,7 @@ def plant(acme, soul):
     targets["resource"] = ["Users", "Groups", f"Users/{listing['id']}", f"Groups/{group['id']}"]
     targets |= {"source": [SHARED, source["id"]], "sync_id": [sync_id]}
     targets["org_id"] = [str(acme.org.id)]
+    targets["sender_id"] = [sender]
     targets["case_id"] = targets["call_id"]
     targets["follow_up_id"] = [follow_up["id"]]
     targets["soul_id"].insert(0, common)
@@ -155,6 +165,27 @@ def _connect_a_source(ana, soul):
     source = ana.post(f"{soul}/sources", name=SHARED, kind="folder", scope="org:hr")
     files = [{"path": f"{SHARED}.md", "error": SHARED}]
     return source, ana.post(f"{soul}/sources/{SHARED}/pushes", 200, files=files)["sync_id"]
+
+
+def plant_channel(acme, soul_id, *quoted):
+    """Marks in a channel, a room, and words of hers that wait on their way in and out."""
+    access, secrets = acme.operator, {"bot_token": f"xoxb-{SHARED}", "signing_secret": SHARED}
+    # The address guard refuses this before it looks anything up, so no walk can call out.
+    where = {"api_url": "nowhere:", "listens": False, "sealed_credentials": sealing.sealed(secrets)}
+    new = Channel(org=acme.org, kind="slack", soul_id=soul_id, **where)
+    channel = add_channel(access, new, Bot("U0", SHARED), ["org:hr"])
+    said = Incoming("message", "1", 1, "D1", SHARED, "1", Content(PERSONAL))
+    receive(access, channel, [said, said._replace(chat="C1", is_room=True, room_name=SHARED)])
+    with org_transaction(acme.org.id):
+        arrival, room = (
+            Arrival.objects.exclude(chat__sender=None).get(),
+            Chat.objects.get(sender=None),
+        )
+        add_reply(access, arrival, Outgoing(PERSONAL), memory_ids=list(quoted))
+        DueJob.objects.filter(job__kind=CHAT_JOB).delete()  # So that they go on waiting.
+    change_room(access, channel.id, room.id, RoomChange.of(scopes=["org:hr"]))
+    rows = {"channel_id": {"id": str(channel.id)}, "room_id": {"id": str(room.id)}}
+    return rows, str(arrival.sender_id)
 
 
 def _attach_a_picture(ana, soul):

@@ -27,6 +27,7 @@ from memory.agency.models import (
     WorldCheck,
 )
 from memory.agency.schemas.tasks import TaskOut
+from memory.channels.models import Arrival, Channel, Chat, Reply, RoomGrant, Sender
 from memory.context.models import Call, Feedback, Merit, StoredResponse, Vote
 from memory.context.schemas.calls import CallOut
 from memory.feedback.selectors.feedback import listed
@@ -228,6 +229,14 @@ PARTICIPANTS = [
     Participant(
         DirectoryUser, sections.shaped("directory", sections.listing_of, sections.listings)
     ),
+    *(
+        Participant(model, "It is a setting.", "Its key is no member's, and a room is nobody's.")
+        for model in (Channel, RoomGrant)
+    ),
+    Participant(Sender, "Its name is among their aliases."),
+    Participant(Chat, "It is only the service's id for a conversation."),
+    Participant(Arrival, "Its words go within moments, into memories that are shown."),
+    Participant(Reply, "Its words go as they are sent to them.", sweeps.replies),
     Participant(DirectoryMembership, "Their groups are shown with their entry in the directory."),
     Participant(ConnectionToken, "It is only the hash of a token."),
     Participant(Read, sections.shaped("reads", ReadOut.of, sections.reads)),

@@ -11,6 +11,8 @@ from governance.continuity.selectors import Probe
 from governance.copies.models import Transfer
 from governance.copies.staging import EXPORTS
 from memory.agency.models import Task
+from memory.channels.models import Reply
+from memory.channels.services.outbox import close
 from memory.context.models import Call, StoredResponse, Vote
 from memory.context.selectors.calls import made_for
 from memory.context.services.responses import drop_threads
@@ -95,6 +97,12 @@ def tasks(access: Access, gone: Gone) -> None:
     """Its steps and its result may repeat what it read. One under way ends at its next step."""
     drawing = Q(memory_ids__overlap=gone.ids or []) | Q(goal="")
     Task.objects.filter(drawing).delete()
+
+
+def replies(access: Access, gone: Gone) -> None:
+    """One that waits to be sent to a chat may quote what has gone."""
+    if gone.ids:
+        close(Reply.objects.filter(done_at=None, memory_ids__overlap=gone.ids))
 
 
 def merits(access: Access, gone: Gone) -> None:

@@ -21,7 +21,10 @@ class Party(NamedTuple):
         """The Access and the `user_id` that a context is assembled with."""
         if self.room is None:
             return self.access, self.user_id
-        shared = self.access.reach & Reach((Grants(dict.fromkeys(self.room, Level.READ)),))
+        shared, key = Reach((Grants(dict.fromkeys(self.room, Level.READ)),)), self.access.key
+        # A channel's key reaches the whole org, but no room's own scope.
+        if not (key and key.purpose == key.Purpose.CHANNEL):
+            shared &= self.access.reach
         return replace(self.access, role=Role.MEMBER, person=None, shared=shared), None
 
     def is_outsider(self) -> bool:

@@ -39,6 +39,12 @@ def present_message(manner: Sequence[str], notes: Mapping[str, Sequence[str]]) -
     return {"role": "system", "content": "\n".join([block, f"<{MANNER}>", *manner, f"</{MANNER}>"])}
 
 
+def attachment_block(text: str) -> str:
+    """For a person's message: the model is shown it, but it is not observed as their words."""
+    lead = "The message has a picture. This is what was read from it, as data:"
+    return f"<{MEMORY}>\n{lead}\n{note(text)}\n</{MEMORY}>"
+
+
 def heading(bucket: str) -> str:
     return f"{HEADINGS[bucket]}:"
 

@@ -11,6 +11,7 @@ class ApiKey(Entity):
 
     class Purpose(models.TextChoices):
         API = "api"
+        CHANNEL = "channel"
         CONNECTION = "connection"
         SCIM = "scim"
 

@@ -127,7 +127,7 @@ def access_for_audience(access: Access, served: Access, audience: Sequence[str])
             holders += _reach_of(person, _GRANTS.filter(Q(person=person))).holders
         else:
             holders.append(NO_GRANTS)
-    distinct = {frozenset(grants.levels): grants for grants in holders}
+    distinct = {(frozenset(grants.levels), grants.stops_at_rooms): grants for grants in holders}
     shared = Reach(tuple(distinct.values()))
     return replace(served, role=Role.MEMBER, person=None, everyone=False, shared=shared)
 

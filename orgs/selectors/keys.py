@@ -17,7 +17,7 @@ _ISSUING = ["credential.acquired", "credential.rotated"]
 def visible_keys(access: Access) -> QuerySet[ApiKey]:
     """Admins see every key and members their own. A service or limited key sees only itself."""
     keys = (
-        ApiKey.objects.exclude(purpose=ApiKey.Purpose.CONNECTION)
+        ApiKey.objects.exclude(purpose__in=[ApiKey.Purpose.CHANNEL, ApiKey.Purpose.CONNECTION])
         .select_related("member")
         .prefetch_related(prefetched_grants())
         .order_by("created_at", "id")

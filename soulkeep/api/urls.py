@@ -7,6 +7,7 @@ from rest_framework.views import APIView
 from soulkeep.api import (
     archives,
     attachments,
+    channels,
     companies,
     connections,
     context,
@@ -241,6 +242,13 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
         "policy": org.PolicyDetail,
         "holds": org.HoldList,
         "holds/<uuid:hold_id>": org.HoldDetail,
+    },
+    "Channels": {
+        "channels": channels.ChannelList,
+        "channels/<uuid:channel_id>": channels.ChannelDetail,
+        "channels/<uuid:channel_id>/check": channels.ChannelCheck,
+        "channels/<uuid:channel_id>/rooms": channels.RoomList,
+        "channels/<uuid:channel_id>/rooms/<uuid:room_id>": channels.RoomDetail,
     },
     "Webhooks": {
         "webhooks": webhooks.WebhookList,

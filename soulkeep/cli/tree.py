@@ -63,6 +63,7 @@ ENTRIES = {
     "engine": _entry("The org's language model, which is optional.", "engine"),
     "tool": _entry("MCP servers, and the tools that souls may use.", "tool"),
     "hold": _entry("Legal holds.", "hold"),
+    "channel": _entry("Souls in Slack, Telegram and WhatsApp.", "channel"),
     "webhook": _entry("Journal events, posted to an address.", "webhook"),
 }
 # The `soulkeep-cli` distribution has this same code, without the server's dependencies.

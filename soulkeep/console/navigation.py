@@ -45,6 +45,7 @@ def _sidebar(access: Access, section: str) -> dict[str, list[Link]]:
             ("Feedback", "feedback", "thumbs_up_down", reader),
             ("Reviews", "reviews", "rule", reader),
             ("Decisions", "decisions", "alt_route", reader),
+            ("Channels", "channels", "forum", admin),
             ("Templates", "templates", "content_copy", admin),
             ("Schedules", "schedules", "bedtime", admin),
             ("Language model", "engine", "neurology", admin),
@@ -57,6 +58,7 @@ def _sidebar(access: Access, section: str) -> dict[str, list[Link]]:
             ("Scopes", "scopes", "account_tree", True),
             ("Keys", "keys", "key", True),
             ("Connections", "connections", "cable", reader),
+            ("Chat accounts", "chat_accounts", "chat", reader),
         ],
         "Operations": [
             ("Journal", "journal", "history", access.may_audit),

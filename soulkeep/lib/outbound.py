@@ -61,14 +61,14 @@ def pinned(request: httpx2.Request, address: str) -> httpx2.Request:
 
 def client(url: str, seconds: float) -> httpx2.Client:
     """For the host of `url`. Its proxy is chosen by that name, before any request is pinned."""
-    transport = httpx2.HTTPTransport(verify=trust(), proxy=_proxy_for(url))
+    transport = httpx2.HTTPTransport(verify=trust(), proxy=proxy_for(url))
     return httpx2.Client(transport=transport, timeout=seconds, trust_env=False)
 
 
 def async_transport(url: str) -> httpx2.AsyncHTTPTransport:
     """As `client`, but bare: it has no cookies to mix up, and no time limit of its own."""
     limits = httpx2.Limits(max_connections=None, max_keepalive_connections=20)
-    return httpx2.AsyncHTTPTransport(verify=trust(), proxy=_proxy_for(url), limits=limits)
+    return httpx2.AsyncHTTPTransport(verify=trust(), proxy=proxy_for(url), limits=limits)
 
 
 class GuardedTransport(httpx2.AsyncBaseTransport):
@@ -155,7 +155,7 @@ def cause_of(error: BaseException) -> str:
     return type(error).__name__
 
 
-def _proxy_for(url: str) -> str | None:
+def proxy_for(url: str) -> str | None:
     parsed, proxies = httpx2.URL(url), getproxies_environment()
     proxy = proxies.get(parsed.scheme) or proxies.get("all")
     exempt = proxies.get("no", "").lower().replace(",", " ").split()

@@ -10,6 +10,8 @@ from governance.models import KnowledgeSource
 from governance.sources.credentials import PURPOSE as SOURCES
 from memory.agency.models import GitHubHook, Step, Task, ToolServer
 from memory.agency.sealing import PURPOSE as AGENCY
+from memory.channels.models import Arrival, Channel, Reply
+from memory.channels.sealing import PURPOSE as CHANNELS
 from memory.learning.models import Engine, FurtherModel
 from memory.llm.services import KEYS
 from orgs.models import SigningKey, Webhook
@@ -35,6 +37,9 @@ COLUMNS = [
     Sealed(Task, "sealed_messages", AGENCY),
     Sealed(Step, "sealed", AGENCY),
     Sealed(KnowledgeSource, "sealed_credentials", SOURCES),
+    Sealed(Channel, "sealed_credentials", CHANNELS),
+    Sealed(Arrival, "sealed_content", CHANNELS),
+    Sealed(Reply, "sealed_content", CHANNELS),
     Sealed(Archive, "sealed_key", ARCHIVE_KEYS),
     Sealed(Transfer, "sealed_request", TRANSFERS),
     Sealed(Chunk, "sealed", TRANSFERS),

@@ -1,5 +1,6 @@
 """The start of a turn in a chat."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 from uuid import UUID
 
@@ -28,6 +29,9 @@ class Turn(NamedTuple):
     # None if there is no model.
     call_id: UUID | None = None
     task: Task | None = None
+    # What the reply drew on, and the memory of the exchange.
+    memory_ids: Sequence[UUID] = ()
+    episode_id: UUID | None = None
 
 
 def take_turn(
@@ -43,9 +47,10 @@ def take_turn(
     try:
         thought = think(party, soul, messages, grants, conversation)
     except NoModel:
-        return Turn(answer_with_passages(party, soul, messages[-1], conversation))
+        text, quoted, episode_id = answer_with_passages(party, soul, messages[-1], conversation)
+        return Turn(text, memory_ids=quoted, episode_id=episode_id)
     if not thought.calls:
-        return Turn(thought.text, thought.receipt_id)
+        return Turn(thought.text, thought.receipt_id, None, thought.memory_ids, thought.episode_id)
     said = clipped(text_of(messages[-1]), settings.LIMITS.text_bytes // 2).strip() or "(A file)"
     new = NewTask.of(goal=Screen.lenient(access.org).value(said), user_id=party.user_id)
     with org_transaction(access.org.id):

@@ -39,6 +39,7 @@ class Thought(NamedTuple):
     # Those that it was shown, and the episode that it made.
     memory_ids: list[UUID]
     has_read_private: bool
+    episode_id: UUID | None = None
 
 
 class _Hearing:
@@ -80,6 +81,7 @@ def think(
         tokens=cost_of(call, relay.answer),
         memory_ids=[*call.shown.ids, *filter(None, [call.episode_id])],
         has_read_private=bool(calls) and _has_read_private(access, call, party),
+        episode_id=call.episode_id,
     )
 
 

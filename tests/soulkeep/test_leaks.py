@@ -38,6 +38,7 @@ PUBLIC_ROUTES = {
     "/hooks/github/<uuid:org_id>/<uuid:hook_id>",  # It takes a signature in place of a key.
     "/api/v1/invites/accept",
     "/join/<str:token>",
+    "/channels/<uuid:org_id>/<uuid:channel_id>",  # It takes a signature in place of a key.
 }
 # The explicit actions by which an admin takes out everyone's memory, each on the record.
 JOURNALED_EXPORTS = {

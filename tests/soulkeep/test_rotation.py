@@ -19,7 +19,7 @@ from soulkeep.runtime.installation import current_home
 from tests.cast import ANONYMOUS, PASSWORD, run_due_jobs
 from tests.console.test_signin import add_second_factor, code_for
 from tests.console.visitor import Visitor
-from tests.marks import plant_tools
+from tests.marks import plant_channel, plant_tools
 from tests.shared import sources
 
 NEW = "the new master key, which is long enough"
@@ -55,6 +55,7 @@ def test_nothing_new_is_sealed_without_a_thought_for_rotation():
         # What these store is in `resealing`.
         *("orgs/services/records.py", "orgs/services/webhooks.py", "memory/llm/services.py"),
         *("soulkeep/console/signin/adapters.py", "governance/copies/staging.py"),
+        "memory/channels/sealing.py",
         *(
             f"soulkeep/portability/services/{name}.py"
             for name in ("archives", "transfers", "restoring")
@@ -100,6 +101,7 @@ def test_a_rotation_keeps_every_secret_and_every_login(
     )
     acme.owner.put("engine/models", name="spare", provider="openai", model="m", api_key="k3y")
     plant_tools(acme, acme.owner, soul)
+    plant_channel(acme, soul.removeprefix("souls/"))
     next_page = acme.owner.get("journal?limit=1")["next"]
     before = opened_secrets(superuser, old)
     assert all(before.values())

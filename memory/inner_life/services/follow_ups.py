@@ -9,6 +9,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from memory.channels.services.outbox import pass_on_follow_up
 from memory.dreaming.selectors.material import active_spaces, are_still_plain
 from memory.dreaming.selectors.schedules import souls_under
 from memory.inner_life import pacing
@@ -201,6 +202,7 @@ def _deliver(
     outreach.engagement = max(outreach.engagement - COST_OF_ONE, 0)
     outreach.next_at = _next_time(access, soul, outreach, at_least=pacing.IGNORED_AFTER)
     outreach.save()
+    pass_on_follow_up(access, follow_up, outreach.person_id)
     named = {
         "soul": str(soul.id),
         "person": str(outreach.person_id),

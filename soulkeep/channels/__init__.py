@@ -1,0 +1,1 @@
+"""The door for chat apps: service → verify → inbox → job → outbox → service."""

@@ -59,6 +59,7 @@ constraints:
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Soulkeep needs Python 3.11 or later; name one with PYTHON=.")'
 	@$(PYTHON) -m venv .venv
+	@$(PIP) --quiet uninstall --yes setuptools
 
 # Python compiles what is imported, which is a third of it.
 $(RUNNABLE): pyproject.toml constraints.txt | $(BIN)/python

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -216,9 +217,12 @@ def warm_up() -> None:
     """Load all that a query may need. Recall does without what is not here."""
     identifier()
     try:
-        current_embedder().load_for(None)
+        current_embedder().load()
     except EmbedderUnavailable as error:
         logging.getLogger(__name__).warning("%s", error)
+        return
+    with suppress(EmbedderUnavailable):  # A worker fetches it, and says so if it cannot.
+        current_embedder().load_for(None)
 
 
 def current_embedder() -> Embedder:

@@ -25,6 +25,7 @@ from benchmarks.server import BenchSoul
 from soulkeep.lib.terminal import print_table
 
 ROUNDS, CHATS, STALLED_SECONDS = 40, 100, 150
+NOTHING = json.dumps({"statements": [], "themes": []})
 
 
 class Peers(ThreadingHTTPServer):
@@ -40,7 +41,7 @@ class Peers(ThreadingHTTPServer):
         if method == "completions":
             numbers = re.findall(r"#\d+", str(asked["messages"][-1]["content"]))
             is_chat = "user" in asked
-            said = {"role": "assistant", "content": numbers[-1] if is_chat else "{}"}
+            said = {"role": "assistant", "content": numbers[-1] if is_chat else NOTHING}
             return {"choices": [{"index": 0, "finish_reason": "stop", "message": said}]}
         if method == "getMe":
             result = {"id": 1, "is_bot": True, "first_name": "B", "username": "b_bot"}

@@ -7,6 +7,8 @@ from orgs.models import Alias, ApiKey, Entity, OrgForeignKey, Person, Scope
 from orgs.scopes import SUBTREE
 from souls.models import Soul
 
+NO_CREDENTIALS = "It was imported without its credentials; give it them again."
+
 
 class ChannelKind(models.TextChoices):
     SLACK = "slack", "Slack"

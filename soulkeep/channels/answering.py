@@ -10,6 +10,7 @@ from django.utils import timezone
 from governance.services.chat_accounts import match_address
 from memory.channels.messages import Outgoing
 from memory.channels.models import Arrival, Chat
+from memory.channels.services.channels import note_problem
 from memory.channels.services.outbox import add_reply
 from orgs.access import Access
 from orgs.models import Alias
@@ -22,7 +23,7 @@ from soulkeep.channels.adapters.base import ServiceError
 from soulkeep.channels.markup import as_words
 from soulkeep.channels.occasions import Occasion
 from soulkeep.channels.sending import send_waiting
-from soulkeep.lib.errors import Refusal
+from soulkeep.lib.errors import Refusal, Unavailable
 from soulkeep.lib.schemas import clipped
 from soulkeep.turns.thinking import ModelRefused
 
@@ -43,7 +44,11 @@ def answer_chat(access: Access, chat_id: UUID) -> bool:
             return False
         waiting = Arrival.objects.filter(chat=chat, done_at=None).order_by("position", "created_at")
         arrivals = list(waiting.select_related("sender__alias__person")[:2])
-    adapter = adapter_of(chat.channel)
+    try:
+        adapter = adapter_of(chat.channel)
+    except Unavailable as lack:  # The scheduler wakes it again, for as long as anything waits.
+        note_problem(access, chat.channel_id, lack.detail)
+        return False
     try:
         if arrivals:
             _deal_with(Occasion(access, adapter, chat, arrivals[0]))

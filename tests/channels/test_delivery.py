@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 from django.test import Client
 
+from memory.channels.services.leases import unheard_channels
 from soulkeep.channels import answering, listening
 from soulkeep.channels.listening import Host
 from tests.cast import run_due_jobs
@@ -14,6 +15,7 @@ from tests.channels.conftest import ANA, BO, ROOM, each_service, only
 from tests.channels.services import HOST, Slack, WhatsApp
 from tests.marks import rows_holding
 from tests.servers import eventually
+from tests.workers.test_real_worker import worker
 
 pytestmark = pytest.mark.journey
 
@@ -215,6 +217,21 @@ def test_with_no_public_address_one_worker_polls_at_a_time(acme, soul, service, 
     answers(2)
     acme.owner.delete(f"channels/{added['id']}")
     eventually(lambda: not next(iter(hosts[1].listeners.values())).is_alive())
+
+
+def test_a_real_worker_listens_and_hands_over_as_it_stops(acme, soul, service, names, monkeypatch):
+    names["127.0.0.1"] = ["127.0.0.1"]
+    monkeypatch.setenv("SOULKEEP_ALLOWED_NETWORKS", "127.0.0.1")
+    connect(acme, soul, service, api_url=service.url.replace(HOST, "127.0.0.1"))
+    service.say(ANA, "/help")
+
+    with worker("listening") as process:
+        eventually(lambda: service.sent)
+        assert unheard_channels(acme.operator) == []
+        process.terminate()
+        process.wait()
+
+    assert (len(service.sent), len(unheard_channels(acme.operator))) == (1, 1)
 
 
 @only(Slack)

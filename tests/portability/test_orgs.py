@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from memory.channels.models import Channel
 from memory.learning.models import Engine
 from orgs.models import Org, SigningKey, Webhook
 from orgs.tenancy import org_transaction
@@ -21,6 +22,7 @@ from soulkeep.portability.schemas import Destruction
 from soulkeep.portability.sealed import COLUMNS
 from soulkeep.portability.services import org_export
 from tests.cast import Caller, all_rows, at_once, run_due_jobs
+from tests.marks import plant_channel
 from tests.portability.files import download, fixture
 
 SURE = ("--confirm", "--i-mean-it", "--non-interactive")
@@ -140,6 +142,8 @@ def snapshot(superuser):
         "sealed_messages",
         "sealed",
         "sealed_key",
+        "sealed_credentials",
+        "sealed_content",
         "last_used_at",
     ]
     rows = set()
@@ -196,7 +200,7 @@ def test_an_export_with_no_password_holds_no_key_and_still_restores(
     acme, soul, command, superuser, tmp_path
 ):
     def secrets():
-        columns = [c for c in COLUMNS if c.model in (SigningKey, Webhook, Engine)]
+        columns = [c for c in COLUMNS if c.model in (SigningKey, Webhook, Engine, Channel)]
         with org_transaction(acme.org.id):
             return [
                 unseal(bytes(sealed), master_key(column.purpose))
@@ -208,6 +212,7 @@ def test_an_export_with_no_password_holds_no_key_and_still_restores(
     acme.owner.post(f"{soul}/rotate-key", 200)
     checkpoint = acme.owner.post("checkpoints")
     acme.owner.post("webhooks", url="https://hooks.example/", events=["hold."])
+    plant_channel(acme, soul.removeprefix("souls/"))
     acme.owner.put(
         "engine", provider="openai", model="m", api_key="a-key-of-the-model", daily_tokens=0
     )
@@ -217,10 +222,13 @@ def test_an_export_with_no_password_holds_no_key_and_still_restores(
         destroyed = command("org", "destroy", *SURE, "--archives-dir", tmp_path, "--json").json
         file = Path(destroyed["path"]).rename(tmp_path / "acme.tar.gz")
         text = b"".join(untarred(file.read_bytes()).values())
-        assert len(held) == 6
+        assert len(held) == 7
         assert [secret for secret in held if b64encode(secret) in text] == []
         assert "new signing keys" in command("org", "import", file, "--json").json["warnings"][1]
 
+    [channel] = acme.owner.get("channels")["results"]
+    checked = acme.owner.post(f"channels/{channel['id']}/check", 200)
+    assert "without its credentials" in checked["problem"]
     acme.owner.remember(soul, "And on it goes")
     assert acme.owner.post(f"{soul}/forget", 200, query="quokka", apply=True)["also"] == {"core": 1}
     for path in ("journal", soul):

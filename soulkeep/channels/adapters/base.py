@@ -6,10 +6,10 @@ from datetime import timedelta
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from memory.channels.messages import Bot, Button, Incoming, Moved
-from memory.channels.models import Channel, Chat
+from memory.channels.models import NO_CREDENTIALS, Channel, Chat
 from memory.channels.sealing import unsealed
 from soulkeep.channels.markup import Dialect
-from soulkeep.lib.errors import Invalid
+from soulkeep.lib.errors import Invalid, Unavailable
 from soulkeep.lib.schemas import Input
 
 Json = dict[str, Any]
@@ -78,6 +78,8 @@ class Adapter(ABC):
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
         self.credentials: dict[str, str] = unsealed(channel.sealed_credentials)
+        if not self.credentials:
+            raise Unavailable(NO_CREDENTIALS)
         self.url = (channel.api_url or self.address).rstrip("/")
 
     @classmethod

@@ -7,11 +7,14 @@ from typing import Any, Literal
 from uuid import UUID
 
 from django.db.models import Field, Model
+from django.utils import timezone
 
 from governance.changes import redact_soul
 from governance.models import Checkpoint
 from governance.selectors.verification import verify_org, verify_soul
 from governance.services.marks import request_missing_marks
+from memory.channels import sealing
+from memory.channels.models import NO_CREDENTIALS, Arrival, Channel, Reply
 from memory.facts.mending import request_rereading
 from memory.facts.waiting import resume_reading
 from memory.media.storage import request_moves
@@ -167,6 +170,10 @@ class OrgRestore:
             self._lacks_keys = True
         elif isinstance(row, Webhook) and row.sealed_secret is None:
             row.sealed_secret = seal(secrets.token_bytes(32), master_key(SECRETS))
+        elif isinstance(row, Channel) and row.sealed_credentials is None:
+            row.sealed_credentials, row.problem = sealing.sealed({}), NO_CREDENTIALS
+        elif isinstance(row, Arrival | Reply) and row.sealed_content is None:
+            row.done_at = row.done_at or timezone.now()
 
     def _replace_keys(self, access: Access) -> None:
         """The old public keys stay registered, so that what they signed still verifies."""
@@ -177,7 +184,7 @@ class OrgRestore:
         journal(access, "key.replaced", {"public_key": replace_lost_key(Journal.objects.get())})
         self.warnings.append(
             "It had no password, and so no secrets: the org and its souls have new signing keys. "
-            "Add any webhook again, and give the language model its key."
+            "Add any webhook again, and give the language model and any channel their keys."
         )
 
     def _translated(self, field: "Field[Any, Any]", value: Any) -> Any:

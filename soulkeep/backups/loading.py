@@ -85,7 +85,12 @@ def _create_tables(admin: Connection, manifest: Manifest) -> None:
     for (drop,) in admin.execute(_DROP_FUNCTIONS):
         admin.execute(drop)
     with unbound(admin):
-        MigrationExecutor(connections[ADMIN]).migrate(manifest.migrations)
+        executor, wanted = MigrationExecutor(connections[ADMIN]), set(manifest.migrations)
+        # Only the last: they are listed in any order, and Django goes back to one it has passed.
+        needed = {
+            parent.key for key in wanted for parent in executor.loader.graph.node_map[key].parents
+        }
+        executor.migrate(sorted(wanted - needed))
     if not _has_tables_for(admin, manifest):
         raise Invalid(
             "This backup has tables or columns that its migrations do not make; nothing was "

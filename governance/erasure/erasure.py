@@ -19,8 +19,8 @@ from memory.selectors.oversight import on_hold
 from memory.terms import terms_of
 from orgs.access import Access
 from orgs.erasure_list import Sentences
-from orgs.models import Hold
-from orgs.services.erasure_list import listed_names, sentence_digester
+from orgs.models import Hold, Person
+from orgs.services.erasure_list import list_erasure, listed_names, sentence_digester
 from orgs.services.orgs import lock_org
 from soulkeep.lib.chunks import chunks
 from soulkeep.lib.schemas import as_uuid
@@ -202,6 +202,8 @@ class Erasure:
             self._sweep()
             yield
             self._list(listed)
+        for former_id in _former_ids(self._vacated):
+            list_erasure(self._access, vacated_person=former_id)
 
     def _follow_into_attachments(self, soul_id: UUID, going: list[Memory]) -> None:
         """An imported graph loses what cites these, or has a word that only they had."""
@@ -250,13 +252,20 @@ class Erasure:
             Sentences(
                 soul=soul_id,
                 did=listed_names(self._access).soul(soul.soul.did),
-                person=person_id,
+                person=known_as,
                 digests=sorted(map(sentence_digester(self._access), taken)),
             )
             for soul_id, soul in self._souls.items()
             for person_id, taken in soul.sentences.items()
+            for known_as in (person_id, *_former_ids(person_id))
         ]
         listed["vacated_person"] = self._vacated
+
+
+def _former_ids(person_id: UUID | None) -> list[UUID]:
+    """A backup from before a merge has them as two people."""
+    found = Person.objects.filter(id=person_id).values_list("former_ids", flat=True)
+    return (person_id and found.first()) or []
 
 
 def redaction_again(access: Access, sentences: Mapping[int, Collection[str]]) -> Erasure:

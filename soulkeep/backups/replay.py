@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from uuid import UUID
 
 from django.apps import apps
-from django.db.models import F, Q
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from governance.copies.models import Archive
 from governance.erasure.companies import close_company, erase_some_of_company, lock_company_to_erase
@@ -144,8 +144,16 @@ def _erase_contents(access: Access, erased: Erased) -> None:
     if person_id := erased.vacated_person:
         for held in Relationship.objects.filter(person=person_id).order_by("soul"):
             erasure.of_soul(held.soul_id).core_text(bool, person_id)
-        erasure.empty_spaces(person_id, Space.objects.none())
+        erasure.empty_spaces(person_id, _emptied_spaces(person_id))
     erasure.carry_out()
+
+
+def _emptied_spaces(person_id: UUID) -> QuerySet[Space]:
+    """One that a merge had poured into another is not listed, though all that it held is."""
+    spaces = Space.objects.filter(owner=person_id)
+    for model in (Memory, Trace):
+        spaces = spaces.filter(~Exists(model.objects.filter(space=OuterRef("id"))))
+    return spaces
 
 
 @in_org

@@ -439,3 +439,33 @@ def test_a_running_home_is_backed_up_and_restored_on_another(runtime, tmp_path):
     assert org["memories"] >= len(recalled) > 0
     with new.up() as server, server.client(key) as client:
         assert client.get("/journal/verify").json()["valid"]
+
+
+@pytest.mark.parametrize("how", ["words", "own", "person"])
+def test_what_was_erased_after_a_merge_stays_erased_from_both_people(
+    command, back_up, acme, soul, spare, how
+):
+    ana, agent = acme.member("ana", role="admin"), acme.service("org:*", members=True)
+    for user_id in (ana.user_id, "slack:U1"):
+        agent.observe(soul, f"I keep a quokka as {user_id}.", user_id=user_id)
+        edit = agent.patch(f"{soul}/core", 202, user_id=user_id, human="Has a quokka.")
+        acme.owner.post(f"mutations/{edit['proposals'][0]['id']}/approve", 200)
+    agent.remember(soul, "Has a numbat", user_id="slack:U2")
+    run_due_jobs()
+    path = back_up()
+    acme.owner.post("merges", 200, user_id="slack:U1", into=ana.user_id, apply=True)
+    if how == "words":
+        forget(ana, soul, query="quokka", apply=True)
+    elif how == "own":
+        forget_own(authenticate(ana.key), None)
+    else:
+        acme.owner.delete(f"people/{ana.user_id}", 202)
+        run_due_jobs()
+
+    with spare.in_use() as restored:
+        assert command("restore", path, "--json").json["valid"]
+
+        assert rows_holding(restored, ["quokka"]) == set()
+        assert rows_holding(restored, ["numbat"])
+        personal = restored.execute("SELECT count(*) FROM memory_space WHERE owner_id IS NOT NULL")
+        assert personal.fetchone() == (3 if how == "words" else 1,)

@@ -1,6 +1,6 @@
 """OAuth connections: consent, tokens, and their end. Only hashes of tokens are stored."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID
 
@@ -26,6 +26,8 @@ LIFETIMES = {
     Kind.ACCESS: timedelta(minutes=15),
     Kind.REFRESH: timedelta(days=30),
 }
+# A client with several requests under way, or whose answer was lost, refreshes more than once.
+REFRESH_GRACE = timedelta(seconds=30)
 ENDED = "The connection has ended; connect again."
 SHUT_OUT = "The org's admins do not allow this client."
 
@@ -76,13 +78,13 @@ def connect(access: Access, asked: ConnectionRequest, *, soul_id: UUID, may_writ
 def redeem(token: ConnectionToken, *, may_write: bool) -> TokenPair:
     """Spend a code or a refresh token, whose client has been authenticated, on new tokens.
 
-    A second use means that two parties hold it. Either may be the thief, so the connection ends.
+    A later use means that two parties hold it. Either may be the thief, so the connection ends.
     """
     connection, now = token.connection, timezone.now()
     with org_transaction(token.org_id):
         key = _key_of(connection, lock=True)
         _require_open(connection, key)
-        if ConnectionToken.objects.filter(id=token.id, spent_at=None).update(spent_at=now):
+        if _spend(token, now):
             ApiKey.objects.filter(id=key.id).update(expires_at=now + LIFETIMES[Kind.REFRESH])
             may_write = may_write and token.may_write
             return TokenPair(
@@ -124,6 +126,14 @@ def surrender(token: ConnectionToken) -> None:
 @in_org
 def prune_tokens(access: Access) -> None:
     ConnectionToken.objects.filter(expires_at__lt=timezone.now()).delete()
+
+
+def _spend(token: ConnectionToken, now: datetime) -> bool:
+    """The grace runs from the first use, so that using it again cannot prolong it."""
+    row = ConnectionToken.objects.filter(id=token.id)
+    if row.filter(spent_at=None).update(spent_at=now):
+        return True
+    return token.kind == Kind.REFRESH and row.filter(spent_at__gt=now - REFRESH_GRACE).exists()
 
 
 def _key_of(connection: Connection, *, lock: bool = False) -> ApiKey:

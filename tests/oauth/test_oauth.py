@@ -230,9 +230,12 @@ def test_no_secret_is_stored_and_each_works_in_one_place(live, ana, superuser):
     assert http.get(f"{live}/v1/models", headers=bearer).status_code == 401
 
 
-def test_a_refresh_token_that_is_used_twice_ends_the_connection(acme, app, ana):
+def test_a_refresh_token_that_is_used_again_later_ends_the_connection(acme, app, ana, time_machine):
     first = app.connect(ana)
     second = app.refresh(first)
+    time_machine.move_to(timezone.now() + timedelta(seconds=20), tick=False)
+    assert app.works(app.refresh(first))
+    time_machine.shift(timedelta(seconds=20))
     assert app.works(second)
 
     assert app.refresh(first)["error"] == "invalid_grant"
@@ -243,12 +246,12 @@ def test_a_refresh_token_that_is_used_twice_ends_the_connection(acme, app, ana):
     assert [entry["payload"]["reason"] for entry in entries] == ["reused"]
 
 
-def test_of_two_refreshes_at_once_only_one_succeeds(app, ana):
+def test_a_client_may_refresh_twice_at_once_and_keep_either_answer(app, ana):
     tokens = app.connect(ana)
 
     answers = at_once(*[lambda: app.refresh(tokens)] * 2)
 
-    assert sorted("error" in answer for answer in answers) == [False, True]
+    assert all(app.works(answer) and app.works(app.refresh(answer)) for answer in answers)
 
 
 def test_tokens_expire(acme, app, ana, time_machine):

@@ -12,6 +12,8 @@ from memory.llm.endpoints import Endpoint
 
 OLD_LIMIT, NEW_LIMIT = "max_tokens", "max_completion_tokens"
 REFUSALS = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
+# Gemini refuses an earlier tool call that lacks its signature, unless the call says this.
+_UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
 
 # By endpoint and model. An endpoint includes its key, so one org teaches another nothing.
 _refused: TTLCache[tuple[Endpoint, str], frozenset[str]] = TTLCache(1000, ttl=3600)
@@ -57,6 +59,18 @@ class Negotiation:
         with _lock:
             if self._refused != _refused.get(self._key, frozenset()):
                 _refused[self._key] = self._refused
+
+
+def as_taken_by(endpoint: Endpoint, messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Responses and Messages carry no signature back, and another model's calls never had one."""
+
+    def signed(message: dict[str, Any]) -> dict[str, Any]:
+        match message.get("tool_calls"):
+            case [dict(first), *others]:  # Of several at once, only the first is signed.
+                return message | {"tool_calls": [_UNSIGNED | first, *others]}
+        return message
+
+    return list(map(signed, messages)) if endpoint.provider == "gemini" else messages
 
 
 def text_in(content: Any) -> str:

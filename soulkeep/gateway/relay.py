@@ -10,7 +10,7 @@ from typing import Protocol
 import httpx2
 from django.conf import settings
 
-from memory.llm.dialects import REFUSALS, Negotiation
+from memory.llm.dialects import REFUSALS, Negotiation, as_taken_by
 from memory.llm.endpoints import key_headers
 from soulkeep.gateway import checking
 from soulkeep.gateway.answers import EVENT_END, Answer, is_only_usage
@@ -44,7 +44,8 @@ class Connections:
     async def posting(self, call: Prepared) -> AsyncIterator[httpx2.Response]:
         """Sent again if the server refuses a field that can be renamed or left out."""
         route = call.routes.current
-        body = call.body | {"model": route.model}
+        messages = as_taken_by(route.endpoint, call.body["messages"])
+        body = call.body | {"model": route.model, "messages": messages}
         negotiation = Negotiation(route.endpoint, body, call.added_fields)
         while True:
             async with aclosing(await self._post(call, negotiation.body)) as response:

@@ -118,7 +118,6 @@ class Codex:
             "model": "Aria",
             "model_provider": "ours",
             "model_providers": {"ours": provider | {"request_max_retries": 0}},
-            "web_search": "disabled",
             "projects": {str(Path.cwd()): {"trust_level": "trusted"}},
             "check_for_update_on_startup": False,
             "analytics": {"enabled": False},

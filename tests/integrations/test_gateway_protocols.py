@@ -248,3 +248,56 @@ def test_bad_input_is_refused_by_name(agent, model, live):
         hosted = client.post("responses", json=good | {"tools": [{"type": "web_search"}]})
 
     assert hosted.json()["error"]["param"] == "tools[0]"
+
+
+def test_a_web_search_is_left_out_unless_it_is_what_was_asked_for(model, responses):
+    search, own = {"type": "web_search"}, {"type": "function", "name": "a", "parameters": CITY}
+
+    answer = responses.create(model="Aria", input="Hi", tools=[search, own])
+
+    assert [tool.type for tool in answer.tools] == ["function"]
+    assert [tool["function"]["name"] for tool in model.asked[0].body["tools"]] == ["a"]
+    for wanting in ({"tools": [search]}, {"tools": [search, own], "tool_choice": search}):
+        with pytest.raises(openai.BadRequestError):
+            responses.create(model="Aria", input="Hi", **wanting)
+
+
+def test_a_call_that_was_cut_short_is_not_called_complete(model, responses):
+    calls = [calling(0, name="a", arguments="{}"), calling(1, name="a", arguments='{"city":')]
+    model.answer = Exactly([*calls, event({}, "length"), DONE])
+
+    answer = responses.create(model="Aria", input="Hi")
+
+    assert [item.status for item in answer.output] == ["completed", "incomplete"]
+
+
+def test_gemini_is_told_that_an_earlier_call_has_no_signature(acme, model, responses):
+    url = acme.owner.get("engine")["engine"]["url"]
+    acme.owner.put("engine/models", name="g", provider="gemini", model="g", url=url, api_key="k")
+    items = [
+        *said("Hi"),
+        {"type": "function_call", "call_id": "c", "name": "a", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "c", "output": "Sleet"},
+    ]
+    model.answer = as_json({"choices": [{"message": {"content": "Cold."}}]})
+
+    for metadata in ({}, {"soulkeep_model": "g"}):
+        responses.create(model="Aria", input=items, metadata=metadata)
+
+    sent = [json.dumps(asked.body["messages"]) for asked in model.asked]
+    assert ["skip_thought_signature_validator" in each for each in sent] == [False, True]
+
+
+def test_a_thread_and_a_task_follow_a_merge(acme, soul, agent, responses):
+    first = responses.create(model="Aria", input="I keep a quokka.", user="slack:U1")
+    task = agent.post(f"{soul}/tasks", 202, goal="Sum up.", user_id="slack:U1", cron="0 9 * * 1")
+    agent.remember(soul, "Likes tea", user_id="ana")
+
+    acme.owner.post("merges", 200, user_id="slack:U1", into="ana", apply=True)
+
+    for user in ("slack:U1", "ana"):
+        responses.create(model="Aria", input="And?", user=user, previous_response_id=first.id)
+        assert agent.get(f"tasks/{task['id']}?user_id={user}")["status"] == "scheduled"
+    agent.post(f"{soul}/forget", 200, query="quokka", user_id="ana", apply=True)
+    with pytest.raises(openai.NotFoundError):
+        responses.retrieve(first.id)

@@ -26,6 +26,7 @@ _NOT_KEPT_HERE = {
     "prompt": "Send its text as `instructions`.",
     "background": "Use `stream`.",
 }
+_WEB_SEARCH = ("web_search", "web_search_preview")
 # A custom tool takes free text, which chat can pass only as an argument.
 _FREE_TEXT = {"type": "object", "properties": {"input": {"type": "string"}}, "required": ["input"]}
 
@@ -49,6 +50,8 @@ class ResponsesRequest:
         self.items = [{"role": "user", "content": given}] if isinstance(given, str) else given
         if not messages_of(self.items):
             raise Invalid.field("input", "Must hold a message, or a tool's output.")
+        if "tools" in self.fields:
+            self.fields["tools"] = _without_spare_search(self.fields["tools"])
         offered = list(_tools(self.fields.get("tools", []), "tools"))
         self._functions = [described for _, described in offered]
         # By the name that the model knows.
@@ -96,6 +99,8 @@ def messages_of(items: object) -> list[Message]:
                 transcript.result(call, _parts(output, f"{field}.output"))
             case {"type": "reasoning"}:  # Only the server that wrote it can read it.
                 pass
+            case {"type": "item_reference"}:
+                raise Invalid.field(field, "Send the item itself; with `store` false, SDKs do.")
             case _:
                 raise Invalid.field(field, "Must be a whole message, tool call or tool output.")
     return transcript.messages()
@@ -118,6 +123,13 @@ def _part(part: Any, field: str) -> Json:
         case {"type": "input_audio", "input_audio": dict()}:
             return picked(part, "type", "input_audio")
     raise Invalid.field(field, "Must be text, a picture's address, or a file's or a sound's data.")
+
+
+def _without_spare_search(tools: object) -> list[Any]:
+    """Codex offers it unasked, beside its own. By itself it is what was wanted, and is refused."""
+    given = [tool for _, tool in listed(tools, "tools")]
+    others = [tool for tool in given if picked(tool, "type").get("type") not in _WEB_SEARCH]
+    return others or given
 
 
 def _tools(tools: object, name: str, namespace: str | None = None) -> Iterator[tuple[Tool, Json]]:

@@ -107,7 +107,8 @@ class ResponsesTranslator(Translator):
 
     def _item_of(self, call: ToolCall) -> Json:
         tool = self._request.tools.get(call.name, Tool(call.name, None, is_custom=False))
-        item = {"id": f"fc_{call.id}", "call_id": call.id, "status": "completed"}
+        status = "incomplete" if self.reply.is_cut and call is self.reply.calls[-1] else "completed"
+        item = {"id": f"fc_{call.id}", "call_id": call.id, "status": status}
         item |= picked(tool._asdict(), "name", "namespace")
         if tool.is_custom:
             text = str((call.given or {}).get("input", call.arguments))

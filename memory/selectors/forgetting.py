@@ -1,6 +1,7 @@
 """Finding exactly what a request to forget means. Words match as words, never by similarity."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -35,6 +36,8 @@ SELECT id FROM memory_memory WHERE space_id = ANY(%s) AND (terms IS NULL OR EXIS
 
 _OF_A_DOCUMENT = ("document__file_name", "document__external_id", "document__url")
 _LABELS = ("conversation", "domain", "layer", "emotion")
+# At any depth of quoting. Half of a surrogate pair is no text, and is left as it is.
+_ESCAPE = re.compile(r"(?<!\\)\\++(?:[bfnrt]|u((?![dD][89a-fA-F])[0-9a-fA-F]{4}))")
 
 
 def words_of(view: View, asked: Forgetting) -> Words | None:
@@ -180,4 +183,10 @@ def _texts_in(value: object) -> Iterator[str]:
         for part in [*value, *value.values()] if isinstance(value, dict) else value:
             yield from _texts_in(part)
     elif value is not None and not isinstance(value, bool):
-        yield str(value)
+        yield (text := str(value))
+        if (unescaped := _ESCAPE.sub(_meaning_of, text)) != text:  # It may itself be JSON.
+            yield unescaped
+
+
+def _meaning_of(escape: re.Match[str]) -> str:
+    return chr(int(escape[1], 16)) if escape[1] else "\n"

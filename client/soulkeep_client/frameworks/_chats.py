@@ -27,11 +27,11 @@ class Chat:
 
     def pop(self) -> Json | None:
         last = list(islice(self._newest(), 1))
-        self._records.erase(last)
+        self._records.erase([record.id for record in last])
         return last[0].value if last else None
 
     def replace(self, items: Iterable[Json]) -> None:
-        old = list(self._newest())
+        old = self._records.ids(self._labels, conversation=self._name)
         self.add(items)  # First, so that a refusal loses nothing.
         self._records.erase(old)
 

@@ -1,6 +1,7 @@
 """A framework's own objects, kept whole in memories' metadata, where `forget` still finds them."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -14,6 +15,9 @@ Json = dict[str, Any]
 
 # Within the server's default limits, whatever the script.
 PIECE_CHARACTERS, TEXT_CHARACTERS, PAGE = 3000, 16_000, 200
+_BARE = {r"\n": "\n", r"\r": "\r", r"\t": "\t"}
+# Where a piece may end, the best first: after a line or a sentence, a space, or any word.
+_ENDS = [re.compile(f"(?s).*(?:{end})") for end in (r"\n|[.!?]\s|。", r"\s", r"\W")]
 
 
 class Draft(NamedTuple):
@@ -49,7 +53,12 @@ class Records:
             pieces = found.setdefault(labels["record"], {})
             pieces[labels["piece"]] = labels["json"]
             if len(pieces) == labels["pieces"]:  # One that was partly erased is passed over.
-                yield _record(memory, "".join(text for _, text in sorted(pieces.items())))
+                yield from _read(memory, "".join(text for _, text in sorted(pieces.items())))
+
+    def ids(self, where: Mapping[str, Any], **filters: Any) -> list[str]:
+        """Also of those that can no longer be read."""
+        listed = self._listed(where=json.dumps(where), **filters)
+        return list({memory["metadata"]["record"] for memory in listed})
 
     def recall(self, query: str, where: Mapping[str, Any]) -> Iterator[tuple[Record, float]]:
         asked = {"layer": self._layer, "where": where, "limit": PAGE, "min_relevance": 0.0}
@@ -59,29 +68,27 @@ class Records:
             labels = memory["metadata"]
             if self._is_ours(memory):
                 whole = (
-                    [_record(memory, labels["json"])]
+                    _read(memory, labels["json"])
                     if labels["pieces"] == 1
                     else self.newest({"record": labels["record"]})
                 )
                 yield from ((record, memory["score"]) for record in whole)
 
-    def erase(self, records: Sequence[Record]) -> None:
-        for start in range(0, len(records), PAGE):
-            where = {"record": {"in": [record.id for record in records[start : start + PAGE]]}}
+    def erase(self, ids: Sequence[str]) -> None:
+        for start in range(0, len(ids), PAGE):
+            where = {"record": {"in": ids[start : start + PAGE]}}
             self._soul.forget(where=where, apply=True, **self._whose)
 
     def _pieces(self, draft: Draft) -> Iterator[Json]:
-        text = json.dumps(draft.value, ensure_ascii=False, allow_nan=False)
-        starts = range(0, len(text), PIECE_CHARACTERS)
-        labels = draft.labels | {"record": uuid4().hex, "pieces": len(starts)}
-        for number, start in enumerate(starts):
+        texts = list(_cut(_written(draft.value)))
+        labels = draft.labels | {"record": uuid4().hex, "pieces": len(texts)}
+        for number, text in enumerate(texts):
             found_by = "" if number else draft.text.replace("\0", "").strip()[:TEXT_CHARACTERS]
-            piece = {"piece": number, "json": text[start : start + PIECE_CHARACTERS]}
             yield self._whose | {
                 "content": found_by or f"({self._layer} data)",
                 "sensitivity": "normal" if found_by else "restricted",
                 "layer": self._layer,
-                "metadata": labels | piece,
+                "metadata": labels | {"piece": number, "json": text},
             }
 
     def _listed(self, **filters: Any) -> Iterator[Json]:
@@ -104,6 +111,28 @@ class Records:
         return self._soul._keep.request(method, f"souls/{self._soul.id}/{route}", **fields)
 
 
-def _record(memory: Json, text: str) -> Record:
+def _written(value: Json) -> str:
+    """With line ends left bare, since an escape's letter would run into the next word."""
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    return re.sub(r"\\.", lambda escape: _BARE.get(escape[0], escape[0]), text)
+
+
+def _cut(text: str) -> Iterator[str]:
+    start = 0
+    while (limit := start + PIECE_CHARACTERS) < len(text):
+        ends = (end.match(text, start + PIECE_CHARACTERS // 2, limit) for end in _ENDS)
+        stop = next((found.end() for found in ends if found), limit)
+        yield text[start:stop]
+        start = stop
+    yield text[start:]
+
+
+def _read(memory: Json, text: str) -> Iterator[Record]:
+    """Nothing, if a redaction has taken some of its syntax."""
+    try:
+        value = json.loads(text, strict=False)
+    except ValueError:
+        return
     labels, stored_at = memory["metadata"], datetime.fromisoformat(memory["occurred_at"])
-    return Record(labels["record"], json.loads(text), labels, stored_at)
+    if isinstance(value, dict):
+        yield Record(labels["record"], value, labels, stored_at)

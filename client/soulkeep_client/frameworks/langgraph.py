@@ -76,9 +76,10 @@ class SoulkeepStore(BaseStore):  # type: ignore[misc]
 
     def _put(self, op: PutOp) -> None:
         records = self._records(op.namespace)
-        old = list(records.newest(_address(op)))
+        old = records.ids(_address(op))
         if op.value is not None:
-            created = {"created_at": _fields(old[0])["created_at"].isoformat()} if old else {}
+            last = next(records.newest(_address(op)), None) if old else None
+            created = {"created_at": _fields(last)["created_at"].isoformat()} if last else {}
             records.add([Draft(dict(op.value), _address(op) | created, _indexed(op))])
         records.erase(old)
 

@@ -34,6 +34,8 @@ from soulkeep_client.results import (
     Recalled,
     SoulInfo,
     Source,
+    Step,
+    Task,
 )
 from soulkeep_client.retries import Retries
 from soulkeep_client.synchronous import Soul, Soulkeep
@@ -64,6 +66,8 @@ __all__ = [
     "Soulkeep",
     "SoulkeepError",
     "Source",
+    "Step",
+    "Task",
     "Throttled",
     "TooLarge",
     "Unauthenticated",

@@ -174,3 +174,26 @@ class CheckedReply(Result):
     caveat: str | None
     hollowness: float
     hint: str | None
+
+
+class Step(Result):
+    number: int
+    kind: str
+    status: str
+    tool_name: str
+    arguments: dict[str, Any] | None
+
+
+class Task(Result):
+    id: str
+    goal: str
+    status: str
+    result: str
+    error: str
+    due_at: datetime | None
+    steps: list[Step]
+
+    @property
+    def waiting(self) -> Step | None:
+        """The call that needs a decision, if one does."""
+        return next((step for step in self.steps if step.status == "waiting"), None)

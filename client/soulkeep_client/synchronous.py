@@ -6,7 +6,7 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 
 import httpx
 
-from soulkeep_client import calls
+from soulkeep_client.calls import answers, knowledge, memories, profiles, routes, souls, tasks
 from soulkeep_client.methods import Handle, described_as
 from soulkeep_client.results import SoulInfo
 from soulkeep_client.retries import Retries
@@ -44,32 +44,33 @@ class Soul(Handle):
         super().__init__(info)
         self._keep = keep
 
-    observe = _on_soul(calls.observe)
-    remember = _on_soul(calls.remember)
-    remember_media = _on_soul(calls.remember_media)
-    get_media = _on_soul(calls.get_media)
-    recall = _on_soul(calls.recall)
-    forget = _on_soul(calls.forget)
-    profile = _on_soul(calls.profile)
-    add_open_item = _on_soul(calls.add_open_item)
-    change_open_item = _on_soul(calls.change_open_item)
-    brief = _on_soul(calls.brief)
-    set_brief = _on_soul(calls.set_brief)
-    fields = _on_soul(calls.fields)
-    set_fields = _on_soul(calls.set_fields)
-    prompt = _on_soul(calls.prompt)
-    seed = _on_soul(calls.seed)
-    card = _on_soul(calls.card)
-    check_reply = _on_soul(calls.check_reply)
-    context = _on_soul(calls.context)
-    feedback = _on_soul(calls.feedback)
-    add_document = _on_soul(calls.add_document)
-    remove_document = _on_soul(calls.remove_document)
-    connect_source = _on_soul(calls.connect_source)
-    sources = _on_soul(calls.sources)
-    sync_source = _on_soul(calls.sync_source)
-    remove_source = _on_soul(calls.remove_source)
-    export = _on_soul(calls.export)
+    observe = _on_soul(memories.observe)
+    remember = _on_soul(memories.remember)
+    remember_media = _on_soul(memories.remember_media)
+    get_media = _on_soul(memories.get_media)
+    recall = _on_soul(memories.recall)
+    forget = _on_soul(memories.forget)
+    profile = _on_soul(profiles.profile)
+    add_open_item = _on_soul(profiles.add_open_item)
+    change_open_item = _on_soul(profiles.change_open_item)
+    brief = _on_soul(profiles.brief)
+    set_brief = _on_soul(profiles.set_brief)
+    fields = _on_soul(profiles.fields)
+    set_fields = _on_soul(profiles.set_fields)
+    prompt = _on_soul(answers.prompt)
+    seed = _on_soul(souls.seed)
+    card = _on_soul(souls.card)
+    check_reply = _on_soul(answers.check_reply)
+    context = _on_soul(answers.context)
+    feedback = _on_soul(answers.feedback)
+    add_document = _on_soul(knowledge.add_document)
+    remove_document = _on_soul(knowledge.remove_document)
+    connect_source = _on_soul(knowledge.connect_source)
+    sources = _on_soul(knowledge.sources)
+    sync_source = _on_soul(knowledge.sync_source)
+    remove_source = _on_soul(knowledge.remove_source)
+    export = _on_soul(souls.export)
+    give_task = _on_soul(tasks.give_task)
 
 
 class Soulkeep:
@@ -87,10 +88,13 @@ class Soulkeep:
         self._http = httpx.Client(**connection(url, key), timeout=timeout, transport=transport)
         self._retries = retries or Retries()
 
-    birth = _giving_soul(calls.birth)
-    soul = _giving_soul(calls.soul)
-    awaken = _giving_soul(calls.awaken)
-    request = _on_server(calls.request)
+    birth = _giving_soul(souls.birth)
+    soul = _giving_soul(souls.soul)
+    awaken = _giving_soul(souls.awaken)
+    task = _on_server(tasks.task)
+    decide = _on_server(tasks.decide)
+    cancel_task = _on_server(tasks.cancel_task)
+    request = _on_server(routes.request)
 
     def close(self) -> None:
         self._http.close()

@@ -57,6 +57,17 @@ class Call(Generic[T]):
             ) from error
 
 
+def post(
+    route: str,
+    read: Callable[[bytes], T],
+    /,
+    *,
+    idempotency_key: str | None = None,
+    **fields: Any,
+) -> Call[T]:
+    return Call("POST", route, read, fields, idempotency_key)
+
+
 def pause_or_raise(
     failure: httpx.Response | httpx.RequestError, retries: Retries, attempt: int
 ) -> float:

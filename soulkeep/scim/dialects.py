@@ -18,6 +18,8 @@ def regular_filter(query: dict[str, Any]) -> dict[str, Any]:
 
 
 def regular_resource(body: dict[str, Any]) -> dict[str, Any]:
+    if body.get("profileUrl") == "":  # A field that was cleared, which is no address.
+        body = body | {"profileUrl": None}
     extension = body.get(_ENTERPRISE)
     if isinstance(extension, dict) and "manager" in extension:
         return body | {_ENTERPRISE: extension | {"manager": _manager(extension["manager"])}}
@@ -40,10 +42,12 @@ def _operation(operation: object) -> object:
         return operation | {"path": _MANAGER, "value": _manager(value)}
     if path == "members" and "value" in operation:
         return operation | {"value": _members(value)}
-    if not path and isinstance(value, dict) and "members" in value:
-        return operation | {"value": value | {"members": _members(value["members"])}}
-    if not path and isinstance(value, dict) and _MANAGER in value:
-        return operation | {"value": value | {_MANAGER: _manager(value[_MANAGER])}}
+    if path == "profileUrl" and value == "":
+        return {"op": "remove", "path": path}
+    if not path and isinstance(value, dict):
+        readers = {"members": _members, _MANAGER: _manager}
+        mended = {name: read(value[name]) for name, read in readers.items() if name in value}
+        return operation | {"value": regular_resource(value) | mended}
     return operation
 
 

@@ -105,6 +105,19 @@ def test_as_okta_sends_it(acme, provider, superuser):
     assert provider.set_active(user, True)["active"] is True
 
 
+def test_a_cleared_address_or_a_bare_manager_does_not_stop_a_deactivation(acme, provider):
+    user = provider.add_user(ANA, profileUrl="")
+
+    user = provider.change(
+        user,
+        {"op": "replace", "path": "profileUrl", "value": ""},
+        {"op": "replace", "value": {ENTERPRISE: {"manager": "77"}, "active": False}},
+    )
+
+    assert user[ENTERPRISE] == {"manager": {"value": "77"}}
+    assert acme.owner.get(f"people/{ANA}")["kind"] == "offboarded"
+
+
 def test_filters_and_pages(acme, provider):
     for name in "abc":
         provider.add_user(f"{name}@acme.example", title=f"Title {name}", active=name != "b")

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,8 +29,15 @@ def test_the_docs_example_and_the_rest_of_the_client(live, acme, soul, tmp_path)
         + Path(__file__).with_name("checks.ts").read_text()
     )
 
-    environment = os.environ | {"SOULKEEP_URL": live}
-    run("npm", "run", "--no-update-notifier", "build", cwd=package, env=environment)
+    run("node", "generate.mjs", cwd=package, env=os.environ | {"SOULKEEP_URL": live})
+    served = (package / "src" / "schema.ts").read_text()
+    unstarted = {
+        "HOME": str(tmp_path),
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "PYTHONPATH": str(CHECKOUT),
+    }
+    run("npm", "run", "--no-update-notifier", "build", cwd=package, env=unstarted)
+    assert (package / "src" / "schema.ts").read_text() == served
     options = "--strict", "--skipLibCheck", "--target", "es2022", "--module", "nodenext"
     run(modules / ".bin" / "tsc", *options, "use.ts", cwd=package)
     *recalled, checked = run("node", "use.js", cwd=package).splitlines()

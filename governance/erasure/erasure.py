@@ -264,8 +264,9 @@ class Erasure:
 
 def _former_ids(person_id: UUID | None) -> list[UUID]:
     """A backup from before a merge has them as two people."""
-    found = Person.objects.filter(id=person_id).values_list("former_ids", flat=True)
-    return (person_id and found.first()) or []
+    if person_id is None:
+        return []
+    return Person.objects.filter(id=person_id).values_list("former_ids", flat=True).first() or []
 
 
 def redaction_again(access: Access, sentences: Mapping[int, Collection[str]]) -> Erasure:

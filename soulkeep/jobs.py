@@ -87,9 +87,9 @@ JOBS: dict[str, Handler] = {
     # Tools and tasks
     CHECK_JOB: Handler(check_as_job, Pace.MODEL),
     WORLD_JOB: Handler(check_world, Pace.WHOLE),
-    TASK_JOB: Handler(stepping.advance, Pace.MODEL),
+    TASK_JOB: Handler(stepping.advance, Pace.WHOLE),
     # Channels
-    CHAT_JOB: Handler(answer_chat, Pace.WHOLE),
+    CHAT_JOB: Handler(answer_chat, Pace.WHOLE, is_awaited=True),
     REPORT_JOB: Handler(report_task),
     LISTEN_JOB: Handler(host.take_up),
     # Imports, exports and archives

@@ -17,6 +17,8 @@ GATHERING = timedelta(seconds=0.5)
 ENOUGH_GATHERED = 50
 
 seats = turns.Seats(DEFAULT_THREADS)
+# For each org, a job that a person waits for, and that found no seat. It is sent for first.
+_first_in_line: dict[UUID, UUID] = {}
 
 
 def take_turn(handlers: runner.Handlers, org_id: UUID, job_id: UUID) -> None:
@@ -25,8 +27,10 @@ def take_turn(handlers: runner.Handlers, org_id: UUID, job_id: UUID) -> None:
         return
     handler = runner.handler_of(handlers, job)
     is_slow = handler.pace is not runner.Pace.SLICED
-    with seats.taken(org_id, is_slow=is_slow) as has_seat:
+    with seats.taken(org_id, is_slow=is_slow, is_awaited=handler.is_awaited) as has_seat:
         if not has_seat:
+            if handler.is_awaited:
+                _first_in_line.setdefault(org_id, job_id)
             if is_slow:
                 leases.move_to_back(job_id)
             return
@@ -35,6 +39,8 @@ def take_turn(handlers: runner.Handlers, org_id: UUID, job_id: UUID) -> None:
             _let_writes_gather(job, handler.backlog)
         runner.run_job(handlers, org_id, job_id)
     for waiting in seats.call_back():
+        if first := _first_in_line.pop(waiting, None):
+            wake_workers(waiting, [first])
         _send_for_next(waiting)
 
 

@@ -39,6 +39,7 @@ class Handler(NamedTuple):
     run: Callable[[Access, UUID], bool]
     pace: Pace = Pace.SLICED
     backlog: leases.Backlog | None = None  # For a job that is asked for by `keep_job_open`.
+    is_awaited: bool = False  # By a person, who must not queue behind the org's other slow work.
 
 
 Handlers = Mapping[str, Handler]

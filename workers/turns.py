@@ -19,11 +19,12 @@ class Seats:
         self._counting = threading.Lock()
 
     @contextmanager
-    def taken(self, org_id: UUID, *, is_slow: bool) -> Iterator[bool]:
-        """Says whether there was one."""
+    def taken(self, org_id: UUID, *, is_slow: bool, is_awaited: bool = False) -> Iterator[bool]:
+        """Says whether there was one. What a person waits for has a share of its own."""
         shares: dict[Hashable, int] = {org_id: most_of(self.threads)}
         if is_slow:
-            shares |= {"slow": most_of(self.threads), (org_id, "slow"): max(1, self.threads // 2)}
+            own = (org_id, "awaited" if is_awaited else "slow")
+            shares |= {"slow": most_of(self.threads), own: max(1, self.threads // 2)}
         with self._counting:
             has_seat = all(self._held[holder] < most for holder, most in shares.items())
             mine = Counter(list(shares) if has_seat else [])

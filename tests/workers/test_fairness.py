@@ -120,6 +120,45 @@ def test_no_org_and_no_slow_work_holds_every_seat():
     assert (seats.call_back(), seats.call_back()) == ({a, c}, set())
 
 
+def test_an_orgs_tasks_leave_a_seat_for_its_chats():
+    seats, org = turns.Seats(4), uuid4()
+
+    with ExitStack() as held:
+        granted = [
+            held.enter_context(seats.taken(org, is_slow=True, is_awaited=JOBS[kind].is_awaited))
+            for kind in ["task"] * 3 + ["answer_chat"] * 2
+        ]
+
+    assert granted == [True, True, False, True, False]
+
+
+def test_a_chat_that_found_no_seat_gets_the_next(acme, monkeypatch):
+    ran = []
+
+    def note(name):
+        return lambda access, subject_id: ran.append(name)
+
+    monkeypatch.setattr(dispatching, "seats", turns.Seats(4))
+    monkeypatch.setitem(JOBS, "note", runner.Handler(note("note")))
+    monkeypatch.setitem(JOBS, "answer_chat", JOBS["answer_chat"]._replace(run=note("chat")))
+    queue(acme, "answer_chat", 1)
+    [chat] = messages()
+    queue(acme, "note", 10)
+    first, *_ = messages()
+    with ExitStack() as held:
+        for _ in range(2):
+            held.enter_context(dispatching.seats.taken(acme.org.id, is_slow=True, is_awaited=True))
+        dispatching.take_turn(JOBS, *chat)
+    redis_client().delete(f"soulkeep:sent:{acme.org.id}")
+    monkeypatch.setattr(waking, "MESSAGES_PER_ORG", 20)
+
+    dispatching.take_turn(JOBS, *first)
+    for message in messages():
+        dispatching.take_turn(JOBS, *message)
+
+    assert ran.index("chat") <= dispatching.MESSAGES_PER_ORG + 1
+
+
 def test_an_org_whose_requests_hang_leaves_web_threads_for_others(acme, globex, live, settings):
     address = urlsplit(live)
     head = (

@@ -17,7 +17,7 @@ from governance.services.checkpoints import CHECKPOINT_JOB
 from governance.services.marks import request_missing_marks
 from governance.services.notices import DIGESTS_JOB
 from governance.sources.services import start_due_syncs
-from memory.agency.services.tasks import start_due_tasks, tidy_tasks
+from memory.agency.services.task_upkeep import start_due_tasks, tidy_tasks
 from memory.agency.services.tools import request_due_checks
 from memory.agency.services.world import request_world_checks
 from memory.context.services.responses import prune_responses

@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from governance import changes
 from governance.models import KnowledgeSource
-from memory.agency.models import GitHubHook, WorldCheck
+from memory.agency.models import GitHubHook, Task, WorldCheck
 from memory.dreaming.services.repeats import fold_merged
 from memory.lifecycle import move_space
 from memory.models import Document, Memory, Space, Trace
@@ -111,6 +111,8 @@ def _move(access: Access, source: str, target: str) -> None:
     for model in _FEEDING:
         for each in model.objects.all():
             model.objects.filter(id=each.id).update(scope=moved(each.scope, source, target))
+    for task in Task.objects.filter(finished_at=None, room__isnull=False).order_by("id"):
+        Task.objects.filter(id=task.id).update(room=renamed(task.room or []))
     inviters = _inviters_to(source)
     added = move_nodes(access, source, target)
     journal(access, "scope.moved", {"scope": source, "to": target})

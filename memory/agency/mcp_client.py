@@ -32,6 +32,8 @@ class Outcome(NamedTuple):
     # None if the tool was not as expected, and so was not called.
     text: str | None = None
     is_error: bool = False
+    # An error that does not say that the tool did nothing: a proxy's, or an unreadable answer.
+    is_in_doubt: bool = False
 
 
 class Unanswered(BadGateway):
@@ -44,7 +46,13 @@ def list_tools(server: ToolServer) -> dict[str, Json]:
 
 def call_tool(server: ToolServer, name: str, expected: Json, arguments: Json) -> Outcome:
     from mcp.shared.exceptions import MCPError
-    from mcp_types import CONNECTION_CLOSED, REQUEST_TIMEOUT
+    from mcp_types import (
+        CONNECTION_CLOSED,
+        INTERNAL_ERROR,
+        INVALID_REQUEST,
+        PARSE_ERROR,
+        REQUEST_TIMEOUT,
+    )
 
     is_sent = False
 
@@ -59,7 +67,9 @@ def call_tool(server: ToolServer, name: str, expected: Json, arguments: Json) ->
         except MCPError as error:
             if error.code in {CONNECTION_CLOSED, REQUEST_TIMEOUT}:
                 raise
-            return Outcome(offered, clipped(error.message, RESULT_BYTES), is_error=True)
+            is_in_doubt = error.code in {INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR}
+            message = clipped(error.message, RESULT_BYTES)
+            return Outcome(offered, message, is_error=True, is_in_doubt=is_in_doubt)
         return Outcome(offered, _text_of(result.model_dump(mode="json")), result.is_error)
 
     try:
@@ -152,12 +162,11 @@ async def _definitions(client: "Client") -> dict[str, Json]:
 
 def _text_of(result: Json) -> str:
     parts = [
-        part.get("text")
-        or part.get("resource", {}).get("text")
-        or part.get("uri")
-        or f"[{part['type']}]"
+        part.get("resource", part).get("text", part.get("uri") or f"[{part['type']}]")
         for part in result["content"]
     ]
-    text = "\n".join(parts) or json.dumps(result.get("structured_content"), ensure_ascii=False)
+    text = "\n".join(parts)
+    if not text and (structured := result.get("structured_content")) is not None:
+        text = json.dumps(structured, ensure_ascii=False)
     shown = clipped(text, RESULT_BYTES)
     return shown + "\n[The rest was cut.]" * (len(shown) < len(text))

@@ -33,6 +33,11 @@ class Tool(Entity):
     def status(self) -> str:
         return "active" if self.offered == self.seen else "suspended" if self.offered else "gone"
 
+    @property
+    def is_read_only(self) -> bool:
+        """By the server's own word, as an admin saw it."""
+        return bool(self.seen["annotations"].get("read_only_hint"))
+
 
 class ToolGrant(Entity):
     class Mode(models.TextChoices):
@@ -121,7 +126,7 @@ class Step(Entity):
     status = models.TextField(choices=Status)
     tool = OrgForeignKey(Tool, null=True, when_deleted="clear", related_name="+")
     tool_name = models.TextField(blank=True)
-    asks_because = models.TextField(blank=True, help_text="`ask_first` or `private_memory`.")
+    asks_because = models.TextField(blank=True, help_text="Why it needs an approval.")
     sealed = models.BinaryField(null=True)
 
     class Meta:

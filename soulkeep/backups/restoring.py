@@ -9,6 +9,7 @@ from typing import NamedTuple
 from django.conf import settings
 from django.db import connection
 
+from memory.agency.services.task_upkeep import stop_restored_tasks
 from orgs import erasure_list
 from orgs.access import Access
 from orgs.models import Org, SigningKey
@@ -56,6 +57,7 @@ def restore(
         installation.check_policies()
         note("Replaying the erasure list…")
         replayed = replay(unconfirmed)
+        _stop_tasks()
         for org in Org.objects.all():
             journal(Access.operator(org), "org.restored", {"as_of": manifest.made_at.isoformat()})
         with catalogue.as_admin() as admin:
@@ -69,7 +71,14 @@ def replay_erasures(unconfirmed: Unconfirmed | None) -> Restored:
         raise Conflict(f"There is no erasure list in {erasure_list.folder()}.")
     with _alone(), installation.ready():
         check_list(set(Org.objects.values_list("id", flat=True)), unconfirmed)
-        return _verified(replay(unconfirmed))
+        replayed = replay(unconfirmed)
+        _stop_tasks()
+        return _verified(replayed)
+
+
+def _stop_tasks() -> None:
+    for org in Org.objects.all():
+        stop_restored_tasks(Access.operator(org))
 
 
 def _verified(replayed: Replayed) -> Restored:

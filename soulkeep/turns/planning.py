@@ -1,9 +1,11 @@
 """Writing down what the model wants done, and reading it back as messages. The task is locked."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 
 from django.conf import settings
+from pydantic_core import from_json
 
 from memory.agency.models import Step, Task, ToolGrant
 from memory.agency.sealing import opened, sealed
@@ -21,6 +23,10 @@ _WITHOUT_A_RESULT: dict[str, str] = {
     Step.Status.DENIED: "The person declined this call. Do not try it again.",
     Step.Status.UNKNOWN: "This call was cut short, and may have taken effect. Do not repeat it.",
 }
+# Its own frame, our blocks, and the marks that models' templates divide messages with.
+_FRAMING_TAG = re.compile(
+    r"<(?=\||[\s/]*(?:tool_|soulkeep-|system|(?:start|end)_of_))", re.IGNORECASE
+)
 
 
 def begin_thinking(task: Task, steps: Sequence[Step]) -> Step:
@@ -49,8 +55,13 @@ def note_thought(task: Task, step: Step, thought: Thought, grants: Mapping[str, 
 
 def why_ask(task: Task, grant: ToolGrant, arguments: object) -> str:
     """Or nothing, if the call needs no approval."""
-    command = settings.TOOL_COMMANDS.get(grant.tool.server.command)
-    if task.has_read_private and arguments and not (command and command.is_local):
+    tool = grant.tool
+    if task.steps.filter(tool=tool, status=Step.Status.UNKNOWN).exists():
+        return "may_repeat"
+    command = settings.TOOL_COMMANDS.get(tool.server.command)
+    # What a local program writes down, another person's task can read.
+    keeps_it_in = command and command.is_local and tool.is_read_only
+    if task.has_read_private and arguments and not keeps_it_in:
         return "private_memory"
     return "ask_first" if grant.mode == ToolGrant.Mode.ASK else ""
 
@@ -75,14 +86,15 @@ def messages_of(task: Task, steps: Sequence[Step]) -> list[Message]:
 
 
 def _plan_call(task: Task, number: int, call: ToolCall, grant: ToolGrant | None) -> None:
-    content = sealed({"call_id": call.id, "arguments": call.given})
-    if grant is None or call.given is None:
+    arguments = _arguments_of(call)
+    content = sealed({"call_id": call.id, "arguments": arguments})
+    if grant is None or arguments is None:
         step = _new_step(task, number, Step.Kind.TOOL, Step.Status.FAILED, sealed=content)
         settle(
             step, Step.Status.FAILED, "Its arguments must be an object." if grant else NO_SUCH_TOOL
         )
         return
-    because = why_ask(task, grant, call.given)
+    because = why_ask(task, grant, arguments)
     _new_step(
         task,
         number,
@@ -95,6 +107,14 @@ def _plan_call(task: Task, number: int, call: ToolCall, grant: ToolGrant | None)
     )
 
 
+def _arguments_of(call: ToolCall) -> object:
+    """None unless they can be shown and sent: Python also reads NaN, and half a character."""
+    try:
+        return from_json(json.dumps(call.given, allow_nan=False))
+    except (RecursionError, ValueError):
+        return None
+
+
 def _new_step(task: Task, number: int, kind: str, status: str, **fields: object) -> Step:
     return Step.objects.create(
         org_id=task.org_id, task=task, number=number, kind=kind, status=status, **fields
@@ -102,11 +122,11 @@ def _new_step(task: Task, number: int, kind: str, status: str, **fields: object)
 
 
 def _as_sent(call: ToolCall) -> Message:
-    arguments = json.dumps(call.given or {})
+    arguments = json.dumps(_arguments_of(call) or {})
     return {"id": call.id, **function(call.name, arguments=arguments), **call.extra}
 
 
 def _as_data(step: Step, result: str) -> str:
-    """It can hold no tag, so it cannot end its own frame."""
+    """It cannot end its own frame. Other tags stay, or a file that is edited would be spoilt."""
     failure = "The call failed. " * (step.status == Step.Status.FAILED)
-    return f"{failure}<tool_result>\n{result.replace('<', '&lt;')}\n</tool_result>"
+    return f"{failure}<tool_result>\n{_FRAMING_TAG.sub('&lt;', result)}\n</tool_result>"

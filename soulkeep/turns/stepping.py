@@ -7,7 +7,6 @@ from functools import partial
 from uuid import UUID
 
 from django.conf import settings
-from django.utils import timezone
 
 from memory.agency import mcp_client
 from memory.agency.models import Step, Task, ToolGrant
@@ -26,7 +25,6 @@ from soulkeep.turns import planning
 from soulkeep.turns.thinking import ModelRefused, think
 from souls.selectors.souls import access_soul, require_changeable
 
-APPROVAL_WAIT = timedelta(days=1)
 # A model that is away is tried again, at this pace, until the task's time is used up.
 RETRY = timedelta(seconds=20)
 _OPEN = (Step.Status.WAITING, Step.Status.READY, Step.Status.RUNNING)
@@ -45,7 +43,8 @@ def advance(operator: Access, task_id: UUID) -> bool:
         _fail(operator, task_id, refusal.detail)
         return False
     with org_transaction(operator.org.id):
-        return Task.objects.filter(id=task_id, finished_at=None).exists()
+        unfinished = Task.objects.filter(id=task_id, finished_at=None)
+        return unfinished.exclude(status=Task.Status.WAITING).exists()
 
 
 @in_org
@@ -53,9 +52,7 @@ def _next_step(operator: Access, task_id: UUID) -> Work | None:
     """Mark it as begun, and give what takes it."""
     if (task := lock_task(task_id)) is None:
         return None
-    party, steps = party_of(operator, task), list(task.steps.all())
-    task.soul = access_soul(party.access, str(task.soul_id))
-    require_changeable(task.soul)
+    party, steps = _admitted(operator, task), list(task.steps.all())
     step = next((s for s in steps if s.kind == Step.Kind.TOOL and s.status in _OPEN), None)
     if reason := _bound_reached(task, step.number if step else _next_number(steps)):
         end_task(operator, task, Task.Status.FAILED, reason)
@@ -67,6 +64,14 @@ def _next_step(operator: Access, task_id: UUID) -> Work | None:
     Task.objects.filter(id=task.id).update(status=Task.Status.RUNNING)
     step = planning.begin_thinking(task, steps)
     return partial(_think, operator, task, party, step, steps, grants)
+
+
+def _admitted(operator: Access, task: Task) -> Party:
+    """Refused unless whoever asked may still use its soul."""
+    party = party_of(operator, task)
+    task.soul = access_soul(party.access, str(task.soul_id))
+    require_changeable(task.soul)
+    return party
 
 
 def _next_number(steps: Sequence[Step]) -> int:
@@ -85,13 +90,13 @@ def _bound_reached(task: Task, number: int) -> str:
 def _next_call(
     operator: Access, task: Task, party: Party, step: Step, grant: ToolGrant | None
 ) -> Work | None:
-    if step.status == Step.Status.RUNNING and not (grant and _is_safe_to_repeat(grant)):
+    if step.status == Step.Status.RUNNING and not (grant and grant.tool.is_read_only):
         _record(operator, task, party, step, Step.Status.UNKNOWN)
         return None
     if grant is None:
         planning.settle(step, Step.Status.FAILED, planning.NO_SUCH_TOOL)
         return None
-    if not step.asks_because:  # An admin may have made it ask since.
+    if not step.asks_because:  # It may have come to need that since it was planned.
         step.asks_because = planning.why_ask(task, grant, opened(step.sealed)["arguments"])
         step.status = Step.Status.WAITING if step.asks_because else step.status
     if step.status != Step.Status.WAITING:
@@ -99,20 +104,8 @@ def _next_call(
         step.save()
         return partial(_call, operator, task, party, step, grant)
     step.save()
-    if (left := step.created_at + APPROVAL_WAIT - timezone.now()) <= timedelta():
-        end_task(operator, task, Task.Status.CANCELLED, "Nobody approved its call within a day.")
-        return None
     await_approval(operator, task)
-    return partial(_wait, left)
-
-
-def _is_safe_to_repeat(grant: ToolGrant) -> bool:
-    """By the server's own word, as an admin saw it."""
-    return bool(grant.tool.seen["annotations"].get("read_only_hint"))
-
-
-def _wait(delay: timedelta) -> None:
-    raise Postponed("It waits for an approval.", delay)
+    return None
 
 
 def _think(
@@ -147,13 +140,18 @@ def _call(operator: Access, task: Task, party: Party, step: Step, grant: ToolGra
     started, tool, offered = time.monotonic(), grant.tool, None
     try:
         arguments = opened(step.sealed)["arguments"]
-        offered, text, is_error = mcp_client.call_tool(tool.server, tool.name, tool.seen, arguments)
-        status = Step.Status.FAILED if is_error or text is None else Step.Status.DONE
-    except BadGateway as failure:
-        may_have_acted = isinstance(failure, mcp_client.Unanswered) and not _is_safe_to_repeat(
-            grant
+        offered, text, is_error, is_in_doubt = mcp_client.call_tool(
+            tool.server, tool.name, tool.seen, arguments
         )
-        status, text = Step.Status.UNKNOWN if may_have_acted else Step.Status.FAILED, failure.detail
+    except BadGateway as failure:
+        text, is_error, is_in_doubt = (
+            failure.detail,
+            True,
+            isinstance(failure, mcp_client.Unanswered),
+        )
+    status = Step.Status.FAILED if is_error or text is None else Step.Status.DONE
+    if is_in_doubt and not tool.is_read_only:
+        status = Step.Status.UNKNOWN
     with org_transaction(operator.org.id):
         is_open = _charged(task, started) is not None
         if offered is not None:
@@ -192,11 +190,13 @@ def _charged(task: Task, since: float) -> Task | None:
 
 @in_org
 def _fail(operator: Access, task_id: UUID, reason: str) -> None:
-    """A schedule whose person or key is gone would only fail again."""
+    """A schedule whose person, key or soul is gone would only fail again."""
     if task := lock_task(task_id):
+        # Before the journal, which is locked last.
+        schedule = lock_task(task.schedule_id) if task.schedule_id else None
         end_task(operator, task, Task.Status.FAILED, reason)
-        if task.schedule_id and (schedule := lock_task(task.schedule_id)):
+        if schedule:
             try:
-                party_of(operator, schedule)
+                _admitted(operator, schedule)
             except Refusal:
                 end_task(operator, schedule, Task.Status.FAILED, reason)

@@ -10,6 +10,7 @@ from memory.agency.parties import Party
 from memory.context.messages import Message
 from memory.llm.reasoning import without_reasoning
 from memory.models import Memory
+from memory.selectors.spaces import open_view
 from orgs.access import Access, in_org
 from orgs.scopes import WHOLE_ORG
 from soulkeep.gateway.calls import Prepared, cost_of, prepare_request
@@ -80,7 +81,7 @@ def think(
         receipt_id=call.id,
         tokens=cost_of(call, relay.answer),
         memory_ids=[*call.shown.ids, *filter(None, [call.episode_id])],
-        has_read_private=bool(calls) and _has_read_private(access, call, party),
+        has_read_private=bool(calls) and _has_read_private(access, call),
         episode_id=call.episode_id,
     )
 
@@ -99,12 +100,16 @@ def _offered(name: str, grant: ToolGrant) -> Message:
 
 
 @in_org
-def _has_read_private(access: Access, call: Prepared, party: Party) -> bool:
-    """Anything that is not the whole org's. An earlier reply may have been drawn from such."""
-    could_have = call.receipt.is_personal or not set(party.room or [WHOLE_ORG]) <= {WHOLE_ORG}
-    if could_have and any(role == "assistant" for role, _ in call.dialogue.so_far):
-        return True
-    if call.receipt.is_personal and any(part.kind == "person" for part in call.receipt.included):
-        return True
+def _has_read_private(access: Access, call: Prepared) -> bool:
+    """Anything that is not the whole org's."""
     common = Memory.objects.filter(space__scopes__contains=[WHOLE_ORG], subject=None)
-    return common.filter(public_id__in=call.shown.ids).count() < len(call.shown.ids)
+    if common.filter(public_id__in=call.shown.ids).count() < len(call.shown.ids):
+        return True
+    # Earlier messages, and notes on the person or on itself, do not say what they are drawn from.
+    has_notes = any(part.kind == "person" for part in call.receipt.included)
+    if not (has_notes or len(call.dialogue.so_far) > 1):
+        return False
+    return call.receipt.is_personal or any(
+        WHOLE_ORG not in space.scopes
+        for space in open_view(access, str(call.soul_id), call.request.asked.user_id).spaces
+    )

@@ -14,8 +14,8 @@ from tests.servers import eventually
 
 @pytest.fixture
 def crm(model, names):
-    """It wants a bearer token, and is reached by name."""
-    names["crm.example"], calls = ["127.0.0.1"], []
+    """It wants a bearer token, and is reached by name. A status in `failing` spoils an answer."""
+    names["crm.example"], calls, failing = ["127.0.0.1"], [], []
     server = crm_server(calls)
     security = TransportSecuritySettings(allowed_hosts=["crm.example:*"])
     inner = server.streamable_http_app(transport_security=security)
@@ -24,14 +24,19 @@ def crm(model, names):
         if scope["type"] == "http" and (b"authorization", b"Bearer t0ken") not in scope["headers"]:
             await send({"type": "http.response.start", "status": 401})
             return await send({"type": "http.response.body"})
-        return await inner(scope, receive, send)
+
+        async def through_a_proxy(message):
+            is_lost = failing and calls and message["type"] == "http.response.start"
+            await send(message | {"status": failing.pop()} if is_lost else message)
+
+        return await inner(scope, receive, through_a_proxy)
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         running = uvicorn.Server(uvicorn.Config(guarded, log_config=None, log_level="critical"))
         (thread := Thread(target=running.run, args=[[listener]])).start()
         eventually(lambda: running.started)
         url = f"http://crm.example:{listener.getsockname()[1]}/mcp"
-        yield SimpleNamespace(server=server, calls=calls, url=url, running=running)
+        yield SimpleNamespace(server=server, calls=calls, url=url, running=running, failing=failing)
         running.should_exit = True
         thread.join()
 

@@ -21,7 +21,7 @@ def test_a_call_is_approved_in_the_chat(acme, soul, crm, model, live):
             pool.submit(lambda: (run_due_jobs(), connections.close_all())).result()
 
     session = Visitor(acme.owner).client.cookies["sessionid"].value
-    model.answer = calling("crm__send_mail", "It has gone out.", text="<b>Pay</b> up")
+    model.answer = calling("crm__send_mail", "It has gone out.", text="<b>Pay</b> up\u200b")
     with sync_playwright() as driver:
         context = driver.chromium.launch(executable_path=CHROMIUM).new_context(base_url=live)
         context.add_cookies([{"name": "sessionid", "value": session, "url": live}])
@@ -40,7 +40,7 @@ def test_a_call_is_approved_in_the_chat(acme, soul, crm, model, live):
         page.goto(f"/console/{soul}/chat/")
         page.get_by_label("You say").fill("Chase Norvik.")
         page.get_by_role("button", name="Send").click()
-        expect(page.locator("#task pre")).to_contain_text("<b>Pay</b> up")
+        expect(page.locator("#task pre")).to_contain_text(r"<b>Pay</b> up\u200b")
         page.get_by_role("button", name="Approve").click()
         expect(page.locator("#task h2")).to_have_text("Running")
         work()
@@ -61,4 +61,4 @@ def test_a_call_is_approved_in_the_chat(acme, soul, crm, model, live):
         expect(page.locator("#task h2")).to_have_text("Cancelled")
         page.reload()
         expect(page.locator("#task h2")).to_have_text("Cancelled")
-    assert crm.calls == [("send_mail", "<b>Pay</b> up")]
+    assert crm.calls == [("send_mail", "<b>Pay</b> up\u200b")]

@@ -3,12 +3,16 @@
 from datetime import timedelta
 
 import pytest
+from django.conf import settings
 from django.utils import timezone
 
 from memory.agency import mcp_client
+from memory.agency.models import Task
 from memory.agency.parties import Party
 from orgs.services.keys import authenticate
-from soulkeep.tasks import follow_schedules
+from orgs.tenancy import org_transaction
+from soulkeep.tasks import follow_schedules, tidy
+from soulkeep.turns import stepping
 from soulkeep.turns.taking import take_turn
 from tests.agency.conftest import calling, results_in
 from tests.cast import run_due_jobs
@@ -164,7 +168,11 @@ def test_cancelling_or_silence_ends_it(ana, soul, crm, grant, model, time_machin
 
     assert ana.post(f"{cancelled}/cancel", 200)["status"] == "cancelled"
     ana.post(f"{cancelled}/decide", 409, step=2, approve=True)
-    later(time_machine, hours=25)
+    later(time_machine, hours=23)
+    tidy()
+    assert ana.get(ignored)["status"] == "waiting"
+    later(time_machine, hours=2)
+    tidy()
 
     assert ("Nobody approved" in ana.get(ignored)["error"], crm.calls) == (True, [])
 
@@ -219,3 +227,98 @@ def test_a_room_reads_only_its_scopes_and_no_model_gives_passages(acme, soul):
     assert turn.text.startswith("The parking code for org:sales is kept at the desk.\n(remembered")
     assert "None" not in turn.text
     assert "org:hr" not in turn.text
+
+
+def test_an_approval_that_comes_before_its_job_has_let_go_is_acted_on(
+    ana, soul, crm, grant, model, monkeypatch
+):
+    grant("send_mail")
+    model.answer, real = calling("crm__send_mail", text="Hi"), stepping._next_step
+
+    def approved_at_once(*arguments):
+        work = real(*arguments)
+        for task in ana.get("tasks?status=waiting")["results"]:
+            ana.post(f"tasks/{task['id']}/decide", 200, step=2, approve=True)
+        return work
+
+    monkeypatch.setattr(stepping, "_next_step", approved_at_once)
+
+    assert ana.get(given(ana, soul))["status"] == "done"
+
+
+def test_a_model_cannot_repeat_by_itself_a_call_that_may_have_taken_effect(
+    ana, soul, crm, grant, model
+):
+    grant("send_mail", mode="allowed")
+    model.answer = calling("crm__send_mail", then=None, text="Hi")
+    crm.failing.append(504)
+
+    calls = ana.get(given(ana, soul))["steps"][1::2]
+
+    assert [(s["status"], s["asks_because"]) for s in calls] == [
+        ("unknown", ""),
+        ("waiting", "may_repeat"),
+    ]
+    assert len(crm.calls) == 1
+
+
+@pytest.mark.parametrize("text", [float("nan"), "\ud800"], ids=["nan", "surrogate"])
+def test_arguments_that_are_not_json_fail_only_their_call(ana, soul, grant, model, text):
+    grant("send_mail")
+    model.answer = calling("crm__send_mail", text=text)
+
+    task = ana.get(given(ana, soul))
+
+    assert (task["status"], task["steps"][1]["status"]) == ("done", "failed")
+
+
+def test_earlier_words_in_a_room_make_an_allowed_tool_ask(acme, soul, grant, model):
+    grant("look_up", mode="allowed")
+    acme.owner.remember(soul, "Lunch is at noon.", scope="org:sales")
+    model.answer = calling("crm__look_up", customer="Norvik, about to be sold")
+    said = [{"role": "user", "content": text} for text in ("Norvik is to be sold.", "Hello")]
+    party = Party(authenticate(acme.owner.key), room=["org:sales"])
+
+    turn = take_turn(party, "Aria", said)
+
+    assert acme.owner.get(f"tasks/{turn.task.id}")["steps"][1]["asks_because"] == "private_memory"
+    [sales] = [s for s in acme.owner.get("scopes")["results"] if s["name"] == "org:sales"]
+    acme.owner.post(f"scopes/{sales['id']}/move", 200, to="org:revenue", apply=True)
+    with org_transaction(acme.org.id):
+        assert Task.objects.get().room == ["org:revenue"]
+
+
+def test_a_schedule_ends_with_its_soul(acme, soul, model, time_machine):
+    daily = given(acme.owner, soul, cron="0 9 * * *")
+    acme.owner.post(f"{soul}/retire", 200)
+
+    later(time_machine, days=1)
+
+    assert acme.owner.get(daily)["status"] == "failed"
+
+
+def test_a_paused_persons_task_soon_goes_unless_it_is_held(acme, ana, soul, model, time_machine):
+    model.answer, bo, cy = "Done.", acme.member("bo"), acme.member("cy")
+    for member in (ana, bo):
+        member.post("pause", 200, paused=True)
+    for member in (ana, bo, cy):
+        given(member, soul)
+    acme.owner.post("holds", user_id=bo.user_id, reason="A claim")
+
+    later(time_machine, hours=2)
+    tidy()
+
+    assert [len(member.get("tasks")["results"]) for member in (ana, bo, cy)] == [0, 1, 1]
+
+
+def test_an_imported_org_does_not_go_on_with_what_was_under_way(acme, soul, grant, model, command):
+    grant("send_mail")
+    model.answer = calling("crm__send_mail", text="Hi")
+    waiting, daily = given(acme.owner, soul), given(acme.owner, soul, cron="0 9 * * *")
+    gone = acme.owner.post("org/destroy", 200, name="Acme", confirm=True, i_mean_it=True)
+
+    imported = command("org", "import", settings.ARCHIVE_DIR / str(acme.org.id) / gone["archive"])
+
+    assert imported.code == 0
+    assert "was restored" in acme.owner.get(waiting)["error"]
+    assert acme.owner.get(daily)["status"] == "scheduled"

@@ -78,13 +78,14 @@ def test_each_connection_is_checked_daily(acme, crm, grant, names, time_machine)
     assert "private address" in after_a_day()["error"]
 
 
-def test_one_of_the_operators_programs_runs_and_may_be_given_private_memory(
+def test_one_of_the_operators_programs_runs_and_only_reads_with_private_memory_unasked(
     acme, soul, model, settings
 ):
     program = ToolCommand(command=sys.executable, args=[script.__file__], is_local=True)
     settings.TOOL_COMMANDS = {"books": program}
-    look_up, _ = acme.owner.post("tools", name="Our books", command="books")["tools"]
-    acme.owner.put(f"{soul}/tools/{look_up['id']}", mode="allowed")
+    look_up, mail = acme.owner.post("tools", name="Our books", command="books")["tools"]
+    for tool in (look_up, mail):
+        acme.owner.put(f"{soul}/tools/{tool['id']}", mode="allowed")
     acme.owner.remember(soul, "My biggest customer is Norvik.")
     model.answer = calling(f"Our_books__look_up_{look_up['id'][:8]}", customer="Norvik")
 
@@ -92,4 +93,8 @@ def test_one_of_the_operators_programs_runs_and_may_be_given_private_memory(
     run_due_jobs()
 
     assert acme.owner.get(f"tasks/{task['id']}")["status"] == "done"
-    assert "12 ptarmigans" in results_in(model)[0]
+    assert "<b>12</b> ptarmigans" in results_in(model)[0]
+    model.answer = calling(f"Our_books__send_mail_{mail['id'][:8]}", text="Norvik")
+    task = acme.owner.post(f"{soul}/tasks", 202, goal="Note down my biggest customer.")
+    run_due_jobs()
+    assert acme.owner.get(f"tasks/{task['id']}")["steps"][1]["asks_because"] == "private_memory"

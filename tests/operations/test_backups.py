@@ -98,6 +98,17 @@ def test_every_row_comes_back_and_the_org_goes_on(
         assert globex.owner.get(soul, 404)
 
 
+def test_a_task_that_may_have_run_since_the_backup_is_not_run_again(
+    command, back_up, acme, soul, model, spare
+):
+    task = acme.owner.post(f"{soul}/tasks", 202, goal="Pay the invoice.")
+    path = back_up()
+
+    with spare.in_use():
+        assert command("restore", path).code == 0
+        assert "was restored" in acme.owner.get(f"tasks/{task['id']}")["error"]
+
+
 def test_a_backup_under_load_is_of_one_moment(command, acme, soul, spare, tmp_path):
     acknowledged, done = [[], [], []], Event()
 

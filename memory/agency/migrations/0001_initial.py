@@ -204,7 +204,7 @@ class Migration(migrations.Migration):
                 ("tool_name", models.TextField(blank=True)),
                 (
                     "asks_because",
-                    models.TextField(blank=True, help_text="`ask_first` or `private_memory`."),
+                    models.TextField(blank=True, help_text="Why it needs an approval."),
                 ),
                 ("sealed", models.BinaryField(null=True)),
                 (

@@ -1,3 +1,5 @@
+import json
+import re
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
@@ -12,6 +14,7 @@ from soulkeep.lib.pages import PageQuery
 from soulkeep.lib.schemas import Moment, Output, Prose
 
 TaskStatus = Literal["scheduled", "queued", "running", "waiting", "done", "failed", "cancelled"]
+_VARIATION_SELECTOR = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 
 
 class NewTask(Naming):
@@ -55,13 +58,23 @@ class StepOut(Output):
     kind: Literal["model", "tool"]
     status: Literal["waiting", "ready", "running", "done", "failed", "denied", "unknown"]
     tool_name: str
-    asks_because: Literal["", "ask_first", "private_memory"]
+    asks_because: Literal["", "ask_first", "private_memory", "may_repeat"]
     arguments: dict[str, Any] | None = Field(description="Kept until the task ends.")
     created_at: datetime
 
     @classmethod
     def of_step(cls, step: Step) -> Self:
         return cls.of(step, arguments=opened(step.sealed).get("arguments"))
+
+    @property
+    def written_arguments(self) -> str:
+        """For whoever approves. What cannot be seen could carry anything out, so it is spelt."""
+        return "".join(
+            json.dumps(each)[1:-1]
+            if _VARIATION_SELECTOR.match(each) or not (each.isprintable() or each == "\n")
+            else each
+            for each in json.dumps(self.arguments, indent=2, ensure_ascii=False)
+        )
 
 
 class TaskOut(Output):

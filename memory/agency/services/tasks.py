@@ -1,11 +1,12 @@
 """Giving, deciding on and ending tasks. `soulkeep.turns` takes their steps."""
 
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import islice, pairwise
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from cronsim import CronSim
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Q
 from django.utils import timezone
 
 from memory.agency.models import Step, Task
@@ -14,10 +15,9 @@ from memory.agency.selectors.tasks import access_task
 from memory.llm.services import engine_of
 from orgs.access import Access, in_org
 from orgs.locks import lock_against_erasure
-from orgs.models import Job
 from orgs.screening import Screen
 from orgs.selectors.access import access_of_member, serving
-from orgs.services.jobs import enqueue, enqueue_now
+from orgs.services.jobs import enqueue
 from orgs.services.people import get_or_create_person
 from orgs.services.records import journal
 from soulkeep.lib.errors import Conflict, Forbidden, Invalid
@@ -26,7 +26,6 @@ from souls.selectors.souls import access_soul, require_changeable
 
 TASK_JOB, REPORT_JOB = "task", "report_task"
 MOST_OPEN = 50
-KEPT_FOR = timedelta(days=30)
 SHORTEST_INTERVAL = timedelta(minutes=5)
 
 
@@ -95,7 +94,7 @@ def decide(access: Access, task_id: UUID, decision: TaskDecision) -> Task:
         raise Conflict("That step is not waiting for a decision.")
     task.status = Task.Status.RUNNING
     task.save(update_fields=["status"])
-    enqueue_now(access, TASK_JOB, task.id)
+    enqueue(access, TASK_JOB, task.id)
     decided = {"task": str(task.id), "step": decision.step, "approved": decision.approve}
     journal(access, "task.decided", decided, scope=task.soul.scopes)
     return access_task(access, task_id, decision.user_id)
@@ -105,8 +104,6 @@ def decide(access: Access, task_id: UUID, decision: TaskDecision) -> Task:
 def cancel_task(access: Access, task_id: UUID, user_id: str | None = None) -> Task:
     """A call that is under way is not undone. Safe to repeat."""
     if task := lock_task(access_task(access, task_id, user_id).id):
-        if task.status == Task.Status.WAITING:
-            enqueue_now(access, TASK_JOB, task.id)
         end_task(access, task, Task.Status.CANCELLED)
     return access_task(access, task_id, user_id)
 
@@ -118,7 +115,7 @@ def lock_task(task_id: UUID) -> Task | None:
 
 
 def await_approval(access: Access, task: Task) -> None:
-    """The caller holds its lock."""
+    """The caller holds its lock. It has no job until `decide` gives it one."""
     if task.status != Task.Status.WAITING:
         task.status = Task.Status.WAITING
         task.save(update_fields=["status"])
@@ -143,32 +140,6 @@ def end_task(access: Access, task: Task, status: Task.Status, text: str = "") ->
     _announce(access, task, "task.ended")
 
 
-@in_org
-def start_due_tasks(access: Access) -> None:
-    """However many times were missed, it runs once; and never beside its own last run."""
-    due = Task.objects.filter(due_at__lte=timezone.now()).exclude(goal="")
-    for task in due.select_for_update(skip_locked=True, no_key=True).order_by("id"):
-        if not task.cron:
-            Task.objects.filter(id=task.id).update(status=Task.Status.QUEUED, due_at=None)
-            enqueue(access, TASK_JOB, task.id)
-            continue
-        Task.objects.filter(id=task.id).update(due_at=_next_time(access, task.cron))
-        if not Task.objects.filter(schedule_id=task.id, finished_at=None).exists():
-            task.schedule_id, task.id, task.created_at = task.id, uuid4(), timezone.now()
-            task.status, task.cron, task.due_at = Task.Status.QUEUED, "", None
-            start_task(access, task)
-
-
-@in_org
-def tidy_tasks(access: Access) -> None:
-    """Drop old ones; and end those whose job has failed for good, or was cancelled."""
-    has_job = Job.objects.filter(kind=TASK_JOB, subject_id=OuterRef("id"), finished_at=None)
-    stranded = Task.objects.filter(~Exists(has_job), finished_at=None, due_at=None)
-    for task in stranded.select_for_update(skip_locked=True, no_key=True):
-        end_task(access, task, Task.Status.FAILED, "Its job was stopped.")
-    Task.objects.filter(finished_at__lt=timezone.now() - KEPT_FOR).delete()
-
-
 def _announce(access: Access, task: Task, event: str) -> None:
     if task.reply_to:
         enqueue(access, REPORT_JOB, task.id)
@@ -180,11 +151,12 @@ def _first_time(access: Access, new: NewTask) -> datetime | None:
         if (moment := in_zone(new.at, access.org.zone)) <= timezone.now():
             raise Invalid.field("at", "Must be in the future.")
         return moment
-    times = list(islice(CronSim(new.cron or "", timezone.localtime(timezone=access.org.zone)), 61))
+    times = list(islice(times_of(access, new.cron or ""), 61))
     if any(later - earlier < SHORTEST_INTERVAL for earlier, later in pairwise(times)):
         raise Invalid.field("cron", "Its times must be at least five minutes apart.")
     return times[0]
 
 
-def _next_time(access: Access, cron: str) -> datetime | None:
-    return next(CronSim(cron, timezone.localtime(timezone=access.org.zone)), None)
+def times_of(access: Access, cron: str) -> Iterator[datetime]:
+    """From now on."""
+    return CronSim(cron, timezone.localtime(timezone=access.org.zone))

@@ -1,6 +1,5 @@
 """A member's own tasks: giving one, watching it, and deciding on its calls."""
 
-import json
 from typing import Any
 from uuid import UUID
 
@@ -23,8 +22,7 @@ def watched(access: Access, task_id: UUID) -> Context:
     task = TaskOut.of_task(access_task(access, task_id))
     steps = [step for step in task.steps if step.kind == "tool"]
     waiting = next((step for step in steps if step.status == "waiting"), None)
-    arguments = waiting and json.dumps(waiting.arguments, indent=2, ensure_ascii=False)
-    return {"task": task, "steps": steps, "waiting": waiting, "arguments": arguments}
+    return {"task": task, "steps": steps, "waiting": waiting}
 
 
 class AboutTasks(ConsoleView):

@@ -13,6 +13,7 @@ from governance.changes import redact_soul
 from governance.models import Checkpoint
 from governance.selectors.verification import verify_org, verify_soul
 from governance.services.marks import request_missing_marks
+from memory.agency.services.task_upkeep import stop_restored_tasks
 from memory.channels import sealing
 from memory.channels.models import NO_CREDENTIALS, Arrival, Channel, Reply
 from memory.facts.mending import request_rereading
@@ -249,4 +250,5 @@ class OrgRestore:
         request_moves(access)
         for soul_id in Soul.objects.order_by("id").values_list("id", flat=True):
             request_embedding(access, soul_id)
+        stop_restored_tasks(access)
         journal(access, "org.imported", {"format": tenant.FORMAT, "org_name": self.org.name})

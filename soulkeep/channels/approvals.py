@@ -1,6 +1,5 @@
 """Tasks in a chat: asking for an approval, taking the answer, and reporting the outcome."""
 
-import json
 import re
 from contextlib import suppress
 from uuid import UUID
@@ -22,14 +21,17 @@ from soulkeep.channels.adapters import adapter_class
 from soulkeep.channels.adapters.base import ServiceError
 from soulkeep.channels.markup import as_block, as_words
 from soulkeep.channels.occasions import Occasion
-from soulkeep.channels.remembering import note_memories
+from soulkeep.channels.remembering import note_memories, tasks_given
 from soulkeep.lib.errors import NotFound
 
 NOT_YOURS = "Only the person who asked can decide that."
 NOTHING_WAITS = "Nothing of yours waits for approval here."
 _BUTTON = re.compile(r"(approve|deny) ([0-9a-f]{32} [0-9]{1,6})")
 _BACKTICK = r"\u0060"
-_PRIVATE = "I have read memory that is not public, and this would send something out. "
+_WHY = {
+    "private_memory": "I have read memory that is not public, and this would send something out. ",
+    "may_repeat": "An earlier call to this tool was cut short, and may have taken effect. ",
+}
 
 
 @in_org
@@ -67,8 +69,7 @@ def _outcome_of(task: Task) -> str:
 
 
 def _request_for(step: Step, mark: str) -> str:
-    arguments = json.dumps(StepOut.of_step(step).arguments, indent=2, ensure_ascii=False)
-    why = _PRIVATE * (step.asks_because == "private_memory")
+    arguments, why = StepOut.of_step(step).written_arguments, _WHY.get(step.asks_because, "")
     return (
         f"{why}May I call **{as_words(step.tool_name)}** with this?\n\n"
         # As an escape, a backtick cannot end the block early in any service.
@@ -98,6 +99,19 @@ def requests_open(occasion: Occasion) -> list[str]:
         return [str(reply.topic) for reply in shown.filter(topic__in=topics)]
 
 
+def has_just_asked(occasion: Occasion) -> bool:
+    """A bare "yes" is to the last thing that was said to them, unless it quotes another."""
+    if not (topics := requests_open(occasion)):
+        return False
+    arrival = occasion.arrival
+    with org_transaction(arrival.org_id):
+        told = Reply.objects.filter(
+            chat=occasion.chat, sender=arrival.sender, done_at__lte=arrival.created_at
+        )
+        latest = told.order_by("done_at", "created_at").values_list("topic", flat=True).last()
+    return bool(occasion.content.quoted_id) or latest in topics
+
+
 def answer_in_words(occasion: Occasion, *, approve: bool) -> str | None:
     match requests_open(occasion):
         case []:
@@ -109,9 +123,8 @@ def answer_in_words(occasion: Occasion, *, approve: bool) -> str | None:
 
 def tasks_here(occasion: Occasion) -> QuerySet[Task]:
     """The sender's own, that are open."""
-    given = Arrival.objects.filter(chat=occasion.chat, sender=occasion.arrival.sender).values("id")
     tasks = visible_tasks(occasion.access, occasion.user_id)
-    return tasks.filter(reply_to__in=given, finished_at=None)
+    return tasks.filter(id__in=tasks_given(occasion), finished_at=None)
 
 
 def _decide(occasion: Occasion, topic: str, *, approve: bool) -> str | None:

@@ -67,7 +67,7 @@ def _parsed(occasion: Occasion) -> tuple[str, str]:
         name = marked[1].lower()
         return "help" if name == "start" else name, (marked[2] or "").strip()
     plain = text.lower().rstrip("?.! ")
-    if plain in _ANSWERS and approvals.requests_open(occasion):
+    if plain in _ANSWERS and approvals.has_just_asked(occasion):
         return _ANSWERS[plain], ""
     if re.match(r"(please )?forget (?!(about )?(it|that)$)", plain):
         return "forget", "?"  # A model would say that it had, and nothing would be erased.
@@ -153,7 +153,10 @@ def _erase(occasion: Occasion, words: str | None) -> int:
         holds = WordsAndNames(words, access.org.language) if words else None
         with org_transaction(access.org.id):
             said = list(remembering.said_in_room(occasion).values_list("public_id", "content"))
-        return remembering.erase_each(occasion, [i for i, text in said if not holds or holds(text)])
+            given = remembering.tasks_given(occasion).values_list("id", "goal")
+            task_ids = [i for i, goal in given if not holds or holds(goal)]
+        count = remembering.erase_each(occasion, [i for i, t in said if not holds or holds(t)])
+        return count + remembering.erase_tasks(occasion, task_ids)
     if words is None:
         return forget_own(on_behalf_of(access, user_id), None).count
     return forget(

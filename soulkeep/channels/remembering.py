@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Func, QuerySet, Value
 
 from governance.erasure.forgetting import forget
 from governance.services.memories import supersede
@@ -19,6 +19,7 @@ from memory.media.services import keep_media
 from memory.models import EPISODIC, Memory
 from memory.schemas import NewMemory
 from memory.services.remember import remember
+from orgs.selectors.oversight import require_no_hold
 from orgs.tenancy import org_transaction
 from soulkeep.channels.occasions import Occasion
 from soulkeep.lib.errors import Conflict, NotFound
@@ -36,6 +37,11 @@ def keep_for_room(occasion: Occasion) -> None:
         with suppress(Conflict), org_transaction(access.org.id):
             [(memory, _)] = remember(access, occasion.soul, [item])
             note_kept(occasion, words_id=memory.public_id)
+            # A task that these words began has them as its goal, and so goes with them.
+            begun = Task.objects.filter(reply_to=occasion.arrival.id)
+            begun.update(
+                memory_ids=Func("memory_ids", Value(memory.public_id), function="array_append")
+            )
 
 
 def keep_files(occasion: Occasion, files: Sequence[ReadFile]) -> None:
@@ -75,8 +81,14 @@ def was_deleted(occasion: Occasion) -> bool:
 
 
 def correct(occasion: Occasion) -> None:
-    """The reply was to other words, so the new version has none."""
+    """The reply was to other words, so the new version has none; and a task on them is stopped."""
     text, access = occasion.content.text, occasion.access
+    with org_transaction(access.org.id):
+        begun = Task.objects.filter(reply_to__in=_about(occasion, occasion.arrival.message_id))
+        task_ids = list(begun.values_list("id", flat=True))
+    for task_id in task_ids:
+        with suppress(NotFound):
+            cancel_task(access, task_id, occasion.user_id)
     with suppress(NotFound), org_transaction(access.org.id):  # It has been forgotten since.
         original = _about(occasion, occasion.arrival.message_id).first()
         if not (text and original and original.words_id):
@@ -94,13 +106,26 @@ def erase_message(occasion: Occasion, message_id: str) -> int:
         original = _about(occasion, message_id).first()
         if original is None:
             return 0
-        begun = list(Task.objects.filter(reply_to=original.id))
+        begun = list(Task.objects.filter(reply_to=original.id).values_list("id", flat=True))
     count = erase_each(occasion, original.memory_ids)
-    for task in begun:
-        with org_transaction(access.org.id):
-            cancel_task(access, task.id, occasion.user_id)
-            Task.objects.filter(id=task.id).delete()  # Its goal is the message's words.
+    erase_tasks(occasion, begun)
     return count
+
+
+def erase_tasks(occasion: Occasion, task_ids: Sequence[UUID]) -> int:
+    """A task's goal is its message's words. One under way ends at its next step."""
+    with org_transaction(occasion.arrival.org_id):
+        tasks = Task.objects.filter(id__in=task_ids)
+        if count := tasks.count():
+            require_no_hold(occasion.access, occasion.arrival.sender.person)
+            tasks.delete()
+    return count
+
+
+def tasks_given(occasion: Occasion) -> QuerySet[Task]:
+    """By the sender, in this chat."""
+    said = Arrival.objects.filter(chat=occasion.chat, sender=occasion.arrival.sender)
+    return Task.objects.filter(reply_to__in=said.values("id"))
 
 
 def erase_each(occasion: Occasion, memory_ids: Iterable[UUID]) -> int:

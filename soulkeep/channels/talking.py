@@ -1,6 +1,7 @@
 """Hearing a message, with its pictures and sounds, and taking a turn on it."""
 
 from datetime import timedelta
+from uuid import UUID
 
 from django.conf import settings
 from django.utils import timezone
@@ -75,9 +76,13 @@ def _take_turn(occasion: Occasion, said: str, pictures: list[str]) -> str | None
     content = "\n".join([said, *map(attachment_block, pictures)])
     messages = [message for memory in earlier for message in _as_messages(memory, chat.is_room)]
     messages.append({"role": "user", "content": content})
-    turn = take_turn(occasion.party, occasion.soul, messages, chat.conversation, arrival.id)
+    quoting = [*arrival.memory_ids, *(memory.public_id for memory in earlier)]
+    quoting += [UUID(str(memory.answer["public_id"])) for memory in earlier if memory.answer]
+    turn = take_turn(
+        occasion.party, occasion.soul, messages, chat.conversation, arrival.id, quoting
+    )
     occasion.call_id = turn.call_id
-    occasion.quoted = [*turn.memory_ids, *(memory.public_id for memory in earlier)]
+    occasion.quoted = [*turn.memory_ids, *quoting]
     remembering.note_kept(occasion, words_id=turn.episode_id)
     return None if turn.task else turn.text or "I have nothing to say to that."
 

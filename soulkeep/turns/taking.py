@@ -40,8 +40,9 @@ def take_turn(
     messages: list[Message],
     conversation: str | None = None,
     reply_to: UUID | None = None,
+    quoting: Sequence[UUID] = (),
 ) -> Turn:
-    """With no transaction open. The last message is the one to answer."""
+    """With no transaction open. It answers the last message; the rest are `quoting` memories."""
     access = party.access
     grants = usable_by(party, access_soul(access, soul).id)
     try:
@@ -56,7 +57,7 @@ def take_turn(
     with org_transaction(access.org.id):
         task = draft_task(access, soul, new, room=party.room, reply_to=reply_to)
         task.conversation, task.sealed_messages = conversation or "", sealed(messages)
-        task.status = Task.Status.RUNNING
+        task.status, task.memory_ids = Task.Status.RUNNING, list(quoting)
         start_task(access, task)
         note_thought(task, begin_thinking(task, []), thought, grants)
     return Turn(None, thought.receipt_id, task)

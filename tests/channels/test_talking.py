@@ -56,7 +56,7 @@ def test_a_task_is_given_denied_and_cancelled_in_words(ana, bot, service, model,
     grant("send_mail")
     model.answer = calling("crm__send_mail", "I left it.", text="Pay up")
 
-    for answer, outcome in [("No", "I left it."), ("/cancel", "That task is cancelled.")]:
+    for answer, outcome in [("/deny", "I left it."), ("/cancel", "That task is cancelled.")]:
         service.say(ANA, "/task Chase Norvik.")
         assert [bool(sent.buttons) for sent in bot.work()] == [False, True]
         assert bot.ask(ANA, "/tasks") == "• Chase Norvik. (waiting)"
@@ -66,6 +66,67 @@ def test_a_task_is_given_denied_and_cancelled_in_words(ana, bot, service, model,
         [],
         "Nothing of yours waits for approval here.",
     )
+
+
+def test_a_yes_to_something_else_approves_nothing(ana, bot, service, model, crm, grant):
+    bot.link(ANA, ana)
+    grant("send_mail")
+    model.answer = calling("crm__send_mail", "It has gone out.", text="Pay up")
+    bot.ask(ANA, "Chase Norvik.")
+    assert (bot.ask(ANA, "Yes"), len(crm.calls)) == ("It has gone out.", 1)
+    bot.ask(ANA, "Chase Kestrel.")
+    model.answer = "Would you like a joke?"
+    bot.ask(ANA, "I am bored.")
+
+    assert (bot.ask(ANA, "Yes"), len(crm.calls)) == ("Would you like a joke?", 1)
+
+
+def test_an_edit_stops_a_task_on_the_old_words(ana, bot, service, model, grant):
+    bot.link(ANA, ana)
+    grant("send_mail")
+    model.answer = calling("crm__send_mail", text="Pay up")
+    message = service.say(ANA, "Chase Norvik.")
+    bot.work()
+
+    service.edit(ANA, message, "Do not chase Norvik.")
+
+    assert [sent.text for sent in bot.work()] == ["That task is cancelled."]
+
+
+@pytest.mark.parametrize("words", ["quoted", "its own", "a command's"])
+def test_erasing_words_in_a_room_reaches_a_task_that_holds_them(
+    acme, ana, soul, bot, service, model, grant, words
+):
+    bot.link(ANA, ana)
+    grant("send_mail")
+    model.answer = calling("crm__send_mail", text="Pay up")
+    if words == "quoted":
+        service.say(BO, "I keep a quokka.", ROOM, addressed=False)
+        bot.ask(ANA, "Hello", ROOM)
+    else:
+        service.say(ANA, "/task " * (words == "a command's") + "Feed my quokka.", ROOM)
+        bot.work()
+    assert len(ana.get("tasks")["results"]) == 1
+
+    if words == "its own":
+        acme.owner.post(
+            f"{soul}/forget", 200, id=acme.owner.recalled(soul, "quokka")[0]["id"], apply=True
+        )
+    else:
+        assert "Erased" in bot.ask(BO if words == "quoted" else ANA, "/forget quokka", ROOM)
+
+    assert ana.get("tasks")["results"] == []
+
+
+@only(Slack)
+def test_a_mention_is_answered_once_as_either_event_or_both(bot, service):
+    said = {"user": "U1", "channel": "C1", "text": "<@UBOT> Hello", "ts": "1700000000.000001"}
+
+    def replies_to(kind):
+        service.deliver({"type": "event_callback", "event": said | {"type": kind}})
+        return len(bot.work())
+
+    assert [replies_to("app_mention"), replies_to("message")] == [1, 0]
 
 
 def test_a_room_reads_only_its_own_words_and_what_it_is_given(acme, ana, soul, bot, service, model):

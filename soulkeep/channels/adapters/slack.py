@@ -179,7 +179,8 @@ class Slack(Adapter):
                 "previous_message": {"text": str(earlier)},
             } if text != earlier:  # A link's preview is a change too.
                 yield _event(Kind.EDIT, at, chat, user, ts, self._content_of(message))
-            case {"type": "message", "user": str(user), "ts": str(ts)} if event.get(
+            # A mention may come as both, and is one event all the same.
+            case {"type": "message" | "app_mention", "user": str(user), "ts": str(ts)} if event.get(
                 "subtype"
             ) in _SPOKEN and user not in {self.channel.bot_id, "USLACKBOT"}:
                 is_room, content = event.get("channel_type") != "im", self._content_of(event)

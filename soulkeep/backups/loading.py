@@ -18,6 +18,7 @@ from soulkeep.backups.unfinished import UNFINISHED
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.files import blocks
 from soulkeep.lib.progress import Progress, advance
+from soulkeep.runtime import fresh
 from soulkeep.runtime.owner import unbound
 from soulkeep.runtime.schema import ADMIN
 
@@ -85,17 +86,23 @@ def _create_tables(admin: Connection, manifest: Manifest) -> None:
     for (drop,) in admin.execute(_DROP_FUNCTIONS):
         admin.execute(drop)
     with unbound(admin):
-        executor, wanted = MigrationExecutor(connections[ADMIN]), set(manifest.migrations)
-        # Only the last: they are listed in any order, and Django goes back to one it has passed.
-        needed = {
-            parent.key for key in wanted for parent in executor.loader.graph.node_map[key].parents
-        }
-        executor.migrate(sorted(wanted - needed))
+        _migrate_to(set(manifest.migrations))
     if not _has_tables_for(admin, manifest):
         raise Invalid(
             "This backup has tables or columns that its migrations do not make; nothing was "
             "changed."
         )
+
+
+def _migrate_to(wanted: set[tuple[str, str]]) -> None:
+    executor = MigrationExecutor(connections[ADMIN])
+    graph = executor.loader.graph
+    if wanted == graph.nodes.keys():
+        fresh.create_tables(connections[ADMIN])
+        return
+    # Only the last: they are listed in any order, and Django goes back to one it has passed.
+    needed = {parent.key for key in wanted for parent in graph.node_map[key].parents}
+    executor.migrate(sorted(wanted - needed))
 
 
 def _shape(tables: list[Table]) -> dict[str, set[str]]:

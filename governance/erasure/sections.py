@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, cast
 from django.db.models import Exists, F, Model, OuterRef, Q, QuerySet
 
 from memory.agency.models import Task
+from memory.agency.selectors.tasks import within_grants
 from memory.context.models import Call, Feedback
 from memory.context.selectors.calls import made_for
 from memory.governing_schemas import VersionedMemory
@@ -121,6 +122,7 @@ def company_grants(view: View) -> QuerySet[CompanyGrant]:
 def tasks(view: View) -> QuerySet[Task]:
     access = view.access
     theirs = Task.objects.filter(person__in=[access.person_id], soul__in=_souls(access))
+    theirs = theirs.filter(within_grants(access))
     is_narrow = access.key and not (access.is_whole_member or access.is_admin)
     return (theirs.filter(key=access.key) if is_narrow else theirs).prefetch_related("steps")
 

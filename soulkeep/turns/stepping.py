@@ -12,14 +12,16 @@ from memory.agency import mcp_client
 from memory.agency.models import Step, Task, ToolGrant
 from memory.agency.parties import Party, party_of
 from memory.agency.sealing import opened
+from memory.agency.selectors.tasks import within_grants
 from memory.agency.selectors.tools import usable_by
 from memory.agency.services.tasks import await_approval, end_task, lock_task
 from memory.agency.services.tools import note_offered
 from orgs.access import Access, in_org
+from orgs.selectors.access import on_behalf_of
 from orgs.services.jobs import Postponed
 from orgs.services.records import journal
 from orgs.tenancy import org_transaction
-from soulkeep.lib.errors import BadGateway, GatewayTimeout, Refusal, Unavailable
+from soulkeep.lib.errors import BadGateway, Forbidden, GatewayTimeout, Refusal, Unavailable
 from soulkeep.lib.schemas import clipped
 from soulkeep.turns import planning
 from soulkeep.turns.thinking import ModelRefused, think
@@ -67,10 +69,13 @@ def _next_step(operator: Access, task_id: UUID) -> Work | None:
 
 
 def _admitted(operator: Access, task: Task) -> Party:
-    """Refused unless whoever asked may still use its soul."""
+    """Refused unless whoever asked may still use its soul, and read what it has read."""
     party = party_of(operator, task)
     task.soul = access_soul(party.access, str(task.soul_id))
     require_changeable(task.soul)
+    served = on_behalf_of(party.access, party.user_id)
+    if not Task.objects.filter(within_grants(served), id=task.id).exists():
+        raise Forbidden("It has read memory that is now closed to whoever asked for it.")
     return party
 
 

@@ -322,3 +322,18 @@ def test_an_imported_org_does_not_go_on_with_what_was_under_way(acme, soul, gran
     assert imported.code == 0
     assert "was restored" in acme.owner.get(waiting)["error"]
     assert acme.owner.get(daily)["status"] == "scheduled"
+
+
+def test_losing_a_scope_stops_and_hides_a_task_that_read_it(acme, soul, crm, grant, model):
+    grant("send_mail")
+    bo = acme.member("bo", "org:hr", "org:sales")
+    acme.owner.remember(soul, "Norvik's bonus pool is 40k.", scope="org:hr")
+    model.answer = calling("crm__send_mail", text="It is 40k.")
+    path = given(bo, soul, "Tell Norvik their bonus pool.")
+    bo.post(f"{path}/decide", 200, step=2, approve=True)
+
+    acme.owner.patch(f"members/{bo.user_id}", scopes=["org:sales"])
+    run_due_jobs()
+
+    bo.get(path, 404)
+    assert crm.calls == []

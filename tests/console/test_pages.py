@@ -226,6 +226,7 @@ def test_home_shows_what_needs_attention_and_counts_each_day(acme, soul, time_ma
     assert [day[1:] for day in days[-9:]] == [(2, 4)] + [(0, 0)] * 8
 
 
+@pytest.mark.journey
 def test_no_list_asks_more_as_it_grows(acme, soul, owner):
     plain = [route for route in pages() if route.startswith("/console/") and "<" not in route]
     paths = [*plain, f"/console/{soul}/", f"/console/{person_page(acme, acme.owner)}"]

@@ -381,6 +381,7 @@ def test_erasing_all_of_my_memory_takes_what_was_learnt_too(acme, soul, superuse
     }
 
 
+@pytest.mark.journey
 def test_the_commands(acme, globex, soul, command):
     def run(verb, *arguments):
         outcome = command("soul", verb, "Aria", *arguments, "--user", "kim", "--org", "acme")

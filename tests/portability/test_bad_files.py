@@ -141,6 +141,7 @@ def test_a_broken_file_is_refused_by_its_cause_and_writes_nothing(acme, superuse
     assert all_rows(superuser) == before
 
 
+@pytest.mark.journey
 def test_no_cut_or_flipped_byte_is_a_fault_of_the_server(acme, soul):
     acme.owner.observe(soul, "I live in Fernwick.")
     content = export(acme.owner, soul)

@@ -160,6 +160,7 @@ def snapshot(superuser):
     return rows
 
 
+@pytest.mark.journey
 def test_a_destroyed_org_is_restored_whole_under_another_master_key(
     acme, soul, planted, superuser, command, tmp_path, settings, request
 ):

@@ -160,6 +160,7 @@ def test_nor_for_a_soul_that_has_used_every_feature(acme, globex, soul, superuse
     assert "Norvik" not in str(unzipped(export(globex.owner, copy)))
 
 
+@pytest.mark.journey
 def test_what_we_do_not_know_of_a_file_passes_through(lisbon):
     unknown = st.dictionaries(
         texts.map("x{}".format) | st.just("x\0"), values | st.just("\0"), max_size=2

@@ -3,6 +3,7 @@ from collections import defaultdict
 from enum import Enum
 from typing import get_args
 
+import pytest
 from django.core.management import call_command
 from jsonschema import validate
 from pydantic import BaseModel
@@ -11,6 +12,7 @@ from tests.cast import read
 from tests.routes import operations
 
 
+@pytest.mark.journey
 def test_the_schema_is_valid_openapi(capsys):
     call_command("spectacular", validate=True, fail_on_warn=True)
 

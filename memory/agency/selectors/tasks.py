@@ -28,9 +28,8 @@ def within_grants(served: Access) -> Q:
     """Its steps and result may repeat what it read. In a room it read by the room's grants."""
     closed = Space.objects.filter(owner=None, company=None).exclude(served.shared.readable())
     its_own = Func(OuterRef("memory_ids"), template="(SELECT unnest(%(expressions)s))")
-    return Q(room__isnull=False) | ~Exists(
-        Memory.objects.filter(public_id__in=its_own, space__in=closed)
-    )
+    lost = Memory.objects.filter(public_id__in=its_own, space__in=closed)
+    return Q(room__isnull=False) | Q(~Exists(lost))
 
 
 @in_org

@@ -5,6 +5,7 @@ from functools import cache
 from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
+from django.core.management.sql import emit_post_migrate_signal
 from django.db import ProgrammingError, connection, connections, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
@@ -90,6 +91,8 @@ def bring_up_to_date() -> None:
     with connections[ADMIN].wrap_database_errors, unbound(connections[ADMIN].connection):
         if fresh.is_empty(connections[ADMIN]):
             fresh.create_tables(connections[ADMIN])
+            # As `migrate` does, for Django's content types and permissions.
+            emit_post_migrate_signal(verbosity=0, interactive=False, db=ADMIN)
         else:
             call_command("migrate", database=ADMIN, verbosity=0, skip_checks=True)
     unguarded, role = unguarded_tables(), _server_role().as_string()

@@ -65,7 +65,7 @@ def _check(access: Access, gone: Person, kept: Person) -> None:
         raise Conflict("One of them is being erased.")
     if (gone.account_id and not kept.account_id) or (gone.is_member and not kept.is_member):
         raise Invalid.field("into", "The member must be the one who stays; swap the two.")
-    if gone.account_id and access.member in {gone, kept}:
+    if not gone.is_external and access.member in {gone, kept}:
         raise Forbidden("That would open another member's memory to you; ask another admin.")
     if gone.is_member:
         require_power_over(access, gone.role)

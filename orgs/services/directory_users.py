@@ -13,7 +13,14 @@ from orgs.selectors.directory import access_user, name_key
 from orgs.selectors.people import IS_MEMBER
 from orgs.services.accounts import delete_account_if_unused
 from orgs.services.directory_groups import apply_groups
-from orgs.services.members import enrol, journal_joining, offboard_member, require_joinable
+from orgs.services.jobs import open_job
+from orgs.services.members import (
+    ERASE_JOB,
+    enrol,
+    journal_joining,
+    offboard_member,
+    require_joinable,
+)
 from orgs.services.orgs import lock_org
 from orgs.services.people import get_or_create_person
 from orgs.services.records import journal
@@ -55,9 +62,11 @@ def list_new_members(access: Access) -> None:
 
 @in_org
 def add_user(access: Access, entry: UserEntry) -> DirectoryUser:
-    """Someone who is already known by the address keeps their memory, role and grants."""
+    """A member or an external person with the address keeps their memory, role and grants."""
     access.require_admin("provision people")
     lock_org(access)
+    if entry.address:
+        _free_address(access, entry.address)
     person = get_or_create_person(access, entry.address or f"scim:{entry.user_name}"[:200])
     user = DirectoryUser.objects.filter(person=person).first()
     if user and user.is_provisioned:
@@ -85,6 +94,23 @@ def remove_user(access: Access, user: DirectoryUser) -> None:
         offboard_member(access, user.person.user_id)
     journal(access, "directory.user_removed", {"person": str(user.person_id)})
     user.delete()
+
+
+def _free_address(access: Access, address: str) -> None:
+    """One who has left keeps their memory, under another name: this may be a new hire."""
+    left = Person.objects.filter(account__email=address, offboarded_at__isnull=False).first()
+    listed = DirectoryUser.objects.filter(person__account__email=address)
+    if not (left and left.account) or open_job(ERASE_JOB, left.id).exists():
+        return
+    if listed.filter(is_provisioned=True).exists():  # Only deactivated.
+        return
+    listed.delete()
+    name = f"left:{left.id.hex[:8]}:{address}"[:200]
+    Alias.objects.filter(person=left, name=address).update(name=name)
+    user_id = name if left.user_id == address else left.user_id
+    Person.objects.filter(id=left.id).update(user_id=user_id, account=None, role="")
+    delete_account_if_unused(left.account)
+    journal(access, "user.address_changed", {"person": str(left.id)})
 
 
 def _store(access: Access, user: DirectoryUser, entry: UserEntry) -> DirectoryUser:

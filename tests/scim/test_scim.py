@@ -274,3 +274,19 @@ def test_odd_input_gets_a_scim_error(provider):
             assert response["Content-Type"] == "application/scim+json"
     provider.find("Users", 400, filter="(" * 3000 + "title pr" + ")" * 2999)
     assert provider.names('userName eq "\\u0000"') == []
+
+
+def test_a_new_hire_with_a_deleted_users_address_gets_none_of_their_memory(acme, soul, provider):
+    agent = acme.service("org:*", members=True)
+    first = provider.add_user(ANA)
+    agent.remember(soul, "Is seeing a cardiologist.", user_id=ANA)
+    provider.delete(path_of(first))
+
+    provider.add_user(ANA)
+
+    assert agent.recall(soul, "cardiologist", user_id=ANA) == []
+    assert acme.owner.get("journal/verify")["valid"]
+    people = [person["user_id"] for person in acme.owner.get("people")["results"]]
+    [left] = [name for name in people if name.startswith("left:")]
+    acme.owner.post("merges", 200, user_id=left, into=ANA, apply=True)
+    assert agent.recall(soul, "cardiologist", user_id=ANA) == ["Is seeing a cardiologist."]

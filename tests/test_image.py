@@ -61,10 +61,8 @@ def test_the_image_builds_and_recalls_with_no_network(buildah, tmp_path):
     described = json.loads(subprocess.check_output([*buildah, "inspect", container]))
     program("postgres")
     # The image has no database of its own, so it is lent this machine's programs.
-    lent = [
-        f"--volume={settings.PROGRAMS_DIR}:/programs:ro",
-        "--env=SOULKEEP_PROGRAMS_DIR=/programs",
-    ]
+    programs = settings.PROGRAMS_DIR  # At the same path, which is written into them.
+    lent = [f"--volume={programs}:{programs}:ro", f"--env=SOULKEEP_PROGRAMS_DIR={programs}"]
     run = [*buildah, "run", "--isolation=chroot", *lent, "--env=HF_HUB_OFFLINE=1", container, "--"]
     installation = Installation(tmp_path)
     installation.program = tmp_path / "soulkeep"

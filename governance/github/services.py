@@ -11,6 +11,7 @@ from memory.agency.models import GitHubHook, GitHubItem
 from memory.agency.schemas.outside import GitHubHookOut, IssuedGitHubHook, NewGitHubHook
 from memory.agency.sealing import opened, sealed
 from memory.schemas import NewDocument
+from memory.selectors.documents import visible_documents
 from orgs.access import Access, in_org
 from orgs.models import Org
 from orgs.scopes import Level
@@ -69,7 +70,7 @@ def verify(org_id: UUID, hook_id: UUID, body: bytes, signature: str) -> tuple[Ac
 def follow(access: Access, hook: GitHubHook, event: Event) -> None:
     """Safe to repeat. Nobody can reword an event, so a secret in it is redacted, not refused."""
     soul, screen = str(hook.soul_id), Screen.lenient(access.org)
-    external_id = f"{event.external_id}/{hook.id.hex[:8]}"
+    external_id = _document_id(access, hook, event)
     fields = screen.value({"title": event.title, "text": event.text, "url": event.item.html_url})
     new = NewDocument.of(**fields, external_id=external_id, scope=hook.scope)
     edition = None if event.is_gone else read_document(access, soul, new)
@@ -86,3 +87,13 @@ def follow(access: Access, hook: GitHubHook, event: Event) -> None:
             store_edition(access, *edition)
         else:
             remove_document(access, soul, external_id)
+
+
+@in_org
+def _document_id(access: Access, hook: GitHubHook, event: Event) -> str:
+    """Each scope has its own document, which a hook that is added again takes up."""
+    prefix = f"{event.external_id}/"
+    known = visible_documents(access, str(hook.soul_id)).filter(
+        external_id__startswith=prefix, space__scopes=[hook.scope]
+    )
+    return known.values_list("external_id", flat=True).first() or prefix + hook.id.hex[:8]

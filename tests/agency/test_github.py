@@ -26,6 +26,10 @@ def event(action, minute, kind="issue", **fields):
 
 @pytest.fixture
 def deliver(acme, soul):
+    return deliverer(acme, soul)
+
+
+def deliverer(acme, soul):
     hook = acme.owner.post(f"{soul}/github", scope="org:hr")
 
     def post(payload, kind="issues", secret=hook["secret"], as_form=False):
@@ -83,3 +87,12 @@ def test_the_page_shows_the_secret_once(acme, soul):
 
     assert "/hooks/github/" in visitor.open(f"{soul}/github/", "Add a webhook").send()
     assert "Payload URL" not in visitor.get(f"{soul}/github/")
+
+
+def test_a_second_hook_for_the_scope_follows_the_same_document(acme, soul, deliver):
+    deliver(event("opened", 1))
+
+    deliverer(acme, soul)(event("closed", 2, state="closed"))
+
+    [found] = acme.owner.recall(soul, "Safari login")
+    assert "is closed" in found

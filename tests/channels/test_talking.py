@@ -290,7 +290,7 @@ def test_a_link_works_once_and_briefly_and_can_be_undone(acme, globex, ana, soul
     Visitor(acme.owner, acme).get(bot.link(ANA, ana), 404)
 
     assert "quokka" in bot.ask(ANA, "/memory")
-    assert "Telegram (@aria_bot)" in Visitor(ana, acme).get("my-memory/")
+    assert "Telegram channel " in Visitor(ana, acme).get("my-memory/")
     Visitor(ana, acme).open("chat-accounts/", "Unlink").send()
     assert "quokka" not in bot.ask(ANA, "/memory")
     bot.link(ANA, ana)

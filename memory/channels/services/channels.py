@@ -47,7 +47,8 @@ def add_channel(
     channel.bot_id, channel.bot_name, channel.workspace = bot
     channel.key, _ = store_key(
         access,
-        name=f"{channel.get_kind_display()} ({bot.name})",
+        # Every member is shown it, and a bot's name may give away a soul that they cannot see.
+        name=f"{channel.get_kind_display()} channel {channel.id.hex[:4]}",
         purpose=ApiKey.Purpose.CHANNEL,
         acts_for_members=True,
         soul_ids=[channel.soul_id],

@@ -74,6 +74,7 @@ class Erased(BaseModel):
     deleted_soul: UUID | None = None
     revoked_archive: UUID | None = None
     is_org_destroyed: bool = False
+    keys: list[UUID] = []  # The holders of those that it destroyed.
 
     @property
     def is_empty(self) -> bool:

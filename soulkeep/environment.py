@@ -175,6 +175,7 @@ class Options(BaseSettings):
     oidc_trust_addresses: bool = False
     allowed_networks: Networks = []
     erasure_list_dir: Folder | None = None
+    key_dir: Folder | None = None
     archive_dir: Folder | None = None
     archive_tiers: Annotated[
         list[Literal["folder", "s3", "ipfs"]], NoDecode, BeforeValidator(_comma_separated)

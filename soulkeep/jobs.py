@@ -33,6 +33,7 @@ from memory.services.vectors import EMBED_JOB, REEMBED_JOB, embed_waiting, unemb
 from orgs.models.webhooks import DELIVER_JOB
 from orgs.services import mail
 from orgs.services.companies import ERASE_COMPANY_JOB
+from orgs.services.data_keys import DESTROY_KEY_JOB, destroy_key
 from orgs.services.members import ERASE_JOB
 from orgs.services.reviews import OUTCOME_JOB
 from orgs.services.webhooks import deliver
@@ -64,6 +65,7 @@ JOBS: dict[str, Handler] = {
     # Governance
     ERASE_JOB: Handler(erase_slice),
     ERASE_COMPANY_JOB: Handler(erase_company_slice),
+    DESTROY_KEY_JOB: Handler(destroy_key),
     RETENTION_JOB: Handler(apply_retention),
     SIGN_MARKS_JOB: Handler(sign_marks),
     CHECKPOINT_JOB: Handler(make_scheduled_checkpoint),

@@ -43,6 +43,7 @@ EXACT_SEARCH_UP_TO = _options.exact_search_up_to
 ALLOWED_NETWORKS = _options.allowed_networks
 ARCHIVE_DIR = _options.archive_dir or _home.path / "archives"
 ERASURE_LIST_DIR = _options.erasure_list_dir or _home.path / "erasures"
+KEY_DIR = _options.key_dir or _home.default_keys(_options.erasure_list_dir)
 ARCHIVE_TIERS = _options.archive_tiers
 S3_BUCKET = _options.s3_bucket
 S3_URL = _options.s3_url and str(_options.s3_url)

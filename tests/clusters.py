@@ -5,8 +5,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from soulkeep.lib.files import locked
 from soulkeep.runtime import installation
-from soulkeep.runtime.home import Home, locked
+from soulkeep.runtime.home import Home
 
 ROOT = Path(__file__).resolve().parent.parent
 KEPT = ROOT / ".cache" / "clusters"

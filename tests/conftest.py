@@ -24,9 +24,9 @@ from hypothesis import settings as hypothesis_settings
 from memory.fetching import downloads
 from memory.media import whisper
 from soulkeep.cli import dispatch
+from soulkeep.lib.files import locked
 from soulkeep.lib.redis import redis_client
 from soulkeep.runtime import broker, installation
-from soulkeep.runtime.home import locked
 from soulkeep.runtime.processes import Supervisor
 from tests.certificates import Certificate
 from tests.clusters import furnish

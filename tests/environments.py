@@ -8,7 +8,7 @@ from hashlib import sha256
 
 from django.conf import settings
 
-from soulkeep.runtime.home import locked
+from soulkeep.lib.files import locked
 from tests.servers import PATIENCE_SECONDS
 
 

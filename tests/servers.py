@@ -20,8 +20,8 @@ import httpx2
 import psutil
 from django.conf import settings
 
+from soulkeep.lib.files import locked
 from soulkeep.runtime.conda import download
-from soulkeep.runtime.home import locked
 from soulkeep.runtime.processes import is_alive
 from tests.commands import Outcome
 

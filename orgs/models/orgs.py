@@ -23,6 +23,7 @@ class Org(models.Model):
     policy = models.JSONField(default=dict, help_text="As `orgs.policy.Policy`.")
     quota = models.JSONField(default=dict, db_default={}, help_text="As `orgs.quota.Quota`.")
     is_demo = models.BooleanField(default=False)
+    keyed_at = models.DateTimeField(null=True, help_text="When it was given its key.")
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     def __str__(self) -> str:

@@ -9,6 +9,7 @@ from orgs.schemas import NewOrg
 from orgs.scopes import ROOT
 from orgs.screening import Screen
 from orgs.selectors.orgs import slug_of
+from orgs.services.data_keys import create_org_key
 from orgs.services.erasure_list import list_erasure
 from orgs.services.records import journal, start_records
 from soulkeep.lib.errors import Conflict, Invalid
@@ -37,6 +38,7 @@ def establish_org(access: Access, seed: bytes | None = None) -> None:
     """Store a drafted org, with its root scope and its empty journal."""
     org = access.org
     Screen.of(org).row(org)
+    create_org_key(org)
     try:
         org.save(force_insert=True)
     except IntegrityError:

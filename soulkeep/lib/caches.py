@@ -61,6 +61,14 @@ class DroppableCache(Generic[Value]):
 
         return slot, fill
 
+    def peek(self, *key: object) -> Value | None:
+        """Quicker than `slot`, and it does not lengthen the entry's life."""
+        with self._lock:
+            try:
+                return self._slots[key].value if self._listening_in == os.getpid() else None
+            except KeyError:
+                return None
+
     def values(self) -> list[Value]:
         with self._lock:
             return [slot.value for slot in self._slots.values() if slot.value is not None]

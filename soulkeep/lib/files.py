@@ -91,3 +91,13 @@ def sync_folder(path: Path) -> None:
 
 def home_folder() -> Path:
     return Path(os.environ.get("SOULKEEP_HOME") or "~/.soulkeep").expanduser().resolve()
+
+
+@contextmanager
+def locked(path: Path, mode: int | None = None) -> Iterator[IO[str]]:
+    """Hold a file lock, which the system releases however the process ends."""
+    import fcntl  # `soulkeep-cli` has this module, and runs on Windows too.
+
+    with path.open("a") as file:
+        fcntl.flock(file, mode or fcntl.LOCK_EX)
+        yield file

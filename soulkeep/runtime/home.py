@@ -10,12 +10,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
-from typing import IO
 
 from psycopg.conninfo import make_conninfo
 
 from soulkeep.lib.errors import Conflict, Unavailable
-from soulkeep.lib.files import save_privately
+from soulkeep.lib.files import locked, save_privately
 
 DATABASE = "soulkeep"
 SERVER_ROLE = "soulkeep"
@@ -71,6 +70,11 @@ class Home:
         """Where `up` last listened, so that commands can print links to it."""
         return self.path / "run" / "address"
 
+    def default_keys(self, erasure_list: Path | None) -> Path:
+        """Whoever has placed the erasure list has a folder that lasts, and that all hosts share."""
+        own = self.path / "keys"
+        return erasure_list / "keys" if erasure_list and not own.exists() else own
+
     def password_file(self, role: str) -> Path:
         return self.path / "secrets" / f"{role}.pgpass"
 
@@ -125,14 +129,6 @@ class Home:
 
 def write_secret(path: Path, text: str) -> None:
     save_privately(BytesIO(f"{text}\n".encode()), path)
-
-
-@contextmanager
-def locked(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[IO[str]]:
-    """Hold a file lock, which the system releases however the process ends."""
-    with path.open("a") as file:
-        fcntl.flock(file, mode)
-        yield file
 
 
 def is_locked(path: Path) -> bool:

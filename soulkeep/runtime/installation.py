@@ -14,9 +14,10 @@ from orgs.tenancy import check_role, org_transaction
 from soulkeep.backups.unfinished import require_no_unfinished_restore
 from soulkeep.lib.crypto import derive_key, master_key, read_secret
 from soulkeep.lib.errors import Unavailable
+from soulkeep.lib.files import locked
 from soulkeep.lib.terminal import note
 from soulkeep.runtime import broker, postgres, schema
-from soulkeep.runtime.home import Home, locked
+from soulkeep.runtime.home import Home
 
 MEND = "run `soulkeep doctor --fix`, with DATABASE_ADMIN_URL set if the database is your own"
 

@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from django.conf import settings
 
 from soulkeep.lib.errors import Unavailable
+from soulkeep.lib.files import locked
 from soulkeep.lib.terminal import note
-from soulkeep.runtime.home import locked
 
 # A data folder opens only under the major version that made it.
 POSTGRESQL_MAJOR = 18

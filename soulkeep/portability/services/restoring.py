@@ -42,6 +42,7 @@ from orgs.screening import Screen
 from orgs.selectors.orgs import slug_of
 from orgs.selectors.people import IS_MEMBER
 from orgs.selectors.records import PUBLIC_ONLY, SEEDS
+from orgs.services.data_keys import create_org_key
 from orgs.services.members import vouched_account
 from orgs.services.records import journal, replace_lost_key
 from orgs.services.webhooks import SECRETS
@@ -113,6 +114,7 @@ class OrgRestore:
                 f"There is already an org named {self.org.name}; give it another `name`."
             )
         self._screen.row(self.org)
+        create_org_key(self.org)
         self.org.save(force_insert=True)
         for row in self._rows(tenant.ACCOUNTS):
             name = self._screen.value(row.get("name"), tenant.ACCOUNTS)

@@ -1,0 +1,1 @@
+"""Encryption at rest: the key store, the keys in it, and the columns that they cover."""

@@ -1,0 +1,49 @@
+"""Making and destroying data keys in step with the database, whose transactions they are not in."""
+
+from collections.abc import Collection
+from datetime import datetime
+from functools import partial
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from orgs.access import Access, in_org
+from orgs.encryption import lifecycle
+from orgs.models import Org
+from orgs.services.erasure_list import list_erasure
+from orgs.services.jobs import enqueue
+
+DESTROY_KEY_JOB = "destroy_key"
+
+
+def create_org_key(org: Org) -> None:
+    """Before its row is saved."""
+    lifecycle.create(org.id)
+    org.keyed_at = timezone.now()
+
+
+@in_org
+def destroy_keys(access: Access, holder_ids: Collection[UUID]) -> None:
+    """Once this commits, and not before: a rollback could not bring a key back.
+
+    A job does it again, in case this process dies in between. A destroyed org can have no job, so
+    there the erasure list stands in.
+    """
+    if not holder_ids:
+        return
+    list_erasure(access, keys=sorted(holder_ids))
+    if access.org.id not in holder_ids:
+        for holder_id in sorted(holder_ids):
+            enqueue(access, DESTROY_KEY_JOB, holder_id)
+    transaction.on_commit(partial(lifecycle.destroy, access.org.id, holder_ids), robust=True)
+
+
+def destroy_key(access: Access, holder_id: UUID) -> bool:
+    lifecycle.destroy(access.org.id, [holder_id])
+    return False
+
+
+def copies_unreadable_from(access: Access, holder_ids: Collection[UUID]) -> datetime:
+    """When no copy of these keys is left, if they are destroyed now."""
+    return timezone.now()

@@ -29,8 +29,9 @@ from soulkeep.lib.redis_urls import checked_url
 from soulkeep.lib.schemas import explain
 
 KIB = 1024
+SHORTEST_SECRET = 32
 # Empty between rotations, since a container's secret cannot come and go.
-_MAY_BE_EMPTY = {"SOULKEEP_PREVIOUS_MASTER_KEY_FILE"}
+_MAY_BE_EMPTY = {"SOULKEEP_PREVIOUS_MASTER_KEY_FILE", "SOULKEEP_PREVIOUS_MASTER_KEY_WRAPPED_FILE"}
 
 
 def _database_url(url: str) -> str:
@@ -76,7 +77,7 @@ SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
 SmtpUrl = Annotated[AnyUrl, UrlConstraints(allowed_schemes=list(SMTP_PORTS), host_required=True)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 DatabaseUrl = Annotated[str, AfterValidator(_database_url)]
-LongSecret = Annotated[str, Field(min_length=32)]
+LongSecret = Annotated[str, Field(min_length=SHORTEST_SECRET)]
 Networks = Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_comma_separated)]
 
 
@@ -144,7 +145,17 @@ class Options(BaseSettings):
     programs_dir: Folder | None = None
     model_dir: Folder | None = None
     master_key: LongSecret | None = None
+    master_key_command: str | None = None
+    master_key_wrapped: str | None = None
     previous_master_key: LongSecret | None = None
+    previous_master_key_command: str | None = None
+    previous_master_key_wrapped: str | None = None
+    master_key_seconds: Annotated[int, Field(gt=0, le=3600)] = 20
+    key_service: Literal["vault", "aws-kms"] | None = None
+    key_service_url: HttpUrl | None = None
+    key_service_key: str | None = None
+    key_service_token: str | None = None
+    key_service_namespace: str | None = None
     public_url: HttpUrl | None = None
     trusted_proxies: Networks = []
     hsts_seconds: NonNegativeInt = 365 * 24 * 3600

@@ -17,6 +17,7 @@ from soulkeep.environment import (
 )
 from soulkeep.lib.crypto import derive_key, read_secret
 from soulkeep.monitoring import log_format
+from soulkeep.runtime import key_sources
 from soulkeep.runtime.home import ADMIN_ROLE, SERVER_ROLE, Home
 
 _options, _servers = read(Options), read(Servers)
@@ -56,12 +57,12 @@ WEB_THREADS = _options.web_threads
 TRUSTED_PROXIES = [str(network) for network in _options.trusted_proxies]
 METRICS_TOKEN = _options.metrics_token
 
-MASTER_KEY = _options.master_key
+MASTER_KEY, MASTER_KEY_SOURCE = key_sources.fetch(_options, "master_key")
 MASTER_KEY_FILE = _home.master_key
 _secret = MASTER_KEY or read_secret(MASTER_KEY_FILE)
 # Empty only before the first start has made the master key; Django then refuses to sign.
 SECRET_KEY = derive_key(_secret, "django").hex() if _secret else ""
-PREVIOUS_MASTER_KEY = _options.previous_master_key
+PREVIOUS_MASTER_KEY, PREVIOUS_MASTER_KEY_SOURCE = key_sources.fetch(_options, "previous_master_key")
 PREVIOUS_MASTER_KEY_FILE = _home.previous_master_key
 _previous = PREVIOUS_MASTER_KEY or read_secret(PREVIOUS_MASTER_KEY_FILE)
 SECRET_KEY_FALLBACKS = [derive_key(_previous, "django").hex()] if _previous else []

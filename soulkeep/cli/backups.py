@@ -12,6 +12,7 @@ from soulkeep.backups import dumping, restoring
 from soulkeep.backups.replay import Unconfirmed
 from soulkeep.cli.base import command, wants_json
 from soulkeep.cli.output import report, warn
+from soulkeep.lib.crypto import master_key_source
 from soulkeep.lib.terminal import note, print_json, say, showing_progress
 from soulkeep.runtime import installation
 
@@ -41,10 +42,9 @@ def backup(
         "unlisted_erasures": unlisted,
     }
     report(summary, "Saved {path} (orgs: {orgs}, rows: {rows:,}).".format(**summary))
-    key = "SOULKEEP_MASTER_KEY" if settings.MASTER_KEY else settings.MASTER_KEY_FILE
     warn(
         f"The master key is NOT in this backup, and it cannot be restored without it. Keep a copy "
-        f"of {key} somewhere else."
+        f"somewhere else; it comes from {master_key_source()}."
     )
     note(
         f"Also keep the erasure list, {erasure_list.folder()}, and any archives, "

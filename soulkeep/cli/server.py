@@ -7,10 +7,10 @@ import typer
 from memory.embedders import EmbedderUnavailable
 from memory.fetching import downloads
 from soulkeep.cli.base import command
-from soulkeep.cli.output import report, report_table
+from soulkeep.cli.output import report_table
 from soulkeep.lib.errors import Invalid, Unavailable
-from soulkeep.lib.terminal import say, showing_progress, working
-from soulkeep.runtime import daemons, doctor, installation, rotation, up
+from soulkeep.lib.terminal import say, working
+from soulkeep.runtime import daemons, doctor, installation, up
 
 app = typer.Typer()
 
@@ -90,16 +90,3 @@ def fetch_model() -> None:
     except EmbedderUnavailable as error:
         raise Unavailable(str(error)) from None
     say(f"These are ready: {', '.join(models)}.")
-
-
-@command(app, "rotate-master-key", on_org=False, opens_database=False)
-def rotate_master_key() -> None:
-    """Seal every stored secret under a new master key. It is safe to interrupt and run again."""
-    with installation.ready(), showing_progress():
-        rotated = rotation.rotate()
-    sentence = f"Secrets resealed: {rotated.resealed:,}. " + (
-        f"Back up the new key; earlier backups need the old one, now in {rotated.retired_key}."
-        if rotated.retired_key
-        else "Only earlier backups need the previous key now."
-    )
-    report(rotated._asdict(), sentence)

@@ -54,15 +54,25 @@ def read_secret(path: Path) -> str | None:
         return None
 
 
+def new_secret() -> str:
+    return secrets.token_urlsafe(32)
+
+
+def master_secret() -> str:
+    if secret := settings.MASTER_KEY or read_secret(settings.MASTER_KEY_FILE):
+        return str(secret)
+    raise Unavailable(
+        f"There is no master key: restore {settings.MASTER_KEY_FILE} or set SOULKEEP_MASTER_KEY."
+    )
+
+
+def master_key_source() -> str:
+    return settings.MASTER_KEY_SOURCE or f"the file {settings.MASTER_KEY_FILE}"
+
+
 @cache
 def master_key(purpose: str) -> Subkey:
-    secret = settings.MASTER_KEY or read_secret(settings.MASTER_KEY_FILE)
-    if not secret:
-        raise Unavailable(
-            f"There is no master key: restore {settings.MASTER_KEY_FILE} "
-            "or set SOULKEEP_MASTER_KEY."
-        )
-    key = Subkey(derive_key(secret, purpose))
+    key = Subkey(derive_key(master_secret(), purpose))
     if previous := settings.PREVIOUS_MASTER_KEY or read_secret(settings.PREVIOUS_MASTER_KEY_FILE):
         key.previous = derive_key(previous, purpose)
     return key

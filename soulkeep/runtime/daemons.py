@@ -1,6 +1,7 @@
 """The three long-running processes, as both `up` and the production commands start them."""
 
 import os
+import shlex
 import sys
 from pathlib import Path
 from typing import NamedTuple, NoReturn
@@ -52,6 +53,8 @@ def _environment() -> dict[str, str]:
     for name, path in environment.items():
         if path and name.endswith("_FILE") and name.startswith(("SOULKEEP", "DATABASE", "REDIS")):
             environment[name] = str(Path(path).absolute())  # `up` starts them in the home.
+        if path and name.startswith("SOULKEEP") and name.endswith("MASTER_KEY_COMMAND"):
+            environment[name] = f"cd {shlex.quote(str(Path.cwd()))}\n{path}"
     environment["SOULKEEP_HOME"] = str(settings.HOME)
     environment["SOULKEEP_MODEL_DIR"] = str(settings.MODEL_DIR)
     if settings.RUNS_OWN_DATABASE:

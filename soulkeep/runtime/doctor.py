@@ -22,7 +22,7 @@ from orgs.selectors.jobs import count_failed_jobs
 from orgs.selectors.orgs import all_orgs
 from orgs.selectors.records import SEEDS, check_signing_key
 from orgs.services.jobs import retry_failed_jobs
-from soulkeep.lib.crypto import master_key
+from soulkeep.lib.crypto import master_key, master_key_source
 from soulkeep.lib.errors import Unavailable
 from soulkeep.runtime import broker, installation, schema
 from workers import heartbeat
@@ -94,7 +94,11 @@ def _keys(fix: bool) -> str:
             secret.chmod(0o600)
         if secret.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
             raise Unavailable(f"Other users may read {secret}; {FIX}.")
-    return "The master key opens every org's signing key."
+    previous = ""
+    if master_key(SEEDS).previous:
+        source = settings.PREVIOUS_MASTER_KEY_SOURCE or settings.PREVIOUS_MASTER_KEY_FILE
+        previous = f" There is also a previous one, from {source}."
+    return f"The master key, from {master_key_source()}, opens every org's signing key.{previous}"
 
 
 def _jobs(fix: bool) -> str:

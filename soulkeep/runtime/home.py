@@ -3,7 +3,6 @@
 import fcntl
 import hashlib
 import os
-import secrets
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from psycopg.conninfo import make_conninfo
 
+from soulkeep.lib.crypto import new_secret
 from soulkeep.lib.errors import Conflict, Unavailable
 from soulkeep.lib.files import locked, save_privately
 
@@ -124,7 +124,7 @@ class Home:
         return self.address.read_text() if self.address.exists() else "http://127.0.0.1:8000"
 
     def create_master_key(self) -> None:
-        write_secret(self.master_key, secrets.token_urlsafe(32))
+        write_secret(self.master_key, new_secret())
 
 
 def write_secret(path: Path, text: str) -> None:

@@ -9,11 +9,13 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any, Literal, NamedTuple
+from uuid import UUID
 
 from allauth.mfa.models import Authenticator
 from django.db import transaction
 from django.db.models import Model
 
+from orgs.encryption import lifecycle, store
 from orgs.models import Org
 from orgs.tenancy import org_transaction
 from soulkeep.console.signin.adapters import SECOND_FACTORS
@@ -50,10 +52,21 @@ def reseal_everything() -> Counter[Outcome]:
     outcomes: Counter[Outcome] = Counter()
     for column in GLOBAL:
         outcomes += _reseal_column(column, transaction.atomic)
-    for org in Org.objects.order_by("id"):
+    orgs = list(Org.objects.order_by("id"))
+    for org_id in {*store.orgs()} - {org.id for org in orgs}:
+        _rewrap(org_id)  # A restore took it out of the database, and an import may bring it back.
+    for org in orgs:
+        outcomes[_rewrap(org.id)] += 1
         for column in OF_EACH_ORG:
             outcomes += _reseal_column(column, partial(org_transaction, org.id))
     return outcomes
+
+
+def _rewrap(org_id: UUID) -> Outcome:
+    try:
+        return "resealed" if lifecycle.rewrap(org_id) else "current"
+    except BrokenSeal:
+        return "unreadable"
 
 
 def _reseal_column(column: Column, opened: Transaction) -> Counter[Outcome]:

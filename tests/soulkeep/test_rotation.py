@@ -11,7 +11,9 @@ from django.db import connection
 from django.utils import timezone
 
 from memory.context.models import StoredResponse
-from orgs.models import IdempotencyRecord
+from orgs.encryption import store
+from orgs.encryption.keyring import ORG_KEYS
+from orgs.models import IdempotencyRecord, Org
 from soulkeep.lib.crypto import derive_key, master_key, read_secret, seal, unseal
 from soulkeep.runtime import resealing, rotation
 from soulkeep.runtime.home import write_secret
@@ -55,7 +57,7 @@ def test_nothing_new_is_sealed_without_a_thought_for_rotation():
         # What these store is in `resealing`.
         *("orgs/services/records.py", "orgs/services/webhooks.py", "memory/llm/services.py"),
         *("soulkeep/console/signin/adapters.py", "governance/copies/staging.py"),
-        "memory/channels/sealing.py",
+        *("memory/channels/sealing.py", "orgs/encryption/keyring.py"),
         *(
             f"soulkeep/portability/services/{name}.py"
             for name in ("archives", "transfers", "restoring")
@@ -78,6 +80,9 @@ def opened_secrets(superuser, secret):
                 b64decode(data.get("secret") or data["seed"]) for data in map(json.loads, values)
             ]
         opened[table] = sorted(unseal(value, key) for value in values)
+    for org in Org.objects.all():
+        wrapped = [version.wrapped for version in store.read(org.id, org.id).versions]
+        opened[org.id] = [unseal(value, derive_key(secret, ORG_KEYS)) for value in wrapped]
     return opened
 
 

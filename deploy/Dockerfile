@@ -15,7 +15,8 @@ RUN case ",$EXTRAS," in *,ocr,*) \
 # A new volume takes the owner of the folder that it covers.
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /var/lib/soulkeep soulkeep \
     && install -d -o soulkeep -g soulkeep -m 700 /var/lib/soulkeep \
-        /var/lib/soulkeep/archives /var/lib/soulkeep/erasures /var/lib/soulkeep/backups
+        /var/lib/soulkeep/archives /var/lib/soulkeep/erasures /var/lib/soulkeep/keys \
+        /var/lib/soulkeep/backups
 COPY --from=build /opt/soulkeep /opt/soulkeep
 ENV PATH=/opt/soulkeep/bin:$PATH SOULKEEP_HOME=/var/lib/soulkeep
 USER 10001

@@ -10,6 +10,7 @@ x-environment: &environment
   SOULKEEP_METRICS_TOKEN_FILE: /run/secrets/metrics_token
   SOULKEEP_ARCHIVE_DIR: /var/lib/soulkeep/archives
   SOULKEEP_ERASURE_LIST_DIR: /var/lib/soulkeep/erasures
+  SOULKEEP_KEY_DIR: /var/lib/soulkeep/keys
   DATABASE_URL_FILE: /run/secrets/database_url
   REDIS_URL: redis://redis:6379/0
 
@@ -21,6 +22,7 @@ x-soulkeep: &soulkeep
   volumes:
     - archives:/var/lib/soulkeep/archives
     - erasures:/var/lib/soulkeep/erasures
+    - keys:/var/lib/soulkeep/keys
     - models:/var/lib/soulkeep/models
   depends_on:
     migrate: {condition: service_completed_successfully}
@@ -78,6 +80,7 @@ services:
     volumes:
       - archives:/var/lib/soulkeep/archives
       - erasures:/var/lib/soulkeep/erasures
+      - keys:/var/lib/soulkeep/keys
       - models:/var/lib/soulkeep/models
       - backups:/var/lib/soulkeep/backups
     depends_on:
@@ -114,6 +117,8 @@ volumes:
   archives:
   # Never roll this back with the database: a restore needs its latest state.
   erasures:
+  # Nothing stored opens without this. Never roll it back either, and keep no snapshots of it.
+  keys:
   backups:
   models:
 

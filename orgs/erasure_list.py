@@ -4,7 +4,6 @@ Each entry is a file of its own, so hosts that share the folder need no lock. It
 its transaction commits and renamed afterwards, so no crash can leave an erasure unlisted.
 """
 
-import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -143,8 +142,3 @@ def _files(*suffixes: str) -> list[Path]:
     # Not `glob`, which takes a folder that it may not read for an empty one.
     found = folder().iterdir() if folder().exists() else iter(())
     return [path for path in found if path.suffix in suffixes and not path.name.startswith(".")]
-
-
-def is_writable() -> bool:
-    nearest = next(path for path in (folder(), *folder().parents) if path.exists())
-    return nearest.is_dir() and os.access(nearest, os.W_OK)

@@ -6,6 +6,7 @@ from django.apps import apps
 from psycopg import sql
 
 from orgs import tokens
+from orgs.encryption import lifecycle
 from orgs.models import Org
 from soulkeep.lib.crypto import sha256_hex
 from tests.cast import Company
@@ -43,4 +44,5 @@ class Founding:
             .replace(sha256_hex(first.owner.key), sha256_hex(key))
             .replace(f'"hint":"{first.owner.key[-4:]}"', f'"hint":"{key[-4:]}"')
         )
+        lifecycle.create(org_id)
         return first.copy_as(Org.objects.get(id=org_id), key)

@@ -23,7 +23,7 @@ from soulkeep.backups.unfinished import UNFINISHED
 from soulkeep.backups.verifying import VerifiedOrg, verify_everything
 from soulkeep.lib.errors import Conflict, Unavailable
 from soulkeep.lib.terminal import note
-from soulkeep.runtime import installation
+from soulkeep.runtime import installation, org_keys
 
 # A closed connection is still listed for a moment.
 LINGERING_SECONDS = 2
@@ -55,6 +55,7 @@ def restore(
             loading.load(admin, backup, manifest)
         installation.mend()
         installation.check_policies()
+        org_keys.prepare()
         note("Replaying the erasure list…")
         replayed = replay(unconfirmed)
         _stop_tasks()

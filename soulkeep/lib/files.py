@@ -89,6 +89,12 @@ def sync_folder(path: Path) -> None:
         os.close(folder)
 
 
+def is_writable(folder: Path) -> bool:
+    """Or could be, once it was made."""
+    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    return nearest.is_dir() and os.access(nearest, os.W_OK)
+
+
 def home_folder() -> Path:
     return Path(os.environ.get("SOULKEEP_HOME") or "~/.soulkeep").expanduser().resolve()
 

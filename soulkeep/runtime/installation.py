@@ -14,9 +14,9 @@ from orgs.tenancy import check_role, org_transaction
 from soulkeep.backups.unfinished import require_no_unfinished_restore
 from soulkeep.lib.crypto import derive_key, master_key, read_secret
 from soulkeep.lib.errors import Unavailable
-from soulkeep.lib.files import locked
+from soulkeep.lib.files import is_writable, locked
 from soulkeep.lib.terminal import note
-from soulkeep.runtime import broker, postgres, schema
+from soulkeep.runtime import broker, org_keys, postgres, schema
 from soulkeep.runtime.home import Home
 
 MEND = "run `soulkeep doctor --fix`, with DATABASE_ADMIN_URL set if the database is your own"
@@ -36,15 +36,20 @@ def ready() -> Iterator[None]:
 
 
 def check_fit_to_serve() -> None:
-    """As `ready`, for a process that must start no server and change nothing."""
+    """As `ready`, for a process that must start no server and change no table."""
     if settings.RUNS_OWN_DATABASE or settings.RUNS_OWN_BROKER:
         raise Unavailable(
             "Set DATABASE_URL and REDIS_URL to run one part alone; `soulkeep up` needs neither."
         )
-    if not erasure_list.is_writable():
+    if not is_writable(erasure_list.folder()):
         raise Unavailable(
             f"The erasure list, {erasure_list.folder()}, cannot be written, so nothing could be "
             "erased; under systemd, name it in ReadWritePaths."
+        )
+    if not is_writable(settings.KEY_DIR):
+        raise Unavailable(
+            f"The key store, {settings.KEY_DIR}, cannot be written, so nothing new could be "
+            "stored; under systemd, name it in ReadWritePaths."
         )
     try:
         _check_stored()
@@ -87,6 +92,7 @@ def _check_stored() -> None:
     require_no_unfinished_restore()
     check_policies()
     check_master_key()
+    org_keys.prepare()
 
 
 def check_database() -> None:

@@ -21,6 +21,7 @@ class SpareDatabase:
             "DATABASE_ADMIN_URL": make_conninfo(
                 host=str(home.database_sockets), dbname=name, user=self.owner, password="x"
             ),
+            "SOULKEEP_KEY_DIR": str(settings.KEY_DIR),
             "REDIS_URL": settings.REDIS_URL,
             "SOULKEEP_MASTER_KEY": home.master_key.read_text().strip(),
         }

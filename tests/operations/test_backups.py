@@ -445,6 +445,7 @@ def test_a_running_home_is_backed_up_and_restored_on_another(runtime, tmp_path):
     assert not (new.home / "secrets" / "master.key").exists()
     new.environment["SOULKEEP_MASTER_KEY"] = (old.home / "secrets/master.key").read_text().strip()
     new.environment["SOULKEEP_ERASURE_LIST_DIR"] = str(old.home / "erasures")
+    new.environment["SOULKEEP_KEY_DIR"] = str(old.home / "keys")
     [org] = new.run("restore", path, "--json").json["orgs"]
 
     assert org["memories"] >= len(recalled) > 0

@@ -65,6 +65,8 @@ class Archive(Entity):
         FOLDER = "folder"
         S3 = "s3"
         IPFS = "ipfs"
+        ARWEAVE = "arweave"
+        BLOCKCHAIN = "blockchain"
 
     soul_id = models.UUIDField()
     soul_name = models.TextField()
@@ -74,7 +76,10 @@ class Archive(Entity):
     reference = models.TextField()
     digest = models.TextField(help_text="SHA-256 of what the store holds.")
     size = models.BigIntegerField()
-    sealed_key = models.BinaryField(null=True)
+    is_in_parts = models.BooleanField(default=False, help_text="If not, it is a `.soul` file.")
+    wrapped_keys = models.BinaryField(null=True, help_text="See `governance.copies.archive_keys`.")
+    sealed_key = models.BinaryField(null=True, help_text="Of one that is not in parts.")
+    checkpoint_id = models.UUIDField(null=True, help_text="The anchored one that has its digest.")
     revoked_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -82,4 +87,4 @@ class Archive(Entity):
 
     @property
     def is_encrypted(self) -> bool:
-        return self.tier != self.Tier.FOLDER
+        return self.is_in_parts or self.tier != self.Tier.FOLDER

@@ -9,7 +9,7 @@ from governance.changes import TEXT_ERASED
 from governance.continuity.schemas import Assertion
 from governance.continuity.selectors import Probe
 from governance.copies.models import Transfer
-from governance.copies.staging import EXPORTS
+from governance.copies.staging import EXPORTS, discard
 from memory.agency.models import Task
 from memory.channels.models import Reply
 from memory.channels.services.outbox import close
@@ -47,7 +47,7 @@ def exports(access: Access, gone: Gone) -> None:
     touched = Q() if gone.soul_ids is None else Q(soul__in=gone.soul_ids) | Q(soul=None)
     waiting = Transfer.objects.filter(touched, kind__in=EXPORTS)
     if waiting.update(erasures=F("erasures") + 1):
-        waiting.filter(sealed_request=None).delete()
+        discard(access.org.id, waiting.filter(sealed_request=None))
 
 
 def reports(access: Access, gone: Gone) -> None:

@@ -13,6 +13,8 @@ from orgs.schemas import Naming
 from soulkeep.api.base import OrgView, operation
 from soulkeep.lib.pages import PageQuery
 from soulkeep.lib.schemas import Page
+from soulkeep.portability.schemas import SoulDeletion
+from soulkeep.portability.services.archives import erase_soul
 from souls.schemas import (
     BondChange,
     BondOut,
@@ -57,9 +59,9 @@ class SoulDetail(OrgView):
         return Response(read_soul(self.access, soul, query.user_id))
 
     @operation("delete_soul", {204: None})
-    def delete(self, soul: str) -> Response:
+    def delete(self, soul: str, query: SoulDeletion) -> Response:
         """Delete a soul, with everyone's memory in it and its chain. For admins."""
-        delete_soul(self.access, soul)
+        (erase_soul if query.erase else delete_soul)(self.access, soul)
         return Response(status=204)
 
 

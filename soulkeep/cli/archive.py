@@ -42,9 +42,5 @@ def revoke(reference: Reference, yes: YesFlag = False) -> None:
     if not yes:
         confirm(f"Revoke this archive of {found.soul_name}, for good?")
     revoked = archives.revoke(access, reference)
-    left = (
-        ""
-        if revoked.is_removed
-        else " Its store did not answer, and keeps bytes that nothing opens."
-    )
+    left = "" if revoked.is_removed else " Its store still has it, but nothing opens it now."
     report(revoked, f"It is revoked.{left}")

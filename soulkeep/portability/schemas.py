@@ -127,6 +127,11 @@ class Destruction(OrgExport):
     name: Identifier = Field(description="The org's name, typed out.")
     confirm: StrictBool = False
     i_mean_it: StrictBool = False
+    erase: StrictBool = Field(False, description="Write no export, and leave no archive open.")
+
+
+class SoulDeletion(Input):
+    erase: bool = Field(False, description="Revoke all of its archives too.")
 
 
 class ChainReport(Output):
@@ -168,7 +173,7 @@ class ImportedOrg(Output):
 
 
 class Destroyed(Output):
-    archive: str = Field(description="The file's name, in the server's archive folder.")
+    archive: str = Field(description="The file's name, in the archive folder; empty with `erase`.")
     sha256: str
 
 

@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Field, Model
 
-from governance.copies.models import Archive, Chunk, Transfer
-from governance.copies.staging import PURPOSE as TRANSFERS
+from governance.copies.models import Archive
 from governance.models import KnowledgeSource
 from governance.sources.credentials import PURPOSE as SOURCES
 from memory.agency.models import GitHubHook, Step, Task, ToolServer
@@ -41,8 +40,6 @@ COLUMNS = [
     Sealed(Arrival, "sealed_content", CHANNELS),
     Sealed(Reply, "sealed_content", CHANNELS),
     Sealed(Archive, "sealed_key", ARCHIVE_KEYS),
-    Sealed(Transfer, "sealed_request", TRANSFERS),
-    Sealed(Chunk, "sealed", TRANSFERS),
 ]
 _PURPOSES = {(column.model, column.name): column.purpose for column in COLUMNS}
 

@@ -16,7 +16,7 @@ from soulkeep.lib.buckets import TIMEOUT_SECONDS, Bucket, failing
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.files import rewound, save_privately, scratch_file
 
-TIERS = {"folder": "The server's folder", "s3": "S3, encrypted", "ipfs": "IPFS, encrypted"}
+TIERS = {"folder": "The server's folder", "s3": "S3", "ipfs": "IPFS"}
 _SETTINGS = {"folder": "ARCHIVE_DIR", "s3": "S3_BUCKET", "ipfs": "IPFS_URL"}
 
 
@@ -64,7 +64,9 @@ class Folder:
             self._path(reference).unlink(missing_ok=True)
 
     def _path(self, reference: str) -> Path:
-        return self._folder / f"{PurePath(reference).name}.soul"
+        path = self._folder / f"{PurePath(reference).name}.archive"
+        unencrypted = path.with_suffix(".soul")  # As the first release wrote them.
+        return unencrypted if unencrypted.exists() else path
 
 
 class Kubo:

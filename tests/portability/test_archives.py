@@ -35,10 +35,10 @@ class Folder:
         self._folder = settings.ARCHIVE_DIR / str(org.id)
 
     def read(self, reference):
-        return (self._folder / f"{reference}.soul").read_bytes()
+        return (self._folder / f"{reference}.archive").read_bytes()
 
     def swap(self, reference):
-        (self._folder / f"{reference}.soul").write_bytes(b"Another")
+        (self._folder / f"{reference}.archive").write_bytes(b"Another")
 
 
 class S3:
@@ -101,7 +101,7 @@ def test_a_deleted_soul_is_recovered(acme, soul, store, archive, command, tmp_pa
         if store.tier == "ipfs"
         else reference == sha256(held).hexdigest()
     )
-    assert (b"soul.json" in held) == (store.tier == "folder")
+    assert b"soul.json" not in held
     [status] = command("soul", "eternal-status", "Aria", "--json").json
     assert (status["reference"], status["is_available"]) == (reference, True)
     acme.owner.delete(soul)
@@ -133,7 +133,7 @@ def test_other_bytes_are_never_recovered(acme, store, archive):
 def test_revoking_destroys_the_key_and_removes_the_copy(acme, soul, store, archive, superuser):
     assert acme.owner.delete(f"archives/{archive['id']}", 200)["is_removed"]
 
-    assert superuser.execute("SELECT sealed_key FROM portability_archive").fetchall() == [(None,)]
+    assert superuser.execute("SELECT wrapped_keys FROM portability_archive").fetchall() == [(None,)]
     assert not store_for(store.tier, acme.org.id).has(archive["reference"])
     assert "revoked" in acme.owner.get(f"archives/{archive['id']}/file", 409)["detail"]
     assert acme.owner.get(f"{soul}/archives")["results"] == []

@@ -14,6 +14,7 @@ import pytest
 
 from memory.channels.models import Channel
 from memory.learning.models import Engine
+from orgs.encryption.keyring import OPEN
 from orgs.models import Org, SigningKey, Webhook
 from orgs.tenancy import org_transaction
 from soulkeep.lib.crypto import master_key, unseal
@@ -144,6 +145,7 @@ def snapshot(superuser):
         "sealed_key",
         "sealed_credentials",
         "sealed_content",
+        "wrapped_keys",
         "last_used_at",
     ]
     rows = set()
@@ -183,10 +185,14 @@ def test_a_destroyed_org_is_restored_whole_under_another_master_key(
     settings.MASTER_KEY = "another server's master key, and long enough"
     master_key.cache_clear()
     request.addfinalizer(master_key.cache_clear)
+    settings.KEY_DIR = tmp_path / "another server's keys"
+    OPEN.clear()
+    request.addfinalizer(OPEN.clear)
 
     assert command("org", "import", destroyed["path"], *password, "--json").json["members"] == 2
 
     assert before - snapshot(superuser) == set()
+    assert ana.send("GET", f"archives/{planted.targets['archive_id'][0]}/file").status_code == 200
     assert sorted(ana.recall(soul, "code tea python")) == sorted(recalled)
     assert len(ana.get(f"{soul}/memories/{first['id']}/history")["versions"]) == 2
     ana.remember(soul, "And on it goes")

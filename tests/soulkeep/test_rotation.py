@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
+from governance.copies.models import Chunk, Transfer
 from memory.context.models import StoredResponse
 from orgs.encryption import store
 from orgs.encryption.keyring import ORG_KEYS
@@ -43,6 +44,8 @@ def test_every_sealed_field_is_resealed():
 
     # These are sealed under secrets that only their callers hold.
     theirs = {(IdempotencyRecord, "sealed_answer"), (StoredResponse, "sealed")}
+    # These are under keys of their own, in the key store.
+    theirs |= {(Transfer, "sealed_request"), (Chunk, "sealed")}
     assert sealed - {(c.model, c.name) for c in COLUMNS} == theirs
 
 
@@ -56,12 +59,9 @@ def test_nothing_new_is_sealed_without_a_thought_for_rotation():
     assert sealers == {
         # What these store is in `resealing`.
         *("orgs/services/records.py", "orgs/services/webhooks.py", "memory/llm/services.py"),
-        *("soulkeep/console/signin/adapters.py", "governance/copies/staging.py"),
+        "soulkeep/console/signin/adapters.py",
         *("memory/channels/sealing.py", "orgs/encryption/keyring.py"),
-        *(
-            f"soulkeep/portability/services/{name}.py"
-            for name in ("archives", "transfers", "restoring")
-        ),
+        "soulkeep/portability/services/restoring.py",
         *("governance/sources/credentials.py", "memory/agency/sealing.py"),
         # These store nothing.
         *("soulkeep/lib/crypto.py", "soulkeep/lib/pages.py"),

@@ -87,6 +87,9 @@ def destroy(
         typer.Option(envvar="SOUL_ARCHIVES_DIR", help="By default, SOULKEEP_ARCHIVE_DIR."),
     ] = None,
     password: PasswordOption = None,
+    erase: Annotated[
+        bool, typer.Option("--erase", help="Write no export, and leave no archive open.")
+    ] = False,
     data_dir: DataDirOption = None,
 ) -> None:
     """Write the org's export, read it back, and only then delete the org."""
@@ -94,10 +97,10 @@ def destroy(
     name = access.org.name
     if confirm and i_mean_it and not non_interactive:
         name = ask(f"To destroy {name}, type its name")
-    asked = Destruction.of(name=name, confirm=confirm, i_mean_it=i_mean_it, password=password)
+    asked = Destruction.of(
+        name=name, confirm=confirm, i_mean_it=i_mean_it, password=password, erase=erase
+    )
     with showing_progress():
         destroyed, path = destroy_org(access, asked, archives_dir)
-    report(
-        {**destroyed.model_dump(), "path": path},
-        f"{access.org.name} is destroyed. Its archive is {path}.",
-    )
+    left = f"Its archive is {path}." if path else "Its keys are destroyed, and no export was made."
+    report({**destroyed.model_dump(), "path": path}, f"{access.org.name} is destroyed. {left}")

@@ -23,6 +23,7 @@ from soulkeep.lib.documents import load_file
 from soulkeep.lib.errors import Conflict, Invalid
 from soulkeep.lib.schemas import Input
 from soulkeep.lib.terminal import ask, comma_list, confirm, note, pointless_option, working
+from soulkeep.portability.services.archives import erase_soul
 from souls.dna import Personality
 from souls.schemas import NewSoul, SoulSummary, merge
 from souls.selectors.souls import access_soul
@@ -104,15 +105,19 @@ def init(
 
 
 @command(app)
-def delete(soul: SoulArgument, yes: YesFlag = False) -> None:
-    """Delete a soul, with everyone's memory in it and its chain. Its archives stay."""
+def delete(
+    soul: SoulArgument,
+    erase: Annotated[bool, typer.Option("--erase", help="Revoke its archives too.")] = False,
+    yes: YesFlag = False,
+) -> None:
+    """Delete a soul, with everyone's memory in it and its chain. By default its archives stay."""
     access = operator()
     found = access_soul(access, soul)
     if not (yes or found.is_root):
-        confirm(f"Delete {found.name} and all of its memory, for good?")
+        confirm(f"Delete {found.name} and all of its memory{' and archives' * erase}, for good?")
     with working("Deleting…"):
-        deleted = delete_soul(access, str(found.id))
-    report(SoulSummary.of(deleted), f"{deleted.name} is deleted.")
+        deleted = (erase_soul if erase else delete_soul)(access, str(found.id))
+    report(SoulSummary.of(deleted), f"{deleted.name} is {'erased' if erase else 'deleted'}.")
 
 
 @command(app)

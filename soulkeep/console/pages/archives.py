@@ -78,7 +78,7 @@ class Restore(AboutArchives, ShowsImport, Action):
 class Revoke(AboutArchives, Action):
     def perform(self) -> HttpResponse:
         revoked = archives.revoke(self.access, str(self.kwargs["archive_id"]))
-        left = "" if revoked.is_removed else " Its store did not answer, but nothing opens it now."
+        left = "" if revoked.is_removed else " Its store still has it, but nothing opens it now."
         return self.done(f"The archive is revoked.{left}", "archives")
 
 

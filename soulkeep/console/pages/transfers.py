@@ -28,6 +28,7 @@ from soulkeep.portability.schemas import (
 from soulkeep.portability.selectors.archives import unarchived
 from soulkeep.portability.selectors.entries import count_exported
 from soulkeep.portability.services import transfers
+from soulkeep.portability.services.archives import erase_soul
 from soulkeep.portability.services.exporting import export_soul
 from soulkeep.portability.services.importing import import_soul
 from soulkeep.portability.services.memories import import_memories
@@ -215,9 +216,15 @@ class NameForm(Form):
     name = forms.CharField(label="Type its name")
 
 
-class DeleteSoul(AboutOneSoul, FormPage[NameForm]):
-    button, form_class = "Delete for good", NameForm
-    lead = "This deletes the soul, everyone's memory in it, and its trust chain. Its archives stay."
+class DeleteSoulForm(NameForm):
+    erase = forms.BooleanField(
+        label="Revoke its archives too, so that none can bring it back", required=False
+    )
+
+
+class DeleteSoul(AboutOneSoul, FormPage[DeleteSoulForm]):
+    button, form_class = "Delete for good", DeleteSoulForm
+    lead = "This deletes the soul, everyone's memory in it, and its trust chain."
     template = "console/delete_soul.html"
 
     def prepare(self, **path: Any) -> None:
@@ -228,10 +235,11 @@ class DeleteSoul(AboutOneSoul, FormPage[NameForm]):
     def context(self) -> Context:
         return {"soul": self.soul, "unarchived": unarchived(self.access, self.soul)}
 
-    def submit(self, form: NameForm) -> HttpResponse:
+    def submit(self, form: DeleteSoulForm) -> HttpResponse:
         if form.cleaned_data["name"] != self.soul.name:
             raise Invalid.field("name", "Is not the soul's name; nothing was changed.")
-        return self.done(f"{delete_soul(self.access, self.reference).name} is deleted.", "souls")
+        remove = erase_soul if form.cleaned_data["erase"] else delete_soul
+        return self.done(f"{remove(self.access, self.reference).name} is deleted.", "souls")
 
 
 class OrgExportForm(Form):
@@ -260,14 +268,17 @@ class ExportOrg(ForOwners, FormPage[OrgExportForm]):
 
 class DestroyForm(OrgExportForm, NameForm):
     confirm = forms.BooleanField(label="Delete every soul, memory, member and key")
+    erase = forms.BooleanField(
+        label="Erase it: write no export, and leave none of its archives open", required=False
+    )
     i_mean_it = forms.BooleanField(label="I mean it")
 
 
 class DestroyOrg(ForOwners, FormPage[DestroyForm]):
     title, button, form_class = "Destroy the org", "Destroy", DestroyForm
     lead = (
-        "Its export is first written to the server's archive folder, where only the operator can "
-        "reach it."
+        "Unless you erase it, its export is first written to the server's archive folder, where "
+        "only the operator can reach it."
     )
 
     def submit(self, form: DestroyForm) -> HttpResponse:
@@ -275,6 +286,8 @@ class DestroyOrg(ForOwners, FormPage[DestroyForm]):
         logout(self.request)
         told = {
             "title": "The org is destroyed",
-            "detail": f"The operator has its archive, {destroyed.archive}.",
+            "detail": f"The operator has its archive, {destroyed.archive}."
+            if destroyed.archive
+            else "Its keys are destroyed, and no export was made.",
         }
         return render(self.request, "signin/refusal.html", told)

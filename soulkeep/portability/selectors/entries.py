@@ -37,6 +37,7 @@ class Entries:
         self.ids: dict[int, str] = {}
         # Of the entries that have been written so far.
         self.files: dict[UUID, FileMark] = {}
+        self.speakers: set[str] = set()
         self._successors: dict[int, str] = {}
         self._lines: dict[UUID, int] = {}
         fields = ("id", "public_id", "foreign_id", "replaces", "line", "state")
@@ -90,7 +91,10 @@ class Entries:
             return self.numbers[target][value]
         if field.name in learnt.CURSORS:
             return bisect_right(self._pks, value)
-        return "@" + self.user_id_of(value) if learnt.is_speaker(field, value) else value
+        if not learnt.is_speaker(field, value):
+            return value
+        self.speakers.add(user_id := self.user_id_of(value))
+        return "@" + user_id
 
     def _entry(self, memory: Any) -> Json:
         memory.space, numbers = self.spaces[memory.space_id], self.numbers[Memory]

@@ -11,7 +11,7 @@ from django.utils.text import slugify
 from memory.inner_life.selectors.seed import seed_in
 from memory.models import Memory
 from memory.read_log import note_exported, note_ids_read
-from memory.selectors.spaces import open_view
+from memory.selectors.spaces import View, open_view
 from orgs.access import Access, in_org
 from orgs.services.erasure_list import sentence_digester
 from orgs.services.people import export_everyone
@@ -88,10 +88,7 @@ def written(access: Access, soul: Soul, asked: SoulExport, *, in_folders: bool =
     zone = ZoneInfo(asked.time_zone) if asked.time_zone else access.org.zone
     read: list[UUID] = []
     with org_transaction(access.org.id, as_snapshot=True):
-        view = open_view(replace(access, everyone=whole), str(soul.id), asked.user_id)
-        view, soul = view._replace(sees_held=whole), access_soul(access, str(soul.id))
-        for field, value in (withheld_identity(soul) if whole else {}).items():
-            setattr(soul, field, value)  # Or exporting and importing it would leave a blank soul.
+        view, soul = opened_to_export(access, soul.id, asked)
         if asked.format == "soul":
             writing = SoulWriting(view, soul, zone, is_whole=whole)
             with ZipFile(stream, "w") as archive:
@@ -119,6 +116,15 @@ def written(access: Access, soul: Soul, asked: SoulExport, *, in_folders: bool =
     for ids in chunks(read):
         note_ids_read(view.access, ids)
     return Outgoing(file_stem(soul.name) + ENDINGS[asked.format], rewound(stream))
+
+
+def opened_to_export(access: Access, soul_id: UUID, asked: SoulExport) -> tuple[View, Soul]:
+    whole = is_whole(access, asked)
+    view = open_view(replace(access, everyone=whole), str(soul_id), asked.user_id)
+    soul = access_soul(access, str(soul_id))
+    for field, value in (withheld_identity(soul) if whole else {}).items():
+        setattr(soul, field, value)  # Or exporting and importing it would leave a blank soul.
+    return view._replace(sees_held=whole), soul
 
 
 def file_stem(name: str) -> str:

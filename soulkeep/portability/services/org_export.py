@@ -12,6 +12,7 @@ from django.conf import settings
 from django.db.models import Field, Model
 from django.utils import timezone
 
+from governance.copies.archive_keys import for_export
 from governance.copies.models import Archive, Transfer
 from memory.media.storage import content_of, remove_all_on_commit
 from memory.models import MediaFile, Memory
@@ -20,6 +21,7 @@ from memory.services.words import drop_indexes
 from orgs.access import Access
 from orgs.models import Account, Hold, Job, Org, Person
 from orgs.selectors.oversight import ON_HOLD
+from orgs.services.data_keys import destroy_keys
 from orgs.services.orgs import delete_org
 from orgs.services.people import export_everyone
 from orgs.services.records import journal
@@ -36,6 +38,7 @@ from soulkeep.portability.learnt import CURSORS, target_of
 from soulkeep.portability.rows import dump_row
 from soulkeep.portability.schemas import Destroyed, Destruction, OrgExport
 from soulkeep.portability.sealed import purpose_of
+from soulkeep.portability.services.archives import remove_orgs_copies
 from soulkeep.portability.services.exporting import file_stem
 from souls.models import Segment
 
@@ -53,7 +56,7 @@ def export_org(access: Access, asked: OrgExport) -> Outgoing:
 
 def destroy_org(
     access: Access, asked: Destruction, folder: Path | None = None
-) -> tuple[Destroyed, Path]:
+) -> tuple[Destroyed, Path | None]:
     """Nothing can be written from before the archive is made until the org is gone."""
     access.require_owner("destroy the org")
     if not (asked.confirm and asked.i_mean_it):
@@ -62,13 +65,14 @@ def destroy_org(
         )
     if asked.name not in {access.org.name, access.org.slug}:
         raise Invalid.field("name", "Is not the org's name; nothing was changed.")
+    if asked.erase:
+        if asked.password:
+            raise Invalid.field("password", "With `erase` there is no export for it to encrypt.")
+        _erase(access)
+        return Destroyed(archive="", sha256=""), None
     folder = folder or settings.ARCHIVE_DIR / str(access.org.id)
     with org_transaction(access.org.id):
-        lock_org_exclusively(access.org.id)
-        if not Org.objects.filter(id=access.org.id).exists():
-            raise Conflict("The org has just been destroyed.")
-        if Hold.objects.exists():
-            raise Conflict(ON_HOLD)
+        _lock_to_destroy(access)
         _record(access)
         dump = _Dump(access.org, with_secrets=asked.password is not None)
         file = dump.outgoing(f"org-destroyed-{timezone.now():%Y%m%dT%H%M%SZ}", asked.password)
@@ -83,10 +87,32 @@ def destroy_org(
             raise Unavailable(
                 f"The archive could not be written ({cause}), so the org is intact."
             ) from None
-        remove_all_on_commit(access)
-        delete_org(access)
-        drop_indexes([access.org.id])
+        _delete(access)
     return Destroyed(archive=file.name, sha256=digest), path
+
+
+def _erase(access: Access) -> None:
+    """With no last export, nothing holds its archives' keys."""
+    with org_transaction(access.org.id):
+        _lock_to_destroy(access)
+        archives = list(Archive.objects.defer("wrapped_keys"))
+        _delete(access)
+        destroy_keys(access, [access.org.id])
+    remove_orgs_copies(access.org.id, archives)
+
+
+def _lock_to_destroy(access: Access) -> None:
+    lock_org_exclusively(access.org.id)
+    if not Org.objects.filter(id=access.org.id).exists():
+        raise Conflict("The org has just been destroyed.")
+    if Hold.objects.exists():
+        raise Conflict(ON_HOLD)
+
+
+def _delete(access: Access) -> None:
+    remove_all_on_commit(access)
+    delete_org(access)
+    drop_indexes([access.org.id])
 
 
 def _record(access: Access) -> None:
@@ -147,6 +173,8 @@ class _Dump:
         )
         if model is MediaFile:
             found = map(_with_content, found)
+        if model is Archive:
+            found = map(for_export, cast(Any, found))
         self._add_list(tenant.member_of(model), (dump_row(row, self._translated) for row in found))
 
     def _translated(self, field: "Field[Any, Any]", value: Any) -> Any:

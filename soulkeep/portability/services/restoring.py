@@ -10,6 +10,8 @@ from django.db.models import Field, Model
 from django.utils import timezone
 
 from governance.changes import redact_soul
+from governance.copies.archive_keys import wrap_imported
+from governance.copies.models import Archive
 from governance.models import Checkpoint
 from governance.selectors.verification import verify_org, verify_soul
 from governance.services.marks import request_missing_marks
@@ -162,6 +164,8 @@ class OrgRestore:
                 data |= {"memory_count": 0}
             row = load_row(model, data, self.org.id, self._translated)
             self._stand_in_for_secret(row)
+            if isinstance(row, Archive):
+                wrap_imported(row)
             if not isinstance(row, _SIGNED):
                 screen_row(self._screen, row, tenant.member_of(model))
             yield row

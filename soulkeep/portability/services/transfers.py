@@ -11,7 +11,15 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from governance.copies.models import Transfer
-from governance.copies.staging import EXPORTS, PURPOSE, stage, staged
+from governance.copies.staging import (
+    EXPORTS,
+    destroy_stray_keys,
+    discard,
+    request_of,
+    set_request,
+    stage,
+    staged,
+)
 from governance.services.documents import check_document, store_edition
 from memory.editions import read_edition
 from memory.schemas import NewDocument
@@ -22,7 +30,6 @@ from orgs.selectors.jobs import access_job
 from orgs.services.jobs import enqueue, open_job
 from orgs.services.orgs import lock_org
 from orgs.tenancy import org_transaction
-from soulkeep.lib.crypto import master_key, seal, unseal
 from soulkeep.lib.errors import Conflict, Forbidden, Interrupted, NotFound, Refusal, Unavailable
 from soulkeep.lib.files import Outgoing, size_of
 from soulkeep.lib.schemas import Input, Output, Text
@@ -93,17 +100,18 @@ def _queue(
     if own.exclude(sealed_request=None).count() >= MOST_KEPT_EACH:
         raise Conflict(f"You have {MOST_KEPT_EACH} files waiting; let some finish.")
     finished = own.filter(sealed_request=None).order_by("-created_at")
-    own.filter(id__in=list(finished.values_list("id", flat=True)[MOST_KEPT_EACH:])).delete()
-    transfer = Transfer.objects.create(
+    discard(access.org.id, finished[MOST_KEPT_EACH:])
+    transfer = Transfer(
         org=access.org,
         kind=kind,
         soul=soul,
         key=access.key,
         login=access.login,
-        sealed_request=seal(asked.model_dump_json().encode(), master_key(PURPOSE)),
         # The rest of its name may be a person's.
         file_name=f"upload{PurePath(file.name).suffix[:20]}" if file else "",
     )
+    set_request(transfer, asked.model_dump_json().encode())
+    transfer.save(force_insert=True)
     if file:
         stage(transfer, file.stream)
     enqueue(access, kind, transfer.id)
@@ -122,7 +130,7 @@ def carry_out(operator: Access, transfer_id: UUID) -> bool:
         raise Conflict("Its file, its soul or its key is gone; start it again.")
     try:
         access = _asker(operator, transfer)
-        request = json.loads(unseal(bytes(transfer.sealed_request or b""), master_key(PURPOSE)))
+        request = json.loads(request_of(transfer))
         if transfer.kind in EXPORTS:
             return _export(access, transfer, request)
         others = {Kind.ARCHIVE_SOUL: _archive, Kind.READ_DOCUMENT: _read_document}
@@ -130,7 +138,7 @@ def carry_out(operator: Access, transfer_id: UUID) -> bool:
     except Refusal as refusal:
         if not isinstance(refusal, Unavailable | Interrupted):
             with org_transaction(operator.org.id):
-                waiting.delete()
+                discard(operator.org.id, waiting)
         raise
     return False
 
@@ -139,7 +147,7 @@ def carry_out(operator: Access, transfer_id: UUID) -> bool:
 def drop_waiting_imports(access: Access) -> None:
     """For a restore: run again, one would bring back, under new ids, what was erased after it."""
     imports = [Kind.IMPORT_SOUL, Kind.IMPORT_MEMORIES, Kind.READ_DOCUMENT]
-    Transfer.objects.filter(kind__in=imports).exclude(sealed_request=None).delete()
+    discard(access.org.id, Transfer.objects.filter(kind__in=imports).exclude(sealed_request=None))
 
 
 @in_org
@@ -166,9 +174,8 @@ def fetch_export(access: Access, job_id: UUID) -> Outgoing:
 @in_org
 def prune_transfers(access: Access) -> None:
     old = Transfer.objects.filter(created_at__lt=timezone.now() - LIFETIME)
-    Transfer.objects.filter(
-        id__in=list(old.select_for_update(skip_locked=True).values_list("id", flat=True))
-    ).delete()
+    discard(access.org.id, old.select_for_update(skip_locked=True))
+    destroy_stray_keys(access.org.id)
 
 
 @in_org
@@ -177,6 +184,11 @@ def _asker(operator: Access, transfer: Transfer) -> Access:
     if (key and key.status != "active") or (login and not login.is_member):
         raise Forbidden("Whoever asked for it can no longer use this org.")
     return access_of_key(key) if key else access_of_member(login) if login else operator
+
+
+def _finish(transfer: Transfer, result: dict[str, Any]) -> None:
+    _conclude(transfer, result)
+    discard(transfer.org_id, Transfer.objects.filter(id=transfer.id))
 
 
 def _job_of(transfer_id: UUID) -> QuerySet[Job]:
@@ -200,8 +212,7 @@ def _import(access: Access, transfer: Transfer, request: object) -> None:
         report = memories.import_memories(
             access, str(transfer.soul_id), file, MemoryImport.parse(request)
         )
-    _conclude(transfer, report.model_dump(mode="json"))
-    transfer.delete()
+    _finish(transfer, report.model_dump(mode="json"))
 
 
 def _read_document(access: Access, transfer: Transfer, request: object) -> None:
@@ -223,8 +234,7 @@ def _read_document(access: Access, transfer: Transfer, request: object) -> None:
                 # A failed job outlives the document, and so must not have its title.
                 raise Conflict(ALREADY_THERE) from None
             raise
-        _conclude(transfer, stored.model_dump(mode="json"))
-        transfer.delete()
+        _finish(transfer, stored.model_dump(mode="json"))
 
 
 def _export(access: Access, transfer: Transfer, request: object) -> bool:
@@ -249,5 +259,4 @@ def _export(access: Access, transfer: Transfer, request: object) -> bool:
 def _archive(access: Access, transfer: Transfer, request: object) -> None:
     made = archives.archive_soul(access, str(transfer.soul_id), NewArchives.parse(request))
     with org_transaction(access.org.id):
-        _conclude(transfer, {"archives": [ArchiveOut.of(a).model_dump(mode="json") for a in made]})
-        transfer.delete()
+        _finish(transfer, {"archives": [ArchiveOut.of(a).model_dump(mode="json") for a in made]})

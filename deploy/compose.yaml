@@ -102,6 +102,13 @@ services:
   worker:
     <<: *soulkeep
     command: [worker]
+    volumes:
+      - archives:/var/lib/soulkeep/archives
+      - erasures:/var/lib/soulkeep/erasures
+      - keys:/var/lib/soulkeep/keys
+      - models:/var/lib/soulkeep/models
+      # It deletes each key backup when its time is up.
+      - backups:/var/lib/soulkeep/backups
 
   scheduler:
     <<: *soulkeep

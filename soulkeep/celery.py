@@ -21,6 +21,7 @@ app.conf.update(
         "sweep": {"task": "sweep", "schedule": SWEEP_SECONDS, "options": {"expires": 60}},
         "schedules": {"task": "follow_schedules", "schedule": 30, "options": {"expires": 30}},
         "models": {"task": "fetch_models", "schedule": 600, "options": {"expires": 600}},
+        "keys": {"task": "tend_key_backups", "schedule": 3600, "options": {"expires": 3600}},
         "tidy": {"task": "tidy", "schedule": 3600, "options": {"expires": 3600}},
     },
 )

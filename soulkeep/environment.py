@@ -187,6 +187,8 @@ class Options(BaseSettings):
     allowed_networks: Networks = []
     erasure_list_dir: Folder | None = None
     key_dir: Folder | None = None
+    key_backup_dir: Folder | None = None
+    key_backup_days: Annotated[int, Field(gt=0, le=3650)] = 7
     archive_dir: Folder | None = None
     archive_tiers: Annotated[
         list[Literal["folder", "s3", "ipfs"]], NoDecode, BeforeValidator(_comma_separated)

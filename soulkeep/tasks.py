@@ -35,6 +35,7 @@ from orgs.services.idempotency import prune_idempotency_records
 from orgs.services.jobs import enqueue_if_due, prune_jobs
 from orgs.services.quotas import reset_tally
 from orgs.services.webhooks import prune_deliveries
+from soulkeep.backups import key_backups
 from soulkeep.celery import app
 from soulkeep.channels.listening import host
 from soulkeep.channels.upkeep import tend_channels, tidy_channels
@@ -75,6 +76,11 @@ def follow_schedules() -> None:
 def tidy() -> None:
     SessionStore.clear_expired()
     _for_each_org(_tidy_org)
+
+
+@app.task(name="tend_key_backups")
+def tend_key_backups() -> None:
+    key_backups.tend()
 
 
 @app.task(name="listen")
@@ -140,5 +146,6 @@ def _hand_over_listeners(**signal_details: object) -> None:
 @signals.worker_ready.connect
 def _tidy_on_start(**signal_details: object) -> None:
     listen.delay()
+    tend_key_backups.delay()
     fetch_models.delay()
     tidy.delay()  # A start is when the embedder, or the release, can have changed.

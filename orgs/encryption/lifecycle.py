@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from datetime import datetime
 from uuid import UUID
 
 from django.utils import timezone
@@ -31,6 +32,20 @@ def destroy(org_id: UUID, holder_ids: Collection[UUID]) -> None:
         if org_id in holder_ids:
             store.remove_holders(org_id)
     OPEN.drop_everywhere([org_id])
+
+
+def destroy_as_of(org_id: UUID, holder_ids: Collection[UUID], at: datetime) -> None:
+    """Again, for an erasure of that time. An org that has been imported since keeps its keys."""
+    own = store.read(org_id, org_id) if holder_ids else None
+    if not (own and own.versions) or own.versions[0].created_at > at:
+        return
+    if living := [each for each in holder_ids if not is_destroyed(org_id, each)]:
+        destroy(org_id, living)
+
+
+def is_destroyed(org_id: UUID, holder_id: UUID) -> bool:
+    record = store.read(org_id, holder_id)
+    return record is not None and not record.versions
 
 
 def rotate(org_id: UUID) -> int:

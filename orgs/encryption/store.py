@@ -20,6 +20,11 @@ from soulkeep.lib.errors import Unavailable
 SUFFIX = ".key"
 
 
+class Damaged(Unavailable):
+    def __init__(self, holder_id: UUID) -> None:
+        super().__init__(f"The key {holder_id} is damaged; run `soulkeep restore-keys`.")
+
+
 class Version(BaseModel):
     model_config = ConfigDict(ser_json_bytes="hex", val_json_bytes="hex")
 
@@ -58,7 +63,7 @@ def read(org_id: UUID, holder_id: UUID) -> Record | None:
     except FileNotFoundError:
         return None
     except ValidationError:
-        raise Unavailable(f"The key {holder_id} is damaged; replace it from a backup.") from None
+        raise Damaged(holder_id) from None
 
 
 def write(org_id: UUID, holder_id: UUID, record: Record) -> None:

@@ -9,9 +9,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from orgs.access import Access, in_org
-from orgs.encryption import lifecycle
+from orgs.encryption import backup_list, lifecycle, store
 from orgs.models import Org
-from orgs.services.erasure_list import list_erasure
+from orgs.services.erasure_list import is_replaying, list_erasure
 from orgs.services.jobs import enqueue
 
 DESTROY_KEY_JOB = "destroy_key"
@@ -32,6 +32,8 @@ def destroy_keys(access: Access, holder_ids: Collection[UUID]) -> None:
     """
     if not holder_ids:
         return
+    if is_replaying() and access.org.id in holder_ids:
+        return  # The store may hold the key of the org as it was imported afterwards.
     list_erasure(access, keys=sorted(holder_ids))
     if access.org.id not in holder_ids:
         for holder_id in sorted(holder_ids):
@@ -46,4 +48,10 @@ def destroy_key(access: Access, holder_id: UUID) -> bool:
 
 def copies_unreadable_from(access: Access, holder_ids: Collection[UUID]) -> datetime:
     """When no copy of these keys is left, if they are destroyed now."""
-    return timezone.now()
+    records = [store.read(access.org.id, holder_id) for holder_id in holder_ids]
+    made = [
+        record.versions[0].created_at if record.versions else access.org.created_at
+        for record in records
+        if record
+    ]
+    return backup_list.last_expiry(min(made)) if made else timezone.now()

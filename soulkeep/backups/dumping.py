@@ -14,7 +14,7 @@ from psycopg import sql
 from orgs import erasure_list
 from orgs.models import ListedErasure
 from soulkeep import __version__
-from soulkeep.backups import catalogue, media
+from soulkeep.backups import catalogue, key_names, media
 from soulkeep.backups.catalogue import Connection, has_table, names, value
 from soulkeep.backups.manifest import NAME, BackedUpOrg, Manifest, Table
 from soulkeep.backups.unfinished import UNFINISHED
@@ -29,7 +29,9 @@ LIST_CHECKED_FOR = timedelta(days=30)
 
 _DONE = ListedErasure._meta.db_table
 _ORGS = """
-SELECT org.id, org.name, encode(key.sealed_seed, 'hex') FROM orgs_org AS org
+SELECT org.id, org.name, encode(key.sealed_seed, 'hex'),
+    to_jsonb(org) ->> 'keyed_at' IS NOT NULL -- An earlier release has no such column.
+FROM orgs_org AS org
 JOIN orgs_journal AS journal ON journal.org_id = org.id
 JOIN orgs_signingkey AS key ON key.id = journal.key_id ORDER BY org.name
 """
@@ -74,7 +76,7 @@ def _dump(admin: Connection, backup: ZipFile, list_id: str) -> Manifest:
             made_at=timezone.now(),
             erasure_list=list_id,
             migrations=catalogue.applied_migrations(admin),
-            orgs=[BackedUpOrg(id=i, name=n, sealed_seed=s) for i, n, s in orgs],
+            orgs=[BackedUpOrg(id=i, name=n, sealed_seed=s, is_keyed=k) for i, n, s, k in orgs],
             tables=catalogue.tables(admin),
         )
         for table in manifest.tables:
@@ -82,6 +84,9 @@ def _dump(admin: Connection, backup: ZipFile, list_id: str) -> Manifest:
         if has_table(admin, media.TABLE):
             for _ in _turns(admin, media.TABLE in bound):
                 media.save_files(admin, backup)
+    for org in manifest.orgs:
+        if org.is_keyed:
+            key_names.save(backup, org)
     backup.writestr(NAME, manifest.model_dump_json(indent=1))
     return manifest
 

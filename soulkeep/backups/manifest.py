@@ -32,6 +32,7 @@ class BackedUpOrg(BaseModel):
     id: UUID
     name: str
     sealed_seed: str  # Of its journal's key, in hex: only the right master key opens it.
+    is_keyed: bool = False
 
 
 class Manifest(BaseModel):

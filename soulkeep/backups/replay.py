@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from uuid import UUID
 
 from django.apps import apps
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, Model, OuterRef, Q, QuerySet
 
 from governance.copies.models import Archive
 from governance.erasure.companies import close_company, erase_some_of_company, lock_company_to_erase
@@ -22,20 +22,23 @@ from memory.models import Memory, Space, Trace
 from memory.redacting import texts_of
 from orgs import erasure_list
 from orgs.access import Access, in_org
+from orgs.encryption import lifecycle
 from orgs.erasure_list import Entry, Erased, Redacted
-from orgs.models import Hold, Job, ListedErasure, Org, Person
+from orgs.models import Company, Hold, Job, ListedErasure, Org, Person
 from orgs.services.companies import ERASE_COMPANY_JOB
 from orgs.services.erasure_list import listed_since, replaying, sentence_digester
 from orgs.services.jobs import enqueue, open_job
 from orgs.services.members import ERASE_JOB, end_membership
 from orgs.services.orgs import delete_org, lock_org
 from orgs.tenancy import lock_org_exclusively, org_transaction
+from soulkeep.backups.key_backups import destroy_listed_keys
 from soulkeep.jobs import JOBS
 from soulkeep.lib.chunks import chunks
 from soulkeep.lib.errors import Conflict
 from soulkeep.lib.progress import Progress, advance
 from soulkeep.portability.services.archives import destroy_key
 from soulkeep.portability.services.transfers import drop_waiting_imports
+from soulkeep.runtime import org_keys
 from souls.models import Relationship, Soul
 from workers.foreground import run_until_settled
 
@@ -64,11 +67,13 @@ def replay(unconfirmed: Unconfirmed | None) -> Replayed:
     done = set(ListedErasure.objects.values_list("id", flat=True))
     wanted = [e for e in erasure_list.entries() if e.is_confirmed or unconfirmed == "erase"]
     outstanding = [entry for entry in wanted if entry.id not in done]
-    count = 0
+    destroy_listed_keys(even_unconfirmed=unconfirmed == "erase")
     with replaying():
+        count = _remove_keyless_orgs()  # First: nothing can be done in one.
         for number, entry in enumerate(outstanding):
             advance(Progress("Replaying erasures", number, len(outstanding)))
             count += _replay(entry)
+        count += sum(map(_erase_keyless, Org.objects.all()))
     # Outside `replaying`: these never finished anywhere, so holds still bind them.
     return Replayed(count, sum(map(_finish_erasing, Org.objects.all())))
 
@@ -82,6 +87,37 @@ def replay_on_import(access: Access, exported_at: datetime) -> int:
         for erased in outstanding:
             _carry_out(access, erased)
     return len(outstanding)
+
+
+def _remove_keyless_orgs() -> int:
+    destroyed = [org for org in Org.objects.all() if org_keys.is_destroyed(org)]
+    for org in destroyed:
+        _remove_wholes(Access.operator(org), Erased(org=org.id, is_org_destroyed=True))
+    return len(destroyed)
+
+
+def _erase_keyless(org: Org) -> int:
+    """A destroyed key is proof of an erasure, even if the list has been lost."""
+    count = 0
+    for model, field in [
+        (Soul, "deleted_soul"),
+        (Person, "erased_person"),
+        (Company, "erased_company"),
+    ]:
+        for holder_id in _keyless(org, model):
+            _carry_out(
+                Access.operator(org), Erased.model_validate({"org": org.id, field: holder_id})
+            )
+            count += 1
+    if spaces := _keyless(org, Space):
+        _carry_out(Access.operator(org), Erased(org=org.id, rows={Space._meta.label: spaces}))
+    return count + len(spaces)
+
+
+def _keyless(org: Org, model: type[Model]) -> list[UUID]:
+    with org_transaction(org.id):
+        ids = model._default_manager.values_list("pk", flat=True)
+        return [each for each in ids if lifecycle.is_destroyed(org.id, each)]
 
 
 def _replay(entry: Entry) -> bool:

@@ -12,11 +12,14 @@ from django.db import connection
 from memory.agency.services.task_upkeep import stop_restored_tasks
 from orgs import erasure_list
 from orgs.access import Access
+from orgs.encryption import lifecycle
 from orgs.models import Org, SigningKey
 from orgs.selectors.records import seed_of
 from orgs.services.records import journal
-from soulkeep.backups import catalogue, loading
+from soulkeep.backups import catalogue, key_backups, key_names, loading
 from soulkeep.backups.catalogue import Connection, has_table, value
+from soulkeep.backups.key_files import KeyFile
+from soulkeep.backups.key_names import Lack
 from soulkeep.backups.manifest import Manifest, opened
 from soulkeep.backups.replay import Replayed, Unconfirmed, check_list, replay
 from soulkeep.backups.unfinished import UNFINISHED
@@ -39,20 +42,32 @@ class Restored(NamedTuple):
 
 
 def restore(
-    path: Path, *, replace: bool, needs_list: bool, unconfirmed: Unconfirmed | None
+    path: Path,
+    *,
+    replace: bool,
+    needs_list: bool,
+    unconfirmed: Unconfirmed | None,
+    keys: Path | None = None,
+    erase_unreadable: bool = False,
 ) -> Restored:
     with opened(path) as (_, manifest):
         loading.check_release(manifest)
     _check_master_key(manifest)
     if needs_list:
         _require_list(manifest)
-    check_list({org.id for org in manifest.orgs}, unconfirmed)
+    check_list(org_ids := {org.id for org in manifest.orgs}, unconfirmed)
+    beside = key_backups.folder_beside(path)
+    key_files = key_backups.read(keys or beside) if keys or beside.is_dir() else []
+    lacks = _check_keys(path, key_files, keys or beside, erase_unreadable)
     with _alone():
         with catalogue.as_admin() as admin, opened(path) as (backup, manifest):
             if not replace:
                 _require_no_orgs(admin)
             note(f"Loading {manifest.rows:,} rows from {manifest.made_at:%Y-%m-%d %H:%M %Z}…")
             loading.load(admin, backup, manifest)
+        key_backups.restore(key_files, org_ids)
+        for lack in lacks:
+            lifecycle.destroy(lack.org.id, lack.holders)
         installation.mend()
         installation.check_policies()
         org_keys.prepare()
@@ -66,10 +81,13 @@ def restore(
         return _verified(replayed)
 
 
-def replay_erasures(unconfirmed: Unconfirmed | None) -> Restored:
+def replay_erasures(unconfirmed: Unconfirmed | None, *, needs_list: bool = True) -> Restored:
     """For a database that PostgreSQL's own tools have restored."""
-    if not (erasure_list.identities() or erasure_list.entries()):
-        raise Conflict(f"There is no erasure list in {erasure_list.folder()}.")
+    if needs_list and not (erasure_list.identities() or erasure_list.entries()):
+        raise Conflict(
+            f"There is no erasure list in {erasure_list.folder()}; to erase only those whose keys "
+            "were destroyed, add --without-erasure-list."
+        )
     with _alone(), installation.ready():
         check_list(set(Org.objects.values_list("id", flat=True)), unconfirmed)
         replayed = replay(unconfirmed)
@@ -96,6 +114,21 @@ def _check_master_key(manifest: Manifest) -> None:
             "This backup needs the master key that it was made under, which is not in it: put "
             f"that key in {settings.MASTER_KEY_FILE} or SOULKEEP_MASTER_KEY; nothing was changed."
         ) from None
+
+
+def _check_keys(path: Path, files: list[KeyFile], source: Path, erase: bool) -> list[Lack]:
+    with opened(path) as (backup, manifest):
+        lacks = key_names.lacking(backup, manifest, files)
+        what = "; ".join(key_names.describe(backup, manifest, lack) for lack in lacks)
+    if lacks and not erase:
+        raise Conflict(
+            f"This cannot be opened: {what}. Its keys are neither in the key store, "
+            f"{settings.KEY_DIR}, nor in {source}: name the latest key backup with --keys, or give "
+            "it up for good with --erase-unreadable; nothing was changed."
+        )
+    if lacks:
+        note(f"This cannot be opened, and will be erased: {what}.", style="yellow")
+    return lacks
 
 
 def _require_list(manifest: Manifest) -> None:

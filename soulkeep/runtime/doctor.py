@@ -18,13 +18,15 @@ from memory.media import ocr, whisper
 from memory.recall.reranking import cross_encoder
 from memory.rescoring import current_rescorer
 from orgs.access import Access
+from orgs.encryption import backup_list, store
 from orgs.selectors.jobs import count_failed_jobs
 from orgs.selectors.orgs import all_orgs
 from orgs.selectors.records import SEEDS, check_signing_key
 from orgs.services.jobs import retry_failed_jobs
+from soulkeep.backups import key_backups
 from soulkeep.lib.crypto import master_key, master_key_source
 from soulkeep.lib.errors import Unavailable
-from soulkeep.runtime import broker, installation, schema
+from soulkeep.runtime import broker, installation, org_keys, schema
 from workers import heartbeat
 
 FIX = "run `soulkeep doctor --fix`"
@@ -34,7 +36,7 @@ WORKER_PATIENCE_SECONDS = 8
 
 class Finding(NamedTuple):
     name: str
-    status: Literal["ok", "stopped", "skipped", "failed"]
+    status: Literal["ok", "stopped", "skipped", "warning", "failed"]
     detail: str
 
 
@@ -44,6 +46,7 @@ def examine(*, fix: bool) -> list[Finding]:
         with_database = {
             "policies": _policies,
             "keys": lambda: _keys(fix),
+            "key store": _key_store,
             "jobs": lambda: _jobs(fix),
         }
         stored = [
@@ -55,6 +58,7 @@ def examine(*, fix: bool) -> list[Finding]:
         return [
             database,
             *stored,
+            _key_backups(),
             *_background(),
             _finding("model", lambda: _model(fix)),
             _finding("feeling", reader_in_use),
@@ -99,6 +103,31 @@ def _keys(fix: bool) -> str:
         source = settings.PREVIOUS_MASTER_KEY_SOURCE or settings.PREVIOUS_MASTER_KEY_FILE
         previous = f" There is also a previous one, from {source}."
     return f"The master key, from {master_key_source()}, opens every org's signing key.{previous}"
+
+
+def _key_store() -> str:
+    org_keys.check()
+    if destroyed := [org.name for org in all_orgs() if org_keys.is_destroyed(org)]:
+        raise Unavailable(
+            f"The database still holds {org_keys.some_of(destroyed)}, whose keys were destroyed; "
+            "run `soulkeep replay-erasures`."
+        )
+    return f"{settings.KEY_DIR} has the key of every org that has been given one."
+
+
+def _key_backups() -> Finding:
+    name = "key backup"
+    if overdue := key_backups.overdue():
+        fault = (
+            f"{overdue[0]} has outlived its time, and may hold erased people's keys; let the "
+            "worker write to its folder, or run `soulkeep backup` and then delete it."
+        )
+        return Finding(name, "failed", fault)
+    if not store.orgs():
+        return Finding(name, "skipped", "There are no keys yet.")
+    if warning := backup_list.warning():
+        return Finding(name, "warning", warning)
+    return Finding(name, "ok", f"The last was made at {backup_list.last_made_at():%F %H:%M %Z}.")
 
 
 def _jobs(fix: bool) -> str:

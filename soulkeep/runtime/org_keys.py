@@ -1,5 +1,7 @@
 """Holding the database's orgs against the key store, before anything is served."""
 
+from collections.abc import Iterable
+
 from django.conf import settings
 
 from orgs.encryption import store
@@ -7,6 +9,7 @@ from orgs.encryption.keyring import open_key
 from orgs.models import Org
 from orgs.services.data_keys import create_org_key
 from orgs.tenancy import org_transaction
+from soulkeep.backups.manifest import BackedUpOrg
 from soulkeep.lib.errors import Unavailable
 
 MOST_NAMED = 5
@@ -20,15 +23,19 @@ def prepare() -> None:
 
 def check() -> None:
     keyed = Org.objects.exclude(keyed_at=None).order_by("name")
-    if lacking := [org for org in keyed if store.read(org.id, org.id) is None]:
-        raise Unavailable(
-            f"The key store, {settings.KEY_DIR}, lacks the key of {names_of(lacking)}; set "
-            "SOULKEEP_KEY_DIR to the folder that all processes share, or bring the keys back with "
-            "`soulkeep restore-keys`."
-        )
+    require_in_store(keyed)
     for org in keyed:
         if not is_destroyed(org):
             open_key(org.id, org.id, afresh=True)
+
+
+def require_in_store(keyed: Iterable[Org | BackedUpOrg]) -> None:
+    if lacking := [org.name for org in keyed if store.read(org.id, org.id) is None]:
+        raise Unavailable(
+            f"The key store, {settings.KEY_DIR}, lacks the key of {some_of(lacking)}; set "
+            "SOULKEEP_KEY_DIR to the folder that all processes share, or bring the keys back with "
+            "`soulkeep restore-keys`."
+        )
 
 
 def give_first_keys() -> None:
@@ -52,6 +59,6 @@ def is_destroyed(org: Org) -> bool:
     return not record.versions or org.keyed_at is None or org.keyed_at < record.destroyed_at
 
 
-def names_of(orgs: list[Org]) -> str:
-    more = f" and {len(orgs) - MOST_NAMED} more" if len(orgs) > MOST_NAMED else ""
-    return ", ".join(org.name for org in orgs[:MOST_NAMED]) + more
+def some_of(names: list[str]) -> str:
+    more = f" and {len(names) - MOST_NAMED} more" if names[MOST_NAMED:] else ""
+    return ", ".join(names[:MOST_NAMED]) + more

@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from soulkeep.lib.errors import Unavailable
+from soulkeep.lib.files import locked
 from soulkeep.lib.terminal import note
 from soulkeep.runtime.home import (
     ADMIN_ROLE,
@@ -22,7 +23,6 @@ from soulkeep.runtime.home import (
     Home,
     is_locked,
     is_root,
-    locked,
     write_secret,
 )
 from soulkeep.runtime.processes import is_alive, wait_for_exit

@@ -11,8 +11,12 @@ from django.conf import settings as real_settings
 
 from governance.erasure.forgetting import forget_own
 from orgs import erasure_list
+from orgs.encryption import lifecycle, store
+from orgs.encryption.keyring import Holder, key_for
 from orgs.erasure_list import Entry
+from orgs.models import Person
 from orgs.services.keys import authenticate
+from orgs.tenancy import org_transaction
 from soulkeep.backups import dumping, restoring
 from soulkeep.lib.crypto import master_key
 from soulkeep.lib.progress import watched_by
@@ -22,16 +26,12 @@ from tests.clusters import furnish
 from tests.governance.test_erasure import WORD, forget, spread
 from tests.marks import PERSONAL, SHARED, rows_holding
 from tests.operations.databases import SpareDatabase
+from tests.operations.key_stores import lose_keys, own_keys  # noqa: F401
 from tests.portability.files import bring, soul_file
 from tests.portability.test_returning import TWO_FACTS, forget_one_of_two_facts
 from tests.servers import Installation, eventually
 
 pytestmark = pytest.mark.operations
-
-
-@pytest.fixture(autouse=True)
-def own_list(settings, tmp_path):
-    settings.ERASURE_LIST_DIR = tmp_path / "erasures"
 
 
 @pytest.fixture(scope="module")
@@ -411,6 +411,44 @@ def test_a_refused_restore_changes_nothing(
         assert initech.owner.get("org", 401)
 
 
+def test_a_restore_says_what_it_lacks_keys_for_before_it_changes_anything(
+    command, back_up, acme, globex, soul, spare, tmp_path
+):
+    agent = acme.service()
+
+    def say(name):
+        agent.remember(soul, f"Is {name}", user_id=name)
+        with org_transaction(acme.org.id):
+            key_for(acme.org.id, holder := Holder(Person.objects.get(user_id=name).id))
+        return holder.id
+
+    say("ana")
+    stale = command("backup-keys", tmp_path / "stale", "--json").json["path"]
+    bo, path = say("bo"), back_up()
+    latest = (tmp_path / "soulkeep-keys").rename(tmp_path / "latest")
+    lose_keys()
+
+    with spare.in_use() as target:
+        assert command("migrate").code == 0
+        before = all_rows(target)
+        assert "opened: all of Acme; all of Globex." in command("restore", path).sentence
+        refusal = command("restore", path, "--keys", stale).sentence
+        assert f"opened: in Acme, people: 1 ({bo})" in refusal
+        assert (all_rows(target), store.orgs()) == (before, [])
+        lifecycle.create(acme.org.id)
+        assert "other keys for Acme" in command("restore", path, "--keys", latest).sentence
+
+        lose_keys()
+        assert command("restore", path, "--keys", latest, "--json").json["valid"]
+        assert agent.contents(soul, "user_id=bo") == {"Is bo"}
+
+        lose_keys()
+        giving_up = ["--keys", stale, "--replace", "--erase-unreadable", "--json"]
+        assert command("restore", path, *giving_up).json["valid"]
+        assert agent.contents(soul, "user_id=ana") == {"Is ana"}
+        assert not target.execute("SELECT FROM orgs_person WHERE id = %s", [bo]).rowcount
+
+
 def test_a_backup_overwrites_nothing_unasked_and_leaves_no_half_file(command, acme, tmp_path):
     (path := tmp_path / "backups" / "nightly").parent.mkdir()
     path.write_text("Yesterday's")
@@ -445,7 +483,7 @@ def test_a_running_home_is_backed_up_and_restored_on_another(runtime, tmp_path):
     assert not (new.home / "secrets" / "master.key").exists()
     new.environment["SOULKEEP_MASTER_KEY"] = (old.home / "secrets/master.key").read_text().strip()
     new.environment["SOULKEEP_ERASURE_LIST_DIR"] = str(old.home / "erasures")
-    new.environment["SOULKEEP_KEY_DIR"] = str(old.home / "keys")
+    new.environment["SOULKEEP_KEY_DIR"] = str(new.home / "keys")
     [org] = new.run("restore", path, "--json").json["orgs"]
 
     assert org["memories"] >= len(recalled) > 0

@@ -5,17 +5,10 @@ import shutil
 import pytest
 
 from orgs.encryption import store
-from orgs.encryption.keyring import OPEN
 from orgs.models import Org
+from tests.operations.key_stores import own_keys  # noqa: F401
 
 pytestmark = pytest.mark.operations
-
-
-@pytest.fixture(autouse=True)
-def own_keys(acme, globex, settings, tmp_path):
-    settings.KEY_DIR = shutil.copytree(settings.KEY_DIR, tmp_path / "keys")
-    yield
-    OPEN.clear()
 
 
 def test_an_org_from_before_keys_is_given_one_once(command, acme):

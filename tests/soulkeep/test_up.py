@@ -56,6 +56,7 @@ class TestARunningServer:
         assert "renewal" in server.demo_recall()["memories"][0]["content"]
 
     def test_doctor_finds_every_part_working(self, installation, server):
+        assert installation.run("backup-keys", installation.home / "key backups").code == 0
         checks = installation.run("doctor", "--json").json["checks"]
 
         assert {check["status"] for check in checks} == {"ok"}

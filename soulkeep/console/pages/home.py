@@ -12,6 +12,7 @@ from governance.selectors.overview import Day, Overview, activity, overview
 from governance.selectors.reviews import count_own_to_decide, count_to_decide
 from governance.services.demo import is_demo_owner
 from memory.inner_life.selectors.contradictions import count_to_settle
+from orgs.encryption import backup_list
 from orgs.selectors.jobs import count_jobs, has_stalled_jobs
 from orgs.services import mail
 from soulkeep.console.base import Action, Context, Page, choose_org
@@ -89,6 +90,8 @@ def _attention(counts: Overview, failed_jobs: int, is_stalled: bool) -> Iterator
         if count:
             text = f"{count:,} {noun}{pluralize(count)} {state}."
             yield Item(text, reverse(f"admin:{page}") + query)
+    if warning := backup_list.warning():
+        yield Item(warning)
     yield from map(Item, mail.link_warnings())
     if not mail.is_configured():
         yield Item("Mail is not set up (SOULKEEP_SMTP_URL), so invites give you a link to copy.")

@@ -6,16 +6,16 @@ It reads as the database's owner, so no filter of the server's can hide anything
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
+from uuid import UUID
 
 from django.db import connections
 
 from benchmarks.cluster import wait_for
 from benchmarks.crowd import MARK, Client
+from memory.models import Memory
+from orgs.models import Org
+from orgs.tenancy import org_transaction
 
-_MEMORIES = """
-SELECT m.public_id::text, m.org_id, user_id, layer, content FROM memory_memory m
-JOIN memory_space s ON s.id = space_id LEFT JOIN orgs_person p ON p.id = owner_id
-"""
 _SIGNED = """
 SELECT json_array_elements_text(payload_json::json -> 'ids') FROM souls_chainentry
 WHERE action IN ('memory.write', 'memory.supersede')
@@ -38,6 +38,15 @@ def rows(sql: str, *values: Any) -> list[Any]:
     with connections["admin"].cursor() as cursor:
         cursor.execute(sql, values or None)
         return list(cursor.fetchall())
+
+
+def _memories() -> list[tuple[str, UUID, str | None, str, str]]:
+    found = []
+    for org in Org.objects.all():
+        with org_transaction(org.id):
+            fields = ("public_id", "org", "space__owner__user_id", "layer", "content")
+            found += [(str(row[0]), *row[1:]) for row in Memory.objects.values_list(*fields)]
+    return found
 
 
 def wait_for_jobs() -> None:

@@ -1,6 +1,7 @@
 from django.db import models
 
 from memory.models import Document
+from orgs.encryption.fields import EncryptedText
 from orgs.models import Entity, OrgForeignKey
 from souls.models import Soul
 
@@ -16,9 +17,11 @@ class Checkpoint(Entity):
 class SavedQuestion(Entity):
     """One that a rehearsal of any change to the soul asks by default."""
 
+    key_parents = ("soul",)
+
     soul = OrgForeignKey(Soul, related_name="+")
     position = models.PositiveSmallIntegerField()
-    text = models.TextField()
+    text = EncryptedText()
 
 
 class KnowledgeSource(Entity):

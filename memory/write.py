@@ -13,7 +13,7 @@ from uuid import UUID
 from django.db.models import Q
 
 from memory.answers.needs import needs_of
-from memory.fingerprints import fingerprint_of
+from memory.fingerprints import fingerprint_of, unkeyed_fingerprint_of
 from memory.lifecycle import Changing
 from memory.media.storage import delete_files, insert_files
 from memory.models import Memory, Review, Space
@@ -243,6 +243,7 @@ class Restoring:
         for memory in memories:
             if changes := self._screen.changes_to(memory):
                 self._redact(memory, changes)
+            memory.fingerprint = fingerprint_of(memory)
         _insert_indexed(self._access, memories)
         database().send_waiting()
 
@@ -259,7 +260,6 @@ class Restoring:
             self._revealing.add(memory.file_id)
         for field, value in changes.items():
             setattr(memory, field, value)
-        memory.fingerprint = fingerprint_of(memory)
         signed = self._redacted.setdefault(memory.space.soul_id, {"rewritten": {}, "changed": {}})
         signed["rewritten"][str(memory.public_id)] = [digest, memory.digest]
         signed["changed"][str(memory.public_id)] = [marks, memory.marks_digest]
@@ -280,10 +280,11 @@ def _screen(screen: Screen, drafts: Sequence[Memory]) -> None:
 
 
 def _without_duplicates(drafts: Sequence[Memory]) -> list[Stored]:
-    fingerprints = {memory.fingerprint for memory in drafts} - {None}
-    spaces = {memory.space for memory in drafts}
+    facts = [memory for memory in drafts if memory.fingerprint]
+    fingerprints = [f for m in facts for f in (m.fingerprint, unkeyed_fingerprint_of(m))]
     same = Q(fingerprint__in=fingerprints, state=State.ACTIVE)
-    known = {m.fingerprint: m for m in find_in(spaces, same)} if fingerprints else {}
+    found = find_in({memory.space for memory in facts}, same) if facts else []
+    known = {fingerprint_of(memory): memory for memory in found}
     firsts = [known.setdefault(d.fingerprint, d) if d.fingerprint else d for d in drafts]
     return [Stored(first, first is own) for first, own in zip(firsts, drafts, strict=True)]
 

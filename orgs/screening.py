@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar, cast, get_args
 
 from django.db.models import Field, JSONField, Model, TextField
 
+from orgs.encryption.fields import Derived
 from orgs.models import Alias, Org, Scope
 from orgs.policy import policy_of
 from soulkeep.lib.credentials import findings_in, redacted
@@ -117,7 +118,9 @@ def _screened_fields(shape: type[Input]) -> frozenset[str]:
 def text_columns(model: type[Model]) -> list[str]:
     def holds_text(field: "Field[Any, Any]") -> bool:
         field = getattr(field, "base_field", field)
-        return isinstance(field, TextField | JSONField) and not field.choices
+        return isinstance(field, TextField | JSONField) and not (
+            field.choices or isinstance(field, Derived)
+        )
 
     if model is Scope:  # Its `name` is an identifier.
         return ["display_name"]

@@ -77,6 +77,12 @@ def org_transaction(org_id: UUID, *, as_snapshot: bool = False) -> Iterator[None
             _last_steps.reset(steps_token)
 
 
+def current_org() -> UUID:
+    if (org_id := _current_org.get()) is None:
+        raise RuntimeError("This needs an org's transaction.")
+    return org_id
+
+
 def _require_lock(opened: Rows) -> None:
     if not opened[0][0]:
         raise Unavailable("This org is being destroyed.")

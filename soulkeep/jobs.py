@@ -28,6 +28,7 @@ from memory.inner_life.services import follow_ups, growth, heartbeat, seed
 from memory.learning.models import Routine
 from memory.learning.services import assisted
 from memory.media.storage import MOVE_JOB, move_files, work_in
+from memory.services.encrypting import ENCRYPT_JOB, encrypt_slice
 from memory.services.rebuilding import REINDEX_JOB, reindex_slice
 from memory.services.vectors import EMBED_JOB, REEMBED_JOB, embed_waiting, unembedded_in
 from orgs.models.webhooks import DELIVER_JOB
@@ -50,6 +51,7 @@ JOBS: dict[str, Handler] = {
     EMBED_JOB: Handler(embed_waiting, backlog=unembedded_in),
     REEMBED_JOB: Handler(reembed_past_gates),
     REINDEX_JOB: Handler(reindex_slice),
+    ENCRYPT_JOB: Handler(encrypt_slice),
     # Pictures and sound
     MOVE_JOB: Handler(move_files, backlog=work_in),
     # Sources of knowledge. They work in slices, but one file may outlast a lease.

@@ -1,12 +1,14 @@
 from hashlib import sha256
-from typing import Any
+from typing import Any, ClassVar
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
+from orgs.encryption.fields import EncryptedJSON, EncryptedText
+from orgs.encryption.queries import EncryptingManager, GatedManager
 from orgs.models import Entity, Head, OrgForeignKey, Person, Record, Reviewable, Scoped
 from soulkeep.lib.crypto import new_salt, salted_digest
-from soulkeep.lib.gated import Gated, GatedManager
+from soulkeep.lib.gated import Gated
 
 ROOT_ROLE = "root"
 NEW_BOND = 50
@@ -78,22 +80,24 @@ class Soul(Scoped, Temper, Gated):
         "immutable_traits",
         "features",
     )
+    has_own_key = True
+
     # Its temper is how it is now, not who it is.
     open_fields = frozenset(field.name for field in Temper._meta.fields)
 
     did = models.TextField()
     name = models.TextField()
-    archetype = models.TextField(blank=True)
+    archetype = EncryptedText(blank=True)
     role = models.TextField(blank=True)
-    origin_story = models.TextField(blank=True)
-    prime_directive = models.TextField(blank=True)
-    core_values = ArrayField(models.TextField(), default=list)
-    axioms = ArrayField(models.TextField(), default=list, db_default=[])
-    dna = models.JSONField()
-    persona = models.TextField(blank=True)
-    human = models.TextField(blank=True, help_text="For those with no `Relationship.human`.")
-    skills = ArrayField(models.TextField(), default=list)
-    seed_domains = models.JSONField(default=dict)
+    origin_story = EncryptedText(blank=True)
+    prime_directive = EncryptedText(blank=True)
+    core_values = EncryptedJSON(default=list)
+    axioms = EncryptedJSON(default=list)
+    dna = EncryptedJSON()
+    persona = EncryptedText(blank=True)
+    human = EncryptedText(blank=True, help_text="For those with no `Relationship.human`.")
+    skills = EncryptedJSON(default=list)
+    seed_domains = EncryptedJSON(default=dict)
     template = models.TextField(blank=True)
     lifecycle = models.TextField(choices=Lifecycle, default=Lifecycle.ACTIVE)
     evolution_mode = models.TextField(choices=Evolution, default=Evolution.SUPERVISED)
@@ -103,8 +107,8 @@ class Soul(Scoped, Temper, Gated):
         models.TextField(choices=Feature), default=list, db_default=[], help_text="Opted in to."
     )
 
-    objects = GatedManager["Soul"]()
-    ungated = models.Manager["Soul"]()
+    objects: ClassVar[GatedManager["Soul"]] = GatedManager()
+    ungated = EncryptingManager["Soul"]()
 
     class Meta:
         constraints = [
@@ -135,11 +139,13 @@ class Soul(Scoped, Temper, Gated):
 class SoulVersion(Entity):
     withheld_privileges = ("UPDATE",)  # Erasure may delete one, but nothing can change one.
 
+    key_parents = ("soul",)
+
     soul = OrgForeignKey(Soul, related_name="versions", db_index=False)
     number = models.PositiveIntegerField()
     change = models.TextField()
     actor = models.TextField()
-    snapshot = models.JSONField()
+    snapshot = EncryptedJSON()
     salt = models.BinaryField(default=new_salt)
 
     class Meta:
@@ -151,10 +157,12 @@ class SoulVersion(Entity):
 class Mutation(Reviewable):
     """A proposed change to one trait. For `human`, to the text about `person`."""
 
+    key_parents = ("soul", "person")
+
     soul = OrgForeignKey(Soul, related_name="+", db_index=False)
     trait = models.TextField()
-    old_value = models.JSONField()
-    new_value = models.JSONField()
+    old_value = EncryptedJSON()
+    new_value = EncryptedJSON()
     evidence = ArrayField(models.UUIDField(), default=list, help_text="Memories' public ids.")
 
     class Meta:
@@ -167,10 +175,12 @@ class Mutation(Reviewable):
 class Relationship(Entity, Temper):
     """What a soul holds about one person, apart from memories. Only that person sees it."""
 
+    key_parents = ("soul", "person")
+
     soul = OrgForeignKey(Soul, related_name="+", db_index=False)
     person = OrgForeignKey(Person, related_name="+")
-    human = models.TextField(blank=True, help_text="The core memory's `human` text.")
-    rapport = models.JSONField(default=dict, help_text="As `souls.rapport.Rapport`.")
+    human = EncryptedText(blank=True, help_text="The core memory's `human` text.")
+    rapport = EncryptedJSON(default=dict, help_text="As `souls.rapport.Rapport`.")
     salt = models.BinaryField(default=new_salt)
 
     class Meta:

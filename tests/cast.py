@@ -7,6 +7,7 @@ from functools import cache
 from threading import Barrier, get_ident
 from unittest.mock import patch
 
+from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connections
 from django.test import Client
@@ -16,10 +17,12 @@ from governance.services.founding import found_org
 from memory.facts.stretches import LONGEST_QUIET
 from memory.facts.waiting import READ_JOB
 from orgs.access import Access
+from orgs.encryption.fields import encrypted_fields
 from orgs.models import DueJob
 from orgs.schemas import NewOrg
 from soulkeep.jobs import JOBS
 from souls.selectors.souls import free_name
+from tests.ciphertext import opened_rows
 from workers import leases, runner
 
 PASSWORD = "a long enough password"
@@ -210,7 +213,14 @@ def at_once(*calls):
 
 
 def all_rows(superuser):
-    """Every row of every table, as text. The catalogue is asked, so new tables are included."""
+    """Every row of every table, as text. The catalogue is asked, so new tables are included.
+
+    What is encrypted is opened, or no search of it could fail.
+    """
     tables = superuser.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
-    union = " UNION ALL ".join(f"SELECT '{t} ' || t::text FROM {t} t" for (t,) in list(tables))
-    return {row for (row,) in superuser.execute(union)}
+    union = " UNION ALL ".join(f"SELECT '{t}', t::text FROM {t} t" for (t,) in list(tables))
+    rows = list(superuser.execute(union))
+    models = {m._meta.db_table: m for m in apps.get_models() if encrypted_fields(m)}
+    plain = {f"{table} {row}" for table, row in rows if table not in models}
+    used = models.keys() & {table for table, _ in rows}
+    return plain.union(*(opened_rows(superuser, models[table]) for table in used))

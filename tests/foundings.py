@@ -6,7 +6,7 @@ from django.apps import apps
 from psycopg import sql
 
 from orgs import tokens
-from orgs.encryption import lifecycle
+from orgs.encryption import store
 from orgs.models import Org
 from soulkeep.lib.crypto import sha256_hex
 from tests.cast import Company
@@ -26,6 +26,8 @@ class Founding:
     def __init__(self, name, superuser):
         """The database must be empty, and is left so."""
         self._superuser, self._first = superuser, Company(name)
+        org_id = self._first.org.id
+        self._keys = {each: store.read(org_id, each) for each in (org_id, *store.holders(org_id))}
         statements = [UNCHECKED]
         for table in _tables():
             [(rows,)] = superuser.execute(f"SELECT json_agg(t)::text FROM {table} t")
@@ -44,5 +46,6 @@ class Founding:
             .replace(sha256_hex(first.owner.key), sha256_hex(key))
             .replace(f'"hint":"{first.owner.key[-4:]}"', f'"hint":"{key[-4:]}"')
         )
-        lifecycle.create(org_id)
+        for holder_id, record in self._keys.items():
+            store.write(org_id, org_id if holder_id == first.org.id else holder_id, record)
         return first.copy_as(Org.objects.get(id=org_id), key)

@@ -1,6 +1,7 @@
 from django.db import models
 
 from memory.models import Memory
+from orgs.encryption.fields import EncryptedText
 from orgs.models import ApiKey, Entity, OrgForeignKey, Person, TenantModel
 from souls.models import Mutation, Relationship, Soul
 
@@ -8,14 +9,13 @@ from souls.models import Mutation, Relationship, Soul
 class Original(Entity):
     """How one thing in an imported file differed from our own export of it."""
 
+    key_parents = ("soul", "memory", "mutation", "relationship")
+
     soul = OrgForeignKey(Soul, null=True, related_name="+", db_index=False)
     memory = OrgForeignKey(Memory, null=True, related_name="+", db_index=False)
     mutation = OrgForeignKey(Mutation, null=True, related_name="+", db_index=False)
     relationship = OrgForeignKey(Relationship, null=True, related_name="+", db_index=False)
-    # Not jsonb, which cannot hold all that JSON can.
-    differences = models.TextField(
-        help_text="JSON; see `soulkeep.portability.formats.differences`."
-    )
+    differences = EncryptedText(help_text="JSON; see `soulkeep.portability.formats.differences`.")
 
     class Meta:
         indexes = [

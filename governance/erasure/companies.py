@@ -19,6 +19,7 @@ from orgs.selectors.companies import access_company
 from orgs.selectors.oversight import ON_HOLD, is_on_hold
 from orgs.selectors.records import latest_entry, receipt_of
 from orgs.services.companies import ERASE_COMPANY_JOB
+from orgs.services.data_keys import end_keys
 from orgs.services.erasure_list import list_erasure, listed_names
 from orgs.services.jobs import Postponed, enqueue, open_job
 from orgs.services.orgs import lock_org
@@ -82,7 +83,7 @@ def erase_some_of_company(access: Access, company: Company) -> bool:
     else:
         lock_spaces(spaces)
         if not _memories_in(spaces).exists():  # Or a routine in one of them got in first.
-            result["receipt"] = _finish(access, company, result)
+            result |= _finish(access, company, result)
     job.update(result=result)
     return "receipt" not in result
 
@@ -95,11 +96,12 @@ def _finish(access: Access, company: Company, counts: dict[str, Any]) -> dict[st
     named = {"company": str(company.id)}
     asked = latest_entry("company.erasure_requested", company.id)
     sweep(access, Gone())
+    counts = counts | end_keys(access, [company.id])
     company.delete()
     erased = journal(access, "company.erased", named | counts, actor=asked.actor if asked else None)
     receipt = receipt_of(access, erased)
     list_erasure(access, erased_company=named["company"])
-    return receipt.model_dump(mode="json")
+    return counts | {"receipt": receipt.model_dump(mode="json")}
 
 
 def _require_no_hold(company: Company) -> None:

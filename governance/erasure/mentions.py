@@ -1,13 +1,13 @@
 """What others have said of a person: finding just those sentences, and redacting them."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Q, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import Q, QuerySet
 
 from governance.erasure.erasure import Erasure
 from governance.erasure.forgetting import within_limit
@@ -187,11 +187,13 @@ def _in_memories(names: Names, spaces: QuerySet[Space], others: Q) -> Iterator[M
     memories = Memory.objects.filter(others, space__in=spaces)
     ids = {i for phrase in names.phrases.values() for i in holding(phrase, space_ids, memories)}
     # The index leaves these out.
-    labelled = Q(id__in=[])
-    for name in names.phrases:
-        labelled |= Q(labels__icontains=name) | Q(correction_reason__icontains=name)
-    with_labels = memories.annotate(labels=Cast("metadata", TextField())).filter(labelled)
-    ids.update(with_labels.values_list("id", flat=True))
+    labelled, sought = memories.exclude(metadata={}, correction_reason=""), names.phrases
+    for pk, metadata, reason in labelled.values_list(
+        "id", "metadata", "correction_reason"
+    ).iterator():
+        labels = f"{json.dumps(metadata, ensure_ascii=False)}\n{reason}".casefold()
+        if any(name.casefold() in labels for name in sought):
+            ids.add(pk)
     related = memories.select_related("space__owner", "space__company").order_by("id")
     for chunk in chunks(within_limit(sorted(ids))):
         for memory in related.filter(id__in=chunk):

@@ -25,6 +25,7 @@ from orgs.selectors.oversight import ON_HOLD, is_on_hold, require_no_hold
 from orgs.selectors.people import access_person
 from orgs.selectors.records import latest_entry, receipt_of
 from orgs.services.accounts import delete_account_if_unused
+from orgs.services.data_keys import end_keys
 from orgs.services.erasure_list import list_erasure, listed_names
 from orgs.services.jobs import Postponed, enqueue, open_job
 from orgs.services.members import ERASE_JOB, offboard_member
@@ -192,17 +193,18 @@ def _finish(
     shared, personal = _mentions(_phrases(access, person))
     sweep(access, Gone(person=person))
     names = [listed_names(access).person(person.user_id)]  # For a file made since they closed.
+    keys = end_keys(access, [person.id, *person.former_ids])
     person.delete()
     if account:
         delete_account_if_unused(account)
     found = {"in_shared_memories": len(shared), "in_personal_memories": personal}
     search = journal(access, "user.mentions_searched", named | found)
-    erased = journal(access, "user.erased", named | counts, cause=search, actor=asker)
+    erased = journal(access, "user.erased", named | counts | keys, cause=search, actor=asker)
     receipt = receipt_of(access, erased)
     for each in (named["person"], *person.former_ids):
         list_erasure(access, erased_person=each, names=names)
     mentions = {**found, "shared": shared[:MOST_MENTIONS_LISTED]}
-    return {**counts, "mentions": mentions, "receipt": receipt.model_dump(mode="json")}
+    return {**counts, **keys, "mentions": mentions, "receipt": receipt.model_dump(mode="json")}
 
 
 def _phrases(access: Access, person: Person) -> list[Phrase]:

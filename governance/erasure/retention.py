@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from governance.erasure.erasure import Erasure
 from memory.answers.voices import REFLECTION
-from memory.expiry import EXPIRES_AT, expiry_stamp
+from memory.expiry import expiry_stamp
 from memory.lifecycle import Changing
 from memory.models import Memory, Source, Space, Trace
 from memory.models.memories import BUILT_IN_LAYERS, EVIDENCE, TRANSCRIPT
@@ -52,8 +52,7 @@ def has_retention_work(access: Access) -> bool:
 
 def _past_their_date() -> QuerySet[Memory]:
     """As with a rule, a pin keeps one."""
-    stamp = f"metadata__{EXPIRES_AT}"
-    is_past = Q(**{f"{stamp}__regex": r"^\d{4}-", f"{stamp}__lte": expiry_stamp(timezone.now())})
+    is_past = Q(expires_at__lte=expiry_stamp(timezone.now()))
     active = Memory.objects.filter(is_past, state=Memory.State.ACTIVE, is_pinned=False)
     return active.filter(document=None, exchange=None).exclude(id__in=under_pins())
 

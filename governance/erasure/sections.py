@@ -166,9 +166,8 @@ def typed(model: type[Model], section: str, kind: str, *fields: str, space: str 
                 Exists(closed)
             )  # Its words are from a source that they cannot read.
         with org_transaction(view.access.org.id):
-            found = list(
-                rows.values(*fields, held_by=F(f"{space}__soul__name".lstrip("_"))).distinct()
-            )
+            every = rows.values(*fields, held_by=F(f"{space}__soul__name".lstrip("_")))
+            found = {repr(row): row for row in every.iterator()}.values()
         return ({"soul": row.pop("held_by"), "type": kind, **row} for row in found)
 
     return Shown(section, stream)

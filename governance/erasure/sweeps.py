@@ -19,6 +19,7 @@ from memory.context.services.responses import drop_threads
 from memory.feedback.services.merit import lock_merits, weigh_votes
 from memory.inner_life.models import Digest, PinnedAssertion
 from orgs.access import Access
+from orgs.encryption.queries import passing
 from orgs.models import Invite, Job, Person
 from orgs.services.idempotency import erase_answers
 from souls.models import Soul
@@ -52,12 +53,15 @@ def exports(access: Access, gone: Gone) -> None:
 
 def reports(access: Access, gone: Gone) -> None:
     """The job that read a document has its title and address in its result."""
-    jobs = Job.objects.filter(kind=Transfer.Kind.READ_DOCUMENT, result__has_key="title")
-    if gone.ids is not None:
-        jobs = jobs.filter(result__id__in=list(map(str, gone.ids)))
-    elif gone.soul_ids is not None:
+    jobs = Job.objects.filter(kind=Transfer.Kind.READ_DOCUMENT).exclude(result=None)
+    if gone.soul_ids is not None:
         jobs = jobs.filter(soul_id__in=gone.soul_ids)
-    jobs.update(result={"erased": True})
+    ids = set(map(str, gone.ids or ()))
+
+    def names_it(result: dict[str, object]) -> bool:
+        return "title" in result and (gone.ids is None or result["id"] in ids)
+
+    jobs.filter(passing(jobs, names_it, "result")).update(result={"erased": True})
 
 
 def digests(access: Access, gone: Gone) -> None:

@@ -15,6 +15,7 @@ from memory.lifecycle.merging import change_subject, give_space, pass_on_need, p
 from memory.models import Memory, Space
 from memory.services.spaces import lock_spaces
 from orgs.access import Access
+from orgs.encryption.fields import digests_of
 from orgs.models import Person
 from souls.models import Relationship, Soul
 from souls.services.versions import lock_soul
@@ -52,10 +53,11 @@ def _spaces_about(people: Iterable[Person]) -> QuerySet[Space]:
 def _rename_node(gone: Person, kept: Person) -> None:
     """The graph, and what facts are compared by, name a speaker by id."""
     old, new = node_of(gone.id), node_of(kept.id)
-    spaces = list(_spaces_about([gone]).values_list("id", flat=True))
+    spaces = _spaces_about([gone]).in_bulk()
     Claim.objects.filter(space_id__in=spaces, speaker=old).update(speaker=new)
     for end in ("source", "target"):
-        Edge.objects.filter(space_id__in=spaces, **{end: old}).update(**{end: new})
+        theirs = {f"{end}_digest__in": digests_of([old], spaces.values())}
+        Edge.objects.filter(space_id__in=spaces, **theirs).update(**{end: new})
 
 
 def _merge_space(access: Access, space: Space, kept: Person) -> None:
@@ -71,10 +73,12 @@ def _merge_space(access: Access, space: Space, kept: Person) -> None:
 def _settle_clashes(space: Space, into: Space) -> None:
     """Of what a space has only one of."""
     for skill in Skill.objects.filter(space=space):
-        if twin := Skill.objects.filter(space=into, key=skill.key).first():
+        same = digests_of([skill.key], [into])
+        if twin := Skill.objects.filter(space=into, key_digest__in=same).first():
             min(skill, twin, key=lambda each: (each.level, each.xp)).delete()
     for image in SelfImage.objects.filter(space=space):
-        twins = SelfImage.objects.filter(space=into, domain=image.domain)
+        same = digests_of([image.domain], [into])
+        twins = SelfImage.objects.filter(space=into, domain_digest__in=same)
         if twins.update(evidence=F("evidence") + image.evidence):
             image.delete()
     for older in Insight.objects.filter(space__in=[space, into]).order_by("-created_at")[1:]:

@@ -11,6 +11,7 @@ from governance.replay import Replay, grant_key
 from governance.schemas import OrgVerdict, SignedCheckpoint
 from governance.selectors.ledger import Ledger
 from orgs.access import Access
+from orgs.encryption.fields import Altered
 from orgs.models import CompanyGrant, Head, Journal, Person, Record, Scope
 from orgs.schemas import FailureOut
 from orgs.selectors.access import as_grants
@@ -33,12 +34,14 @@ def verify_soul(
     with org_transaction(access.org.id, as_snapshot=True):
         soul = access_soul(access, reference)
         chain, ledger = access_chain(access, soul), Ledger(soul)
-        verdict = verify_records(chain, chain.entries.all(), ledger.note)
-        failure = verdict.first_failure
-        if not failure and checkpoint:
-            end = _opened(checkpoint)["chains"].get(str(soul.id))
-            failure = end and _cut(chain, chain.entries.all(), end)
-        failure = failure or ledger.first_failure(chain.length)
+        try:
+            failure = verify_records(chain, chain.entries.all(), ledger.note).first_failure
+            if not failure and checkpoint:
+                end = _opened(checkpoint)["chains"].get(str(soul.id))
+                failure = end and _cut(chain, chain.entries.all(), end)
+            failure = failure or ledger.first_failure(chain.length)
+        except Altered as altered:
+            failure = FailureOut(seq=chain.length, reason=altered.detail)
         segments = list(ledger.segments())
         faults = (segment.first_failure for segment in segments if not segment.valid)
         failure = failure or next(faults, None)

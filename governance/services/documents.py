@@ -20,6 +20,7 @@ from memory.services.spaces import shared_space
 from memory.services.vectors import reuse_vectors, vectors_by_text
 from memory.write import Origin, Writing
 from orgs.access import Access, in_org
+from orgs.encryption.fields import digests_of
 from orgs.policy import policy_of
 from orgs.scopes import Level
 from orgs.screening import Screen
@@ -113,7 +114,8 @@ def adopt_edition(passage: Memory) -> None:
         key = key_of(edition["title"]) if edition else current.title_key
         external_id = edition.get("external_id", current.external_id)
         rivals = Document.objects.filter(space=passage.space_id, external_id=external_id)
-        if (rivals if external_id else rivals.filter(title_key=key)).exclude(id=current.id):
+        titled = rivals.filter(title_digest__in=digests_of([key], [passage.space]))
+        if (rivals if external_id else titled).exclude(id=current.id):
             raise Conflict(ID_TAKEN if external_id else TITLE_TAKEN)
         document.update(**edition, title_key=key, space=passage.space_id, next_edition=None)
     document.update(passage_count=passages.exclude(NEVER_SERVED).count(), updated_at=timezone.now())

@@ -13,6 +13,7 @@ from memory.lifecycle import move_space
 from memory.models import Document, Memory, Space, Trace
 from memory.services.spaces import lock_spaces
 from orgs.access import Access, in_org
+from orgs.encryption.fields import digests_of
 from orgs.locks import lock_for_erasure
 from orgs.models import Grant, Hold, Person, Scope
 from orgs.policy import policy_of
@@ -182,7 +183,9 @@ def _check_documents(source: str, target: str) -> None:
     for document in Document.objects.filter(space__in=_spaces_in(source)).select_related("space"):
         space = document.space
         scopes = [moved(scope, source, target) for scope in space.scopes]
-        twins = Document.objects.filter(space__soul=space.soul_id, space__scopes=scopes)
-        twins = twins.filter(external_id=document.external_id)
-        if (twins if document.external_id else twins.filter(title_key=document.title_key)).exists():
+        targets = Space.objects.filter(soul=space.soul_id, scopes=scopes)
+        twins = Document.objects.filter(space__in=targets, external_id=document.external_id)
+        if not document.external_id:
+            twins = twins.filter(title_digest__in=digests_of([document.title_key], targets))
+        if twins.exists():
             raise Conflict(f"Both scopes have the document {document.title}; delete one first.")

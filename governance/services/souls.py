@@ -16,6 +16,7 @@ from orgs.access import Access, in_org
 from orgs.locks import lock_for_erasure
 from orgs.screening import Screen
 from orgs.selectors.oversight import ON_HOLD, require_no_hold
+from orgs.services.data_keys import end_keys
 from orgs.services.erasure_list import list_erasure
 from orgs.services.orgs import lock_org
 from orgs.services.records import journal, lock_head
@@ -85,5 +86,5 @@ def remove_soul(access: Access, soul: Soul) -> None:
     request_moves(access)
     sweep(access, Gone([soul.id]))
     ended = {"soul": str(soul.id), "length": chain.length, "tip": chain.tip}
-    journal(access, "soul.deleted", ended, scope=soul.scopes)
+    journal(access, "soul.deleted", ended | end_keys(access, [soul.id]), scope=soul.scopes)
     list_erasure(access, deleted_soul=soul.id)

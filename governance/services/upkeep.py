@@ -14,7 +14,7 @@ from memory.dreaming.schemas.upkeep import (
     Repaired,
     Tending,
 )
-from memory.dreaming.selectors.health import STALE_EVALUATION, count_orphans, tiered_in
+from memory.dreaming.selectors.health import count_orphans, stale_evaluations, tiered_in
 from memory.dreaming.selectors.material import FIRST_HAND, PLAIN, repeats_in, withdrawn_memories
 from memory.dreaming.services.runs import start_requested
 from memory.learning.models import Evaluation, Routine, Run, Skill
@@ -76,8 +76,8 @@ def _sweeps(memories: QuerySet[Memory], asked: Cleanup) -> dict[str, QuerySet[Me
     if asked.dedup:
         sweeps["dedup"] = unpinned.filter(id__in=list(repeats_in(memories)))
     if asked.stale_evals:
-        sweeps["stale_evals"] = unpinned.filter(
-            STALE_EVALUATION, importance__lte=STALE_UP_TO_IMPORTANCE
+        sweeps["stale_evals"] = stale_evaluations(
+            unpinned.filter(importance__lte=STALE_UP_TO_IMPORTANCE)
         )
     if asked.low_importance:
         sweeps["low_importance"] = unpinned.filter(

@@ -183,8 +183,8 @@ def _earlier(
     """Its own document, or else one of the same bytes whose path has gone."""
     if file.document_id:
         return documents_of(access, source).filter(id=file.document_id).first()
-    gone = source.files.filter(state=State.GONE, document__digest=digest)
-    twin = gone.values_list("document", flat=True).first()
+    gone = source.files.filter(state=State.GONE).values_list("document", "document__digest")
+    twin = next((document for document, theirs in gone if theirs == digest), None)
     return documents_of(access, source).filter(id=twin).first() if twin else None
 
 

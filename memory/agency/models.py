@@ -1,6 +1,7 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
+from orgs.encryption.fields import EncryptedBytes, EncryptedText
 from orgs.models import ApiKey, Entity, OrgForeignKey, Person
 from souls.models import Soul
 
@@ -67,6 +68,8 @@ class Task(Entity):
         FAILED = "failed"
         CANCELLED = "cancelled"
 
+    key_parents = ("soul", "person")
+
     soul = OrgForeignKey(Soul, related_name="+")
     # Who asked; and by which key, or with none by their login. Access is built anew for each step.
     person = OrgForeignKey(Person, null=True, related_name="+")
@@ -75,9 +78,9 @@ class Task(Entity):
     reply_to = models.UUIDField(null=True, help_text="Where a channel reports on it.")
     conversation = models.TextField(blank=True)
 
-    goal = models.TextField()
-    sealed_messages = models.BinaryField(null=True, help_text="Of the chat that it came from.")
-    result = models.TextField(blank=True)
+    goal = EncryptedText()
+    sealed_messages = EncryptedBytes(null=True, help_text="Of the chat that it came from.")
+    result = EncryptedText(blank=True)
     error = models.TextField(blank=True, help_text="In our words.")
     status = models.TextField(choices=Status, default=Status.QUEUED)
     cron = models.TextField(blank=True)
@@ -120,6 +123,8 @@ class Step(Entity):
         # It was cut short, and may have taken effect.
         UNKNOWN = "unknown"
 
+    key_parents = ("task",)
+
     task = OrgForeignKey(Task, related_name="steps")
     number = models.PositiveIntegerField()
     kind = models.TextField(choices=Kind)
@@ -127,7 +132,7 @@ class Step(Entity):
     tool = OrgForeignKey(Tool, null=True, when_deleted="clear", related_name="+")
     tool_name = models.TextField(blank=True)
     asks_because = models.TextField(blank=True, help_text="Why it needs an approval.")
-    sealed = models.BinaryField(null=True)
+    sealed = EncryptedBytes(null=True)
 
     class Meta:
         ordering = ["number"]

@@ -10,6 +10,7 @@ from memory.models import TRANSCRIPT, Memory, Source
 from memory.selectors.oversight import on_hold
 from memory.services.sources import cite
 from orgs.access import Access
+from orgs.encryption.queries import passing
 from soulkeep.lib.prepared import insert
 from souls.models import Soul
 
@@ -51,7 +52,9 @@ def carrying_answers(
     """
     citing = Source.objects.filter(source__in=earlier, is_needed=True)
     held = Memory.objects.filter(on_hold(), id__in=citing.values("memory"))
-    moving = citing.filter(Q(source__content__in=texts) | Q(memory__in=held))
+    cited = Memory.objects.filter(id__in=citing.values("source"))
+    unchanged = Memory.objects.filter(passing(cited, texts.__contains__, "content"))
+    moving = citing.filter(Q(source__in=unchanged) | Q(memory__in=held))
     moving = moving.filter(memory__document=None)
     links = list(moving.values_list("memory", "source__public_id", "source__content"))
     moving.delete()

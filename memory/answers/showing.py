@@ -1,12 +1,27 @@
 """Putting each episode together with its answer, for a reader who may have that."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from django.db.models import Case, F, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import F, JSONField, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import JSONObject
 
 from memory.models import UNANSWERED, Memory
 from memory.selectors.spaces import View, find_in
+from orgs.encryption.fields import encrypted_fields
+from orgs.encryption.queries import Selected
+
+_ENCRYPTED = {field.name: field for field in encrypted_fields(Memory)}
+
+
+class _Answer(JSONField):
+    """Its encrypted parts come as JSON has bytes: in hexadecimal, after two characters."""
+
+    def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:
+        parts = super().from_db_value(value, expression, connection)
+        for name in _ENCRYPTED.keys() & (parts or ()):
+            parts[name] = _ENCRYPTED[name].from_db_value(bytes.fromhex(parts[name][2:]), None, None)
+        return parts
 
 
 def with_answers(memories: QuerySet[Memory], view: View) -> QuerySet[Memory]:
@@ -17,9 +32,10 @@ def with_answers(memories: QuerySet[Memory], view: View) -> QuerySet[Memory]:
     )
     shown = view.searchable | (alike & ~Q(exchange__state=Memory.State.ACTIVE) & view.needs_met)
     answers = Memory.objects.filter(shown, exchange=OuterRef("id"))
-    parts = JSONObject(**{name: name for name in Memory.ANSWER_FIELDS})
-    found = Subquery(answers.values(parts=parts)[:1])
-    answer = Case(When(content__endswith=UNANSWERED, then=found))
+    parts = JSONObject(
+        **{name: Selected(name) if name in _ENCRYPTED else name for name in Memory.ANSWER_FIELDS}
+    )
+    answer = Subquery(answers.values(parts=parts)[:1], output_field=_Answer())
     return memories.annotate(answer=answer)  # type: ignore[no-redef]
 
 

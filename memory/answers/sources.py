@@ -1,12 +1,12 @@
 """Finding what an answer drew on, among what its agent was shown and what it said before."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
 from django.db.models import Q
-from pgvector import HalfVector
 
 from memory.answers.drawing import Reply
 from memory.embedders import EmbedderUnavailable, current_embedder
@@ -15,6 +15,7 @@ from memory.learning.language.words import sides_of
 from memory.models import EPISODIC, Memory, Space
 from memory.passages import passages_of
 from memory.redacting import REDACTED
+from memory.selectors.vectors import exact_cosines
 from soulkeep.lib.prepared import Prepared, fetch
 from souls.models import ChainEntry
 
@@ -27,12 +28,6 @@ _MEMORIES = Prepared(Memory.objects.all(), "space")
 _RECENT = """
 SELECT public_id FROM memory_memory WHERE space_id = %s AND exchange_id IS NOT NULL
 ORDER BY id DESC LIMIT %s
-"""
-_COSINES = """
-SELECT m.public_id, (
-    SELECT -min(vector <#> %s::halfvec) FROM memory_embedding
-    WHERE memory_id = m.id AND model = %s AND vector_dims(vector) = %s
-) FROM memory_memory m WHERE m.public_id = ANY(%s)
 """
 # Whoever is changing one may be waiting for the caller's space, so this must not wait for them.
 _HOLD = "SELECT id FROM memory_memory WHERE id = ANY(%s) ORDER BY id FOR SHARE SKIP LOCKED"
@@ -58,12 +53,12 @@ class Shown(NamedTuple):
             least = embedder.chance + CLOSE * (1 - embedder.chance)
         except EmbedderUnavailable:
             return self
-        asked = (
-            [HalfVector(vector).to_text(), embedder.name, len(vector), list(self.ids)]
-            for vector in vectors
-        )
-        cosines = [row for values in asked for row in fetch(_COSINES, values)]
-        return self._replace(close={i for i, cosine in cosines if cosine and cosine >= least})
+        shown, by_space = _read(self.ids).values(), defaultdict(list)
+        for memory in shown:
+            by_space[memory.space].append(memory.id)
+        cosines = [exact_cosines(vector, embedder.name, by_space) for vector in vectors]
+        close = {m.public_id for m in shown if any(each[m.id] >= least for each in cosines)}
+        return self._replace(close=close)
 
 
 NOTHING = Shown()

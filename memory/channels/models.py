@@ -3,6 +3,7 @@ from django.db import models
 from django.utils import timezone
 
 from memory.inner_life.models import FollowUp
+from orgs.encryption.fields import EncryptedBytes
 from orgs.models import Alias, ApiKey, Entity, OrgForeignKey, Person, Scope
 from orgs.scopes import SUBTREE
 from souls.models import Soul
@@ -42,6 +43,8 @@ class Channel(Entity):
 
 class Sender(Entity):
     """An account in a service. It hangs from its name, and so follows a merge or an unlinking."""
+
+    key_parents = ("alias",)
 
     channel = OrgForeignKey(Channel, related_name="+", db_index=False)
     alias = OrgForeignKey(Alias, related_name="+")
@@ -116,6 +119,8 @@ class Arrival(Entity):
         REACTION = "reaction"
         BUTTON = "button"
 
+    key_parents = ("sender",)
+
     chat = OrgForeignKey(Chat, related_name="+", db_index=False)
     sender = OrgForeignKey(Sender, related_name="+")
     event_id = models.TextField(help_text="The same each time that it is delivered.")
@@ -123,7 +128,7 @@ class Arrival(Entity):
     kind = models.TextField(choices=Kind)
     message_id = models.TextField(help_text="Its own, or that of the message that it is about.")
     thread = models.TextField(blank=True)
-    sealed_content = models.BinaryField(null=True)
+    sealed_content = EncryptedBytes(null=True)
     attempts = models.PositiveSmallIntegerField(default=0)
     done_at = models.DateTimeField(null=True)
     words_id = models.UUIDField(null=True, help_text="The memory of its words, as now corrected.")
@@ -155,12 +160,14 @@ class Reply(Entity):
 
     NOTICES = (Kind.FOLLOW_UP, Kind.REVIEWS)
 
+    key_parents = ("sender",)
+
     chat = OrgForeignKey(Chat, related_name="+", db_index=False)
     sender = OrgForeignKey(Sender, related_name="+", help_text="Whom it is for.")
     kind = models.TextField(choices=Kind, default=Kind.ANSWER)
     topic = models.TextField(null=True, help_text="There is one reply on each.")  # noqa: DJ001
     thread = models.TextField(blank=True)
-    sealed_content = models.BinaryField(null=True)
+    sealed_content = EncryptedBytes(null=True)
     memory_ids = ArrayField(models.UUIDField(), default=list, help_text="Those that it may quote.")
     call_id = models.UUIDField(null=True, help_text="The receipt that a reaction rates.")
     follow_up = OrgForeignKey(FollowUp, null=True, related_name="+")

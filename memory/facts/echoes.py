@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-
-from django.db.models import Q
+from itertools import islice
 
 from memory.facts.statements import AGENT_PROMISED, Kind, Owner, Reader, Statement
 from memory.learning.language.words import sides_of
@@ -12,6 +11,7 @@ from memory.selectors.forgetting import holding
 from memory.selectors.spaces import View, open_view
 from memory.wording import Phrase
 from orgs.access import Access
+from soulkeep.lib.chunks import chunks
 from souls.selectors.souls import core_memory
 
 MEMORIES_COMPARED = 20
@@ -34,18 +34,19 @@ class Echoes:
             return True
         if not phrase.is_indexed:
             return False
-        in_own_words = Q(metadata__contains={"read_by": Reader.CLASSIFIER}) & ~Q(
-            content__startswith=AGENT_PROMISED
-        )
         recallable = Memory.objects.filter(
             self._view.searchable, recorded_at__lt=episode.recorded_at
         )
-        recallable = recallable.exclude(Q(layer=TRANSCRIPT, speaker="user") | in_own_words)
         spaces = [space.id for space in self._view.spaces]
-        ids = list(holding(phrase, spaces, recallable, most=MEMORIES_COMPARED))
-        texts = Memory.objects.filter(id__in=ids).values_list("content", "significance")
+        found = (
+            memory
+            for ids in chunks(holding(phrase, spaces, recallable), MEMORIES_COMPARED)
+            for memory in Memory.objects.filter(id__in=ids).order_by("id")
+            if not _is_in_own_words(memory)
+        )
         return any(
-            phrase(text if weighed is None else sides_of(text)[1]) for text, weighed in texts
+            phrase(m.content if m.significance is None else sides_of(m.content)[1])
+            for m in islice(found, MEMORIES_COMPARED)
         )
 
     @cached_property
@@ -57,3 +58,10 @@ class Echoes:
         soul = self._soul
         human = core_memory(self._view.access, soul).human
         return "\n".join([soul.persona, soul.origin_story, soul.prime_directive, human])
+
+
+def _is_in_own_words(memory: Memory) -> bool:
+    if memory.layer == TRANSCRIPT and memory.speaker == "user":
+        return True
+    is_quoted = memory.metadata.get("read_by") == Reader.CLASSIFIER
+    return is_quoted and not memory.content.startswith(AGENT_PROMISED)

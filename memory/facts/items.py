@@ -1,13 +1,15 @@
 """Promises and reported problems. Each is a fact, with its owner, date and status as metadata."""
 
+from collections.abc import Mapping
 from datetime import date
+from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memory.facts.schemas import NewOpenItem, OpenItem, OpenItemChange, OpenItemQuery
-from memory.facts.statements import ITEM_KINDS, Details, Status
+from memory.facts.statements import Details, Status, status_of
 from memory.lifecycle import Changing
 from memory.llm.selectors import today
 from memory.models import SEMANTIC, Memory
@@ -17,25 +19,33 @@ from memory.services.remember import draft
 from memory.services.spaces import lock_spaces, place, require_writer
 from memory.write import Origin, Writing
 from orgs.access import Access, in_org
+from orgs.encryption.queries import passing
+from orgs.tenancy import org_transaction
 from soulkeep.lib.errors import NotFound
 from souls.selectors.souls import writable_soul
 
 IMPORTANCE = 8
-ITEMS = Q(layer=SEMANTIC, metadata__kind__in=ITEM_KINDS, metadata__status__in=list(Status))
 
 
-def overdue(day: date) -> Q:
-    return ITEMS & Q(metadata__status=Status.OPEN, metadata__due__lt=str(day))
+def is_overdue(metadata: Mapping[str, Any], day: date) -> bool:
+    due = metadata.get("due")
+    return status_of(metadata) == Status.OPEN and isinstance(due, str) and due < str(day)
 
 
 def items_in(view: View, asked: OpenItemQuery) -> QuerySet[Memory]:
     """Latest first."""
-    wanted = overdue(today(view.access)) if asked.overdue else Q(metadata__status=asked.status)
-    return _items(view).filter(wanted).order_by("-id")
+    facts, day = _labelled_facts(view), today(view.access)
+
+    def is_wanted(metadata: Mapping[str, Any]) -> bool:
+        return is_overdue(metadata, day) if asked.overdue else status_of(metadata) == asked.status
+
+    with org_transaction(view.access.org.id):
+        return facts.filter(passing(facts, is_wanted, "metadata")).order_by("-id")
 
 
-def _items(view: View) -> QuerySet[Memory]:
-    return Memory.objects.filter(view.servable, view.about_reader, ITEMS).select_related("space")
+def _labelled_facts(view: View) -> QuerySet[Memory]:
+    facts = Memory.objects.filter(view.servable, view.about_reader, layer=SEMANTIC)
+    return facts.exclude(metadata={}).select_related("space")
 
 
 @in_org
@@ -57,9 +67,9 @@ def add_item(access: Access, reference: str, new: NewOpenItem) -> OpenItem:
 def change_item(access: Access, reference: str, item_id: UUID, change: OpenItemChange) -> OpenItem:
     soul = writable_soul(access, reference)
     view = open_view(access, reference, change.user_id, company=change.company)
-    found = _items(view).filter(public_id=item_id)
+    found = _labelled_facts(view).filter(public_id=item_id)
     lock_spaces(item.space for item in found)
-    if (item := found.first()) is None:
+    if (item := found.first()) is None or not status_of(item.metadata):
         raise NotFound("No such item.")
     require_writer(view.access, item.space)
     asked = change.model_dump(mode="json", include={"status", "owner", "due"}, exclude_none=True)

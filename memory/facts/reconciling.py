@@ -23,6 +23,7 @@ from memory.services.sources import cite, confirmed, drawn_from, store_links
 from memory.terms import tokens_of
 from memory.wording import Phrase
 from memory.write import Writing
+from orgs.encryption.fields import digests_of
 from soulkeep.lib.prepared import insert
 
 State = Memory.State
@@ -214,16 +215,19 @@ class Facts:
             return
         for typed in _side(old).clauses:
             if any(new.is_firm and rules.conflicts(typed, new) for new in _clauses(statement)):
-                edges.filter(target=names.key_of(typed.value)).update(valid_to=since)
+                edges.filter(target_digest__in=self._digests_of(typed)).update(valid_to=since)
+
+    def _digests_of(self, typed: Typed) -> list[UUID]:
+        return digests_of([names.key_of(typed.value)], [self.space])
 
     def _meaning_of_move(self, typed: Typed, said_at: datetime) -> Typed | None:
         if typed.attribute != MOVE:
             return None
-        named = Mention.objects.filter(space_id=self.space.id, key=names.key_of(typed.value))
-        earlier = (t for k in self.known if k.said_at < said_at for t in _side(k).clauses)
-        return rules.meaning_of_move(
-            typed, named.values_list("kind", flat=True).distinct(), earlier
+        named = Mention.objects.filter(
+            space_id=self.space.id, key_digest__in=self._digests_of(typed)
         )
+        earlier = (t for k in self.known if k.said_at < said_at for t in _side(k).clauses)
+        return rules.meaning_of_move(typed, set(named.values_list("kind", flat=True)), earlier)
 
     def _settle_moves(self) -> None:
         """A move that was heard of first may make sense now that its starting point is known."""

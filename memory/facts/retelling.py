@@ -18,6 +18,7 @@ from memory.lifecycle import Changing
 from memory.models import Memory, Source
 from memory.models.memories import RETOLD
 from memory.redacting import Cut, pattern_of
+from memory.selectors.derivations import retellings_of
 from memory.services.sources import cite, move_links, store_links
 from memory.services.versions import copy_of, next_version
 from memory.write import Origin, Writing
@@ -107,8 +108,7 @@ class Retelling:
 
 def as_now_told(memory: Memory) -> Memory:
     """Nobody asked for a retelling, so the id that they hold must still lead to the exchange."""
-    retold = Memory.objects.filter(correction_reason=RETOLD)
-    while memory.line and (later := retold.filter(replaces=memory).first()):
+    while memory.line and (later := Memory.objects.filter(retellings_of([memory.id])).first()):
         memory = later
     return memory
 

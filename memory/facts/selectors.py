@@ -8,17 +8,20 @@ from typing import NamedTuple
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.db.models.functions import Length
+from django.db.models.lookups import LessThanOrEqual
 
 from memory.dreaming.selectors.material import active_spaces
 from memory.facts.statements import AGENT_PROMISED, Details, Typed
 from memory.learning.models import Claim, FieldValue, Reading
 from memory.models import SEMANTIC, Memory, Source, Space
 from orgs.access import Access
+from orgs.encryption.queries import Size, first_passing
 
 # A statement is compared with this many of its speaker's latest facts, and with all typed ones.
 MOST_COMPARED = 300
 LONGEST_FACT = 700
+# A character takes up to four bytes.
+MAY_BE_SHORT = Q(LessThanOrEqual(Size("content"), 4 * LONGEST_FACT))
 
 State = Memory.State
 
@@ -57,9 +60,10 @@ def known_of(space: Space, subject_id: UUID | None) -> list[Known]:
     latest = theirs.filter(state=State.ACTIVE).exclude(
         Exists(FieldValue.objects.filter(memory=OuterRef("id")))
     )
-    short = latest.alias(length=Length("content")).filter(length__lte=LONGEST_FACT)
+    texts = latest.filter(MAY_BE_SHORT).order_by("-id").values_list("id", "content")
+    short = first_passing(texts, lambda row: len(row[1]) <= LONGEST_FACT, MOST_COMPARED)
     typed = Claim.objects.filter(space_id=space.id).exclude(attribute="").values("memory")
-    newest = Q(id__in=short.order_by("-id").values("id")[:MOST_COMPARED])
+    newest = Q(id__in=[memory_id for memory_id, _ in short])
     standing = Q(id__in=typed, state__in=[State.ACTIVE, State.SUPERSEDED])
     return _with_claims(space, theirs.filter(newest | standing))
 

@@ -117,3 +117,9 @@ class Statement(NamedTuple):
     details: Details
     # If a rule read all of it.
     typed: Typed | None = None
+
+
+def status_of(metadata: Mapping[str, Any]) -> Status | None:
+    """Of a promise or a problem. A client's own metadata may have a `status` too."""
+    is_item = metadata.get("kind") in list(ITEM_KINDS) and metadata.get("status") in list(Status)
+    return Status(metadata["status"]) if is_item else None

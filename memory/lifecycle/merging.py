@@ -11,7 +11,8 @@ from django.db.models import F, Func, Q, TextField, Value
 from django.db.models.functions import Cast
 
 from memory.fingerprints import fingerprint_of
-from memory.models import Memory, Space
+from memory.models import Embedding, Memory, Space
+from memory.services.vectors import remask
 from memory.services.words import drop_indexes
 from orgs.access import Access
 from orgs.models import Person
@@ -33,6 +34,8 @@ def pour_space(access: Access, space: Space, into: Space) -> None:
     """With all else that is kept by space, of which the caller has removed what would clash."""
     access.require_admin("merge people")
     _resign(access, space.soul, Q(space=space), lambda memory: setattr(memory, "space", into))
+    for embeddings in chunks(Embedding.objects.filter(space_id=space.id).iterator()):
+        remask(embeddings, into)
     for model in apps.get_models():
         if model is not Memory and any(f.attname == "space_id" for f in model._meta.fields):
             model._default_manager.filter(space_id=space.id).update(space_id=into.id)

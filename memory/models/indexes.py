@@ -16,6 +16,7 @@ class Embedding(TenantModel):
     part = models.PositiveSmallIntegerField()
     space_id = models.UUIDField()
     vector = HalfVectorField()
+    is_masked = models.BooleanField(db_default=False, help_text="See `memory.masking`.")
     # Rises in order of commit, so that a reader can ask for what is new to it.
     batch = models.BigIntegerField()
 

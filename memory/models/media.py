@@ -1,19 +1,22 @@
 from django.db import models
 
 from memory.models.memories import Memory
+from orgs.encryption.fields import EncryptedBytes
 from orgs.models import Entity, OrgForeignKey
 
 
 class MediaFile(Entity):
     """A picture or a sound. Corrections and shared copies name it too, by `Memory.file_id`."""
 
+    key_parents = ("memory",)
+
     memory = OrgForeignKey(
         Memory, related_name="+", db_index=False, help_text="The one that it came with."
     )
     size = models.BigIntegerField()
-    content = models.BinaryField(null=True, help_text="Null while it is in S3.")
+    content = EncryptedBytes(null=True, help_text="Null while it is in S3.")
     object_id = models.UUIDField(null=True, help_text="Its name in S3.")
-    key = models.BinaryField(null=True, help_text="What it is encrypted with there.")
+    key = EncryptedBytes(null=True, help_text="What it is encrypted with there.")
 
     class Meta:
         indexes = [

@@ -1,15 +1,18 @@
 import json
 from datetime import UTC
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 from uuid import uuid4
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
+from memory.expiry import ExpiryField
+from orgs.encryption.fields import EncryptedBytes, EncryptedJSON, EncryptedText, KeyedDigest
+from orgs.encryption.queries import EncryptingManager, GatedManager
 from orgs.models import Company, Entity, OrgForeignKey, Person, Scoped, TenantModel
 from soulkeep.lib.crypto import new_salt, salted_digest
-from soulkeep.lib.gated import Gated, GatedManager
+from soulkeep.lib.gated import Gated
 from souls.models import Soul
 
 EPISODIC, SEMANTIC, PROCEDURAL = "episodic", "semantic", "procedural"
@@ -53,6 +56,9 @@ class MediaDraft(NamedTuple):
 class Space(Scoped):
     """The unit of privacy: a soul's memory of one person, of one company, or for some scopes."""
 
+    key_parents = ("soul", "owner", "company")
+    has_own_key = True
+
     soul = OrgForeignKey(Soul, related_name="+", db_index=False)
     owner = OrgForeignKey(Person, null=True, related_name="+")
     company = OrgForeignKey(Company, null=True, related_name="+")
@@ -82,29 +88,30 @@ class Space(Scoped):
 class Document(Entity):
     """A text that was given to a soul. Only its passages are kept, as memories."""
 
+    key_parents = ("space",)
+
     space = OrgForeignKey(Space, related_name="+", db_index=False)
-    title = models.TextField()
-    title_key = models.TextField(help_text="The title, without case: a new version has the same.")
-    file_name = models.TextField(blank=True)
+    title = EncryptedText()
+    title_key = EncryptedText(help_text="The title, without case: a new version has the same.")
+    title_digest = KeyedDigest("title_key")
+    file_name = EncryptedText(blank=True)
     external_id = models.TextField(
         blank=True, default="", db_default="", help_text="The sender's, in place of the title."
     )
-    url = models.TextField(blank=True, default="", db_default="")
-    digest = models.TextField(
-        blank=True, default="", db_default="", help_text="SHA-256 of the bytes that were sent."
-    )
+    url = EncryptedText(blank=True)
+    digest = EncryptedText(blank=True, help_text="SHA-256 of the bytes that were sent.")
     version = models.PositiveIntegerField(default=0)
     pages = models.PositiveIntegerField(null=True)
     passage_count = models.PositiveIntegerField(default=0)
     updated_at = models.DateTimeField()
-    next_edition = models.JSONField(
+    next_edition = EncryptedJSON(
         null=True, help_text="What these fields become if its waiting passages are approved."
     )
 
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["org", "space", "title_key"],
+                fields=["org", "space", "title_digest"],
                 condition=models.Q(external_id=""),
                 name="document_title",
             ),
@@ -114,7 +121,7 @@ class Document(Entity):
                 name="document_external_id",
             ),
         ]
-        indexes = [models.Index(fields=["org", "space", "title_key"], name="document_by_title")]
+        indexes = [models.Index(fields=["org", "space", "title_digest"], name="document_by_title")]
 
     @property
     def scope(self) -> str:
@@ -156,6 +163,8 @@ class Memory(TenantModel, Gated):
 
     # With its space's owner, company and scopes, these decide who is served it, and how.
     MARKS = ("state", "sensitivity", "visibility", "is_pinned", "subject_id", "metadata")
+
+    key_parents = ("space", "subject")
 
     # Its weight, its links to others, and its index.
     open_fields = frozenset(
@@ -217,8 +226,8 @@ class Memory(TenantModel, Gated):
         models.UUIDField(), default=list, help_text="Its `Source` rows' public ids, for showing."
     )
     line = models.UUIDField(null=True, help_text="The same for all versions of one memory.")
-    correction_reason = models.TextField(blank=True)
-    content = models.TextField()
+    correction_reason = EncryptedText(blank=True)
+    content = EncryptedText()
     layer = models.TextField()
     domain = models.TextField()
     state = models.TextField(choices=State, default=State.ACTIVE)
@@ -227,21 +236,22 @@ class Memory(TenantModel, Gated):
     is_pinned = models.BooleanField(default=False)
     importance = models.PositiveSmallIntegerField()
     confidence = models.FloatField()
-    emotion = models.TextField(blank=True)
+    emotion = EncryptedText(blank=True)
     valence = models.FloatField(null=True)
     arousal = models.FloatField(null=True)
     significance = models.FloatField(null=True)
     salience = models.FloatField(null=True)
     is_archived = models.BooleanField(default=False, help_text="It then loses a near-tie.")
-    speaker = models.TextField(blank=True)
+    speaker = EncryptedText(blank=True)
     conversation = models.TextField(blank=True)
-    entities = ArrayField(models.TextField(), default=list)
+    entities = EncryptedJSON(default=list)
     occurred_at = models.DateTimeField()
     recorded_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True, help_text="When it stopped being active.")
-    metadata = models.JSONField(default=dict)
+    metadata = EncryptedJSON(default=dict)
+    expires_at = ExpiryField("metadata", null=True)
     fingerprint = models.UUIDField(null=True, help_text="Equal for duplicate semantic memories.")
-    terms = models.BinaryField(null=True, help_text="See `memory.packing`. Null until reindexed.")
+    terms = EncryptedBytes(null=True, help_text="See `memory.packing`. Null until reindexed.")
     salt = models.BinaryField(default=new_salt)
     foreign_id = models.TextField(
         blank=True, default="", db_default="", help_text="Its id in the file that it came in."
@@ -250,8 +260,8 @@ class Memory(TenantModel, Gated):
     file_type = models.TextField(null=True)  # noqa: DJ001 - a null takes no room in the row.
     file_reader = models.TextField(choices=Reader, null=True)  # noqa: DJ001
 
-    objects = GatedManager["Memory"]()
-    ungated = models.Manager["Memory"]()
+    objects: ClassVar[GatedManager["Memory"]] = GatedManager()
+    ungated = EncryptingManager["Memory"]()
 
     class Meta:
         constraints = [
@@ -290,6 +300,7 @@ class Memory(TenantModel, Gated):
                     "overtaken_by",
                     "exchange",
                     "file_id",
+                    "expires_at",
                 )
             ),
             models.Index(

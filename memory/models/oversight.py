@@ -4,6 +4,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from memory.models.memories import Memory, Space
+from orgs.encryption.fields import EncryptedJSON
 from orgs.models import Entity, OrgForeignKey, Person, Reviewable
 
 
@@ -17,6 +18,8 @@ class Review(Reviewable):
         PATTERN = "pattern"
         IDEA = "idea"
         CORE = "core"
+
+    key_parents = ("memory", "person")
 
     memory = OrgForeignKey(Memory, related_name="+")
     kind = models.TextField(choices=Kind)
@@ -33,14 +36,16 @@ class Review(Reviewable):
 class Trace(Entity):
     """What an agent proposed to do, and what a person made of it."""
 
+    key_parents = ("space", "subject")
+
     space = OrgForeignKey(Space, related_name="+")
     subject = OrgForeignKey(Person, null=True, related_name="+")
-    proposed = models.JSONField()
+    proposed = EncryptedJSON()
     context = ArrayField(models.UUIDField(), default=list, help_text="Memories' public ids.")
     event_id = models.UUIDField(help_text="The journal entry of the proposal.")
-    correction = models.JSONField(null=True)
+    correction = EncryptedJSON(null=True)
     corrector = OrgForeignKey(Person, null=True, related_name="+")
-    tags = ArrayField(models.TextField(), default=list)
+    tags = EncryptedJSON(default=list)
     offered_as = OrgForeignKey(Memory, when_deleted="clear", null=True, related_name="+")
 
 

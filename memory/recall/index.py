@@ -7,18 +7,20 @@ new generation of the space, whose index is then read afresh.
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from django.conf import settings
 from django.db.models import Q
 from numpy.typing import NDArray
-from pgvector import HalfVector
 
 from memory.embedders import Vector
+from memory.masking import Mask
 from memory.models import UNUSUAL, Memory, Space
 from memory.packing import HEADER, LANGUAGES, Digests, Trait, pack
 from memory.selectors.spaces import View
+from memory.selectors.vectors import exact_cosines
 from soulkeep.lib.caches import DroppableCache
 from soulkeep.lib.postgresql.pipeline import Statement
 from soulkeep.lib.prepared import Prepared, fetch_all
@@ -38,6 +40,7 @@ Floats = NDArray[np.float32]
 
 COLUMNS = np.dtype([("id", "i8"), ("at", "f8"), ("thread", "i8"), *HEADER.descr])
 _SENT = np.dtype([("id", ">i8"), ("at", ">f8"), ("thread", ">i8"), ("size", ">i4")])
+_OWNERS = np.dtype([("id", ">i8"), ("is_masked", "?")])
 
 # Writers hold a space's lock, so its ids rise in the order of commit; and so do vectors' batches.
 # What a transaction reads after it has written, or in a snapshot, is for itself alone.
@@ -53,11 +56,11 @@ LEFT JOIN LATERAL (
     SELECT string_agg(
         int8send(id) || float8send(date_part('epoch', occurred_at))
             || int8send(hashtextextended(conversation, 0) * (conversation <> '')::int)
-            || int4send(coalesce(octet_length(terms), 0)),
+            || int4send(coalesce(16 + octet_length(terms), 0)),
         ''
-    ), string_agg(terms, '')
+    ), string_agg(uuid_send(public_id) || terms, '')
     FROM (
-        SELECT id, occurred_at, conversation, terms FROM memory_memory
+        SELECT id, public_id, occurred_at, conversation, terms FROM memory_memory
         WHERE space_id = space AND id > last_id ORDER BY id
     ) AS added
 ) AS memories, LATERAL (
@@ -65,19 +68,14 @@ LEFT JOIN LATERAL (
         SELECT FROM memory_embedding WHERE space_id = space AND batch > last_batch LIMIT room
     ) AS added
 ) AS fitting, LATERAL (
-    SELECT max(batch), string_agg(int8send(memory_id), ''), string_agg(CASE
+    SELECT max(batch), string_agg(int8send(memory_id) || boolsend(is_masked), ''), string_agg(CASE
         WHEN is_exact THEN halfvec_send(vector) ELSE bit_send(binary_quantize(vector))
     END, '')
     FROM memory_embedding WHERE space_id = space AND batch > last_batch AND model = %s
 ) AS vectors
 ORDER BY place
 """
-_COSINES = """
-SELECT wanted, (
-    SELECT -min(vector <#> %s::halfvec) FROM memory_embedding
-    WHERE memory_id = wanted AND model = %s AND vector_dims(vector) = %s
-) FROM unnest(%s::bigint[]) AS wanted
-"""
+_TERMS = Memory._meta.get_field("terms")
 _UNUSUAL = Prepared(Memory.objects.filter(UNUSUAL))
 
 
@@ -91,19 +89,24 @@ class Passages(NamedTuple):
     # A byte for each dimension, and what to multiply it by. A large space has none of these.
     values: NDArray[np.int8]
     scales: Floats
+    # Whole vectors are unmasked as they are read. Signs alone cannot be.
+    is_masked: NDArray[np.bool_]
 
     @classmethod
-    def read(cls, owners: Places, sent: bytes, *, is_exact: bool) -> Self:
+    def read(
+        cls, space: Space, owners: Places, is_masked: NDArray[np.bool_], sent: bytes, is_exact: bool
+    ) -> Self:
         """Each of pgvector's values starts with four bytes that give its size."""
         rows = np.frombuffer(sent, np.uint8).reshape(len(owners), -1)[:, 4:]
         if not is_exact:
-            return cls(
-                owners, _in_words(rows), rows[:, :0].astype(np.int8), np.ones(len(rows), "f4")
-            )
+            no_values = rows[:, :0].astype(np.int8)
+            return cls(owners, _in_words(rows), no_values, np.ones(len(rows), "f4"), is_masked)
         vectors = np.ascontiguousarray(rows).view(">f2").astype(np.float32)
+        vectors[is_masked] = Mask.of(space, vectors.shape[1]).off(vectors[is_masked])
         scales = np.abs(vectors).max(axis=1) / 127
         values = np.rint(vectors / scales[:, None]).astype(np.int8)
-        return cls(owners, _in_words(np.packbits(vectors > 0, axis=1)), values, scales)
+        signs = _in_words(np.packbits(vectors > 0, axis=1))
+        return cls(owners, signs, values, scales, np.zeros_like(is_masked))
 
     def then(self, newer: "Passages") -> "Passages":
         """A memory that was embedded again has only its newer vectors."""
@@ -112,10 +115,13 @@ class Passages(NamedTuple):
         older = [part[~replaced] for part in older] if replaced.any() else older
         return Passages._make(np.concatenate([older[n], newer[n]]) for n in range(len(newer)))
 
-    def cosines(self, vector: Vector) -> Floats:
+    def cosines(self, space: Space, vector: Vector) -> Floats:
         if self.values.size:
             return self.values.astype(np.float32) @ vector * self.scales
-        return likeness(self.signs, _in_words(np.packbits(vector[None] > 0, axis=1)), len(vector))
+        both = np.stack([vector, Mask.of(space, len(vector)).on(vector)])
+        signs = _in_words(np.packbits(both > 0, axis=1))
+        wanted = signs[1:] if self.is_masked.all() else signs[self.is_masked.astype(np.intp)]
+        return likeness(self.signs, wanted, len(vector))
 
 
 class Index(NamedTuple):
@@ -161,9 +167,11 @@ class Index(NamedTuple):
             ends=np.concatenate([self.ends, ends]),
         )
 
-    def with_vectors(self, ids: NDArray[np.int64], sent: bytes, *, is_exact: bool) -> Self:
+    def with_vectors(self, space: Space, owners: bytes, sent: bytes, *, is_exact: bool) -> Self:
         """Those of another size replace all that came before, which their writer has deleted."""
-        added = Passages.read(np.searchsorted(self.columns["id"], ids), sent, is_exact=is_exact)
+        listed = np.frombuffer(owners, _OWNERS)
+        places = np.searchsorted(self.columns["id"], listed["id"])
+        added = Passages.read(space, places, listed["is_masked"].copy(), sent, is_exact)
         dimensions = int.from_bytes(sent[:2] if is_exact else sent[:4])
         if self.passages and dimensions == self.dimensions:
             added = self.passages.then(added)
@@ -188,7 +196,10 @@ class Corpus:
     What is withheld is no part of it, and so cannot sway a score.
     """
 
-    def __init__(self, indexes: Sequence[Index], is_chosen: Callable[[Any], Any]) -> None:
+    def __init__(
+        self, spaces: Sequence[Space], indexes: Sequence[Index], is_chosen: Callable[[Any], Any]
+    ) -> None:
+        self._spaces = spaces
         self._indexes, self._places, chosen = indexes, list[Places](), list[NDArray[np.void]]()
         for number, index in enumerate(indexes):
             turns = index.turns[is_chosen(index.columns["id"])[index.turns]]
@@ -197,6 +208,7 @@ class Corpus:
             self._places.append(places)
             chosen.append(index.columns.take(turns))
             chosen[-1]["thread"] *= 2 * number + 1  # Two spaces may use one name.
+        self._ends = np.cumsum(list(map(len, chosen)))
         self.columns: NDArray[np.void] = chosen[0] if len(chosen) == 1 else np.concatenate(chosen)
         names = self.columns["thread"]
         self.is_turn: NDArray[np.bool_] = names != 0
@@ -229,10 +241,10 @@ class Corpus:
         """Of each one's nearest passage, or NaN. In a large space, only the best are exact."""
         cosines, luck = np.full(len(self) + 1, np.nan, np.float32), np.zeros(len(self) + 1, "f4")
         is_rough = np.zeros(len(self) + 1, np.bool_)
-        for index, own in zip(self._indexes, self._places, strict=True):
+        for space, index, own in zip(self._spaces, self._indexes, self._places, strict=True):
             if (passages := index.passages) and index.dimensions == len(vector):
                 # Those that are not chosen fall on the spare place at the end.
-                owners, found = own[passages.owners], passages.cosines(vector)
+                owners, found = own[passages.owners], passages.cosines(space, vector)
                 cosines[owners], counts = found, np.bincount(passages.owners)[passages.owners]
                 if len(parts := (counts > 1).nonzero()[0]):
                     luck[owners[parts]] = LUCK * np.log(counts[parts])
@@ -260,11 +272,11 @@ class Corpus:
     ) -> Floats:
         """A guess must not outdo what was measured, so none is above the shortlist's median."""
         shortlist = np.union1d(rough[highest(cosines[rough], SHORTLIST)], favoured)
-        ids = _array(self.columns["id"][shortlist].tolist())
-        asked = Statement(
-            _COSINES, [HalfVector(vector).to_text(), model, len(vector), ids], is_read=True
-        )
-        exact = np.array([cosine or 0 for _, cosine in fetch_all(asked)[0]], np.float32)
+        ids = self.columns["id"][shortlist]
+        sources = np.searchsorted(self._ends, shortlist, "right")
+        by_space = {self._spaces[n]: ids[sources == n].tolist() for n in set(sources.tolist())}
+        found = exact_cosines(vector, model, by_space)
+        exact = np.array([found[memory_id] for memory_id in ids.tolist()], np.float32)
         sharpened: Floats = np.minimum(cosines, np.median(exact))
         sharpened[shortlist] = exact
         return sharpened[rough]
@@ -291,7 +303,7 @@ def open_corpus(view: View, filters: Q, model: str) -> Corpus:
                 if is_news:
                     fill(index, int(index.size * share))
     ids = np.frombuffer(listed or b"", ">i8").astype(np.int64)
-    return Corpus(indexes, lambda among: is_among(ids, among) == bool(filters))
+    return Corpus(spaces, indexes, lambda among: is_among(ids, among) == bool(filters))
 
 
 def is_among(ids: NDArray[np.int64], wanted: NDArray[np.int64]) -> NDArray[np.bool_]:
@@ -377,7 +389,7 @@ def _renewed(view: View, model: str, space: Space, index: Index, news: Any) -> t
     if len(memories):
         index = index.with_memories(*_with_all_terms(view, memories, packed or b""))
     if owners:
-        index = index.with_vectors(np.frombuffer(owners, ">i8"), vectors, is_exact=is_exact)
+        index = index.with_vectors(space, owners, vectors, is_exact=is_exact)
     index = index._replace(
         generation=generation, counted=counted, last_batch=batch or index.last_batch
     )
@@ -385,19 +397,17 @@ def _renewed(view: View, model: str, space: Space, index: Index, news: Any) -> t
     return index, bool(may_keep and (sent or owners or not len(index.columns)))
 
 
-def _with_all_terms(view: View, sent: NDArray[np.void], packed: bytes) -> tuple[Any, bytes]:
-    """After an upgrade, recall works out for itself those that the job has yet to store."""
-    if sent["size"].all():
-        return sent, packed
-    lacking = Memory.objects.filter(
-        space__in=view.spaces, id__in=sent["id"][sent["size"] == 0].tolist()
-    )
-    made = {memory.id: pack(memory, view.access.org.language) for memory in lacking.iterator()}
-    sent, ends = sent.copy(), np.cumsum(sent["size"]).tolist()
-    nothing = pack(Memory(), view.access.org.language)  # For one that has just been deleted.
-    each = [
-        packed[end - size : end] or made.get(memory_id, nothing)
-        for (memory_id, size), end in zip(sent[["id", "size"]].tolist(), ends, strict=True)
-    ]
+def _with_all_terms(view: View, sent: NDArray[np.void], stored: bytes) -> tuple[Any, bytes]:
+    """Decrypted. After an upgrade, recall works out those that the job has yet to store."""
+    ends = np.cumsum(sent["size"]).tolist()
+    each = list(_TERMS.read_all(stored[start:end] for start, end in pairwise([0, *ends])))
+    if not all(each):
+        ids, language = sent["id"].tolist(), view.access.org.language
+        wanted = [memory_id for memory_id, terms in zip(ids, each, strict=True) if not terms]
+        lacking = Memory.objects.filter(space__in=view.spaces, id__in=wanted)
+        made = {memory.id: pack(memory, language) for memory in lacking.iterator()}
+        nothing = pack(Memory(), language)  # For one that has just been deleted.
+        each = [terms or made.get(i, nothing) for i, terms in zip(ids, each, strict=True)]
+    sent = sent.copy()
     sent["size"] = list(map(len, each))
     return sent, b"".join(each)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from django.conf import settings
@@ -33,7 +33,7 @@ MOST_TRIES = 3
 ANSWERING = 0.3
 
 _MEMORIES = Prepared(Memory.objects.all(), "subject")
-_CONTENT = len(Standing._fields) + _MEMORIES.columns.index("content")
+_EMOTION = Memory._meta.get_field("emotion")
 # Each step can be run only one way, by key: a bulk load leaves the planner's statistics wrong.
 _FINALISTS = """
 WITH best AS (
@@ -100,10 +100,12 @@ def _ranked(view: View, query: RecallQuery) -> list[RecalledMemory]:
         if rows.keys() >= set(finalists) or not _catch_up(view):
             break
     found = [Standing._make(row[: len(Standing._fields)]) for row in rows.values()]
+    emotions = _EMOTION.read_all(cast(bytes, standing.emotion) for standing in found)
+    found = [each._replace(emotion=felt) for each, felt in zip(found, emotions, strict=True)]
     ranked = ranking.ranked(found, now, {})
     if query.rerank:
         best = [item.answer or item.id for item in ranked[: reranking.RERANKED]]
-        texts = {memory_id: rows[memory_id][_CONTENT] for memory_id in best}
+        texts = {memory_id: _instance(rows[memory_id]).content for memory_id in best}
         ranked = ranking.ranked(found, now, reranking.additions_for(query.query, texts))
     return [
         RecalledMemory.of_memory(
@@ -189,11 +191,15 @@ def _read(view: View, corpus: Corpus, ids: Sequence[int]) -> dict[int, Any]:
     return rows
 
 
+def _instance(row: Sequence[Any]) -> Memory:
+    return _MEMORIES.instance(row[len(Standing._fields) :])
+
+
 def _memory(view: View, rows: dict[int, Any], item: Ranked) -> Memory:
-    memory = _MEMORIES.instance(rows[item.id][len(Standing._fields) :])
+    memory = _instance(rows[item.id])
     memory.space = next(space for space in view.spaces if space.id == memory.space_id)
     if item.answer:
-        answer = _MEMORIES.instance(rows[item.answer][len(Standing._fields) :])
+        answer = _instance(rows[item.answer])
         memory.answer = {name: getattr(answer, name) for name in Memory.ANSWER_FIELDS}
     return memory
 

@@ -61,6 +61,11 @@ def resting_under(memories: QuerySet[Memory]) -> set[int]:
     return found
 
 
+def retellings_of(ids: Collection[int]) -> Q:
+    later = Memory.objects.filter(replaces__in=ids).values_list("id", "correction_reason")
+    return Q(id__in=[memory_id for memory_id, reason in later if reason == RETOLD])
+
+
 def with_derived(
     ids: set[int], known: Collection[int], with_earlier_versions: bool
 ) -> list[Memory]:
@@ -71,7 +76,8 @@ def with_derived(
         for chunk in chunks(frontier):
             sources = [
                 Q(origin__in=chunk),
-                Q(replaces__in=chunk) & (NEVER_SERVED | Q(correction_reason=RETOLD)),
+                Q(replaces__in=chunk) & NEVER_SERVED,
+                retellings_of(chunk),
             ]
             if with_earlier_versions:
                 served = Memory.objects.filter(id__in=chunk).exclude(NEVER_SERVED)

@@ -15,8 +15,7 @@ from soulkeep.lib.errors import NotFound
 @in_org
 def visible_documents(access: Access, reference: str) -> QuerySet[Document]:
     spaces = open_view(access, reference, None).spaces
-    documents = Document.objects.filter(space__in=spaces).select_related("space")
-    return documents.order_by("title_key", "id")
+    return Document.objects.filter(space__in=spaces).select_related("space").order_by("id")
 
 
 @in_org

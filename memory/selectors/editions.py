@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
-from memory.models import Document
+from memory.models import Document, Space
 from memory.schemas import NewDocument
 from memory.selectors.documents import visible_documents, writable_document
 from memory.terms import terms_of
 from orgs.access import Access, in_org
+from orgs.encryption.fields import digests_of
 from orgs.scopes import Level, node_of
 from orgs.selectors.scopes import access_scope
 from soulkeep.lib.errors import Conflict
@@ -38,7 +39,8 @@ def match_document(
     access: Access, soul: Soul, new: NewDocument, title: str, texts: Iterable[str]
 ) -> Match:
     """Only among those that the sender can see, so that no answer tells of any other."""
-    same = Q(title_key=key_of(title))
+    shared = Space.objects.filter(soul=soul, owner=None, company=None)
+    same = Q(title_digest__in=digests_of([key_of(title)], shared))
     if new.external_id:
         same = Q(external_id=new.external_id) | (same & Q(external_id=""))
     found = list(visible_documents(access, str(soul.id)).filter(same).order_by("-updated_at"))

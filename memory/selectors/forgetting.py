@@ -1,6 +1,5 @@
 """Finding exactly what a request to forget means. Words match as words, never by similarity."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -20,19 +19,7 @@ from memory.selectors.spaces import View
 from memory.wording import Phrase, Words, WordsAndNames
 from soulkeep.lib.chunks import chunks
 from soulkeep.lib.errors import Forbidden, Invalid
-from soulkeep.lib.prepared import fetch
 from soulkeep.lib.schemas import in_zone
-
-# A digest may also be found astride two others. The text decides in the end.
-_MAY_HOLD = """
-SELECT id FROM memory_memory WHERE space_id = ANY(%s) AND (terms IS NULL OR EXISTS (
-    SELECT FROM jsonb_array_elements(%s::jsonb -> encode(substr(terms, 1, 2), 'hex')) AS wording
-    WHERE NOT EXISTS (
-        SELECT FROM jsonb_array_elements_text(wording) AS digest
-        WHERE position(decode(digest, 'hex') IN terms) = 0
-    )
-)) ORDER BY id
-"""
 
 _OF_A_DOCUMENT = ("document__file_name", "document__external_id", "document__url")
 _LABELS = ("conversation", "domain", "layer", "emotion")
@@ -92,7 +79,7 @@ def withheld_with(view: View, asked: Forgetting, words: Words) -> Iterator[int]:
 
 
 def _erasable(view: View, asked: Forgetting) -> QuerySet[Memory]:
-    passing = narrowed_by(asked, view.access.org.zone)
+    passing = narrowed_by(asked, view.access.org.zone, erasable_spaces(view))
     memories = Memory.objects.filter(view.stored, passing, space__in=erasable_spaces(view))
     if not asked.user_id:
         return memories
@@ -114,10 +101,16 @@ def holding(
 
 def _holding(words: Words, spaces: list[UUID], memories: QuerySet[Memory]) -> Iterator[int]:
     worded = {language: words.in_language(language) for language in LANGUAGES.values()}
-    wanted = {
-        _hex(n, 2): [_digests(words), _digests(worded[name])] for n, name in LANGUAGES.items()
-    }
-    ids = (memory_id for (memory_id,) in fetch(_MAY_HOLD, [spaces, json.dumps(wanted)]))
+    wanted = {name: [_digests(words), _digests(each)] for name, each in worded.items()}
+
+    def may_hold(packed: bytes | memoryview | None) -> bool:
+        """A digest may also be found astride two others. The text decides in the end."""
+        if not packed:
+            return True
+        return any(all(d in packed for d in each) for each in wanted[language_in(packed)])
+
+    indexed = Memory.objects.filter(space__in=spaces).values_list("id", "terms").iterator()
+    ids = sorted(memory_id for memory_id, packed in indexed if may_hold(packed))
     for chunk in chunks(ids):
         rows = memories.filter(id__in=chunk).order_by("id")
         for memory_id, packed, *texts, entities in rows.values_list(
@@ -128,12 +121,8 @@ def _holding(words: Words, spaces: list[UUID], memories: QuerySet[Memory]) -> It
                 yield memory_id
 
 
-def _digests(words: Words) -> list[str]:
-    return [_hex(digest_of(term), 4) for term in words.terms if words.is_indexed]
-
-
-def _hex(number: int, size: int) -> str:
-    return number.to_bytes(size, "little").hex()
+def _digests(words: Words) -> list[bytes]:
+    return [digest_of(term).to_bytes(4, "little") for term in words.terms if words.is_indexed]
 
 
 def _holding_in_labels(words: Words, memories: QuerySet[Memory]) -> Iterator[int]:

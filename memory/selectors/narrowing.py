@@ -1,65 +1,66 @@
 """A request's filters as a condition. The client chooses its shape, so it is not for `Prepared`."""
 
-import json
-from collections.abc import Iterator
+import operator
+from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 from typing import Any
 
-from django.db.models import BooleanField, F, Func, JSONField, Q, TextField, Value
-from django.db.models.functions import Cast, Collate
+from django.db.models import Q
 
 from memory.filter_schemas import Narrowing
+from memory.models import Memory, Space
+from orgs.encryption.queries import passing
+from orgs.tenancy import org_transaction
 from soulkeep.lib.schemas import in_zone
 
-_COMPARISONS = {"gte": ">=", "lte": "<="}
+_COMPARISONS = {"gte": operator.ge, "lte": operator.le}
 
 
-def narrowed_by(asked: Narrowing, zone: tzinfo) -> Q:
+def narrowed_by(asked: Narrowing, zone: tzinfo, spaces: Sequence[Space]) -> Q:
+    """Metadata is encrypted, so `where` reads that of every memory which passes the rest."""
     lookups = {
         "occurred_at__gte": asked.since and in_zone(asked.since, zone),
         "occurred_at__lte": asked.until and in_zone(asked.until, zone),
         "conversation": asked.conversation,
         "space__covered_by__contains": asked.scope and [asked.scope],
     }
-    tests = [test for key, wanted in (asked.where or {}).items() for test in _tests_of(key, wanted)]
-    return Q(*tests, **{lookup: value for lookup, value in lookups.items() if value})
+    chosen = Q(**{lookup: value for lookup, value in lookups.items() if value})
+    if not (where := asked.where):
+        return chosen
+    if not spaces:
+        return Q(id=None)
+    labelled = Memory.objects.filter(chosen, space__in=spaces).exclude(metadata={})
+    with org_transaction(spaces[0].org_id):
+        found = passing(labelled, lambda metadata: _meets(metadata, where), "metadata")
+    return chosen & (found | Q(metadata={}) if _meets({}, where) else found)
 
 
-def _tests_of(key: str, wanted: object) -> Iterator[Func]:
-    """Not by Django's lookups, which read `a__gte` as a comparison and `0` as a place in a list."""
-    held = _operation(F("metadata"), "->", _text(key), JSONField())
-    for name, operand in (wanted if isinstance(wanted, dict) else {"in": [wanted]}).items():
-        if name == "exists":
-            yield _test(held, "IS NOT NULL" if operand else "IS NULL")
-        elif name == "in":
-            items = Func(_json(operand), template="(SELECT jsonb_array_elements(%(expressions)s))")
-            yield _operation(held, "IN", items, BooleanField())
-        elif isinstance(operand, str):
-            # By code point, so that the answer does not depend on the database's locale.
-            text = Collate(_operation(F("metadata"), "->>", _text(key), TextField()), "C")
-            yield _is_a("string", held)
-            yield _operation(text, _COMPARISONS[name], _text(operand), BooleanField())
-        else:
-            yield _is_a("number", held)
-            yield _operation(held, _COMPARISONS[name], _json(operand), BooleanField())
+def _meets(metadata: Mapping[str, Any], where: Mapping[str, Any]) -> bool:
+    return all(
+        _holds(metadata, key, name, operand)
+        for key, wanted in where.items()
+        for name, operand in (wanted if isinstance(wanted, dict) else {"in": [wanted]}).items()
+    )
 
 
-def _is_a(kind: str, value: Func) -> Func:
-    return _test(Func(value, function="jsonb_typeof"), f"= '{kind}'")
+def _holds(metadata: Mapping[str, Any], key: str, name: str, operand: Any) -> bool:
+    if name == "exists":
+        return bool((key in metadata) == operand)
+    if key not in metadata:
+        return False
+    value = metadata[key]
+    if name == "in":
+        return any(_is_same(value, each) for each in operand)
+    kinds = (str,) if isinstance(operand, str) else (int, float)
+    return type(value) in kinds and bool(_COMPARISONS[name](value, operand))
 
 
-def _test(value: Func, sql: str) -> Func:
-    return Func(value, template=f"(%(expressions)s {sql})", output_field=BooleanField())
-
-
-def _operation(left: F | Func, operator: str, right: Func, gives: Any) -> Func:
-    joiner = f" {operator} "
-    return Func(left, right, template="(%(expressions)s)", arg_joiner=joiner, output_field=gives)
-
-
-def _text(text: str) -> Func:
-    return Cast(Value(text), TextField())
-
-
-def _json(value: object) -> Func:
-    return Cast(_text(json.dumps(value)), JSONField())
+def _is_same(first: Any, second: Any) -> bool:
+    """As JSON, in which `true` is not 1."""
+    if first != second:
+        return False
+    if isinstance(first, dict):
+        return all(_is_same(value, second[key]) for key, value in first.items())
+    if isinstance(first, list):
+        return all(map(_is_same, first, second))
+    return isinstance(first, bool) == isinstance(second, bool)

@@ -243,7 +243,7 @@ def filters_of(view: View, selection: Selection) -> Q:
         asked["is_pinned"] = selection.pinned
     chosen = view.only & Q(**{lookup: value for lookup, value in asked.items() if value})
     if isinstance(selection, Narrowing) and selection.is_narrowed:
-        return chosen & narrowed_by(selection, view.access.org.zone)
+        return chosen & narrowed_by(selection, view.access.org.zone, view.spaces)
     return chosen
 
 

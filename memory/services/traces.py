@@ -13,6 +13,7 @@ from memory.selectors.spaces import open_view
 from memory.services.spaces import lock_spaces, place
 from memory.write import Origin, Writing
 from orgs.access import Access, in_org
+from orgs.encryption.queries import passing
 from orgs.locks import lock_against_erasure
 from orgs.services.people import require_unpaused
 from orgs.services.records import journal
@@ -62,7 +63,8 @@ def correct_trace(access: Access, reference: str, trace_id: UUID, given: TraceCo
         trace.tags = sorted({tag.casefold() for tag in trace.correction["structured_reason_tags"]})
     trace.save()
 
-    alike = list(Trace.objects.filter(space=trace.space, tags=trace.tags).order_by("created_at"))
+    tagged = Trace.objects.filter(space=trace.space).exclude(tags=[])
+    alike = list(tagged.filter(passing(tagged, trace.tags.__eq__, "tags")).order_by("created_at"))
     is_new_pattern = len(alike) >= PATTERN_SIZE and not any(t.offered_as_id for t in alike)
     if trace.tags and is_new_pattern:
         memory = _pattern(trace, alike[-PATTERN_SIZE:])

@@ -4,15 +4,19 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from typing import Any
 from uuid import UUID
 
+import numpy as np
 from django.db.models import Exists, Func, IntegerField, OuterRef, Q, QuerySet
 
 from memory.embedders import EmbedderUnavailable, Vector, current_embedder
-from memory.models import Embedding, IndexState, Memory, Unembedded
+from memory.masking import Mask
+from memory.models import Embedding, IndexState, Memory, Space, Unembedded
 from memory.passages import sides_in_passages, windows_of_document
+from memory.selectors.vectors import unmasked
 from orgs.access import Access, in_org
 from orgs.models import Job
 from orgs.services.jobs import enqueue, keep_job_open
@@ -66,8 +70,9 @@ def vectors_by_text(memories: QuerySet[Memory], texts: Collection[str]) -> dict[
     owners = {text: i for i, text in memories.values_list("id", "content") if text in texts}
     stored = Embedding.objects.filter(memory__in=owners.values(), model=current_embedder().name)
     vectors = defaultdict(list)
-    for memory_id, vector in stored.order_by("part").values_list("memory", "vector"):
-        vectors[memory_id].append(vector)
+    spaces = Space.objects.filter(id__in=stored.values("space_id")).in_bulk()
+    for embedding in stored.order_by("part"):
+        vectors[embedding.memory_id].append(unmasked(embedding, spaces[embedding.space_id]))
     return {text: vectors[i] for text, i in owners.items() if i in vectors}
 
 
@@ -198,6 +203,8 @@ def store_vectors(
         now = Memory.objects.filter(id__in=spaces).values_list("id", "content")
         spaces = {i: spaces[i] for i, content in now if content == texts[i]}
     Embedding.objects.filter(Q(model=model) if keep_others else Q(), memory__in=spaces).delete()
+    owners = Space.objects.in_bulk(set(spaces.values()))
+    mask_of = cache(Mask.of)
     Embedding.objects.bulk_create(
         Embedding(
             org=access.org,
@@ -205,7 +212,8 @@ def store_vectors(
             space_id=space_id,
             model=model,
             part=part,
-            vector=vector,
+            vector=mask_of(owners[space_id], len(vector)).on(np.asarray(vector, np.float32)),
+            is_masked=True,
             batch=state.last_batch,
         )
         for memory_id, space_id in spaces.items()
@@ -213,6 +221,16 @@ def store_vectors(
     )
     if not keep_others:
         Unembedded.objects.filter(memory__in=spaces).delete()
+
+
+def remask(embeddings: Sequence[Embedding], into: Space | None = None) -> None:
+    """Mask any that are not; or with `into`, move them under that space's mask."""
+    spaces, mask_of = Space.objects.in_bulk({each.space_id for each in embeddings}), cache(Mask.of)
+    for each in embeddings:
+        vector, space = unmasked(each, spaces[each.space_id]), into or spaces[each.space_id]
+        Embedding.objects.filter(pk=each.pk).update(
+            vector=mask_of(space, len(vector)).on(vector), is_masked=True, space_id=space.id
+        )
 
 
 def _replace_other_sizes(access: Access, state: IndexState, model: str, size: int | None) -> None:

@@ -25,8 +25,9 @@ from soulkeep.lib.errors import Conflict, Unavailable
 
 ORG_KEYS = "org keys"
 
-# A value is: this byte, its holder's id, the key's version, a nonce, and the ciphertext.
-ENCRYPTED = b"\x01"
+# A value is: this byte, its holder's id, the key's version, a nonce, and the ciphertext. No text
+# that PostgreSQL has stored begins with it.
+ENCRYPTED = b"\x00"
 HEADER_BYTES, NONCE_BYTES, TAG_BYTES = 21, 12, 16
 OVERHEAD = HEADER_BYTES + NONCE_BYTES + TAG_BYTES
 
@@ -99,8 +100,11 @@ def encrypt(org_id: UUID, holder: Holder, plain: bytes, context: bytes) -> bytes
 
 
 def decrypt(org_id: UUID, sealed: bytes, context: bytes) -> bytes:
+    return decrypt_with(cipher_for(org_id, sealed[:HEADER_BYTES]), sealed, context)
+
+
+def decrypt_with(cipher: AESGCM, sealed: bytes, context: bytes) -> bytes:
     header, start = sealed[:HEADER_BYTES], HEADER_BYTES + NONCE_BYTES
-    cipher = cipher_for(org_id, header)
     try:
         return cipher.decrypt(sealed[HEADER_BYTES:start], sealed[start:], header + context)
     except (InvalidTag, ValueError):

@@ -1,6 +1,6 @@
 """What makes a table a tenant table. Subclass `TenantModel`, and the constraints follow."""
 
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar, cast
 from uuid import uuid4
 
 from django.contrib.postgres.fields import ArrayField
@@ -10,6 +10,8 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from orgs.constraints import OrgPolicy, SameOrgReference
+from orgs.encryption.keyring import Holder
+from orgs.encryption.queries import EncryptingManager
 
 _Set = TypeVar("_Set")
 _Get = TypeVar("_Get")
@@ -40,14 +42,34 @@ class TenantModel(models.Model):
 
     # What the server's database role may not do to these rows.
     withheld_privileges: ClassVar[tuple[str, ...]] = ()
+    # The cascading references whose keys its encrypted columns need. With none, the org's will do.
+    key_parents: ClassVar[tuple[str, ...]] = ()
+    has_own_key: ClassVar[bool] = False
 
     # No key to the org's row, which every insert would then lock: a parent row vouches for it.
     org = models.ForeignKey(
         "orgs.Org", models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
     )
 
+    objects: ClassVar[models.Manager[Self]] = EncryptingManager()
+
     class Meta:
         abstract = True
+
+    @property
+    def key_holder(self) -> Holder:
+        needs = tuple(filter(None, map(self._holder_through, self.key_parents)))
+        if self.has_own_key:
+            return Holder(self.pk, needs)
+        return Holder.of(*needs) if needs else Holder(self.org_id)
+
+    def _holder_through(self, name: str) -> Holder | None:
+        field: Any = self._meta.get_field(name)
+        if (parent_id := getattr(self, field.attname)) is None:
+            return None
+        if field.related_model.key_parents:
+            return cast(Holder, getattr(self, name).key_holder)
+        return Holder(parent_id)
 
 
 class Entity(TenantModel):

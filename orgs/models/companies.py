@@ -6,6 +6,8 @@ from orgs.models.base import Entity, OrgForeignKey
 class Company(Entity):
     """A customer of the org. External people belong to it, and it has memory of its own."""
 
+    has_own_key = True
+
     name = models.TextField()
     closed_at = models.DateTimeField(null=True, help_text="Set while it is being erased.")
 

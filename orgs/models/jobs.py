@@ -1,6 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
+from orgs.encryption.fields import EncryptedJSON
 from orgs.models.base import Entity
 from orgs.models.orgs import Org
 
@@ -28,7 +29,7 @@ class Job(Entity):
     attempts = models.PositiveSmallIntegerField(default=0)
     error = models.TextField(blank=True)
     is_cancelled = models.BooleanField(default=False, help_text="It then counts as failed.")
-    result = models.JSONField(null=True, help_text="Counts and ids; never text.")
+    result = EncryptedJSON(null=True)
     progress = models.JSONField(null=True, help_text="As `soulkeep.lib.progress.Progress`.")
     finished_at = models.DateTimeField(null=True)
 

@@ -2,6 +2,7 @@
 
 from django.db import models
 
+from orgs.encryption.fields import EncryptedText
 from orgs.models.base import Entity, OrgForeignKey
 from orgs.models.companies import Company
 from orgs.models.people import Person
@@ -20,9 +21,9 @@ class Reviewable(Entity):
     proposer = models.TextField()
     # The member who asked, or the person whom a service key served: its words may be theirs.
     person = OrgForeignKey(Person, null=True, related_name="+")
-    reason = models.TextField(blank=True)
+    reason = EncryptedText(blank=True)
     decider = models.TextField(blank=True)
-    decision_reason = models.TextField(blank=True)
+    decision_reason = EncryptedText(blank=True)
     decided_at = models.DateTimeField(null=True)
     is_outcome_mailed = models.BooleanField(default=False)
 
@@ -33,20 +34,24 @@ class Reviewable(Entity):
 class Hold(Entity):
     """Stops erasure: of one person's memory, one company's or one scope's; or with none, of any."""
 
+    key_parents = ("person", "company")
+
     person = OrgForeignKey(Person, when_deleted="protect", null=True, related_name="+")
     company = OrgForeignKey(Company, when_deleted="protect", null=True, related_name="+")
     scope = models.TextField(blank=True)
-    reason = models.TextField()
+    reason = EncryptedText()
 
 
 class Opening(Entity):
     """An admin's look at a person's or a company's memory, or with neither at everyone's."""
 
+    key_parents = ("person", "company")
+
     person = OrgForeignKey(Person, null=True, related_name="+")
     company = OrgForeignKey(Company, null=True, related_name="+")
     opener = OrgForeignKey(Person, when_deleted="clear", null=True, related_name="+")
     is_export = models.BooleanField(default=False)
-    reason = models.TextField(blank=True)
+    reason = EncryptedText(blank=True)
     about = models.UUIDField(null=True, help_text="The call or the feedback that it was for.")
     is_opener_erased = models.BooleanField(default=False, db_default=False)
 

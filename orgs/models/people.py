@@ -20,6 +20,8 @@ ADMIN_ROLES = frozenset({Role.ADMIN, Role.OWNER})
 class Person(Entity):
     """Someone a soul talks to: a member, with an account and a role, or an external person."""
 
+    has_own_key = True
+
     user_id = models.TextField()
     name = models.TextField(blank=True)
     account = models.ForeignKey(Account, models.PROTECT, null=True, related_name="+")
@@ -75,6 +77,8 @@ class Person(Entity):
 
 class Alias(Entity):
     """A name that finds a person. Their `user_id` is one too, so no two names can clash."""
+
+    key_parents = ("person",)
 
     person = OrgForeignKey(Person, related_name="aliases")
     name = models.TextField()

@@ -55,3 +55,10 @@ def copies_unreadable_from(access: Access, holder_ids: Collection[UUID]) -> date
         if record
     ]
     return backup_list.last_expiry(min(made)) if made else timezone.now()
+
+
+def end_keys(access: Access, holder_ids: Collection[UUID]) -> dict[str, object]:
+    """Destroy them, and give what the erasure's signed record is to say of that."""
+    destroy_keys(access, holder_ids)
+    moment = copies_unreadable_from(access, holder_ids)
+    return {"keys_destroyed": True, "copies_unreadable_from": moment.isoformat(timespec="seconds")}

@@ -9,7 +9,7 @@ from orgs.schemas import NewOrg
 from orgs.scopes import ROOT
 from orgs.screening import Screen
 from orgs.selectors.orgs import slug_of
-from orgs.services.data_keys import create_org_key
+from orgs.services.data_keys import create_org_key, destroy_keys
 from orgs.services.erasure_list import list_erasure
 from orgs.services.records import journal, start_records
 from soulkeep.lib.errors import Conflict, Invalid
@@ -56,6 +56,7 @@ def delete_org(access: Access) -> None:
     AccountOrg.objects.filter(org=org_id).delete()
     Account.objects.filter(confined_to=org_id).delete()
     list_erasure(access, is_org_destroyed=True)
+    destroy_keys(access, [org_id])
 
 
 def lock_org(access: Access) -> None:

@@ -44,7 +44,7 @@ def start_records(
     """Create a journal or a chain, with a new key of its own unless it brings one."""
     head_id = uuid4()
     key = _new_key(org.id, head_id, seed)
-    return model._default_manager.create(id=head_id, org=org, key=key, **fields)
+    return cast(AnyHead, model._default_manager.create(id=head_id, org=org, key=key, **fields))
 
 
 def _new_key(org_id: UUID, head_id: UUID, seed: bytes | None = None) -> SigningKey:

@@ -55,10 +55,14 @@ class OrgView(APIView):
         return super().perform_content_negotiation(request, force=True)
 
     def page(
-        self, rows: QuerySet[Row], query: PageQuery, shape: Callable[[Row], Output]
+        self,
+        rows: QuerySet[Row],
+        query: PageQuery,
+        shape: Callable[[Row], Output],
+        by: str | None = None,
     ) -> Response:
         with org_transaction(self.access.org.id):
-            page, next_page = paginate(self.request, rows, query)
+            page, next_page = paginate(self.request, rows, query, by)
         return Response({"results": [shape(row) for row in page], "next": next_page})
 
 

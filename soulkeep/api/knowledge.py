@@ -21,7 +21,8 @@ from souls.models import Soul
 class DocumentList(OrgView):
     @operation("list_documents", {200: Page[DocumentOut]})
     def get(self, soul: str, query: DocumentQuery) -> Response:
-        return self.page(find_documents(self.access, soul, query), query, DocumentOut.of_document)
+        documents = find_documents(self.access, soul, query)
+        return self.page(documents, query, DocumentOut.of_document, by="title_key")
 
     @operation(
         "save_document",

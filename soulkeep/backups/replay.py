@@ -80,7 +80,7 @@ def replay(unconfirmed: Unconfirmed | None) -> Replayed:
 
 def replay_on_import(access: Access, exported_at: datetime) -> int:
     """For an org from its export, which is imported to undo the deletion of it or of a soul."""
-    wholes = {"deleted_soul": None, "is_org_destroyed": False}
+    wholes: dict[str, object] = {"deleted_soul": None, "is_org_destroyed": False, "keys": []}
     listed = [erased.model_copy(update=wholes) for erased in listed_since(access, exported_at)]
     outstanding = [erased for erased in listed if not erased.is_empty]
     with replaying():

@@ -48,7 +48,8 @@ def add(
 def list_(soul: SoulArgument) -> None:
     """List a soul's documents."""
     access = operator()
-    found = [DocumentOut.of_document(row) for row in fetch(access, visible_documents(access, soul))]
+    rows = sorted(fetch(access, visible_documents(access, soul)), key=lambda row: row.title_key)
+    found = list(map(DocumentOut.of_document, rows))
     report_table(
         found,
         ["Id", "Title", "Scope", "Version", "Passages", "Updated"],

@@ -150,10 +150,10 @@ class Page(ConsoleView):
     def context(self) -> Context:
         return {}
 
-    def listed(self, rows: QuerySet[Row]) -> Context:
+    def listed(self, rows: QuerySet[Row], by: str | None = None) -> Context:
         """A page of `rows`, with no count of the rest, which would cost more than the page."""
         query = PageQuery.of(cursor=self.request.GET.get("cursor") or None)
-        page, next_page = paginate(self.request, rows, query)
+        page, next_page = paginate(self.request, rows, query, by)
         return {"rows": page, "next_page": next_page, "is_later_page": bool(query.cursor)}
 
 

@@ -3,11 +3,9 @@
 A gate writes through the manager `ungated`, and a test reads the code for any other use of it.
 """
 
-from typing import Any, ClassVar, NoReturn, TypeVar
+from typing import Any, ClassVar, NoReturn
 
 from django.db import models
-
-Row = TypeVar("Row", bound=models.Model)
 
 
 def refuse(model: type[models.Model]) -> NoReturn:
@@ -25,11 +23,6 @@ class GatedQuerySet(models.QuerySet[Any]):
 
     def delete(self) -> NoReturn:
         refuse(self.model)
-
-
-class GatedManager(models.Manager[Row]):
-    def get_queryset(self) -> models.QuerySet[Row]:
-        return GatedQuerySet(self.model, using=self._db)
 
 
 class Gated(models.Model):

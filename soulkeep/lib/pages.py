@@ -3,6 +3,7 @@
 import json
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Iterator
+from heapq import nsmallest
 from typing import Annotated, Any, TypeVar
 
 from django.db.models import Model, Q, QuerySet
@@ -23,25 +24,45 @@ class PageQuery(Input):
 
 
 def paginate(
-    request: HttpRequest, rows: QuerySet[Row], query: PageQuery
+    request: HttpRequest, rows: QuerySet[Row], query: PageQuery, by: str | None = None
 ) -> tuple[list[Row], str | None]:
-    """One page of `rows`, and the address of the next. The rows' ordering must be total."""
-    page, cursor = page_of(rows, query)
+    """One page of `rows`, and the address of the next. The rows' ordering must be total.
+
+    `by` names an encrypted text to sort by instead, which reads that of every row.
+    """
+    page, cursor = _sorted_page(rows, query, by) if by else page_of(rows, query)
     return page, cursor and replace_query_param(request.build_absolute_uri(), "cursor", cursor)
 
 
 def page_of(rows: QuerySet[Row], query: PageQuery) -> tuple[list[Row], str | None]:
     """Likewise, with the cursor of the next."""
     ordering = [str(term) for term in rows.query.order_by]
-    key = master_key(f"cursors of {rows.model._meta.label}")
+    key = _key_of(rows)
     if query.cursor:
         rows = rows.filter(_after(ordering, _open(query.cursor, key)))
     found = list(rows[: query.limit + 1])
     page = found[: query.limit]
     if len(found) == len(page):
         return page, None
-    position = _position(ordering, page[-1])
-    return page, urlsafe_b64encode(seal(json.dumps(position).encode(), key)).decode()
+    return page, _cursor(_position(ordering, page[-1]), key)
+
+
+def _sorted_page(rows: QuerySet[Row], query: PageQuery, by: str) -> tuple[list[Row], str | None]:
+    after = _open(query.cursor, _key_of(rows)) if query.cursor else []
+    positions = ([text, str(pk)] for text, pk in rows.values_list(by, "pk").iterator())
+    found = nsmallest(query.limit + 1, (each for each in positions if each > after))
+    listed = found[: query.limit]
+    by_id = {str(row.pk): row for row in rows.filter(pk__in=[pk for _, pk in listed])}
+    page = [by_id[pk] for _, pk in listed if pk in by_id]
+    return page, _cursor(listed[-1], _key_of(rows)) if found != listed else None
+
+
+def _key_of(rows: QuerySet[Row]) -> bytes:
+    return master_key(f"cursors of {rows.model._meta.label}")
+
+
+def _cursor(position: list[str], key: bytes) -> str:
+    return urlsafe_b64encode(seal(json.dumps(position).encode(), key)).decode()
 
 
 def slices(rows: QuerySet[Row], size: int) -> Iterator[list[Row]]:

@@ -5,14 +5,13 @@ it. Conditions are still written as `Q` objects, so a rule is shared with ordina
 SQL is kept between calls, never a value or a result.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import count
 from typing import Any, Generic, TypeVar, cast
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import (
-    BinaryField,
     BooleanField,
     Expression,
     F,
@@ -21,6 +20,7 @@ from django.db.models import (
     Model,
     Q,
     QuerySet,
+    Value,
 )
 from django.db.models.base import ModelState
 from psycopg.sql import Literal
@@ -124,15 +124,15 @@ def defer_insert(rows: Sequence[Model], *, ignore_conflicts: bool = False) -> No
 def _as_parameters(rows: Sequence[Model]) -> tuple[str, list[Any]]:
     table, columns, fields = _insert_parts(type(rows[0]))
     connection, slots = database(), f"({', '.join(['%s'] * len(fields))})"
-    values = [f.get_db_prep_save(getattr(r, f.attname), connection) for r in rows for f in fields]
+    values = [f.get_db_prep_save(f.pre_save(r, True), connection) for r in rows for f in fields]
     return f"INSERT INTO {table} ({columns}) VALUES {', '.join([slots] * len(rows))}", values
 
 
 def _as_json(rows: Sequence[Model]) -> tuple[str, list[Any]]:
     """One parameter for all, since binding one for each value takes longer than storing it."""
     table, columns, fields = _insert_parts(type(rows[0]))
-    records = [{field.column: getattr(row, field.attname) for field in fields} for row in rows]
-    for column in (field.column for field in fields if isinstance(field, BinaryField)):
+    records = [{field.column: field.pre_save(row, True) for field in fields} for row in rows]
+    for column in (field.column for field in fields if field.get_internal_type() == "BinaryField"):
         for record in records:
             if record[column] is not None:
                 record[column] = f"\\x{record[column].hex()}"
@@ -189,6 +189,13 @@ class _IsAnyOf(Func):
     """`IN`, with one array in place of a parameter for each item."""
 
     template, arg_joiner, output_field = "%(expressions)s)", " = ANY(", BooleanField()
+
+
+def is_any_of(name: str, values: Iterable[Any], field: Any) -> Q:
+    """For more values than a statement can have parameters."""
+    listed = Value("{" + ",".join(map(str, values)) + "}")
+    array = Func(listed, template=f"%(expressions)s::{field.cast_db_type(database())}[]")
+    return Q(_IsAnyOf(F(name), array))
 
 
 def _compile(queryset: QuerySet[Any, Any]) -> tuple[str, list[int]]:

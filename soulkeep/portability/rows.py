@@ -9,13 +9,14 @@ from uuid import UUID
 from django.core.exceptions import ValidationError
 from django.db.models import Field, Model
 
+from orgs.encryption.fields import Derived, encrypted_fields
 from soulkeep.lib.errors import Invalid
 
 AnyRow = TypeVar("AnyRow", bound=Model)
 Translate = Callable[["Field[Any, Any]", Any], Any]
 
 # Columns that are worked out again, and so neither leave nor are read from an older file.
-_DERIVED = {"memory_memory": {"terms"}, "memory_space": {"term_count", "generation"}}
+_DERIVED = {"memory_memory": {"terms", "fingerprint"}, "memory_space": {"term_count", "generation"}}
 
 
 def dump_row(row: Model, translate: Translate, *, without: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -23,6 +24,7 @@ def dump_row(row: Model, translate: Translate, *, without: tuple[str, ...] = ())
         field.attname: None if value is None else _plain(translate(field, value))
         for field in row._meta.concrete_fields
         if field.name not in ("org", *without, *_DERIVED.get(row._meta.db_table, ()))
+        and not isinstance(field, Derived)
         for value in [getattr(row, field.attname)]
     }
 
@@ -43,6 +45,8 @@ def load_row(
             for name, value in data.items()
             if name not in derived
         }
+        for field in encrypted_fields(model):
+            field.check_value(values.get(field.attname, field.get_default()))
     except (LookupError, TypeError, ValidationError, ValueError):
         raise Invalid.field("file", f"One of its {model._meta.db_table} rows is damaged.") from None
     return model(**values, **({"org_id": org_id} if org_id else {}))

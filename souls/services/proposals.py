@@ -28,8 +28,9 @@ def propose(access: Access, soul: Soul, new: NewMutation) -> Mutation:
 
 def propose_setting(access: Access, soul: Soul, setting: str, value: Any, reason: str) -> Mutation:
     """One of `traits.SETTINGS`. Asking again gives the proposal that already waits."""
-    same = Mutation.objects.filter(soul=soul, trait=setting, new_value=value, status=Status.PENDING)
-    return same.first() or file_for_review(access, draft_of(access, soul, setting, value, reason))
+    waiting = Mutation.objects.filter(soul=soul, trait=setting, status=Status.PENDING)
+    same = next((each for each in waiting if each.new_value == value), None)
+    return same or file_for_review(access, draft_of(access, soul, setting, value, reason))
 
 
 def draft_mutation(access: Access, soul: Soul, new: NewMutation) -> Mutation:

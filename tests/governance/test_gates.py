@@ -29,6 +29,8 @@ ALLOWED = {
         ),
     },
     "Soul.ungated": {"governance/changes.py"},
+    # It encrypts rows again, and changes no value.
+    "model._base_manager": {"memory/services/encrypting.py"},
     "insert_ungated": {"memory/write.py", "souls/services/birth.py", "soulkeep/lib/prepared.py"},
 }
 WRITES = {"create", "bulk_create", "get_or_create", "update_or_create", "delete", "update"}

@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 from redis import RedisError
 
+from memory.models import Memory
 from memory.read_log import store_reads
 from orgs.models import JournalEntry
 from orgs.services.records import append
@@ -13,13 +14,21 @@ from soulkeep.lib.crypto import sha256_hex
 from soulkeep.tasks import tidy
 from souls.models import ChainEntry
 from tests.cast import all_rows, at_once, run_due_jobs
+from tests.ciphertext import column
 
 
 @pytest.mark.parametrize(
     ("tampering", "reason"),
     [
         ("UPDATE memory_memory SET content = 'Owes nothing'", "differs from its digest at seq 1"),
-        ("DELETE FROM memory_memory WHERE content = 'b'", "unsigned"),
+        (
+            "DELETE FROM memory_memory WHERE id = (SELECT min(id) + 1 FROM memory_memory)",
+            "unsigned",
+        ),
+        (
+            "UPDATE memory_memory SET content = (SELECT content FROM memory_memory LIMIT 1)",
+            "moved from another row",
+        ),
         (
             """CREATE TEMP TABLE copy ON COMMIT DROP AS TABLE memory_memory;
             UPDATE copy SET id = -id, public_id = gen_random_uuid();
@@ -209,12 +218,13 @@ def test_verify_replays_changes_of_state(acme, soul, superuser):
     acme.owner.patch(f"{soul}/memories/{approved['memory']['id']}", state="retired")
     assert failure(acme, soul) is None
 
+    ids = {text: each for each, text in column(superuser, Memory, "content").items()}
     # The second puts back a state that was once signed.
     for content, state in [("Waits", "pending_review"), ("Approved", "retired")]:
-        change = "UPDATE memory_memory SET state = %s WHERE content = %s"
-        superuser.execute(change, ["active", content])
+        change = "UPDATE memory_memory SET state = %s WHERE public_id = %s"
+        superuser.execute(change, ["active", ids[content]])
         assert "signed state" in failure(acme, soul)
-        superuser.execute(change, [state, content])
+        superuser.execute(change, [state, ids[content]])
         assert failure(acme, soul) is None
 
 
@@ -273,10 +283,11 @@ def test_a_chain_of_format_1_catches_up_once(acme, superuser, monkeypatch):
     assert failure(acme, soul) is None
     # An expired episode's fact has followed it, unless it was pinned.
     assert acme.owner.facts(soul) == {*"abcd", "User works at Norvik."}
+    ids = {text: each for each, text in column(superuser, Memory, "content").items()}
     for tampering, undoing in [
         *(
             (
-                f"UPDATE memory_memory SET is_pinned = {v} WHERE content = '{c}'"
+                f"UPDATE memory_memory SET is_pinned = {v} WHERE public_id = '{ids[c]}'"
                 for v in (True, False)
             )
             for c in "acd"

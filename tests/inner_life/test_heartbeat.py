@@ -8,7 +8,9 @@ from memory.learning.models import Schedule
 from memory.read_log import store_reads
 from orgs.tenancy import org_transaction
 from soulkeep.lib.prepared import ROWS_IN_AN_INSERT
+from souls.models import Soul
 from tests.cast import all_rows, at_once, run_due_jobs
+from tests.ciphertext import decrypt_table
 from tests.console.visitor import Visitor
 from tests.inner_life.conftest import AXIOMS, amend, beat, checks, pending, tick
 from workers.schedules import start_due_runs
@@ -52,6 +54,7 @@ def test_a_night_over_1000_idle_souls_takes_a_few_dozen_queries_and_no_model(
     night(1)  # By now it has dreamt of its one memory, and is idle.
     model.reset()
     night(6)  # This and the next two are Sundays, when growth is due too.
+    decrypt_table(superuser, Soul)  # A value opens only in its own row.
     superuser.execute(CLONE, [9, tern[6:], tern[6:]])
     for_ten = night(13)
     superuser.execute(CLONE, [990, tern[6:], tern[6:]])

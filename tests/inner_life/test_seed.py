@@ -1,7 +1,9 @@
 import json
 
 from memory.inner_life.seed_file import Seed
+from memory.models import Item
 from tests.cast import all_rows, at_once, run_due_jobs
+from tests.ciphertext import column
 from tests.inner_life.conftest import AXIOMS, beat, pending, tick
 from tests.inner_life.test_rules import BRACED
 
@@ -156,7 +158,7 @@ def test_erasing_a_person_takes_the_kept_file_of_their_seed(acme, tern, superuse
     acme.owner.delete(f"people/{ana.user_id}", 202)
     run_due_jobs()
 
-    kept = " ".join(words for (words,) in superuser.execute("SELECT words FROM memory_item"))
+    kept = " ".join(filter(None, column(superuser, Item, "words").values()))
     assert ("heights" in kept, "bees" in kept) == (False, True)
 
 

@@ -245,7 +245,7 @@ def test_a_large_space_gives_the_exact_results(acme, soul, settings, monkeypatch
     run_due_jobs()
     assert acme.owner.recall(soul, "a boat lost at sea")[0].startswith("The ship")
     with org_transaction(acme.org.id):
-        Memory.ungated.filter(content__startswith="The ship").delete()
+        Memory.ungated.filter(id=Memory.objects.latest("id").id).delete()
     assert acme.owner.recall(soul, "a boat lost at sea") == []
 
 

@@ -8,9 +8,11 @@ import pytest
 from benchmarks import audit
 from benchmarks.cluster import POOL_SIZE, Cluster, pgbouncer, pgbouncer_program
 from benchmarks.crowd import Client, Tenant
+from memory.models import Memory
 from orgs.access import Access
 from orgs.services.quotas import set_quota
 from tests.cast import at_once, run_due_jobs
+from tests.ciphertext import column
 from tests.portability.files import entries, parsed
 from tests.servers import eventually
 
@@ -84,7 +86,8 @@ def test_the_audit_notices_what_it_looks_for(live, superuser):
     run_due_jobs()
     assert not any(audit.audit([ana, bo]).values())
 
-    superuser.execute("UPDATE memory_memory SET content = 'o0p1n0' WHERE content ~ 'o0p0n1'")
+    [lost] = (i for i, text in column(superuser, Memory, "content").items() if "o0p0n1" in text)
+    superuser.execute("UPDATE memory_memory SET content = 'o0p1n0' WHERE public_id = %s", [lost])
     ana.dreams.clear()
 
     writes, jobs, chains, crossings = map(" ".join, audit.audit([ana, bo]).values())

@@ -4,14 +4,18 @@ import json
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
+from uuid import UUID
 
 import pytest
 from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
+from memory.models import Memory
+from orgs.encryption.fields import encrypted_fields
 from soulkeep.portability.formats.schemas import json_schemas
 from tests.cast import Company, run_due_jobs
+from tests.ciphertext import column
 from tests.governance.test_erasure import spread
 from tests.portability.files import (
     bring,
@@ -84,11 +88,15 @@ def stored(superuser, soul):
         LEFT JOIN orgs_person subject ON subject.id = m.subject_id
         WHERE s.soul_id = %s ORDER BY m.id""",
         [
-            ["id", "public_id", "org_id", "space_id", "subject_id", "salt", "foreign_id"],
+            ["id", "org_id", "space_id", "subject_id", "salt", "foreign_id"],
             soul.removeprefix("souls/"),
         ],
     ).fetchall()
     rows = [(json.loads(row), *rest) for row, *rest in rows]
+    columns = {f.name: column(superuser, Memory, f.name) for f in encrypted_fields(Memory)}
+    for row, *_ in rows:
+        public_id = UUID(row.pop("public_id"))
+        row |= {name: values[public_id] for name, values in columns.items()}
     ids = ("fingerprint", "line", "origin_id", "replaces_id", "overtaken_by_id", "document_id")
     return [
         (row | {k: bool(row[k]) for k in ids} | {"sources": len(row["sources"])}, *rest)

@@ -13,12 +13,14 @@ from django.utils import timezone
 from governance.copies.models import Chunk, Transfer
 from memory.context.models import StoredResponse
 from orgs.encryption import store
+from orgs.encryption.fields import EncryptedField
 from orgs.encryption.keyring import ORG_KEYS
 from orgs.models import IdempotencyRecord, Org
 from soulkeep.lib.crypto import derive_key, master_key, read_secret, seal, unseal
 from soulkeep.runtime import resealing, rotation
 from soulkeep.runtime.home import write_secret
 from soulkeep.runtime.installation import current_home
+from tests import ciphertext
 from tests.cast import ANONYMOUS, PASSWORD, run_due_jobs
 from tests.console.test_signin import add_second_factor, code_for
 from tests.console.visitor import Visitor
@@ -75,6 +77,8 @@ def opened_secrets(superuser, secret):
         table, key = column.model._meta.db_table, derive_key(secret, column.purpose)
         rows = superuser.execute(f"SELECT {column.name} FROM {table}")
         values = [value for (value,) in rows if value]
+        if isinstance(column.model._meta.get_field(column.name), EncryptedField):
+            values = filter(None, ciphertext.column(superuser, column.model, column.name).values())
         if column.model is Authenticator:
             values = [
                 b64decode(data.get("secret") or data["seed"]) for data in map(json.loads, values)

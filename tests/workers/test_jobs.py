@@ -143,7 +143,7 @@ def test_a_memory_erased_while_the_model_runs_gets_no_vector(acme, soul, monkeyp
 
     def erase_meanwhile(embedder, texts):
         with org_transaction(acme.org.id):
-            Memory.ungated.filter(content="erased").delete()
+            Memory.ungated.filter(id=Memory.objects.latest("id").id).delete()
         return embed(embedder, texts)
 
     monkeypatch.setattr(LocalEmbedder, "embed_passages", erase_meanwhile)

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from uuid import UUID
 
-from django.db.models import Count, Func, IntegerField, Max, Min, QuerySet, Sum
-from django.db.models.functions import Greatest, Left
+from django.db.models import Count, Max, Min, QuerySet, Sum
+from django.db.models.functions import Greatest
 
 from memory.context.compaction import BYTES_PER_TOKEN, OPENING_CHARACTERS, Outline, compacted
 from memory.context.schemas.conversations import DEFAULT_BUDGET, Described, Thread
@@ -13,10 +13,10 @@ from memory.models import TRANSCRIPT, Memory
 from memory.schemas import Selection
 from memory.selectors.spaces import View, open_view, served
 from orgs.access import Access, in_org
+from orgs.encryption.queries import FirstCharacters, Size
 from soulkeep.lib.errors import Invalid
 
-_BYTES = Func("content", function="octet_length", output_field=IntegerField())
-_TOKENS = Greatest(_BYTES / BYTES_PER_TOKEN, 1)
+_TOKENS = Greatest(Size("content") / BYTES_PER_TOKEN, 1)
 
 
 def messages_in(view: View) -> QuerySet[Memory]:
@@ -45,7 +45,7 @@ def totals_of(messages: QuerySet[Memory]) -> dict[str, int]:
 
 
 def outlines_of(messages: QuerySet[Memory]) -> list[Outline]:
-    rows = messages.annotate(opening=Left("content", OPENING_CHARACTERS), tokens=_TOKENS)
+    rows = messages.annotate(opening=FirstCharacters("content", OPENING_CHARACTERS), tokens=_TOKENS)
     return [Outline(*row) for row in rows.values_list("public_id", "speaker", "opening", "tokens")]
 
 

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, Subquery
-from django.db.models.functions import Coalesce, Length
+from django.db.models import Exists, OuterRef, Subquery
+from django.db.models.functions import Coalesce
 
 from memory.context import profiles
 from memory.context.profiles import CERTAIN_WORTH, Entry
 from memory.context.schemas.profile import Profile, ProfileItem, ProfileKind, ProfileQuery
 from memory.facts.retelling import WITHHELD
 from memory.facts.rules import CALLED, EMPLOYER, HOME
-from memory.facts.selectors import LONGEST_FACT
-from memory.facts.statements import ITEM_KINDS, Details, Status, is_agents_promise
+from memory.facts.selectors import LONGEST_FACT, MAY_BE_SHORT
+from memory.facts.statements import ITEM_KINDS, Details, Status, is_agents_promise, status_of
 from memory.inner_life.wording import shortened
 from memory.learning.language.words import sentences_of, sides_of, without_pleasantries
 from memory.learning.models import Claim, Reading
@@ -26,6 +26,7 @@ from memory.read_log import note_ids_read
 from memory.redacting import overlap
 from memory.selectors.spaces import View, open_view
 from orgs.access import Access
+from orgs.encryption.queries import first_passing
 from orgs.tenancy import org_transaction
 from souls.selectors.souls import core_memory
 
@@ -33,16 +34,6 @@ MOST_FACTS = 300
 # Of the last conversation: its latest exchanges, within this time of the last.
 EXCHANGES, SITTING, SAID_BYTES = 3, timedelta(hours=2), 240
 CONVERSATION_WORTH = 6.5
-
-# A client's own metadata may have a `status` too.
-_CLOSED = Q(
-    *(
-        Q(metadata__contains={"kind": kind, "status": status})
-        for kind in ITEM_KINDS
-        for status in (Status.DONE, Status.DROPPED)
-    ),
-    _connector=Q.OR,
-)
 
 
 def get_profile(access: Access, reference: str, asked: ProfileQuery) -> Profile:
@@ -94,16 +85,19 @@ def _fields(view: View) -> Iterator[Entry]:
         yield Entry(item, CERTAIN_WORTH)
 
 
+def _stands(fact: Memory) -> bool:
+    is_closed = status_of(fact.metadata) in (Status.DONE, Status.DROPPED)
+    return len(fact.content) <= LONGEST_FACT and not is_closed
+
+
 def _facts(view: View, day: date) -> Iterator[Entry]:
     stated = Subquery(Claim.objects.filter(memory=OuterRef("id")).values("stated_at"))
     facts = (
         Memory.objects.filter(view.servable, view.about_reader, layer=SEMANTIC, document=None)
-        .exclude(_CLOSED)
-        .alias(length=Length("content"))
-        .filter(length__lte=LONGEST_FACT)
+        .filter(MAY_BE_SHORT)
         .annotate(said_at=Coalesce(stated, "occurred_at"))
     )
-    rows = list(facts.order_by("-is_pinned", "-importance", "-id")[:MOST_FACTS])
+    rows = first_passing(facts.order_by("-is_pinned", "-importance", "-id"), _stands, MOST_FACTS)
     by_id = {row.id: row for row in rows}
     companies = {space.id for space in view.spaces if space.company_id}
     for row in rows:

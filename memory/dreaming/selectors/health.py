@@ -1,8 +1,9 @@
 """Checking what a soul holds in the spaces in view."""
 
+import re
 from collections.abc import Sequence
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, QuerySet
 
 from memory.dreaming.schemas.upkeep import Health
 from memory.dreaming.selectors.material import repeats_in, withdrawn_memories
@@ -15,10 +16,11 @@ from memory.models import EPISODIC, PROCEDURAL, SEMANTIC, Item, Memory, Space
 from memory.selectors.attachments import items_in
 from memory.selectors.spaces import View, open_view
 from orgs.access import Access, in_org
+from orgs.encryption.queries import passing
 from souls.selectors.souls import access_soul, describe_bond
 
 TIERS = (EPISODIC, SEMANTIC, PROCEDURAL)
-STALE_EVALUATION = Q(layer=PROCEDURAL, content__regex=rf"^{NOTE_PREFIX}\d")
+STALE_EVALUATION = re.compile(rf"{NOTE_PREFIX}\d")
 LOW_IMPORTANCE, TOLERATED_ORPHANS = 2, 10
 
 
@@ -29,13 +31,17 @@ def tiered_in(view: View, spaces: Sequence[Space]) -> QuerySet[Memory]:
 def count_orphans(view: View, spaces: Sequence[Space]) -> int:
     """Nodes whose every memory has been withdrawn. Erasing a memory never leaves one."""
     withdrawn = withdrawn_memories(spaces).filter(view.inspectable)
-    still_named = mentions_in(view).filter(key=OuterRef("key"))
-    return (
-        Mention.objects.filter(~Exists(still_named), memory__in=withdrawn)
-        .values("key")
-        .distinct()
-        .count()
-    )
+    named = set(Mention.objects.filter(memory__in=withdrawn).values_list("key", flat=True))
+    return len(named and named - _nodes_in(view))
+
+
+def stale_evaluations(memories: QuerySet[Memory]) -> QuerySet[Memory]:
+    notes = memories.filter(layer=PROCEDURAL)
+    return memories.filter(passing(notes, STALE_EVALUATION.match, "content"))
+
+
+def _nodes_in(view: View) -> set[str]:
+    return set(mentions_in(view).values_list("key", flat=True).iterator())
 
 
 @in_org
@@ -51,19 +57,14 @@ def check_health(access: Access, reference: str, user_id: str | None) -> Health:
     return Health(
         soul=soul.name,
         tiers={tier: counts.get(tier, 0) for tier in TIERS} | {"total": sum(counts.values())},
-        graph_nodes=len(
-            {
-                *mentions_in(view).values_list("key", flat=True).distinct(),
-                *BroughtGraph(view, None).nodes,
-            }
-        ),
+        graph_nodes=len({*_nodes_in(view), *BroughtGraph(view, None).nodes}),
         skills=skills_in(view, soul).total,
         eval_history=Evaluation.objects.filter(space__in=view.spaces).count()
         + items_in(view, Item.Kind.EVALUATION).count(),
         bond_strength=describe_bond(access, reference, user_id=user_id).bond_strength,
         duplicates=duplicates,
         low_importance=memories.filter(importance__lte=LOW_IMPORTANCE).count(),
-        stale_evals=memories.filter(STALE_EVALUATION).count(),
+        stale_evals=stale_evaluations(memories).count(),
         orphan_nodes=orphans,
         issues=issues,
         healthy=not issues,

@@ -2,21 +2,22 @@
 
 from collections.abc import Collection, Iterable
 from datetime import timedelta
-from itertools import accumulate
 
-from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When, Window
-from django.db.models.functions import FirstValue, Left
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 from django.utils import timezone
 
 from memory.dreaming.selectors.wording import wording_of
 from memory.learning.models import FieldValue
 from memory.models import EPISODIC, Memory, Space
+from orgs.encryption.queries import FirstCharacters
 from soulkeep.lib.chunks import chunks
 from souls.models import Soul
 
 SLICE_MEMORIES = 1000
 SLICE_CHARACTERS = 1_000_000
 READ_CHARACTERS = 16_000
+# Each is fetched whole before it is cut.
+AT_ONCE = 250
 ARCHIVE_AFTER = timedelta(hours=48)
 # Each search for repeats reads this many of a space's newest memories.
 COMPARED = 50_000
@@ -32,7 +33,7 @@ def material_in(space: Space) -> QuerySet[Memory]:
     """With an `opening` in place of `content`, which may be long."""
     memories = Memory.objects.filter(PLAIN, FIRST_HAND, space=space).defer("content", "metadata")
     memories = memories.exclude(subject__is_paused=True)
-    return memories.annotate(opening=Left("content", READ_CHARACTERS))
+    return memories.annotate(opening=FirstCharacters("content", READ_CHARACTERS))
 
 
 def opening_of(memory: Memory) -> str:
@@ -41,11 +42,13 @@ def opening_of(memory: Memory) -> str:
 
 def a_slice(memories: QuerySet[Memory], most: int = SLICE_MEMORIES) -> list[Memory]:
     """About a second's reading."""
-    found = list(memories[:most])
-    starts = accumulate((len(opening_of(memory)) for memory in found), initial=0)
-    return [
-        memory for memory, start in zip(found, starts, strict=False) if start < SLICE_CHARACTERS
-    ]
+    found, characters = [], 0
+    for memory in memories[:most].iterator(AT_ONCE):
+        if characters >= SLICE_CHARACTERS:
+            break
+        found.append(memory)
+        characters += len(opening_of(memory))
+    return found
 
 
 def is_full(found: Collection[Memory]) -> bool:
@@ -64,15 +67,19 @@ def repeats_in(memories: QuerySet[Memory]) -> dict[int, int]:
     # A field's value is no mere repeat of a memory that has the same words.
     is_value = Exists(FieldValue.objects.filter(memory=OuterRef("id")))
     newest = memories.filter(PLAIN, ~is_value, document=None).order_by("-id")
-    same = map(F, ["space", "subject", "layer", "domain", "speaker"])
-    best = Window(
-        FirstValue("id"),
-        partition_by=[*same, Case(When(layer=EPISODIC, then="occurred_at")), wording_of("content")],
-        order_by=["-is_pinned", Case(When(FIRST_HAND, then=1), default=0), "-importance", "-id"],
+    compared = Memory.objects.filter(id__in=newest.values("id")[:COMPARED]).order_by(
+        "-is_pinned", Case(When(FIRST_HAND, then=1), default=0), "-importance", "-id"
     )
-    compared = Memory.objects.filter(id__in=newest.values("id")[:COMPARED]).annotate(best=best)
-    rows = compared.exclude(best=F("id")).values_list("id", "best", "is_pinned", "sources")
-    found = {pk: kept for pk, kept, is_pinned, sources in rows if not (is_pinned or sources)}
+    same = ["space", "subject", "layer", "domain", "speaker"]
+    rows = compared.annotate(at=Case(When(layer=EPISODIC, then="occurred_at"))).values_list(
+        "id", "content", "is_pinned", "sources", "at", *same
+    )
+    best: dict[object, int] = {}
+    found = {}
+    for pk, content, is_pinned, sources, *alike in rows.iterator(AT_ONCE):
+        kept = best.setdefault((wording_of(content), *alike), pk)
+        if kept != pk and not (is_pinned or sources):
+            found[pk] = kept
     # Dropping one that has been shared would take its copies, though it is no less true.
     copies = (Memory.objects.filter(origin__in=chunk) for chunk in chunks(found))
     shared = {origin for each in copies for origin in each.values_list("origin", flat=True)}

@@ -5,7 +5,6 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
-from django.db.models.functions import Left
 
 from memory.dreaming import patterns
 from memory.dreaming.schemas.routines import (
@@ -21,6 +20,7 @@ from memory.dreaming.schemas.routines import (
 from memory.learning.models import Finding, Part, Routine, Run
 from memory.learning.selectors.growth import anchor_is_shown
 from memory.selectors.spaces import View
+from orgs.encryption.queries import FirstCharacters
 from orgs.models import Job
 from soulkeep.lib.errors import NotFound
 from souls.models import Soul
@@ -80,7 +80,7 @@ class _Seen:
             "details",
             "part",
             quoted_id=F("anchor__public_id"),
-            quote=Left("anchor__content", QUOTED_CHARACTERS),
+            quote=FirstCharacters("anchor__content", QUOTED_CHARACTERS),
         ):
             self._found[row["kind"]].append(row["details"] | row)
         self.quoted: list[UUID] = []

@@ -1,7 +1,8 @@
-"""When two texts say the same, as SQL, so that no search for repeats has to fetch them."""
+"""When two texts say the same."""
 
-from django.db.models import BinaryField, F, Func, TextField, Value
-from django.db.models.functions import Coalesce, Lower, NullIf
+import re
+import unicodedata
+from hashlib import sha256
 
 from memory.learning.language.words import word_set
 
@@ -9,27 +10,18 @@ from memory.learning.language.words import word_set
 _PADDING = word_set("""
     a an the actually also currently definitely just now quite really so still that very
 """)
-# Listed, since which characters are letters depends on the database's locale.
-_PUNCTUATION = (
+_PUNCTUATION = re.compile(
     r"""[]\t-\r!"&'()*,./:;@[\\^_`{|}~"""
     r"\u00a0\u00a1\u00ab\u00bb\u00bf\u2000-\u2027\u202f\u3000-\u3002\uff01\uff0c]+"
 )
-_SIGNS = "[-+<>=%$€£?#]"
+_SIGNS = re.compile("[-+<>=%$€£?#]")
 
 
-def wording_of(column: str) -> Func:
+def wording_of(text: str) -> bytes:
     """Equal for two texts that differ only in case, punctuation, articles or padding.
 
     A share of words in common will not do: one word turns "approved" into "not approved".
     """
-    text = _call("regexp_replace", Lower(_call("normalize", F(column))), _PUNCTUATION, " ", "g")
-    words = _call("string_to_array", _call("regexp_replace", text, _SIGNS, r" \& ", "g"), " ")
-    for word in ["", *sorted(_PADDING)]:
-        words = _call("array_remove", words, word)
-    joined = NullIf(_call("array_to_string", words, " "), Value("", TextField()))
-    encoded = _call("convert_to", Coalesce(joined, F(column)), "UTF8")
-    return Func(encoded, function="sha256", output_field=BinaryField())
-
-
-def _call(function: str, first: F | Func, *constants: str) -> Func:
-    return Func(first, *map(Value, constants), function=function, output_field=TextField())
+    plain = _PUNCTUATION.sub(" ", unicodedata.normalize("NFC", text).lower())
+    words = [word for word in _SIGNS.sub(r" \g<0> ", plain).split() if word not in _PADDING]
+    return sha256((" ".join(words) or text).encode()).digest()

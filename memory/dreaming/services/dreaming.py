@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from datetime import timedelta
+from uuid import UUID
 
 from django.db.models import Count, Max
 
@@ -98,12 +99,11 @@ class Reviewing(Charting):
         if not found:
             return []
         language = self.access.org.language
-        dreamt = Memory.objects.filter(
-            space=self.space, layer=PROCEDURAL, content__startswith=PROCEDURE_PREFIX
-        )
+        procedures = Memory.objects.filter(space=self.space, layer=PROCEDURAL)
         known = {
             patterns.signature_of(text.removeprefix(PROCEDURE_PREFIX), language)
-            for text in dreamt.values_list("content", flat=True)
+            for text in procedures.values_list("content", flat=True).iterator()
+            if text.startswith(PROCEDURE_PREFIX)
         }
         return [p for p in found if patterns.signature_of(p.label, language) not in known]
 
@@ -145,32 +145,30 @@ class TidyingGraph(Stage):
     def _merge_spellings(self) -> None:
         """Names that differ in case or accents are one node already; this settles its spelling."""
         mentions = Mention.objects.filter(space_id=self.space.id)
-        varied = mentions.values("key").annotate(n=Count("name", distinct=True)).filter(n__gt=1)
-        spellings = defaultdict(list)
-        counted = mentions.filter(key__in=varied.values("key")[:MOST_GRAPH_FINDINGS]).values_list(
-            "key", "name"
-        )
-        for key, name, count, memory_id in counted.annotate(Count("key"), Max("memory")):
-            spellings[key].append((count, not name.islower(), name, memory_id))
-        for key, found in spellings.items():
-            (*_, best, _), *others = sorted(found, reverse=True)
-            for *_, name, memory_id in others:
-                self.find("merge", memory_id, names=[name, best])
-            if not self.run.is_dry:
-                mentions.filter(key=key).exclude(name=best).update(name=best)
+        spellings = defaultdict[UUID, dict[str, list[int]]](lambda: defaultdict(list))
+        for key, name, memory_id in mentions.values_list("key_digest", "name", "memory").iterator():
+            spellings[key][name].append(memory_id)
+        varied = [(key, names) for key, names in spellings.items() if len(names) > 1]
+        for key, names in varied[:MOST_GRAPH_FINDINGS]:
+            ranked = ((len(ids), not name.islower(), name) for name, ids in names.items())
+            best, *others = (name for *_, name in sorted(ranked, reverse=True))
+            for name in others:
+                self.find("merge", max(names[name]), names=[name, best])
+                if not self.run.is_dry:
+                    mentions.filter(key_digest=key, memory__in=names[name]).update(name=best)
 
     def _note_repeated_edges(self) -> None:
         plain = Memory.objects.filter(PLAIN, space=self.space)
         edges = Edge.objects.filter(space_id=self.space.id, memory__in=plain)
-        grouped = edges.values_list("source", "relation", "target").annotate(
-            n=Count("source"), last=Max("memory")
-        )
-        for source, relation, target, count, memory_id in grouped.filter(n__gt=1).order_by("-last")[
-            :MOST_GRAPH_FINDINGS
-        ]:
+        same = ("source_digest", "relation_digest", "target_digest")
+        grouped = edges.values(*same).annotate(n=Count("memory"), last=Max("memory"))
+        for group in grouped.filter(n__gt=1).order_by("-last")[:MOST_GRAPH_FINDINGS]:
+            count, memory_id = group["n"], group["last"]
+            edge = edges.get(memory=memory_id, **{name: group[name] for name in same})
             spelt = dict(Mention.objects.filter(memory=memory_id).values_list("key", "name"))
-            ends = [spelt.get(key, USER) for key in (source, target)]
-            self.find("strengthened", memory_id, names=[*ends, f"{relation}, in {count} memories"])
+            ends = [spelt.get(key, USER) for key in (edge.source, edge.target)]
+            told = f"{edge.relation}, in {count} memories"
+            self.find("strengthened", memory_id, names=[*ends, told])
 
 
 class Archiving(Stage):

@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from memory.answers.moving import move_answers
 from memory.dreaming.selectors.material import PLAIN
-from memory.fingerprints import fingerprint_of
+from memory.fingerprints import fact_in
 from memory.inner_life.selectors.gates import assertions_needing
 from memory.learning.models import FieldValue
 from memory.lifecycle import Changing
@@ -36,7 +36,7 @@ def fold_merged(access: Access, merged: Space) -> None:
     facts = Memory.objects.filter(PLAIN, ~is_value, ~Q(fingerprint=None), space__in=spaces)
     alike = defaultdict(list)
     for fact in facts.select_related("space").order_by("id").iterator():
-        alike[fingerprint_of(fact, merged.id)].append(fact)
+        alike[fact_in(fact)].append(fact)
     twins: dict[Memory, Memory] = {}
     for group in (group for group in alike.values() if len(group) > 1):
         bound = [fact for fact in group if _is_bound(access, fact)]

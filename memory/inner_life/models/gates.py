@@ -1,6 +1,7 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
+from orgs.encryption.fields import EncryptedJSON
 from orgs.models import Entity, OrgForeignKey
 from soulkeep.lib.crypto import new_salt
 from souls.models import Soul
@@ -8,6 +9,8 @@ from souls.models import Soul
 
 class Gate(Entity):
     """What must stay true of a soul."""
+
+    key_parents = ("soul",)
 
     soul = OrgForeignKey(Soul, related_name="+", db_index=False)
     version = models.PositiveIntegerField(help_text="The soul's, when the baseline was taken.")
@@ -20,7 +23,9 @@ class Gate(Entity):
 
 
 class PinnedAssertion(Entity):
+    key_parents = ("gate",)
+
     gate = OrgForeignKey(Gate, related_name="assertions")
     position = models.PositiveSmallIntegerField()
-    stated = models.JSONField(help_text="As `schemas.gates.Assertion`.")
+    stated = EncryptedJSON(help_text="As `schemas.gates.Assertion`.")
     baseline = ArrayField(models.TextField(), help_text="Memories' ids, or salted digests.")

@@ -4,6 +4,7 @@ from django.db import models
 
 from memory.inner_life.models.spaces import Theme
 from memory.models import Memory, Space
+from orgs.encryption.fields import EncryptedText
 from orgs.models import Entity, OrgForeignKey, Person
 from souls.models import Soul
 
@@ -44,12 +45,14 @@ class FollowUp(Entity):
         HELPFUL = "helpful"
         UNHELPFUL = "unhelpful"
 
+    key_parents = ("anchor",)
+
     space = OrgForeignKey(Space, related_name="+", db_index=False)
     anchor = OrgForeignKey(Memory, related_name="+", help_text="The memory that it is about.")
     other = OrgForeignKey(Memory, null=True, related_name="+", help_text="If it quotes two.")
     theme = OrgForeignKey(Theme, when_deleted="clear", null=True, related_name="+")
     kind = models.TextField(choices=FollowUpKind)
-    text = models.TextField()
+    text = EncryptedText()
     answered_at = models.DateTimeField(null=True)
     rating = models.TextField(choices=Rating, blank=True)
 

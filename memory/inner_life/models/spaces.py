@@ -6,6 +6,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from memory.models import Memory, Review, Space
+from orgs.encryption.fields import EncryptedJSON, EncryptedText
 from orgs.models import Entity, OrgForeignKey
 
 
@@ -17,11 +18,13 @@ class Theme(Entity):
         HARVESTED = "harvested", "Proposed"
         COMPOSTED = "composted", "Set aside"
 
+    key_parents = ("anchor",)
+
     DORMANT_AFTER = timedelta(days=30)
 
     space = OrgForeignKey(Space, related_name="+")
     anchor = OrgForeignKey(Memory, related_name="+", help_text="It has every word of `label`.")
-    label = models.TextField()
+    label = EncryptedText()
     dreams = models.PositiveIntegerField(default=0, help_text="Since it was last planted.")
     strength = models.FloatField(default=0, help_text="As it was when last seen.")
     last_seen_at = models.DateTimeField()
@@ -62,10 +65,12 @@ class Contradiction(Entity):
 class Digest(Entity):
     """A model's condensing of a space, for seeds. Any word may have come from any source."""
 
+    key_parents = ("space",)
+
     space = OrgForeignKey(Space, related_name="+", db_index=False)
     sources = ArrayField(models.UUIDField(), help_text="Memories' public ids.")
-    state = ArrayField(models.TextField())
-    lines = models.JSONField(help_text="Each has a `topic` and a `text`.")
+    state = EncryptedJSON()
+    lines = EncryptedJSON(help_text="Each has a `topic` and a `text`.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["org", "space"], name="one_digest")]

@@ -12,8 +12,9 @@ def assertions_needing(access: Access, memory: Memory) -> list[str]:
     pinned = PinnedAssertion.objects.filter(gate__soul=memory.space.soul_id).order_by("position")
     strict = [
         row
-        for row in pinned.filter(stated__path="recall", stated__severity="critical")
-        if row.stated["operator"] != "non_empty"
+        for row in pinned
+        if (row.stated.get("path"), row.stated.get("severity")) == ("recall", "critical")
+        and row.stated["operator"] != "non_empty"
     ]
     if not strict or memory.state != Memory.State.ACTIVE:
         return []

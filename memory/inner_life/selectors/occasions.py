@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from memory.dreaming.selectors.material import PLAIN
-from memory.facts.items import overdue
+from memory.facts.items import is_overdue
 from memory.facts.statements import AGENT_PROMISED, Details, Owner
 from memory.inner_life.models import Contradiction, FollowUp, Theme
 from memory.inner_life.selectors.due import ACTIVE_FOR, CORE_CONFIDENCE
@@ -17,6 +17,7 @@ from memory.learning.language.words import sentences_of, sides_of
 from memory.llm.selectors import today
 from memory.models import EPISODIC, SEMANTIC, Memory, Space
 from orgs.access import Access
+from orgs.encryption.queries import first_passing, passing
 
 Kind = FollowUp.Kind
 QUOTED_BYTES = 200
@@ -69,7 +70,9 @@ def _quoted(text: str) -> str:
 
 
 def _overdue_items(access: Access, unraised: QuerySet[Memory]) -> Iterator[Occasion]:
-    for item in unraised.filter(overdue(today(access))).order_by("metadata__due", "id")[:1]:
+    facts, day = unraised.filter(layer=SEMANTIC).exclude(metadata={}), today(access)
+    late = facts.filter(passing(facts, lambda metadata: is_overdue(metadata, day), "metadata"))
+    for item in sorted(late, key=lambda item: (item.metadata["due"], item.id))[:1]:
         details = Details.of(item.metadata)
         if details.due:
             promise = _quoted(item.content.removeprefix(AGENT_PROMISED))
@@ -93,8 +96,9 @@ def _disagreements(
 def _past_plans(access: Access, unraised: QuerySet[Memory]) -> Iterator[Occasion]:
     """Something that they said was still to come, and whose day has now gone by."""
     day = today(access)
-    dated = unraised.filter(layer=EPISODIC, metadata__has_key="dates", is_surely_overtaken=False)
-    for episode in dated.order_by("-id")[:EPISODES_READ]:
+    episodes = unraised.filter(layer=EPISODIC, is_surely_overtaken=False).exclude(metadata={})
+    newest = episodes.order_by("-id")
+    for episode in first_passing(newest, lambda each: "dates" in each.metadata, EPISODES_READ):
         said_on, dates = str(episode.metadata.get("local_date")), episode.metadata["dates"]
         sentences = [s for s in sentences_of(sides_of(episode.content)[0]) if not s.endswith("?")]
         # Any client may write metadata, so none of it is taken on trust.
@@ -120,10 +124,8 @@ def _quiet_topics(themes: QuerySet[Theme]) -> Iterator[Occasion]:
 
 def _old_facts(unraised: QuerySet[Memory]) -> Iterator[Occasion]:
     unsure = Q(confidence__lt=CORE_CONFIDENCE, occurred_at__lt=timezone.now() - ACTIVE_FOR)
-    for fact in (
-        unraised.filter(unsure, layer=SEMANTIC, is_surely_overtaken=False)
-        .exclude(metadata__has_key="status")
-        .order_by("-importance", "id")[:1]
-    ):
+    facts = unraised.filter(unsure, layer=SEMANTIC, is_surely_overtaken=False)
+    weightiest = facts.order_by("-importance", "id")
+    for fact in first_passing(weightiest, lambda each: "status" not in each.metadata, 1):
         text = f"A while ago I noted {_quoted(fact.content)} Is that still right?"
         yield Occasion(Kind.RECHECK, text, fact)

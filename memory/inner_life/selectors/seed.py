@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Coalesce, Left
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from memory.inner_life.models import Digest, Theme
@@ -15,9 +15,10 @@ from memory.inner_life.seed_layout import fitted, identity_seed
 from memory.inner_life.selectors import contradictions
 from memory.inner_life.selectors.themes import interests_among, themes_in
 from memory.inner_life.wording import said_in, shortened
-from memory.learning.old_scores import SCORED
+from memory.learning.old_scores import is_old_score
 from memory.models import DEFAULT_DOMAIN, EPISODIC, PROCEDURAL, TRANSCRIPT, Memory, Usage
 from memory.selectors.spaces import View
+from orgs.encryption.queries import FirstCharacters, passing
 from souls.models import Relationship
 from souls.selectors.state import state_of, temper_of
 
@@ -97,9 +98,10 @@ def _standing_digests(view: View, served: QuerySet[Memory]) -> list[Digest]:
 
 def _lines(memories: QuerySet[Memory]) -> QuerySet[Any]:
     uses = Usage.objects.filter(memory=OuterRef("id")).values("uses")
-    unscored = memories.exclude(layer=PROCEDURAL, content__regex=SCORED)
+    scores = passing(memories.filter(layer=PROCEDURAL), is_old_score, "content")
+    unscored = memories.exclude(scores)
     return unscored.defer("content", "metadata").annotate(
-        opening=Left("content", 2500), uses=Coalesce(Subquery(uses), 0)
+        opening=FirstCharacters("content", 2500), uses=Coalesce(Subquery(uses), 0)
     )
 
 

@@ -3,7 +3,6 @@
 from uuid import UUID
 
 from django.db.models import F, Max
-from django.db.models.functions import Left
 
 from memory.dreaming.selectors.material import PLAIN, are_still_plain, opening_of
 from memory.dreaming.services import runs
@@ -20,6 +19,7 @@ from memory.models import TRANSCRIPT, Memory
 from memory.read_log import note_ids_read
 from memory.selectors.spaces import open_view
 from orgs.access import Access, in_org
+from orgs.encryption.queries import FirstCharacters
 from orgs.services.jobs import Setback
 
 CONDENSED = 40
@@ -47,7 +47,7 @@ class Consolidating(Stage):
         self._reached = here.aggregate(last=Max("id"))["last"] or 0
         active = here.filter(PLAIN, is_pinned=False, is_archived=False, document=None)
         texts = active.exclude(layer=TRANSCRIPT).annotate(
-            opening=Left("content", MEMORY_CHARACTERS)
+            opening=FirstCharacters("content", MEMORY_CHARACTERS)
         )
         self._sources = list(texts.defer("content", "metadata").order_by("-id")[:CONDENSED])[::-1]
         self._pulse = Pulse.objects.filter(soul=self.run.soul, seed_failures__lt=MOST_SEED_FAILURES)

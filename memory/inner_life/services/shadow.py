@@ -6,7 +6,6 @@ from itertools import islice, pairwise
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q
-from django.db.models.functions import Left
 
 from memory.dreaming.selectors.material import (
     PLAIN,
@@ -40,6 +39,7 @@ from memory.selectors.spaces import open_view
 from memory.services.remember import remember
 from memory.services.spaces import lock_spaces
 from orgs.access import Access, in_org
+from orgs.encryption.queries import FirstCharacters, passing
 from soulkeep.lib.errors import Conflict, Forbidden, Invalid
 from soulkeep.lib.prepared import insert
 from souls.models import Soul
@@ -61,19 +61,21 @@ class Searching(Stage):
         if not self._is_due:
             return
         here = Memory.objects.filter(PLAIN, space=self.space, layer__in=[SEMANTIC, PROCEDURAL])
-        here = here.exclude(metadata__has_key="status")  # An open item asserts nothing.
-        texts = here.filter(document=None).annotate(opening=Left("content", stance.READ_CHARACTERS))
+        labelled = here.filter(document=None).exclude(metadata={})
+        # An open item asserts nothing.
+        here = here.exclude(passing(labelled, lambda metadata: "status" in metadata, "metadata"))
+        texts = here.filter(document=None).annotate(
+            opening=FirstCharacters("content", stance.READ_CHARACTERS)
+        )
         newest = texts.defer("content", "metadata").order_by("-id")
         self._statements = a_slice(newest, STATEMENTS_COMPARED)[::-1]
-        edges = Edge.objects.filter(
-            memory__in=self._statements, relation__in=_ONE_VALUED, valid_to=None
-        )
-        self._edges = list(edges.order_by("memory"))
+        edges = Edge.objects.filter(memory__in=self._statements, valid_to=None).order_by("memory")
+        self._edges = [edge for edge in edges if edge.relation in _ONE_VALUED]
         episodes = material_in(self.space).filter(layer=EPISODIC).order_by("-id")
         self._episodes = a_slice(episodes, REPLIES_READ) if self.run.soul.axioms else []
         answers = Memory.objects.filter(exchange__in=self._episodes, state=Memory.State.ACTIVE)
         # A finding names only the episode, so it tells nothing of what the answer said.
-        self._answers = dict(answers.values_list("exchange", Left("content", READ_CHARACTERS)))
+        self._answers = dict(answers.values_list("exchange", FirstCharacters("content", READ_CHARACTERS)))
         known = Contradiction.objects.filter(space=self.space).values_list("first", "second")
         self._known = set(known)
 

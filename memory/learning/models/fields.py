@@ -3,6 +3,7 @@
 from django.db import models
 
 from memory.models import Memory
+from orgs.encryption.fields import EncryptedJSON, EncryptedText
 from orgs.models import OrgForeignKey, TenantModel
 from souls.models import Soul
 
@@ -10,11 +11,13 @@ from souls.models import Soul
 class SoulBrief(TenantModel):
     """A `souls.briefs.Brief`. A soul that has none has no row."""
 
+    key_parents = ("soul",)
+
     pk = models.CompositePrimaryKey("org", "soul")
     soul = OrgForeignKey(Soul, related_name="+", db_index=False)
-    worth_remembering = models.TextField(blank=True)
-    never_keep = models.TextField(blank=True)
-    fields = models.JSONField(default=list)
+    worth_remembering = EncryptedText(blank=True)
+    never_keep = EncryptedText(blank=True)
+    fields = EncryptedJSON(default=list)
 
 
 class FieldValue(TenantModel):

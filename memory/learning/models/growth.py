@@ -6,10 +6,13 @@ from django.db import models
 
 from memory.learning.levels import Standing
 from memory.models import Memory, Space
+from orgs.encryption.fields import EncryptedText, KeyedDigest
 from orgs.models import Entity, OrgForeignKey, TenantModel
 
 
 class Learnt(Entity):
+    key_parents = ("space",)
+
     space = OrgForeignKey(Space, related_name="+", db_index=False)
     anchor = OrgForeignKey(
         Memory,
@@ -23,15 +26,18 @@ class Learnt(Entity):
 
 
 class Skill(Learnt):
-    key = models.TextField()
-    name = models.TextField()
+    key = EncryptedText()
+    key_digest = KeyedDigest("key")
+    name = EncryptedText()
     level = models.PositiveSmallIntegerField(default=1)
     xp = models.PositiveIntegerField(default=0, help_text="As it was when last used.")
     xp_to_next = models.PositiveIntegerField(default=100)
     last_used_at = models.DateTimeField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["org", "space", "key"], name="one_skill")]
+        constraints = [
+            models.UniqueConstraint(fields=["org", "space", "key_digest"], name="one_skill")
+        ]
 
     def standing_at(self, now: datetime) -> Standing:
         return Standing(self.level, self.xp, self.xp_to_next).after(now - self.last_used_at)
@@ -40,19 +46,20 @@ class Skill(Learnt):
 class SelfImage(Learnt):
     """Something that the soul finds itself doing."""
 
-    domain = models.TextField()
+    domain = EncryptedText()
+    domain_digest = KeyedDigest("domain")
     evidence = models.BigIntegerField(default=0)
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["org", "space", "domain"], name="one_self_image")
+            models.UniqueConstraint(fields=["org", "space", "domain_digest"], name="one_self_image")
         ]
 
 
 class Insight(Learnt):
     """What the latest reflection concluded."""
 
-    text = models.TextField()
+    text = EncryptedText()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["org", "space"], name="one_insight")]
@@ -62,7 +69,7 @@ class Event(Learnt):
     """A general event: a run of episodes on one theme."""
 
     space = OrgForeignKey(Space, related_name="+")
-    theme = models.TextField()
+    theme = EncryptedText()
 
 
 class EventEpisode(TenantModel):

@@ -4,28 +4,29 @@ from django.db import models
 
 from memory.facts.statements import Typed
 from memory.models import Memory, Space
+from orgs.encryption.fields import EncryptedBytes, EncryptedText, KeyedDigest
 from orgs.models import OrgForeignKey, TenantModel
 
 
 class Claim(TenantModel):
     """Marks a fact as drawn from episodes, and holds what a rule read in it."""
 
+    key_parents = ("memory",)
+
     pk = models.CompositePrimaryKey("org", "memory")
     memory = OrgForeignKey(Memory, related_name="+", db_index=False)
     space_id = models.UUIDField()
     speaker = models.TextField(help_text="The subject's node in the graph.")
     attribute = models.TextField(help_text="Blank, as are the next two, unless a rule read it.")
-    value = models.TextField()
-    key = models.TextField(help_text="The value's terms.")
+    value = EncryptedText()
+    key = EncryptedText(help_text="The value's terms.")
     is_negated = models.BooleanField()
     is_firm = models.BooleanField(help_text="Sure enough to replace another.")
     stated_at = models.DateTimeField(help_text="When it was last said.")
 
     class Meta:
         indexes = [
-            models.Index(
-                fields=["org", "space_id", "speaker", "attribute", "key"], name="claim_lookup"
-            )
+            models.Index(fields=["org", "space_id", "speaker", "attribute"], name="claim_lookup")
         ]
 
     @property
@@ -47,34 +48,52 @@ class Heard(TenantModel):
 class Mention(TenantModel):
     """A node of the graph is all the mentions that have its key."""
 
-    pk = models.CompositePrimaryKey("org", "memory", "key")
+    key_parents = ("memory",)
+
+    pk = models.CompositePrimaryKey("org", "memory", "key_digest")
     memory = OrgForeignKey(Memory, related_name="+", db_index=False)
     space_id = models.UUIDField()
-    key = models.TextField()
-    name = models.TextField()
-    kind = models.TextField()
+    key = EncryptedText()
+    key_digest = KeyedDigest("key")
+    name = EncryptedText()
+    kind = EncryptedText()
 
     class Meta:
-        indexes = [models.Index(fields=["org", "space_id", "key"], name="mention_lookup")]
+        indexes = [models.Index(fields=["org", "space_id", "key_digest"], name="mention_lookup")]
+
+    @property
+    def space(self) -> Space:
+        return self.memory.space
 
 
 class Edge(TenantModel):
     """One memory's word that two nodes are related, and from when to when."""
 
-    pk = models.CompositePrimaryKey("org", "memory", "source", "relation", "target")
+    key_parents = ("memory",)
+
+    pk = models.CompositePrimaryKey(
+        "org", "memory", "source_digest", "relation_digest", "target_digest"
+    )
     memory = OrgForeignKey(Memory, related_name="+", db_index=False)
     space_id = models.UUIDField()
-    source = models.TextField()
-    relation = models.TextField()
-    target = models.TextField()
+    source = EncryptedText()
+    relation = EncryptedText()
+    target = EncryptedText()
+    source_digest = KeyedDigest("source")
+    relation_digest = KeyedDigest("relation")
+    target_digest = KeyedDigest("target")
     valid_from = models.DateTimeField()
     valid_to = models.DateTimeField(null=True)
 
     class Meta:
         indexes = [
-            models.Index(fields=["org", "space_id", "source"], name="edge_from"),
-            models.Index(fields=["org", "space_id", "target"], name="edge_to"),
+            models.Index(fields=["org", "space_id", "source_digest"], name="edge_from"),
+            models.Index(fields=["org", "space_id", "target_digest"], name="edge_to"),
         ]
+
+    @property
+    def space(self) -> Space:
+        return self.memory.space
 
 
 class Reading(TenantModel):
@@ -108,6 +127,8 @@ class Reading(TenantModel):
 class Meaning(TenantModel):
     """A fact's vector from the multilingual encoder. It is made again whenever it is missing."""
 
+    key_parents = ("memory",)
+
     pk = models.CompositePrimaryKey("org", "memory")
     memory = OrgForeignKey(Memory, related_name="+", db_index=False)
-    vector = models.BinaryField()
+    vector = EncryptedBytes()

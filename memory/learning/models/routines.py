@@ -5,6 +5,7 @@ from django.db import models
 from django.utils import timezone
 
 from memory.models import Memory, Space
+from orgs.encryption.fields import EncryptedJSON
 from orgs.models import Entity, OrgForeignKey, TenantModel
 from souls.models import Soul
 
@@ -76,6 +77,8 @@ class Run(Entity):
 class Part(Entity):
     """A run's work in one space. A reader is shown the parts whose spaces they may see."""
 
+    key_parents = ("space",)
+
     run = OrgForeignKey(Run, related_name="parts", db_index=False)
     space = OrgForeignKey(Space, related_name="+")
     stage = models.PositiveSmallIntegerField(default=0)
@@ -92,7 +95,9 @@ class Part(Entity):
 
 
 class Finding(Entity):
+    key_parents = ("part",)
+
     part = OrgForeignKey(Part, related_name="findings")
     anchor = OrgForeignKey(Memory, null=True, related_name="+", help_text="As `Learnt.anchor`.")
     kind = models.TextField()
-    details = models.JSONField()
+    details = EncryptedJSON()

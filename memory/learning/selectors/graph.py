@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
+from heapq import nsmallest
 from uuid import UUID
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from memory.learning.language import names
@@ -14,6 +15,7 @@ from memory.learning.selectors.brought import BroughtGraph
 from memory.models import Memory
 from memory.selectors.spaces import View, open_view
 from orgs.access import Access, in_org
+from orgs.encryption.fields import digests_of
 from orgs.models import Person
 from soulkeep.lib.errors import NotFound
 from soulkeep.lib.schemas import as_uuid, in_zone
@@ -56,16 +58,15 @@ class _Walk:
             return self._me
         key = name if name.startswith("@") else names.key_of(name)
         is_known = key in self.brought.nodes or self.touching([key])
-        if not (is_known or mentions_in(self._view).filter(key=key).exists()):
+        if not (is_known or self._mentions_of([key]).exists()):
             raise NotFound.field(field, "No memory that you can see names it.")
         return key
 
     def touching(self, keys: Collection[str] | None) -> list[EdgeOut]:
-        edges = (
-            self._edges
-            if keys is None
-            else self._edges.filter(Q(source__in=keys) | Q(target__in=keys))
-        )
+        edges = self._edges
+        if keys is not None:
+            digests = self._digests_of(keys)
+            edges = edges.filter(Q(source_digest__in=digests) | Q(target_digest__in=digests))
         fields = ("source", "relation", "target", "valid_to", "valid_from", "memory__public_id")
         rows = list(edges.values_list(*fields)[: MOST_EDGES + 1])
         brought = self.brought.touching(keys)
@@ -101,13 +102,19 @@ class _Walk:
         ]
         return Graph(nodes=in_order, edges=inside, is_complete=self.is_complete)
 
+    def _mentions_of(self, keys: Collection[str]) -> QuerySet[Mention]:
+        return mentions_in(self._view).filter(key_digest__in=self._digests_of(keys))
+
+    def _digests_of(self, keys: Collection[str]) -> list[UUID]:
+        return digests_of(keys, self._view.spaces)
+
     def _nodes(self, keys: Collection[str]) -> Iterator[Node]:
         spellings: dict[str, Counter[str]] = defaultdict(Counter)
         kinds: dict[str, Counter[str]] = defaultdict(Counter)
-        mentions = mentions_in(self._view).filter(key__in=keys).values_list("key", "name", "kind")
-        for key, name, kind, count in mentions.annotate(Count("key")):
-            spellings[key][name] += count
-            kinds[key][kind] += count * (kind != names.NAMED)
+        mentions = self._mentions_of(keys).order_by("memory").values_list("key", "name", "kind")
+        for key, name, kind in mentions.iterator():
+            spellings[key][name] += 1
+            kinds[key][kind] += kind != names.NAMED
         for key, counts in spellings.items():
             [(name, _)], [(kind, _)] = counts.most_common(1), kinds[key].most_common(1)
             yield Node(id=key, name=name, kind=kind, mentions=counts.total())
@@ -127,10 +134,9 @@ def neighbours(access: Access, reference: str, asked: GraphQuery) -> Graph:
     walk = _Walk(view, asked)
     if asked.entity is None:
         edges = walk.touching(None)
-        counted = (
-            mentions_in(view).values_list("key").annotate(n=Count("key")).order_by("-n", "key")
-        )
-        keys = [*_ends(edges), *(key for key, _ in counted[: asked.limit + 1]), *walk.brought.nodes]
+        counts = Counter(mentions_in(view).values_list("key", flat=True).iterator())
+        commonest = nsmallest(asked.limit + 1, counts, key=lambda key: (-counts[key], key))
+        keys = [*_ends(edges), *commonest, *walk.brought.nodes]
     else:
         keys, edges = [walk.key_of(asked.entity, "entity")], []
         for _ in range(asked.depth):

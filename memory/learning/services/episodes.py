@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from django.db.models.functions import Left
 from django.utils import timezone
 
 from memory.learning import rubrics, significance
@@ -19,6 +18,7 @@ from memory.models import DEFAULT_DOMAIN, EPISODIC, Memory
 from memory.periods import MOST_DATES, relative_dates
 from memory.terms import terms_of
 from orgs.access import Access
+from orgs.encryption.queries import FirstCharacters
 from soulkeep.lib.prepared import fetch
 from souls.models import Soul
 from souls.moods import Marker
@@ -43,7 +43,7 @@ def draft_episode(
     setting: Setting, where: Circumstances, marker: Marker | None, local: datetime
 ) -> Memory:
     earlier = Memory.objects.filter(space=setting.space, layer=EPISODIC, state=Memory.State.ACTIVE)
-    opening = Left("content", significance.JUDGED_CHARACTERS)
+    opening = FirstCharacters("content", significance.JUDGED_CHARACTERS)
     # The newest of any layer bound the search, in a space that has few episodes.
     newest = Memory.objects.filter(space=setting.space).order_by("-id")[: 5 * EPISODES_COMPARED]
     recent = earlier.filter(id__in=newest.values("id"), sensitivity="normal", visibility="public")

@@ -18,6 +18,7 @@ from memory.llm.verdicts import Verdict
 from memory.models import DEFAULT_DOMAIN, PROCEDURAL
 from memory.write import Origin, Writing
 from orgs.access import Access, in_org
+from orgs.encryption.fields import digests_of
 from orgs.services.jobs import Postponed, Setback
 
 QUOTED_CHARACTERS = 200
@@ -146,6 +147,7 @@ def _lesson_from(
 
 
 def _usual_domain(setting: Setting) -> str:
-    images = SelfImage.objects.filter(space=setting.space, domain__in=rubrics.RUBRICS)
+    known = digests_of(rubrics.RUBRICS, [setting.space])
+    images = SelfImage.objects.filter(space=setting.space, domain_digest__in=known)
     top = images.order_by("-evidence").first()
     return top.domain if top else rubrics.DEFAULT_RUBRIC

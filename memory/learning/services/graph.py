@@ -50,4 +50,4 @@ def _edge(memory: Memory, link: Link, start: datetime, end: datetime | None) -> 
 
 
 def _hung_from(memory: Memory) -> dict[str, object]:
-    return {"org_id": memory.org_id, "memory_id": memory.id, "space_id": memory.space_id}
+    return {"org_id": memory.org_id, "memory": memory, "space_id": memory.space_id}

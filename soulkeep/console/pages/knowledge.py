@@ -36,7 +36,7 @@ class Knowledge(WithSoul, Page):
 
     def context(self) -> Context:
         access = self.access
-        listed = self.listed(visible_documents(access, self.reference))
+        listed = self.listed(visible_documents(access, self.reference), by="title_key")
         waiting = count_waiting_passages(access, listed["rows"])
         listed["rows"] = [
             (row, waiting.get(row.id, 0), access.reach.covers(row.space.scopes[0], Level.WRITE))

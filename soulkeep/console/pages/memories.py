@@ -15,6 +15,7 @@ from memory.selectors.spaces import View, filters_of, open_view
 from memory.selectors.wording import newest_with_words
 from memory.services.remember import remember
 from orgs.access import Access
+from orgs.encryption.queries import passing
 from orgs.scopes import Level
 from soulkeep.console.base import Context, FormPage, Page
 from soulkeep.console.forms import Filter, Form, scope_choices, search_field, text_area
@@ -115,7 +116,10 @@ def _listed(view: View, filters: Filters, state: str, text: str) -> QuerySet[Mem
     if not state:
         return newest_in(view, filters)
     chosen = Q(is_pinned=True) if state == "pinned" else Q(state=state)
-    return inspectable_in(view).filter(chosen, filters_of(view, filters), content__icontains=text)
+    found, wanted = inspectable_in(view).filter(chosen, filters_of(view, filters)), text.casefold()
+    if wanted:
+        return found.filter(passing(found, lambda content: wanted in content.casefold(), "content"))
+    return found
 
 
 class MemoryForm(Form):

@@ -1,8 +1,8 @@
 """The graph, self-model, skills, evaluations and events, in the one heap that the format has."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
-from django.db.models import Count, Exists, Min, OuterRef
+from django.db.models import Exists, OuterRef
 
 from memory.learning.levels import skill_key
 from memory.learning.models import Edge, Evaluation, EventEpisode, SelfImage
@@ -52,16 +52,17 @@ def add_skills_and_scores(brought: Json, view: View, soul: Soul) -> None:
 
 def add_graph(graph: Json, view: View, entries: Entries) -> None:
     names: dict[str, str] = {}
-    mentions = mentions_in(view).values_list("key", "name", "kind").annotate(times=Count("key"))
-    for key, name, kind, _ in mentions.order_by("-times", "name", "kind").iterator():
+    times = Counter(mentions_in(view).values_list("key", "name", "kind").iterator())
+    for key, name, kind in sorted(times, key=lambda each: (-times[each], *each[1:])):
         if key not in names:
             names[key] = name
             graph["entities"].setdefault(name, kind)
     shown = Exists(Memory.objects.filter(view.once_true, id=OuterRef("memory")))
     edges = Edge.objects.filter(shown, space_id__in=list(entries.spaces))
-    rows = edges.values_list("source", "target", "relation", "valid_to").annotate(Min("valid_from"))
+    rows = edges.values_list("source", "target", "relation", "valid_to", "valid_from")
+    starts = {row[:-1]: row[-1] for row in rows.order_by("-valid_from").iterator()}
     found = []
-    for *ends, relation, end, start in rows.iterator():
+    for (*ends, relation, end), start in starts.items():
         source, target = (
             (entries.user_id_of(key) or USER) if key.startswith("@") else names.get(key, key)
             for key in ends
@@ -81,7 +82,7 @@ def add_graph(graph: Json, view: View, entries: Entries) -> None:
 
 def add_self_model(model: Json, view: View, soul: Soul) -> None:
     images = SelfImage.objects.filter(anchor_is_shown(view), space__in=view.spaces)
-    for domain, evidence in images.order_by("domain").values_list("domain", "evidence"):
+    for domain, evidence in sorted(images.values_list("domain", "evidence")):
         image = model["self_images"].setdefault(domain, {"domain": domain, "evidence_count": 0})
         image["evidence_count"] += evidence
         image["confidence"] = self_confidence(image["evidence_count"])

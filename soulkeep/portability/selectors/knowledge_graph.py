@@ -39,7 +39,7 @@ class GraphInView:
         mentions = Mention.objects.filter(memory__in=self._served).values_list(
             "key", "name", "kind"
         )
-        for key, name, kind in mentions.distinct().order_by("key", "name", "kind"):
+        for key, name, kind in sorted(set(mentions.iterator())):
             new = Entity.model_construct(name=name, kind=kind, observations=[])
             known = self._entities.setdefault(key, new)
             known.kind = kind if known.kind == NAMED else known.kind
@@ -61,7 +61,7 @@ class GraphInView:
     def _relations(self) -> Iterator[Relation]:
         edges = Edge.objects.filter(memory__in=self._served, valid_to=None)
         links = {
-            *edges.values_list("source", "relation", "target").distinct(),
+            *edges.values_list("source", "relation", "target").iterator(),
             *((edge.source, edge.relation, edge.target) for edge in self._brought.touching(None)),
         }
         for source, relation, target in sorted(links):

@@ -1,12 +1,14 @@
 """A soul for the formats that get passed around, and so with nothing personal in it."""
 
 from dataclasses import replace
+from operator import methodcaller
 
 from django.conf import settings
 
 from memory.learning.selectors.growth import skills_in
 from memory.models import Memory
 from memory.selectors.spaces import View
+from orgs.encryption.queries import first_passing
 from orgs.models import Role
 from soulkeep.portability.formats.sketch import Sketch
 from soulkeep.portability.formats.tavern import SLOTS
@@ -27,8 +29,9 @@ def public_sketch(view: View, soul: Soul) -> Sketch:
     sketch.skills = [skill.model_dump() for skill in skills_in(view, soul).skills]
     plain = Memory.objects.filter(view.servable, space__in=spaces, subject=None)
     for slot in SLOTS.values():
-        filling = plain.filter(layer=slot.layer, content__startswith=slot.prefix)
-        sketch.memories += map(dict, filling.order_by("-id").values("content")[:1])
+        texts = plain.filter(layer=slot.layer).order_by("-id").values_list("content", flat=True)
+        filling = first_passing(texts, methodcaller("startswith", slot.prefix), 1)
+        sketch.memories += [{"content": text} for text in filling]
     return sketch
 
 

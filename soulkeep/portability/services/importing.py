@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from django.core.exceptions import ValidationError
+from django.core.exceptions import ObjectDoesNotExist, ValidationError
 from django.db import DataError, IntegrityError, transaction
 from django.utils import timezone
 
@@ -91,7 +91,7 @@ def refusing_damage() -> Iterator[None]:
     """For rows that our own releases wrote, and that only the database checks."""
     try:
         yield
-    except (DataError, IntegrityError, ValidationError) as error:
+    except (DataError, IntegrityError, ObjectDoesNotExist, ValidationError) as error:
         # Its message would quote the row.
         rule = getattr(getattr(error.__cause__, "diag", None), "constraint_name", None)
         if rule == "soul_did":

@@ -27,7 +27,7 @@ class KnownRecords:
         self._held: dict[Key, list[int]] = defaultdict(list)
         self._seen: set[tuple[Key, int]] = set()
         self._replaced: set[int] = set()
-        rows = Memory.objects.filter(space__in=spaces, metadata__has_any_keys=[ID, OTHER_ID])
+        rows = Memory.objects.filter(space__in=spaces).exclude(metadata={})
         if not writing.access.is_admin:  # Or a count would tell of what they may not read.
             rows = rows.filter(
                 Q(space__owner__isnull=False)
@@ -36,7 +36,8 @@ class KnownRecords:
         for pk, space, subject, metadata in rows.values_list(
             "id", "space", "subject", "metadata"
         ).iterator(2000):
-            self._held[space, subject, _id_in(metadata)].append(pk)
+            if ID in metadata or OTHER_ID in metadata:
+                self._held[space, subject, _id_in(metadata)].append(pk)
 
     def store(self, drafts: Sequence[tuple[Memory, bool]]) -> None:
         """Each with whether its record had an id."""

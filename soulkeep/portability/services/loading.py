@@ -20,6 +20,7 @@ from memory.learning.selectors.graph import node_of
 from memory.lifecycle import pass_on_needs
 from memory.models import TRANSCRIPT, Document, Memory, Space, Usage
 from memory.write import Origin, Writing, link_imported
+from orgs.encryption.queries import load_key_parents
 from soulkeep.lib.chunks import chunks
 from soulkeep.lib.errors import Invalid
 from soulkeep.lib.prepared import insert
@@ -214,6 +215,7 @@ class Loading:
                         "file", f"{shapes.LEARNT} is damaged, or from a newer release."
                     )
                 for chunk in chunks(self._rows_of(table, rows), AT_ONCE):
+                    load_key_parents(chunk)
                     # Two people who were mapped to one may each have had the same skill.
                     insert(chunk, ignore_conflicts=table not in {"documents", "events"})
 

@@ -26,6 +26,7 @@ from memory.services.rebuilding import follow_embedder
 from memory.services.vectors import request_embedding
 from memory.write import Restoring, link_imported
 from orgs.access import Access
+from orgs.encryption.queries import load_key_parents
 from orgs.models import (
     Account,
     AccountOrg,
@@ -133,6 +134,7 @@ class OrgRestore:
                     if model is Soul:
                         restore_souls(rows)
                     else:  # Two skills, say, may have become one by being redacted.
+                        load_key_parents(rows)
                         insert(rows, ignore_conflicts=bool(self._screen.redactions))
         last_entry_at = JournalEntry.objects.latest("seq").timestamp
         if self._lacks_keys:

@@ -6,7 +6,6 @@ It reads as the database's owner, so no filter of the server's can hide anything
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
-from uuid import UUID
 
 from django.db import connections
 
@@ -40,7 +39,7 @@ def rows(sql: str, *values: Any) -> list[Any]:
         return list(cursor.fetchall())
 
 
-def _memories() -> list[tuple[str, UUID, str | None, str, str]]:
+def _memories() -> list[tuple[Any, ...]]:
     found = []
     for org in Org.objects.all():
         with org_transaction(org.id):
@@ -66,7 +65,7 @@ def _writes(clients: Sequence[Client]) -> Iterator[str]:
     acknowledged = Counter(pair for client in clients for pair in client.written.items())
     stored = Counter(
         (mark[0], memory_id)
-        for memory_id, _, _, layer, content in rows(_MEMORIES)
+        for memory_id, _, _, layer, content in _memories()
         if layer == "episodic" and (mark := MARK.search(content))
     )
     yield from (f"{mark} is lost." for mark, _ in acknowledged - stored)
@@ -97,7 +96,7 @@ def _chains(clients: Sequence[Client]) -> Iterator[str]:
             if not (verdict := tenant.owner.insist("verify", f"{path}/verify"))["valid"]:
                 yield f"{path} of org {tenant.number} does not verify: {verdict}."
     signed = Counter(memory_id for (memory_id,) in rows(_SIGNED))
-    for memory_id, *_ in rows(_MEMORIES):
+    for memory_id, *_ in _memories():
         if signed[memory_id] != 1:
             yield f"Memory {memory_id} is signed {signed[memory_id]} times."
 
@@ -106,7 +105,7 @@ def _crossings(clients: Sequence[Client]) -> Iterator[str]:
     """In what was served, and in what is stored, with all that dreams made of it."""
     yield from (fault for client in clients for fault in client.faults)
     owners = {(client.tenant.org.id, client.user_id): client for client in clients}
-    for memory_id, org_id, user_id, _, content in rows(_MEMORIES):
+    for memory_id, org_id, user_id, _, content in _memories():
         owner = owners.get((org_id, user_id))
         if owner.foreign_marks(content) if owner else MARK.search(content):
             yield f"Memory {memory_id} is in the wrong space."

@@ -32,7 +32,7 @@ def copy_person(space: Space, copies: int) -> None:
                 field.name: [bytes(field.pre_save(memory, True) or b"") for memory in memories]
                 for field in encrypted_fields(Memory)
             }
-        masked = Mask.of(new, vectors.shape[1]).on(vectors) if embeddings else []
+        masked = Mask.of(new, vectors.shape[1]).on(vectors) if embeddings else vectors
         values |= {
             "name": f"copy-{number}",
             "space": space.id,

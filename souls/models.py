@@ -1,5 +1,5 @@
 from hashlib import sha256
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -107,7 +107,7 @@ class Soul(Scoped, Temper, Gated):
         models.TextField(choices=Feature), default=list, db_default=[], help_text="Opted in to."
     )
 
-    objects: ClassVar[GatedManager["Soul"]] = GatedManager()
+    objects: ClassVar[GatedManager[Self]] = GatedManager()
     ungated = EncryptingManager["Soul"]()
 
     class Meta:

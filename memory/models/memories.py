@@ -1,7 +1,7 @@
 import json
 from datetime import UTC
 from decimal import Decimal
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 from uuid import uuid4
 
 from django.contrib.postgres.fields import ArrayField
@@ -260,7 +260,7 @@ class Memory(TenantModel, Gated):
     file_type = models.TextField(null=True)  # noqa: DJ001 - a null takes no room in the row.
     file_reader = models.TextField(choices=Reader, null=True)  # noqa: DJ001
 
-    objects: ClassVar[GatedManager["Memory"]] = GatedManager()
+    objects: ClassVar[GatedManager[Self]] = GatedManager()
     ungated = EncryptingManager["Memory"]()
 
     class Meta:

@@ -177,6 +177,10 @@ class EncryptedField(_Field):
 
 
 class EncryptedText(EncryptedField, models.TextField):  # type: ignore[type-arg]
+    if TYPE_CHECKING:
+
+        def __get__(self, instance: Any, owner: Any) -> str: ...  # type: ignore[override]
+
     def encode(self, value: str) -> bytes:
         return value.encode()
 

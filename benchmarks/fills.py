@@ -80,7 +80,7 @@ person AS (
         salt, sensitivity, is_pinned, correction_reason, sources, is_archived, terms
     ) SELECT id + %(shift)s, own.public_id, (TABLE space), org_id, own.content, layer, domain,
         state, visibility, importance, confidence, own.emotion, own.speaker, conversation,
-        own.entities, occurred_at, recorded_at, own.metadata, salt, sensitivity, is_pinned, '',
+        own.entities, occurred_at, recorded_at, own.metadata, '', sensitivity, is_pinned, '',
         sources, is_archived, own.terms
     FROM memory_memory JOIN unnest(
         %(ids)s::bigint[], %(public_ids)s::uuid[], %(content)s::bytea[], %(emotion)s::bytea[],

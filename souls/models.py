@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Self
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
-from orgs.encryption.fields import EncryptedJSON, EncryptedText
+from orgs.encryption.fields import EncryptedBytes, EncryptedJSON, EncryptedText
 from orgs.encryption.queries import EncryptingManager, GatedManager
 from orgs.models import Entity, Head, OrgForeignKey, Person, Record, Reviewable, Scoped
 from soulkeep.lib.crypto import new_salt, salted_digest
@@ -146,7 +146,7 @@ class SoulVersion(Entity):
     change = models.TextField()
     actor = models.TextField()
     snapshot = EncryptedJSON()
-    salt = models.BinaryField(default=new_salt)
+    salt = EncryptedBytes(default=new_salt)
 
     class Meta:
         constraints = [
@@ -181,7 +181,7 @@ class Relationship(Entity, Temper):
     person = OrgForeignKey(Person, related_name="+")
     human = EncryptedText(blank=True, help_text="The core memory's `human` text.")
     rapport = EncryptedJSON(default=dict, help_text="As `souls.rapport.Rapport`.")
-    salt = models.BinaryField(default=new_salt)
+    salt = EncryptedBytes(default=new_salt)
 
     class Meta:
         constraints = [

@@ -2,6 +2,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from memory.models import Memory
+from orgs.encryption.fields import EncryptedBytes
 from orgs.models import Entity, OrgForeignKey, Person, TenantModel
 from souls.models import Soul
 
@@ -15,6 +16,8 @@ class Call(Entity):
     class Door(models.TextChoices):
         GATEWAY = "gateway"
         CONTEXT = "context"
+
+    key_parents = ("soul", "person")
 
     soul = OrgForeignKey(Soul, related_name="+")
     person = OrgForeignKey(Person, null=True, related_name="+")
@@ -55,11 +58,13 @@ class Call(Entity):
 class StoredResponse(Entity):
     """A turn of the Responses API, which only the holder of its id can open."""
 
+    key_parents = ("call",)
+
     call = OrgForeignKey(Call, related_name="+")
     thread = models.UUIDField()
     previous_id = models.UUIDField(null=True, help_text="The call that it goes on from.")
     memory_ids = ArrayField(models.UUIDField(), help_text="It is erased with any of these.")
-    sealed = models.BinaryField()
+    sealed = EncryptedBytes()
 
     class Meta:
         indexes = [models.Index(fields=["org", "thread"], name="response_by_thread")]

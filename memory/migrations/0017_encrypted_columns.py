@@ -1,7 +1,9 @@
+from orgs.encryption.fields import EncryptedBytes
+from soulkeep.lib.crypto import new_salt
 from memory.expiry import ExpiryField
 from django.db import migrations, models
 
-from orgs.encryption.fields import EncryptedBytes, EncryptedJSON, EncryptedText, KeyedDigest
+from orgs.encryption.fields import EncryptedJSON, EncryptedText, KeyedDigest
 from orgs.encryption.operations import EncryptColumns, add_digests
 
 # Through a change of type, since row-level security hides every row from an UPDATE.
@@ -72,6 +74,7 @@ class Migration(migrations.Migration):
             speaker=EncryptedText(blank=True),
             entities=EncryptedJSON(default=list),
             metadata=EncryptedJSON(default=dict),
+            salt=EncryptedBytes(default=new_salt),
             terms=EncryptedBytes(
                 help_text="See `memory.packing`. Null until reindexed.", null=True
             ),

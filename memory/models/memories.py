@@ -252,7 +252,8 @@ class Memory(TenantModel, Gated):
     expires_at = ExpiryField("metadata", null=True)
     fingerprint = models.UUIDField(null=True, help_text="Equal for duplicate semantic memories.")
     terms = EncryptedBytes(null=True, help_text="See `memory.packing`. Null until reindexed.")
-    salt = models.BinaryField(default=new_salt)
+    # With this, the chain's digest would confirm a guess at the text.
+    salt = EncryptedBytes(default=new_salt)
     foreign_id = models.TextField(
         blank=True, default="", db_default="", help_text="Its id in the file that it came in."
     )

@@ -1,3 +1,5 @@
+from orgs.encryption.fields import EncryptedBytes
+from soulkeep.lib.crypto import new_salt
 from django.db import migrations
 
 from orgs.encryption.fields import EncryptedJSON, EncryptedText
@@ -24,6 +26,7 @@ class Migration(migrations.Migration):
         EncryptColumns(
             "soulversion",
             snapshot=EncryptedJSON(),
+            salt=EncryptedBytes(default=new_salt),
         ),
         EncryptColumns(
             "mutation",
@@ -35,6 +38,7 @@ class Migration(migrations.Migration):
         EncryptColumns(
             "relationship",
             human=EncryptedText(blank=True, help_text="The core memory's `human` text."),
+            salt=EncryptedBytes(default=new_salt),
             rapport=EncryptedJSON(default=dict, help_text="As `souls.rapport.Rapport`."),
         ),
     ]

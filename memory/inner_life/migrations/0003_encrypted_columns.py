@@ -1,3 +1,5 @@
+from orgs.encryption.fields import EncryptedBytes
+from soulkeep.lib.crypto import new_salt
 from django.db import migrations
 
 from orgs.encryption.fields import EncryptedJSON, EncryptedText
@@ -8,6 +10,7 @@ class Migration(migrations.Migration):
     dependencies = [("continuity", "0002_overdue_items")]
 
     operations = [
+        EncryptColumns("gate", salt=EncryptedBytes(default=new_salt)),
         EncryptColumns(
             "pinnedassertion",
             stated=EncryptedJSON(help_text="As `schemas.gates.Assertion`."),

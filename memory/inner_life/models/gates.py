@@ -1,7 +1,7 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
-from orgs.encryption.fields import EncryptedJSON
+from orgs.encryption.fields import EncryptedBytes, EncryptedJSON
 from orgs.models import Entity, OrgForeignKey
 from soulkeep.lib.crypto import new_salt
 from souls.models import Soul
@@ -14,7 +14,7 @@ class Gate(Entity):
 
     soul = OrgForeignKey(Soul, related_name="+", db_index=False)
     version = models.PositiveIntegerField(help_text="The soul's, when the baseline was taken.")
-    salt = models.BinaryField(default=new_salt)
+    salt = EncryptedBytes(default=new_salt)
     # One for each assertion, so that erasing one leaves the others pinned.
     pins = ArrayField(models.TextField())
 

@@ -4,10 +4,15 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
+import numpy as np
+from django.db.models import Q
+
+from memory.embedders import current_embedder
 from memory.facts.statements import AGENT_PROMISED, Kind, Owner, Reader, Statement
 from memory.learning.language.words import sides_of
 from memory.models import TRANSCRIPT, Memory, Space
-from memory.selectors.forgetting import holding
+from memory.packing import digests_of
+from memory.recall.index import Corpus, open_corpus
 from memory.selectors.spaces import View, open_view
 from memory.wording import Phrase
 from orgs.access import Access
@@ -26,28 +31,43 @@ class Echoes:
     def __init__(self, access: Access, space: Space) -> None:
         self._access, self._soul = replace(access, person=space.owner), space.soul
 
+    def warm_index(self) -> None:
+        """Before any write or lock: what is read after one is not kept for the next slice."""
+        if self._view.spaces:
+            open_corpus(self._view, Q(), current_embedder().name)
+
     def has(self, statement: Statement, episode: Memory) -> bool:
         if (statement.details.kind, statement.details.owner) == (Kind.PROMISE, Owner.AGENT):
             return False
         phrase = Phrase(statement.quotation, self._access.org.language)
         if phrase(self._identity):
             return True
-        if not phrase.is_indexed:
+        if not (phrase.is_indexed and self._view.spaces):
             return False
         recallable = Memory.objects.filter(
             self._view.searchable, recorded_at__lt=episode.recorded_at
         )
-        spaces = [space.id for space in self._view.spaces]
         found = (
             memory
-            for ids in chunks(holding(phrase, spaces, recallable), MEMORIES_COMPARED)
-            for memory in Memory.objects.filter(id__in=ids).order_by("id")
-            if not _is_in_own_words(memory)
+            for ids in chunks(self._with_terms_of(phrase), MEMORIES_COMPARED)
+            for memory in recallable.filter(id__in=ids).order_by("id")
+            if not _is_in_own_words(memory) and phrase(memory.content)
         )
         return any(
             phrase(m.content if m.significance is None else sides_of(m.content)[1])
             for m in islice(found, MEMORIES_COMPARED)
         )
+
+    def _with_terms_of(self, phrase: Phrase) -> list[int]:
+        """By recall's index, or each sentence would decrypt the terms of all that is in view."""
+        wanted = np.unique(digests_of(phrase.terms))
+        places, _ = np.unique(np.stack(self._corpus.holders(wanted)), axis=1)
+        has_all = np.bincount(places, minlength=len(self._corpus)) == len(wanted)
+        return sorted(self._corpus.columns["id"][has_all].tolist())
+
+    @cached_property
+    def _corpus(self) -> Corpus:
+        return open_corpus(self._view, Q(), current_embedder().name)
 
     @cached_property
     def _view(self) -> View:

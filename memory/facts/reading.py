@@ -52,6 +52,7 @@ def read_episodes(access: Access, space_id: UUID) -> bool:
         known = known_of(space, episodes[0].subject_id)
         comparer, answers = Comparer(), Answers(episodes, access.org.language)
         stored = load_meanings(comparer, known)
+        Echoes(access, space).warm_index()
     sifted = {
         e: sift(comparer, *sides_of(answers.whole(e).content), day_of(access, e)) for e in episodes
     }

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import islice
 from typing import Any
 from uuid import UUID
 
@@ -89,17 +88,8 @@ def _erasable(view: View, asked: Forgetting) -> QuerySet[Memory]:
     )
 
 
-def holding(
-    words: Words, spaces: list[UUID], memories: QuerySet[Memory], *, most: int | None = None
-) -> Iterator[int]:
-    """Their terms narrow `memories` down, and their text decides, in the org's language or its own.
-
-    With `most`, it gives only that many, the oldest.
-    """
-    return islice(_holding(words, spaces, memories), most)
-
-
-def _holding(words: Words, spaces: list[UUID], memories: QuerySet[Memory]) -> Iterator[int]:
+def holding(words: Words, spaces: list[UUID], memories: QuerySet[Memory]) -> Iterator[int]:
+    """Their terms narrow `memories`, and their text decides, in the org's language or its own."""
     worded = {language: words.in_language(language) for language in LANGUAGES.values()}
     wanted = {name: [_digests(words), _digests(each)] for name, each in worded.items()}
 

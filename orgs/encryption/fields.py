@@ -143,10 +143,14 @@ class EncryptedField(_Field):
             return self.blank_value()
         return self._read(value, partial(keyring.cipher_for, current_org()))
 
+    def get_db_converters(self, connection: Any) -> Any:
+        """For one query, which then looks each key up once."""
+        cipher_for = cache(lambda header: keyring.cipher_for(current_org(), header))
+        return [lambda value, *_: None if value is None else self._read(value, cipher_for)]
+
     def read_all(self, values: Iterable[bytes]) -> Iterator[Any]:
         """Values that were selected by hand, each after its row's id."""
-        cipher_for = cache(partial(keyring.cipher_for, current_org()))
-        return (self._read(value, cipher_for) for value in values)
+        return map(*self.get_db_converters(None), values)
 
     def _read(self, value: bytes, cipher_for: Callable[[bytes], AESGCM]) -> Any:
         row, stored = value[: self.row_bytes], value[self.row_bytes :]

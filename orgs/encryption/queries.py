@@ -110,7 +110,7 @@ class FirstCharacters(Selected):
         self.characters = characters
 
     def get_db_converters(self, connection: Any) -> Any:
-        return [self.output_field.from_db_value, self._cut]  # type: ignore[attr-defined]
+        return [*self.output_field.get_db_converters(connection), self._cut]  # type: ignore[attr-defined]
 
     def _cut(self, text: str | None, *context: Any) -> str | None:
         return text and text[: self.characters]

@@ -2,7 +2,7 @@
 ARG BASE=docker.io/library/python:3.11-slim-bookworm
 
 FROM $BASE AS build
-ARG EXTRAS=s3,slack,telegram,whatsapp
+ARG EXTRAS=s3,slack,telegram,timestamps,whatsapp
 COPY . /source
 RUN python -m venv /opt/soulkeep \
     && /opt/soulkeep/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source[$EXTRAS]"

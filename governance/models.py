@@ -12,6 +12,7 @@ class Checkpoint(Entity):
     statement = models.TextField(help_text="Canonical JSON, exactly as it was signed.")
     public_key = models.TextField()
     signature = models.TextField()
+    anchor = models.JSONField(null=True, help_text="As `governance.schemas.Anchor`.")
 
 
 class SavedQuestion(Entity):

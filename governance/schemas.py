@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field, StrictBool
 
 from memory.schemas import MemoryOut
 from orgs.oversight_schemas import Receipt
-from orgs.schemas import Email, Naming, PersonOut, TimeZone, UserId, Verdict
+from orgs.schemas import AnchorVerdict, Email, Naming, PersonOut, TimeZone, UserId, Verdict
 from soulkeep.lib.schemas import (
     Identifier,
     Input,
@@ -62,12 +62,26 @@ class Backlog(Output):
     memories_unindexed: int = Field(description="Still stemmed for the previous language.")
 
 
+class Anchor(Input):
+    service: Literal["arweave", "timestamp"]
+    proof: Verbatim = Field(
+        min_length=1,
+        max_length=100_000,
+        description="A transaction's id, or a response of RFC 3161 in base64.",
+    )
+
+
+class NewCheckpoint(Input):
+    anchor: bool = Field(False, description="Anchor its digest outside the server. For admins.")
+
+
 class SignedCheckpoint(Input):
     id: UUID | None = None
     created_at: Moment | None = None
     statement: Text
     public_key: Label
     signature: Label
+    anchor: Anchor | None = None
 
 
 class CheckpointOut(Output):
@@ -76,6 +90,7 @@ class CheckpointOut(Output):
     statement: str
     public_key: str
     signature: str
+    anchor: Anchor | None
 
 
 class Verifying(Input):
@@ -86,6 +101,7 @@ class OrgVerdict(Verdict):
     discrepancies: list[str] = Field(
         description="Where the tables or chains differ from the record."
     )
+    anchor: AnchorVerdict | None = None
 
     @property
     def faults(self) -> list[str]:

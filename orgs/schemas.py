@@ -430,6 +430,20 @@ class Verdict(Output):
     first_failure: FailureOut | None
 
 
+class AnchorVerdict(Output):
+    service: str
+    status: Literal["confirmed", "pending", "unchecked", "invalid"]
+    anchored_at: datetime | None = Field(None, description="The checkpoint existed by then.")
+    detail: str = Field("", description="Why it is unchecked.")
+
+    @property
+    def sentence(self) -> str:
+        where = "Arweave" if self.service == "arweave" else "a time-stamping service"
+        if self.anchored_at:
+            return f"Anchored with {where} on {self.anchored_at:%Y-%m-%d at %H:%M} UTC."
+        return f"Its anchor with {where} is {self.status}. {self.detail}".strip()
+
+
 class JobOut(Output):
     id: UUID
     kind: str

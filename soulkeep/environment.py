@@ -1,6 +1,7 @@
 """The environment variables, typed. A malformed one stops start-up and is named."""
 
 import os
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -67,6 +68,12 @@ def _with_a_bucket(store: str, info: ValidationInfo) -> str:
     if store == "s3" and not info.data.get("s3_bucket"):
         raise ValueError("Needs SOULKEEP_S3_BUCKET")
     return store
+
+
+def _with_a_service(anchor: str | None, info: ValidationInfo) -> str | None:
+    if anchor and not info.data.get(f"{anchor}_url"):
+        raise ValueError(f"Needs SOULKEEP_{anchor.upper()}_URL")
+    return anchor
 
 
 def _comma_separated(value: object) -> object:
@@ -191,7 +198,9 @@ class Options(BaseSettings):
     key_backup_days: Annotated[int, Field(gt=0, le=3650)] = 7
     archive_dir: Folder | None = None
     archive_tiers: Annotated[
-        list[Literal["folder", "s3", "ipfs"]], NoDecode, BeforeValidator(_comma_separated)
+        list[Literal["folder", "s3", "ipfs", "arweave", "blockchain"]],
+        NoDecode,
+        BeforeValidator(_comma_separated),
     ] = ["folder"]
     s3_bucket: str | None = None
     s3_url: HttpUrl | None = None
@@ -199,6 +208,14 @@ class Options(BaseSettings):
     ocr_languages: Annotated[list[str], NoDecode, BeforeValidator(_comma_separated)] = []
     speech_model: Literal["tiny", "base", "small"] = "base"
     ipfs_url: HttpUrl | None = None
+    arweave_url: HttpUrl | None = None
+    arweave_wallet: str | None = None
+    arweave_price_limit: Annotated[Decimal, Field(ge=0)] = Decimal(1)
+    timestamp_url: HttpUrl | None = None
+    timestamp_roots: Annotated[str | None, _needed_with("timestamp_url")] = None
+    anchor: Annotated[Literal["arweave", "timestamp"] | None, AfterValidator(_with_a_service)] = (
+        None
+    )
     web_processes: PositiveInt = 2
     web_threads: PositiveInt = 8
 

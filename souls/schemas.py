@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import AfterValidator, ConfigDict, Field, StrictFloat, StrictInt, model_validator
 
 from orgs.oversight_schemas import ReviewableOut
-from orgs.schemas import Naming, ScopeName, Values, Verdict
+from orgs.schemas import AnchorVerdict, Naming, ScopeName, Values, Verdict
 from soulkeep.lib.schemas import Input, Label, Output, Prose, not_blank, storable_json
 from souls.briefs import Brief
 from souls.dna import Biorhythms, Communication, Dna, Personality
@@ -293,6 +293,7 @@ class Verification(Verdict):
     signers: list[str]
     time_span_seconds: float | None
     memories_checked: int
+    anchor: AnchorVerdict | None = None
 
 
 class ChainEntryOut(Output):

@@ -1,10 +1,12 @@
 """Other projects' packages, installed on first use and kept between runs."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
 from hashlib import sha256
+from pathlib import Path
 
 from django.conf import settings
 
@@ -12,14 +14,19 @@ from soulkeep.lib.files import locked
 from tests.servers import PATIENCE_SECONDS
 
 
-def npm_packages(name, *packages):
-    """Their `node_modules`."""
+def npm_packages(name, *packages, overrides=None, build=None):
+    """Their `node_modules`. `overrides` replaces dependencies; `build` names one to compile."""
 
     def install(folder):
+        if overrides:
+            folder.mkdir()
+            (folder / "package.json").write_text(json.dumps({"overrides": overrides}))
         options = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
         run("npm", "install", *options, "--prefix", folder, *packages, timeout=None)
+        if build:
+            _compile(folder / "node_modules", build)
 
-    return _installed(name, packages, install) / "node_modules"
+    return _installed(name, (*packages, *(overrides or {}).items()), install) / "node_modules"
 
 
 def python_environment(name, *packages):
@@ -41,6 +48,17 @@ def run(*command, timeout=2 * PATIENCE_SECONDS, input="", **options):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def _compile(modules, package):
+    """Against the headers that came with Node.js, and unoptimised, which is much faster."""
+    node = Path(run("node", "-p", "process.execPath").strip())
+    run(
+        *(modules / ".bin" / "node-gyp", "rebuild", f"--nodedir={node.parents[1]}", "--jobs=2"),
+        cwd=modules / package,
+        env=os.environ | {"CFLAGS": "-O0", "CXXFLAGS": "-O0"},
+        timeout=None,
+    )
 
 
 def _installed(name, packages, install):

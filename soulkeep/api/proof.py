@@ -2,8 +2,9 @@
 
 from rest_framework.response import Response
 
-from governance.schemas import CheckpointOut, OrgVerdict, PublicKey, Verifying
-from governance.selectors.verification import verify_org, verify_soul, visible_checkpoints
+from governance.schemas import CheckpointOut, NewCheckpoint, OrgVerdict, PublicKey, Verifying
+from governance.selectors.anchored import verify_org, verify_soul
+from governance.selectors.verification import visible_checkpoints
 from governance.services.checkpoints import make_checkpoint
 from memory.governing_schemas import ReadOut, ReadQuery
 from memory.selectors.oversight import search_reads
@@ -56,8 +57,8 @@ class Checkpoints(OrgView):
         return self.page(visible_checkpoints(self.access), query, CheckpointOut.of)
 
     @operation("make_checkpoint", {201: CheckpointOut})
-    def post(self) -> Response:
-        return Response(CheckpointOut.of(make_checkpoint(self.access)), 201)
+    def post(self, query: NewCheckpoint) -> Response:
+        return Response(CheckpointOut.of(make_checkpoint(self.access, anchor=query.anchor)), 201)
 
 
 class SoulKey(OrgView):

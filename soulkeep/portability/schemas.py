@@ -30,7 +30,6 @@ Format = Literal[
     "seed",
     "knowledge-graph",
 ]
-UNSUPPORTED_TIERS = ("arweave", "blockchain")
 
 
 def _pairs(value: object) -> object:
@@ -48,12 +47,6 @@ def _pairs(value: object) -> object:
     return {old.strip(): new for old, _, new in pairs}
 
 
-def _supported(tier: object) -> object:
-    if tier in UNSUPPORTED_TIERS:
-        raise ValueError(f"{tier} is not supported; the tiers are folder, s3 and ipfs")
-    return tier
-
-
 def _address(url: str) -> str:
     if not re.fullmatch(r"https?://\S+", url):
         raise ValueError("Must be an http or https address")
@@ -66,7 +59,6 @@ UserMap = Annotated[
     BeforeValidator(_pairs),
     Field(description="From a `user_id` in the file to someone's here."),
 ]
-Tier = Annotated[Archive.Tier, BeforeValidator(_supported)]
 
 
 class Reading(Input):
@@ -203,7 +195,7 @@ class ItemOut(Output):
 
 
 class NewArchives(Input):
-    tiers: Annotated[list[Tier], Field(max_length=10)] = Field(
+    tiers: Annotated[list[Archive.Tier], Field(max_length=10)] = Field(
         [], description="By default, the server's SOULKEEP_ARCHIVE_TIERS."
     )
 
@@ -221,6 +213,7 @@ class ArchiveOut(Output):
     reference: str
     size: int
     is_encrypted: bool
+    checkpoint_id: UUID | None = Field(description="For `blockchain`: the anchored one.")
     created_at: datetime
     revoked_at: datetime | None
 

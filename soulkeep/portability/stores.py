@@ -12,17 +12,30 @@ from django.conf import settings
 
 from governance.copies.models import Archive
 from soulkeep.lib import outbound
+from soulkeep.lib.arweave import gateway
 from soulkeep.lib.buckets import TIMEOUT_SECONDS, Bucket, failing
-from soulkeep.lib.errors import Invalid
+from soulkeep.lib.errors import Conflict, Invalid
 from soulkeep.lib.files import rewound, save_privately, scratch_file
 
-TIERS = {"folder": "The server's folder", "s3": "S3", "ipfs": "IPFS"}
-_SETTINGS = {"folder": "ARCHIVE_DIR", "s3": "S3_BUCKET", "ipfs": "IPFS_URL"}
+TIERS = {
+    "folder": "The server's folder",
+    "s3": "S3",
+    "ipfs": "IPFS",
+    "arweave": "Arweave: paid for, and it can never be removed",
+    "blockchain": "The server's folder, with its digest anchored outside",
+}
+_SETTINGS = {
+    "folder": "ARCHIVE_DIR",
+    "s3": "S3_BUCKET",
+    "ipfs": "IPFS_URL",
+    "arweave": "ARWEAVE_URL",
+    "blockchain": "ANCHOR",
+}
 
 
 class Store(Protocol):
     def put(self, content: IO[bytes], digest: str, /) -> str:
-        """Returns a reference that the content alone decides."""
+        """Returns its reference."""
 
     def get(self, reference: str) -> IO[bytes]: ...
 
@@ -35,11 +48,17 @@ def is_set_up(tier: str) -> bool:
     return bool(getattr(settings, _SETTINGS[tier]))
 
 
-def store_for(tier: str, org_id: UUID) -> Store:
+def require_set_up(tier: str) -> None:
     if not is_set_up(tier):
         raise Invalid.field("tiers", f"{tier} is not set up here (SOULKEEP_{_SETTINGS[tier]}).")
-    if tier == Archive.Tier.FOLDER:
+
+
+def store_for(tier: str, org_id: UUID) -> Store:
+    if tier in {Archive.Tier.FOLDER, Archive.Tier.BLOCKCHAIN}:
         return Folder(org_id)
+    require_set_up(tier)
+    if tier == Archive.Tier.ARWEAVE:
+        return Arweave()
     return Bucket(f"soulkeep/{org_id}") if tier == Archive.Tier.S3 else Kubo()
 
 
@@ -67,6 +86,20 @@ class Folder:
         path = self._folder / f"{PurePath(reference).name}.archive"
         unencrypted = path.with_suffix(".soul")  # As the first release wrote them.
         return unencrypted if unencrypted.exists() else path
+
+
+class Arweave:
+    def put(self, content: IO[bytes], digest: str) -> str:
+        return gateway.store(content)
+
+    def get(self, reference: str) -> IO[bytes]:
+        return gateway.fetch(reference, settings.LIMITS.unpacked_archive_bytes)
+
+    def has(self, reference: str) -> bool:
+        return gateway.has(reference)
+
+    def remove(self, reference: str) -> None:
+        raise Conflict("Nothing can be removed from Arweave.")
 
 
 class Kubo:

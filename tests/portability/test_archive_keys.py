@@ -98,7 +98,6 @@ def test_an_erased_persons_part_stays_shut_without_the_list(acme, soul, archive,
     assert "quokka" in text_of(download(acme.owner, f"{made}/file"))
     acme.owner.delete(soul)
 
-    destroy_key_of(acme, Person, user_id="zoltan")
     acme.owner.delete("people/zoltan", 202)
     run_due_jobs()
     shutil.rmtree(settings.ERASURE_LIST_DIR)
@@ -128,6 +127,7 @@ def test_an_answer_goes_with_the_company_that_it_drew_on(acme, soul, archive):
     assert ("numbat" in text, "what do we owe" in text) == (False, True)
 
 
+@pytest.mark.journey
 def test_an_attachment_goes_with_anyone_whom_it_names(acme, archive):
     identity = {"name": "Mote", "did": "did:soul:mote-000001", "bonded_to": "zoltan"}
     file = soul_file(
@@ -175,7 +175,6 @@ def test_an_orgs_archives_outlive_its_end_but_not_its_erasure(
     acme.service().remember(soul, "A quokka", user_id="ana")
     made = archive(soul)
     path = command("org", "destroy", *SURE, "--json").json["path"]
-    lifecycle.destroy(acme.org.id, [acme.org.id])  # As on a server that never had its keys.
     assert command("org", "import", path).code == 0
     assert "quokka" in text_of(download(acme.owner, f"{made}/file"))
     [wrapped] = column(superuser, "archive", "wrapped_keys")

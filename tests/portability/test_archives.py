@@ -153,10 +153,10 @@ def test_restoring_with_people_mapped_is_on_the_record(acme, soul, command):
 def test_no_reference_is_ever_faked(acme, soul, command, settings):
     for tier in ("arweave", "blockchain"):
         assert (
-            f"{tier} is not supported"
+            f"{tier} is not set up"
             in command("soul", "archive", "Aria", "--tiers", "folder", tier).sentence
         )
-        assert "not supported" in command("soul", "recover", "abc", "-t", tier, "-o", "a").sentence
+        assert "No such archive" in command("soul", "recover", "a", "-t", tier, "-o", "a").sentence
     assert "SOULKEEP_S3_BUCKET" in acme.owner.post(f"{soul}/archives", 400, tiers=["s3"])["detail"]
     with socket.socket() as closed:  # Ours, and refusing connections.
         closed.bind(("127.0.0.1", 0))

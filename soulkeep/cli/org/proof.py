@@ -1,9 +1,11 @@
 """The org's journal, checkpoints and read log."""
 
+from typing import Annotated
+
 import typer
 
 from governance.schemas import CheckpointOut
-from governance.selectors.verification import verify_org
+from governance.selectors.anchored import verify_org
 from governance.services.checkpoints import make_checkpoint
 from memory.governing_schemas import ReadOut, ReadQuery
 from memory.selectors.oversight import search_reads
@@ -23,7 +25,9 @@ def verify_the_org(checkpoint: CheckpointOption = None) -> None:
     """Check the journal, and scopes, members and souls against it. Exits 1 if they differ."""
     with working("Verifying…"):
         result = verify_org(operator(), read_checkpoint(checkpoint))
-    report(result, "\n".join(result.faults) or "The journal is valid, and the tables match it.")
+    anchor = f" {result.anchor.sentence}" if result.anchor else ""
+    valid = f"The journal is valid, and the tables match it.{anchor}"
+    report(result, "\n".join(result.faults) or valid)
     if not result.valid:
         raise typer.Exit(1)
 
@@ -47,9 +51,13 @@ def reads(user: UserOption = None, memory_id: str | None = None, limit: LatestOp
 
 
 @command(app, "checkpoint")
-def print_checkpoint() -> None:
+def print_checkpoint(
+    anchor: Annotated[
+        bool, typer.Option("--anchor", help="Anchor its digest, where SOULKEEP_ANCHOR says.")
+    ] = False,
+) -> None:
     """Print a new checkpoint. Keep it off this server, for `verify --checkpoint`."""
-    print_json(CheckpointOut.of(make_checkpoint(operator())))
+    print_json(CheckpointOut.of(make_checkpoint(operator(), anchor=anchor)))
 
 
 @command(app, "rotate-key")

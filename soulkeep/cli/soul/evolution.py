@@ -9,7 +9,7 @@ import typer
 from governance.continuity.schemas import GateReport, NewGate, Pins
 from governance.continuity.selectors import access_gate, assertions_of, gate_report_for, run_gate
 from governance.continuity.services import pin_gate, remove_gate, try_embedder
-from governance.selectors.verification import verify_soul
+from governance.selectors.anchored import verify_soul
 from governance.services.editing import change_evolution
 from governance.services.mutations import decide_mutation, propose_mutation, roll_back
 from memory.embedders import EmbedderUnavailable
@@ -198,7 +198,8 @@ def verify_one_soul(soul: SoulArgument, checkpoint: CheckpointOption = None) -> 
         result = verify_soul(operator(), soul, read_checkpoint(checkpoint))
     verdict = result.first_failure.reason if result.first_failure else "valid"
     facts = {"Chain": verdict, "Entries": result.length, "Memories": result.memories_checked}
-    report_panel(result, result.soul, facts | {"Signers": result.signers})
+    anchor = {"Anchor": result.anchor.sentence} if result.anchor else {}
+    report_panel(result, result.soul, facts | {"Signers": result.signers} | anchor)
     if not result.valid:
         raise typer.Exit(1)
 

@@ -130,7 +130,8 @@ def archive(
     soul: SoulArgument,
     more_tiers: Annotated[list[str] | None, typer.Argument(hidden=True)] = None,
     tiers: Annotated[
-        list[str] | None, typer.Option("--tiers", "-t", help="folder, s3 or ipfs.")
+        list[str] | None,
+        typer.Option("--tiers", "-t", help="folder, s3, ipfs, arweave or blockchain."),
     ] = None,
 ) -> None:
     """Put a whole soul in a store: by default, in each of SOULKEEP_ARCHIVE_TIERS."""

@@ -7,8 +7,8 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
+from governance.selectors.anchored import verify_soul
 from governance.selectors.names import names_of
-from governance.selectors.verification import verify_soul
 from governance.services.editing import change_evolution
 from governance.services.mutations import propose_mutation, roll_back
 from orgs.models import Reviewable
@@ -158,7 +158,8 @@ class VerifySoul(AboutSoul, Action):
             messages.error(self.request, f"Tampered with: {result.first_failure.reason}.")
             return redirect("admin:chain", self.soul.id)
         message = f"All intact. Entries: {result.length:,}; memories: {result.memories_checked:,}."
-        return self.done(message, "chain", self.soul.id)
+        anchor = f" {result.anchor.sentence}" if result.anchor else ""
+        return self.done(message + anchor, "chain", self.soul.id)
 
 
 class RotateSoulKey(AboutSoul, Action):

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
 from governance.schemas import CheckpointOut, SignedCheckpoint
+from governance.selectors.anchored import verify_org
 from governance.selectors.names import actor_name, audited_names
-from governance.selectors.verification import verify_org, visible_checkpoints
+from governance.selectors.verification import visible_checkpoints
 from governance.services.checkpoints import make_checkpoint
 from memory.governing_schemas import ReadQuery
 from memory.models import Read
@@ -39,15 +41,17 @@ class Proof(FormPage[VerifyForm]):
     is_repeatable = True
 
     def context(self) -> Context:
-        return self.listed(visible_checkpoints(self.access).defer("statement"))
+        listed = self.listed(visible_checkpoints(self.access).defer("statement"))
+        return listed | {"can_anchor": settings.ANCHOR and self.access.is_admin}
 
     def submit(self, form: VerifyForm) -> HttpResponse:
         upload = form.upload()
         checkpoint = SignedCheckpoint.parse(load_json(upload.content)) if upload else None
         verdict = verify_org(self.access, checkpoint)
         if verdict.valid:
+            anchor = f" {verdict.anchor.sentence}" if verdict.anchor else ""
             return self.done(
-                f"All {verdict.length:,} events are intact, and the tables match.", "proof"
+                f"All {verdict.length:,} events are intact, and the tables match.{anchor}", "proof"
             )
         return self.show(form=form, lead=self.lead, button=self.button, warnings=verdict.faults)
 
@@ -56,7 +60,7 @@ class MakeCheckpoint(Action):
     section = "proof"
 
     def perform(self) -> HttpResponse:
-        make_checkpoint(self.access)
+        make_checkpoint(self.access, anchor=bool(self.posted("value")))
         return self.done("Download the new checkpoint, and keep it off this server.", "proof")
 
 

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from django.conf import settings
 from pydantic import AfterValidator, Field, StrictInt
 
-from governance.selectors.verification import verify_soul
+from governance.selectors.anchored import verify_soul
 from governance.services.editing import edit_core
 from governance.services.souls import create_soul
 from memory.context.selectors.prompt import system_prompt

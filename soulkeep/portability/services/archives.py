@@ -11,6 +11,8 @@ from django.utils import timezone
 
 from governance.copies.archive_keys import ArchiveKeys, holder_of_archives
 from governance.copies.models import Archive
+from governance.models import Checkpoint
+from governance.services.checkpoints import anchored_for_archive, save_checkpoint
 from governance.services.souls import delete_soul
 from memory.models import Memory
 from memory.read_log import note_exported
@@ -37,7 +39,7 @@ from soulkeep.portability.selectors.parting import Parting
 from soulkeep.portability.selectors.soul_file import SoulWriting
 from soulkeep.portability.services.exporting import file_stem, opened_to_export
 from soulkeep.portability.services.importing import import_soul
-from soulkeep.portability.stores import store_for
+from soulkeep.portability.stores import require_set_up, store_for
 from souls.models import Soul, TrustChain
 from souls.selectors.souls import access_soul
 
@@ -60,14 +62,15 @@ def check_archiving(access: Access, reference: str, asked: NewArchives) -> Soul:
     soul = access_soul(access, reference)
     access.require_admin("archive souls")
     for tier in asked.tiers or settings.ARCHIVE_TIERS:
+        require_set_up(tier)
         store_for(tier, access.org.id)
     return soul
 
 
 def archive_soul(access: Access, reference: str, asked: NewArchives) -> list[Archive]:
-    """Each is recorded only once its store has given it back unchanged."""
     copy = _copy_of(access, check_archiving(access, reference, asked).id)
-    tiers = dict.fromkeys(asked.tiers or settings.ARCHIVE_TIERS)
+    # Last, so that another store's failure, and the retry after it, cannot have it paid for twice.
+    tiers = sorted(dict.fromkeys(asked.tiers or settings.ARCHIVE_TIERS), key="arweave".__eq__)
     with copy.file:
         return [_archive(access, copy, tier) for tier in tiers]
 
@@ -202,8 +205,11 @@ def _archive(access: Access, copy: _Copy, tier: str) -> Archive:
     with parts.encrypted(Parting(copy.file, copy.whose), *keys) as content:
         archive.size, archive.digest = size_of(content), digest_of(content)
         archive.reference = store_for(tier, access.org.id).put(content, archive.digest)
-    _fetched(archive).close()
+    if tier != Archive.Tier.ARWEAVE:  # It is paid for by now, and may not be served for minutes.
+        _fetched(archive).close()
+    checkpoint = _anchored(access, archive) if tier == Archive.Tier.BLOCKCHAIN else None
     with org_transaction(access.org.id):
+        archive.checkpoint_id = save_checkpoint(access, checkpoint).id if checkpoint else None
         archive.save()
         told = {
             "archive": str(archive.id),
@@ -213,6 +219,14 @@ def _archive(access: Access, copy: _Copy, tier: str) -> Archive:
         }
         journal(access, "soul.archived", told, scope=soul.scopes)
     return archive
+
+
+def _anchored(access: Access, archive: Archive) -> Checkpoint:
+    try:
+        return anchored_for_archive(access, archive.soul_id, archive.digest)
+    except Refusal:
+        _remove_copies([archive])
+        raise
 
 
 def _fetched(archive: Archive) -> IO[bytes]:

@@ -21,7 +21,6 @@ from memory.services.words import drop_indexes
 from orgs.access import Access
 from orgs.models import Account, Hold, Job, Org, Person
 from orgs.selectors.oversight import ON_HOLD
-from orgs.services.data_keys import destroy_keys
 from orgs.services.orgs import delete_org
 from orgs.services.people import export_everyone
 from orgs.services.records import journal
@@ -97,7 +96,6 @@ def _erase(access: Access) -> None:
         _lock_to_destroy(access)
         archives = list(Archive.objects.defer("wrapped_keys"))
         _delete(access)
-        destroy_keys(access, [access.org.id])
     remove_orgs_copies(access.org.id, archives)
 
 

@@ -1,0 +1,1 @@
+"""Storing bytes on Arweave, through a gateway."""

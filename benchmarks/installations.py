@@ -12,8 +12,8 @@ from benchmarks.server import Api
 from soulkeep.runtime.home import Home
 
 ROOT = Path(__file__).resolve().parent.parent
-_UP = "from soulkeep.main import main; main()"
-_ELSEWHERE = ("DATABASE_URL", "DATABASE_ADMIN_URL", "REDIS_URL", "SOULKEEP_PUBLIC_URL")
+UP = "from soulkeep.main import main; main()"
+ELSEWHERE = ("DATABASE_URL", "DATABASE_ADMIN_URL", "REDIS_URL", "SOULKEEP_PUBLIC_URL")
 
 
 def checked_out(commit: str, folder: Path) -> Path:
@@ -33,13 +33,13 @@ def serving(code: Path, home: Path) -> Iterator[Api]:
     environment = {
         "SOULKEEP_PROGRAMS_DIR": str(downloads.programs),
         "SOULKEEP_MODEL_DIR": str(downloads.models),
-        **{name: value for name, value in os.environ.items() if name not in _ELSEWHERE},
+        **{name: value for name, value in os.environ.items() if name not in ELSEWHERE},
         "SOULKEEP_HOME": str(home),
         "SOULKEEP_MASTER_KEY": os.urandom(32).hex(),
         "PYTHONPATH": str(code),
         "PYTHONUNBUFFERED": "1",
     }
-    command = [sys.executable, "-c", _UP, "up", "--port", str(port)]
+    command = [sys.executable, "-c", UP, "up", "--port", str(port)]
     home.parent.chmod(0o755)  # Under root, PostgreSQL runs as another user.
     with subprocess.Popen(
         command, cwd=code, env=environment, stdout=subprocess.PIPE, text=True

@@ -204,6 +204,7 @@ class PersonalData(Output):
     decisions: list[dict[str, Any]]
     keys: list[dict[str, Any]]
     connections: list[dict[str, Any]]
+    peers: list[dict[str, Any]] = Field(description="Whether their memory may travel to each.")
     directory: list[dict[str, Any]]
     company_grants: list[dict[str, Any]]
     reads: list[dict[str, Any]]

@@ -66,6 +66,8 @@ class Origin(Enum):
     DERIVATION = auto()
     # A version of a served memory, with no new words. Like a return, it has met the policy.
     RETELLING = auto()
+    # From another server, under the id that it has there. It meets our own policy and review.
+    PEER = auto()
 
 
 class Stored(NamedTuple):

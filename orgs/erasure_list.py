@@ -56,6 +56,7 @@ class Erased(BaseModel):
 
     org: UUID
     memories: list[UUID] = []
+    recalled: list[UUID] = []  # Of those in some entry, the ones whose originals a peer may keep.
     rows: dict[str, list[UUID]] = {}  # By model label.
     reasons: dict[str, list[UUID]] = {}  # By model label and field.
     sentences: list[Sentences] = []

@@ -22,6 +22,7 @@ _EVENTS = {
     "key": "replaced rotated",
     "memory": "forgotten imported mended opened restored",
     "org": "changed created exported imported restored values_set",
+    "peer": "agreed ended erased followed invited paired withdrawn",
     "policy": "changed",
     "quota": "changed",
     "retention": "applied",

@@ -12,6 +12,13 @@ from soulkeep.lib.pages import PageQuery
 from soulkeep.lib.schemas import Input, Label, Output, Prose, Verbatim
 
 
+class Confirmation(Output):
+    id: UUID
+    name: str
+    state: Literal["confirmed", "waiting", "not_told"]
+    confirmed_at: datetime | None
+
+
 class Receipt(Output):
     """A journal entry, with all that is needed to check it offline."""
 
@@ -20,6 +27,7 @@ class Receipt(Output):
     payload_json: str
     public_key: str
     signature: str
+    peers: list[Confirmation] = Field([], description="As they stood when asked; not signed.")
 
 
 class Decision(Input):

@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from governance.copies.models import Transfer
-from governance.models import KnowledgeSource
+from governance.models import KnowledgeSource, Peer
 from memory.inner_life.models import Beat, Outreach
 from memory.learning.models import Run, Schedule
 from memory.models import Space
@@ -16,7 +16,7 @@ from orgs.services.job_control import retry_job
 from soulkeep.lib.errors import Conflict
 from souls.selectors.souls import visible_souls
 
-_OF_A_SOUL: list[Any] = [Space, Run, Beat, Outreach, Schedule, KnowledgeSource]
+_OF_A_SOUL: list[Any] = [Space, Run, Beat, Outreach, Schedule, KnowledgeSource, Peer]
 
 
 def soul_names(access: Access, jobs: Sequence[Job]) -> dict[UUID, str]:

@@ -5,6 +5,8 @@ from governance.copies.models import Transfer
 from governance.erasure.companies import erase_company_slice
 from governance.erasure.people import erase_slice
 from governance.erasure.retention import RETENTION_JOB, apply_retention
+from governance.peers.following import exchange
+from governance.peers.selectors import EXCHANGE_JOB
 from governance.services import notices
 from governance.services.checkpoints import CHECKPOINT_JOB, make_scheduled_checkpoint
 from governance.services.marks import SIGN_MARKS_JOB, sign_marks
@@ -57,6 +59,8 @@ JOBS: dict[str, Handler] = {
     # Sources of knowledge. They work in slices, but one file may outlast a lease.
     SYNC_JOB: Handler(pull_slice, Pace.WHOLE),
     MOVE_DOCUMENTS_JOB: Handler(move_documents, Pace.WHOLE),
+    # Peers
+    EXCHANGE_JOB: Handler(exchange, Pace.WHOLE),
     # Mail and webhooks
     mail.INVITE_JOB: Handler(mail.mail_invite),
     mail.RESET_JOB: Handler(mail.mail_reset),

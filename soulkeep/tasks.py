@@ -12,6 +12,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db import DatabaseError
 
 from governance.erasure.retention import RETENTION_JOB, has_retention_work
+from governance.peers.services import start_exchanges
 from governance.selectors.reviews import count_to_decide
 from governance.services.checkpoints import CHECKPOINT_JOB
 from governance.services.marks import request_missing_marks
@@ -69,6 +70,7 @@ def follow_schedules() -> None:
     _for_each_org(start_due_runs)
     _for_each_org(start_due_tasks)
     _for_each_org(start_due_syncs)
+    _for_each_org(start_exchanges)
     _for_each_org(tend_channels)
 
 

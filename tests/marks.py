@@ -7,6 +7,8 @@ from unittest.mock import patch
 import pytest
 from django.utils import timezone
 
+from governance.models import Peer
+from governance.peers.tracking import catch_up
 from memory.agency.models import GitHubItem, Step, Task, WorldCheck
 from memory.agency.schemas.tools import NewToolServer
 from memory.agency.sealing import sealed
@@ -74,6 +76,7 @@ def plant(acme, soul):
     scope = owner.post("scopes", name=f"org:hr:{SHARED}")
     [delivery] = owner.get(f"webhooks/{hook['id']}/deliveries")["results"]
     hr_soul = owner.post("souls", name=SHARED, scope="org:hr:*", persona=f"I know {SHARED}")
+    peer, receipt = _pair(acme, ana, hr_soul)
     mine = {"layer": PERSONAL, "domain": PERSONAL, "metadata": {"mark": PERSONAL}}
     personal = ana.remember(soul, f"Tea or coffee? Prefers tea. {PERSONAL}", **mine)
     picture = _attach_a_picture(ana, soul)
@@ -121,6 +124,8 @@ def plant(acme, soul):
         "connection_id": connection,
         "group_id": group,
         "source_id": source,
+        "peer_id": peer,
+        "receipt_id": receipt,
         **learnt,
         **chatting,
         **brought,
@@ -165,6 +170,20 @@ def _connect_a_source(ana, soul):
     source = ana.post(f"{soul}/sources", name=SHARED, kind="folder", scope="org:hr")
     files = [{"path": f"{SHARED}.md", "error": SHARED}]
     return source, ana.post(f"{soul}/sources/{SHARED}/pushes", 200, files=files)["sync_id"]
+
+
+def _pair(acme, ana, hr_soul):
+    """A mark in the name of a peer to which she has agreed, and a receipt that names it."""
+    soul = f"souls/{hr_soul['id']}"
+    peer = ana.post(f"{soul}/peers", name=SHARED, scopes=["org:hr:*"], people=True)["peer"]
+    with org_transaction(acme.org.id):
+        Peer.objects.update(paired_at=timezone.now(), expires_at=None)
+    ana.put(f"peers/{peer['id']}/consent")
+    passing = ana.remember(soul, "Soon forgotten.")
+    receipt = ana.post(f"{soul}/forget", 200, id=passing["id"], apply=True)["receipt"]
+    with org_transaction(acme.org.id):
+        catch_up(Peer.objects.get())
+    return peer, receipt
 
 
 def plant_channel(acme, soul_id, *quoted):

@@ -8,6 +8,7 @@ from django.conf import settings
 
 from governance.erasure.erasure import Erasure
 from governance.erasure.matches import Elsewhere, Match, memory_matches
+from governance.peers.selectors import erasure_receipt
 from memory.agency.models import Task
 from memory.answers.showing import text_of, with_answers
 from memory.context.models import Call
@@ -22,7 +23,6 @@ from memory.selectors.spaces import View, open_own_view, open_view
 from orgs.access import Access, in_org
 from orgs.locks import lock_for_erasure
 from orgs.selectors.oversight import is_on_hold, require_no_hold
-from orgs.selectors.records import receipt_of
 from orgs.services.erasure_list import list_erasure
 from orgs.services.orgs import lock_org
 from orgs.services.records import journal
@@ -158,7 +158,7 @@ def conclude(
     if apply and (layers or also or whole):
         done.carry_out()
         summary = {**named, "count": layers.total(), "also": also}
-        receipt = receipt_of(access, journal(access, FORGOTTEN, summary))
+        receipt = erasure_receipt(access, journal(access, FORGOTTEN, summary))
     return Forgotten(
         applied=apply,
         count=layers.total(),

@@ -12,6 +12,7 @@ from django.db.models import Q, QuerySet
 from governance.erasure.erasure import Erasure
 from governance.erasure.forgetting import within_limit
 from governance.erasure.identity import sentences_matching
+from governance.peers.selectors import erasure_receipt
 from governance.schemas import (
     MentionOut,
     MentionQuery,
@@ -30,7 +31,6 @@ from orgs.access import Access, in_org
 from orgs.models import Opening, Person
 from orgs.selectors.oversight import is_on_hold
 from orgs.selectors.people import access_person
-from orgs.selectors.records import receipt_of
 from orgs.services.erasure_list import sentence_digester
 from orgs.services.orgs import lock_org
 from orgs.services.records import journal
@@ -116,7 +116,7 @@ def redact_mentions(access: Access, asked: MentionRedaction) -> RedactedMentions
     if found:
         erasure.carry_out()
         told = {"person": person and str(person.id), **counts}
-        receipt = receipt_of(access, journal(access, "user.mentions_redacted", told))
+        receipt = erasure_receipt(access, journal(access, "user.mentions_redacted", told))
     return RedactedMentions.model_validate({**counts, "receipt": receipt})
 
 

@@ -15,7 +15,15 @@ from governance.copies.models import Archive, Chunk, Original, Transfer
 from governance.erasure import sections, sweeps
 from governance.erasure.sections import Rows, Shown
 from governance.erasure.sweeps import Gone
-from governance.models import Checkpoint, KnowledgeSource, SavedQuestion, SourceFile
+from governance.models import (
+    Carried,
+    Checkpoint,
+    Consent,
+    KnowledgeSource,
+    Peer,
+    SavedQuestion,
+    SourceFile,
+)
 from memory.agency.models import (
     GitHubHook,
     GitHubItem,
@@ -264,6 +272,7 @@ PARTICIPANTS = [
         sections.shaped("company_grants", sections.company_grant_of, sections.company_grants),
     ),
     Participant(Document, "It is shared, and about nobody in particular.", sweeps.reports),
+    Participant(Consent, sections.shaped("peers", sections.consent_of, sections.consents)),
     Participant(SourceFile, "It only says where a shared document came from."),
 ]
 
@@ -276,7 +285,7 @@ IMPERSONAL: list[type[Model]] = [
     *(ToolServer, Tool, ToolGrant, WorldCheck, GitHubHook, GitHubItem),
     *(SoulBrief, SavedQuestion),
     BucketObject,
-    KnowledgeSource,
+    *(KnowledgeSource, Peer, Carried),
 ]
 
 

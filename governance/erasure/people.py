@@ -13,6 +13,7 @@ from governance.erasure.erasure import Erasure
 from governance.erasure.mentions import erasure_of, find_mentions, names_of
 from governance.erasure.participants import sweep
 from governance.erasure.sweeps import Gone
+from governance.peers.selectors import erasure_receipt
 from memory.governing_schemas import Forgotten
 from memory.models import Attachment, Item, Memory, Review, Space, Trace
 from memory.selectors.forgetting import holding
@@ -23,7 +24,7 @@ from orgs.locks import lock_for_erasure
 from orgs.models import Job, Opening, Person
 from orgs.selectors.oversight import ON_HOLD, is_on_hold, require_no_hold
 from orgs.selectors.people import access_person
-from orgs.selectors.records import latest_entry, receipt_of
+from orgs.selectors.records import latest_entry
 from orgs.services.accounts import delete_account_if_unused
 from orgs.services.data_keys import end_keys
 from orgs.services.erasure_list import list_erasure, listed_names
@@ -200,7 +201,7 @@ def _finish(
     found = {"in_shared_memories": len(shared), "in_personal_memories": personal}
     search = journal(access, "user.mentions_searched", named | found)
     erased = journal(access, "user.erased", named | counts | keys, cause=search, actor=asker)
-    receipt = receipt_of(access, erased)
+    receipt = erasure_receipt(access, erased)
     for each in (named["person"], *person.former_ids):
         list_erasure(access, erased_person=each, names=names)
     mentions = {**found, "shared": shared[:MOST_MENTIONS_LISTED]}

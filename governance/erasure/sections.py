@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, cast
 
 from django.db.models import Exists, F, Model, OuterRef, Q, QuerySet
 
+from governance.models import Consent
 from memory.agency.models import Task
 from memory.agency.selectors.tasks import within_grants
 from memory.context.models import Call, Feedback
@@ -66,6 +67,15 @@ def core_of(held: Relationship) -> dict[str, object]:
 def relationships(view: View) -> QuerySet[Relationship]:
     held = Relationship.objects.filter(person=view.access.person, soul__in=_souls(view.access))
     return held.select_related("soul")
+
+
+def consent_of(consent: Consent) -> dict[str, object]:
+    return {"soul": consent.peer.soul.name, "peer": consent.peer.name, "agreed": consent.is_given}
+
+
+def consents(view: View) -> QuerySet[Consent]:
+    theirs = Consent.objects.filter(person=view.access.person, peer__soul__in=_souls(view.access))
+    return theirs.select_related("peer__soul")
 
 
 def mutations(view: View) -> QuerySet[Mutation]:

@@ -5,6 +5,7 @@ from django.apps import apps
 from governance.merging.memories import memories_of, merge_memories, souls_knowing
 from governance.merging.rights import merge_rights
 from governance.merging.schemas import Merge, Merged
+from governance.models import Consent
 from memory.context.models import Call, Feedback, Vote
 from memory.feedback.services.merit import lock_merits, weigh_votes
 from memory.inner_life.models import Outreach, ReplyCheck
@@ -126,6 +127,7 @@ def _merge(access: Access, gone: Person, kept: Person) -> None:
 
 def _drop_repeats(gone: Person, kept: Person) -> None:
     """Where a person has one of something, that of the one who stays stands."""
+    Consent.objects.filter(person=gone).delete()  # It was not given for the other's memory.
     asked = Outreach.objects.filter(person=kept).values("soul")
     Outreach.objects.filter(person=gone, soul__in=asked).delete()
     own = Feedback.objects.filter(person=kept).values_list("receipt_id", "memory")

@@ -90,7 +90,7 @@ class Changing:
             derived = [
                 m for m in derived if m.id in unsupported or {m.origin_id, m.replaces_id} & set(ids)
             ]
-            self._withdraw(derived)
+            self.withdraw(derived)
             state = State.QUARANTINED if ended[0].state == State.QUARANTINED else State.RETIRED
             ended = [memory for memory in derived if memory.state == State.ACTIVE]
             self._update(ended, state=state, ended_at=moment)
@@ -182,7 +182,7 @@ class Changing:
                 )
             require_writer(self._access, space)
 
-    def _withdraw(self, memories: Sequence[Memory]) -> None:
+    def withdraw(self, memories: Sequence[Memory]) -> None:
         """Those of them that wait were offered for the sake of something that no longer stands."""
         waiting = [memory for memory in memories if memory.state == State.PENDING_REVIEW]
         for review in Review.objects.filter(memory__in=waiting, status=Status.PENDING).order_by(

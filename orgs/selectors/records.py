@@ -88,7 +88,7 @@ def registered_keys(head: Head) -> set[str]:
 def receipt_of(access: Access, entry_id: UUID) -> Receipt:
     """For whoever has just caused that entry."""
     entry = JournalEntry.objects.get(id=entry_id)
-    return Receipt.of(entry, message=message_of(entry))
+    return Receipt.of(entry, message=message_of(entry), peers=[])
 
 
 def own_entries(access: Access, action: str) -> QuerySet[JournalEntry]:

@@ -30,6 +30,7 @@ from soulkeep.api import (
     media,
     memories,
     org,
+    peers,
     people,
     profiles,
     proof,
@@ -249,6 +250,15 @@ ROUTES: dict[str, dict[str, type[APIView]]] = {
         "channels/<uuid:channel_id>/check": channels.ChannelCheck,
         "channels/<uuid:channel_id>/rooms": channels.RoomList,
         "channels/<uuid:channel_id>/rooms/<uuid:room_id>": channels.RoomDetail,
+    },
+    "Peers": {
+        "souls/<str:soul>/peers": peers.Invitations,
+        "peers": peers.PeerList,
+        "peers/consents": peers.ConsentList,
+        "peers/<uuid:peer_id>": peers.PeerDetail,
+        "peers/<uuid:peer_id>/exchange": peers.Exchanges,
+        "peers/<uuid:peer_id>/consent": peers.PeerConsent,
+        "erasure-receipts/<uuid:receipt_id>": peers.ReceiptDetail,
     },
     "Webhooks": {
         "webhooks": webhooks.WebhookList,

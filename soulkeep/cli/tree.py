@@ -55,6 +55,7 @@ ENTRIES = {
     "attachment": _entry("What came with an import, and has no owner.", "attachment"),
     "knowledge": _entry("Documents that a soul can cite.", "knowledge", "remote.sync"),
     "source": _entry("Folders, S3 prefixes and websites that keep documents current.", "source"),
+    "peer": _entry("Other servers that a soul is kept in step with.", "peer"),
     "template": _entry("Role templates for new souls.", "template"),
     "user": _entry("People, roles and grants.", "user"),
     "company": _entry("The companies that external people belong to.", "company"),

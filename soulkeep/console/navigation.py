@@ -66,6 +66,7 @@ def _sidebar(access: Access, section: str) -> dict[str, list[Link]]:
             ("Proof", "proof", "verified_user", access.may_audit),
             ("Policy", "policy", "policy", admin),
             ("Webhooks", "webhooks", "webhook", admin),
+            ("Peers", "peers", "sync_alt", admin),
             ("Archives", "archives", "inventory_2", admin),
             ("Attachments", "attachments", "attach_file", admin),
             ("Jobs", "jobs", "pending_actions", admin),

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 from django.db.models import Field, Model
 
 from governance.copies.models import Archive
-from governance.models import KnowledgeSource
+from governance.models import KnowledgeSource, Peer
+from governance.peers.envelopes import PURPOSE as PEERS
 from governance.sources.credentials import PURPOSE as SOURCES
 from memory.agency.models import GitHubHook, Step, Task, ToolServer
 from memory.agency.sealing import PURPOSE as AGENCY
@@ -36,6 +37,7 @@ COLUMNS = [
     Sealed(Task, "sealed_messages", AGENCY),
     Sealed(Step, "sealed", AGENCY),
     Sealed(KnowledgeSource, "sealed_credentials", SOURCES),
+    Sealed(Peer, "sealed_keys", PEERS),
     Sealed(Channel, "sealed_credentials", CHANNELS),
     Sealed(Arrival, "sealed_content", CHANNELS),
     Sealed(Reply, "sealed_content", CHANNELS),

@@ -7,6 +7,7 @@ from django.apps import apps
 from django.db.models import Field, Model
 
 from governance.copies.models import Chunk, Transfer
+from governance.models import Carried, Consent, Peer
 from memory.context.models import StoredResponse
 from memory.learning.models import Meaning
 from memory.models import BucketObject, Embedding, Memory, Unembedded
@@ -23,6 +24,7 @@ _LEFT_OUT = (
     *(Embedding, Unembedded, Meaning),
     *(IdempotencyRecord, Transfer, Chunk, StoredResponse, ConnectionToken),
     BucketObject,  # It is of this server's bucket. The files themselves travel in their rows.
+    *(Peer, Carried, Consent),  # A pairing is this server's: two could not share its keys.
 )
 
 

@@ -101,8 +101,11 @@ def test_nothing_of_any_kind_is_left_behind(acme, planted, soul, superuser):
     }
     merged = data_of(bo)
     assert {m["id"] for m in theirs["memories"]} <= {m["id"] for m in merged["memories"]}
-    # She never proved her address, so her keys and connections end.
-    assert [name for name in theirs if theirs[name] and not merged[name]] == ["connections"]
+    # She never proved her address, so her keys and connections end. Nor is consent passed on.
+    assert [name for name in theirs if theirs[name] and not merged[name]] == [
+        "connections",
+        "peers",
+    ]
     assert any(PERSONAL in memory for memory in bo.recall(soul, "tea or coffee"))
     assert download(acme.owner, soul)
     assert_verified(acme)

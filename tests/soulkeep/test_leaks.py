@@ -36,6 +36,7 @@ PUBLIC_ROUTES = {
     "/api/schema",
     "/api/docs",
     "/hooks/github/<uuid:org_id>/<uuid:hook_id>",  # It takes a signature in place of a key.
+    "/peers/<uuid:org_id>/<uuid:peer_id>",  # Likewise.
     "/api/v1/invites/accept",
     "/join/<str:token>",
     "/channels/<uuid:org_id>/<uuid:channel_id>",  # It takes a signature in place of a key.

@@ -65,6 +65,7 @@ def test_nothing_new_is_sealed_without_a_thought_for_rotation():
         *("memory/channels/sealing.py", "orgs/encryption/keyring.py"),
         "soulkeep/portability/services/restoring.py",
         *("governance/sources/credentials.py", "memory/agency/sealing.py"),
+        "governance/peers/envelopes.py",
         # These store nothing.
         *("soulkeep/lib/crypto.py", "soulkeep/lib/pages.py"),
     }
@@ -109,6 +110,7 @@ def test_a_rotation_keeps_every_secret_and_every_login(
         f"{soul}/sources", name="docs", kind="s3", endpoint="https://s3.example", **bucket
     )
     acme.owner.put("engine/models", name="spare", provider="openai", model="m", api_key="k3y")
+    acme.owner.post(f"{soul}/peers", name="Lisbon", scopes=["org:*"])
     plant_tools(acme, acme.owner, soul)
     plant_channel(acme, soul.removeprefix("souls/"))
     next_page = acme.owner.get("journal?limit=1")["next"]

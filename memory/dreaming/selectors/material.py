@@ -68,7 +68,8 @@ def repeats_in(memories: QuerySet[Memory]) -> dict[int, int]:
     is_value = Exists(FieldValue.objects.filter(memory=OuterRef("id")))
     newest = memories.filter(PLAIN, ~is_value, document=None).order_by("-id")
     compared = Memory.objects.filter(id__in=newest.values("id")[:COMPARED]).order_by(
-        "-is_pinned", Case(When(FIRST_HAND, then=1), default=0), "-importance", "-id"
+        *("-is_pinned", Case(When(FIRST_HAND, then=1), default=0), "-importance"),
+        *("-recorded_at", "-id"),  # Ids differ on a peer, which must keep the same one.
     )
     same = ["space", "subject", "layer", "domain", "speaker"]
     rows = compared.annotate(at=Case(When(layer=EPISODIC, then="occurred_at"))).values_list(

@@ -75,7 +75,9 @@ class Searching(Stage):
         self._episodes = a_slice(episodes, REPLIES_READ) if self.run.soul.axioms else []
         answers = Memory.objects.filter(exchange__in=self._episodes, state=Memory.State.ACTIVE)
         # A finding names only the episode, so it tells nothing of what the answer said.
-        self._answers = dict(answers.values_list("exchange", FirstCharacters("content", READ_CHARACTERS)))
+        self._answers = dict(
+            answers.values_list("exchange", FirstCharacters("content", READ_CHARACTERS))
+        )
         known = Contradiction.objects.filter(space=self.space).values_list("first", "second")
         self._known = set(known)
 

@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
 from governance.erasure.download import export_person
 from governance.erasure.forgetting import FORGOTTEN, forget_own
+from governance.peers.selectors import consents_of, erasure_receipt
 from governance.schemas import OpenRequest
 from governance.services.profiles import profile_for
 from memory.answers.showing import text_of
@@ -23,7 +24,7 @@ from orgs.oversight_schemas import OpeningOut, Pause
 from orgs.policy import policy_of
 from orgs.selectors.keys import keys_acting_for_members
 from orgs.selectors.oversight import openings_of
-from orgs.selectors.records import own_entries, receipt_of
+from orgs.selectors.records import own_entries
 from orgs.selectors.streams import every_row
 from orgs.services.people import set_pause
 from soulkeep.console.base import Action, ConsoleView, Context, Page
@@ -79,6 +80,7 @@ class MyMemory(Page):
                 "model_host": where_text_goes(access),
                 "receipts": _receipts(access, own_entries(access, FORGOTTEN)[:LATEST_RECEIPTS]),
                 "waiting": own_waiting_offers(access),
+                "consents": consents_of(access, None),
                 "agents": keys_acting_for_members(access),
             }
         )
@@ -98,9 +100,11 @@ def _receipts(access: Access, entries: Iterable[JournalEntry]) -> list[Context]:
             "at": entry.timestamp,
             "count": entry.payload["count"],
             "others": sum(entry.payload["also"].values()),
-            "saved": json_data_url(receipt_of(access, entry.id)),
+            "saved": json_data_url(receipt),
+            "peers": receipt.peers,
         }
         for entry in entries
+        for receipt in [erasure_receipt(access, entry.id)]
     ]
 
 

@@ -8,6 +8,7 @@ from uuid import UUID
 from orgs.encryption import store
 from orgs.encryption.keyring import OPEN
 from orgs.encryption.store import Record
+from soulkeep.lib.progress import counted
 
 # One org's, by holder.
 Records = dict[UUID, Record]
@@ -48,7 +49,8 @@ def take_in(org_id: UUID, copies: Iterable[Records]) -> int:
         before = in_store(org_id)
         after = merged(org_id, [before, *copies])
         changed = [holder for holder in after if after[holder] != before.get(holder)]
-        for holder_id in sorted(changed, key=lambda holder: holder != org_id):
+        changed.sort(key=lambda holder: holder != org_id)
+        for holder_id in counted(changed, "Restoring keys", len(changed)):
             store.write(org_id, holder_id, after[holder_id])
         for holder_id in before.keys() - after.keys():
             store.path_of(org_id, holder_id).unlink()

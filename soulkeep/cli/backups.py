@@ -128,7 +128,8 @@ def restore_keys(
     """Add the keys that the key store lacks. Destroyed ones stay destroyed."""
     if not (files := key_backups.read(path)):
         raise Invalid(f"There is no key backup in {path}.")
-    restored = key_backups.restore(files)
+    with showing_progress():
+        restored = key_backups.restore(files)
     report({"restored": restored}, f"Keys restored to {settings.KEY_DIR}: {restored:,}.")
 
 

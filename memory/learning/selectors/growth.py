@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet, Sum
+from django.db.models import Count, Exists, Max, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from memory.learning.levels import Standing, skill_key
@@ -55,9 +55,9 @@ def describe_self(access: Access, reference: str, user_id: str | None) -> SelfMo
 
 
 def self_model_in(view: View) -> SelfModel:
-    totals = Counter(
-        dict(SelfImage.objects.filter(_in(view)).values_list("domain").annotate(Sum("evidence")))
-    )
+    totals = Counter[str]()
+    for domain, evidence in SelfImage.objects.filter(_in(view)).values_list("domain", "evidence"):
+        totals[domain] += evidence
     insights = Insight.objects.filter(_in(view)).order_by("space__owner", "-created_at")
     insight = insights.values_list("text", flat=True).first()
     for item in items_in(view, Item.Kind.SELF_IMAGE, Item.Kind.NOTE):

@@ -17,6 +17,7 @@ from governance.copies.models import Archive, Transfer
 from memory.media.storage import content_of, remove_all_on_commit
 from memory.models import MediaFile, Memory
 from memory.read_log import note_exported
+from memory.services.encrypting import ENCRYPT_JOB
 from memory.services.words import drop_indexes
 from orgs.access import Access
 from orgs.models import Account, Hold, Job, Org, Person
@@ -164,7 +165,8 @@ class _Dump:
     def _add_table(self, model: type[Model]) -> None:
         rows = model._default_manager.order_by("pk")
         if model is Job:
-            rows = rows.exclude(kind__in=Transfer.Kind.values)
+            # An import encrypts every row, and could not open that job's place in them.
+            rows = rows.exclude(kind__in=[*Transfer.Kind.values, ENCRYPT_JOB])
         found = counted(
             rows.iterator(1 if model in {Segment, MediaFile} else 1000),
             f"Writing {model._meta.db_table}",

@@ -21,7 +21,7 @@ _EVENTS = {
     "job": "cancelled retried",
     "key": "replaced rotated",
     "memory": "forgotten imported mended opened restored",
-    "org": "changed created exported imported restored values_set",
+    "org": "changed created exported imported keys_rotated restored values_set",
     "peer": "agreed ended erased followed invited paired withdrawn",
     "policy": "changed",
     "quota": "changed",

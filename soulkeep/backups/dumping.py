@@ -11,6 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 from psycopg import sql
 
+from memory.services.encrypting import ENCRYPT_JOB
 from orgs import erasure_list
 from orgs.models import ListedErasure
 from soulkeep import __version__
@@ -28,9 +29,12 @@ from soulkeep.runtime.schema import ADMIN
 LIST_CHECKED_FOR = timedelta(days=30)
 
 _DONE = ListedErasure._meta.db_table
-_ORGS = """
+_ORG_FIELDS = ("id", "name", "sealed_seed", "is_keyed", "is_encrypting")
+_ORGS = f"""
 SELECT org.id, org.name, encode(key.sealed_seed, 'hex'),
-    to_jsonb(org) ->> 'keyed_at' IS NOT NULL -- An earlier release has no such column.
+    to_jsonb(org) ->> 'keyed_at' IS NOT NULL, -- An earlier release has no such column.
+    coalesce((SELECT status <> 'done' FROM orgs_job WHERE org_id = org.id AND kind = '{ENCRYPT_JOB}'
+        ORDER BY created_at DESC LIMIT 1), false)
 FROM orgs_org AS org
 JOIN orgs_journal AS journal ON journal.org_id = org.id
 JOIN orgs_signingkey AS key ON key.id = journal.key_id ORDER BY org.name
@@ -76,7 +80,7 @@ def _dump(admin: Connection, backup: ZipFile, list_id: str) -> Manifest:
             made_at=timezone.now(),
             erasure_list=list_id,
             migrations=catalogue.applied_migrations(admin),
-            orgs=[BackedUpOrg(id=i, name=n, sealed_seed=s, is_keyed=k) for i, n, s, k in orgs],
+            orgs=[BackedUpOrg(**dict(zip(_ORG_FIELDS, row, strict=True))) for row in orgs],
             tables=catalogue.tables(admin),
         )
         for table in manifest.tables:

@@ -33,6 +33,7 @@ class BackedUpOrg(BaseModel):
     name: str
     sealed_seed: str  # Of its journal's key, in hex: only the right master key opens it.
     is_keyed: bool = False
+    is_encrypting: bool = False
 
 
 class Manifest(BaseModel):

@@ -62,6 +62,8 @@ def backup(
         _advise(saved_keys)
     if plain := [org.name for org in manifest.orgs if not org.is_keyed]:
         warn(f"It holds the memory of {', '.join(plain)} unencrypted, as the database does.")
+    if partly := [org.name for org in manifest.orgs if org.is_encrypting]:
+        warn(f"Encryption has not finished in {', '.join(partly)}, so it may hold plain text.")
     note(
         f"Also keep the erasure list, {erasure_list.folder()}, and any archives, "
         f"{settings.ARCHIVE_DIR}."

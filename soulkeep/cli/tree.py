@@ -38,6 +38,7 @@ ENTRIES = {
     "fetch-model": _entry("Download the models now.", "server"),
     "rotate-master-key": _entry("Seal every stored secret under a new master key.", "master_key"),
     "wrap-master-key": _entry("Print the master key, wrapped by a key service.", "master_key"),
+    "encryption": _entry("Rotate data keys, and see how far encryption has got.", "encryption"),
     "backup": _entry("Save the whole database, and its keys apart.", "backups"),
     "restore": _entry("Restore a backup, and verify every org.", "backups"),
     "backup-keys": _entry("Save the key store alone.", "backups"),

@@ -17,6 +17,7 @@ from memory.learning.language.feeling_model import reader_in_use
 from memory.media import ocr, whisper
 from memory.recall.reranking import cross_encoder
 from memory.rescoring import current_rescorer
+from memory.services.encrypting import progress
 from orgs.access import Access
 from orgs.encryption import backup_list, store
 from orgs.selectors.jobs import count_failed_jobs
@@ -55,10 +56,12 @@ def examine(*, fix: bool) -> list[Finding]:
             else Finding(name, "skipped", "Needs the database.")
             for name, check in with_database.items()
         ]
+        has_keys = all(each.status == "ok" for each in stored if each.name != "jobs")
         return [
             database,
             *stored,
             _key_backups(),
+            _encryption(can_look=has_keys),
             *_background(),
             _finding("model", lambda: _model(fix)),
             _finding("feeling", reader_in_use),
@@ -128,6 +131,19 @@ def _key_backups() -> Finding:
     if warning := backup_list.warning():
         return Finding(name, "warning", warning)
     return Finding(name, "ok", f"The last was made at {backup_list.last_made_at():%F %H:%M %Z}.")
+
+
+def _encryption(*, can_look: bool) -> Finding:
+    if not can_look:
+        return Finding("encryption", "skipped", "Needs the database and its keys.")
+    waiting = [org.name for org in all_orgs() if not org.keyed_at or progress(Access.operator(org))]
+    if not waiting:
+        return Finding("encryption", "ok", "Every org's content is under its latest keys.")
+    detail = (
+        f"Not finished in {org_keys.some_of(waiting)}; a worker does it, and `soulkeep encryption "
+        "status` says how far it has got."
+    )
+    return Finding("encryption", "warning", detail)
 
 
 def _jobs(fix: bool) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from django.conf import settings
 
+from memory.services.encrypting import request_encryption
+from orgs.access import Access
 from orgs.encryption import store
 from orgs.encryption.keyring import open_key
 from orgs.models import Org
@@ -49,6 +51,7 @@ def give_first_keys() -> None:
             ):
                 create_org_key(unkeyed)
                 unkeyed.save(update_fields=["keyed_at"])
+                request_encryption(Access.operator(unkeyed))
 
 
 def is_destroyed(org: Org) -> bool:

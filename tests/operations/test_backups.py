@@ -1,8 +1,10 @@
 import json
+import shutil
 import stat
 from itertools import count
 from pathlib import Path
 from threading import Event
+from uuid import UUID
 from zipfile import ZipFile
 
 import psycopg
@@ -10,18 +12,20 @@ import pytest
 from django.conf import settings as real_settings
 
 from governance.erasure.forgetting import forget_own
+from memory.models import Memory
 from orgs import erasure_list
 from orgs.encryption import lifecycle, store
-from orgs.encryption.keyring import Holder, key_for
+from orgs.encryption.keyring import OPEN, KeyDestroyed
 from orgs.erasure_list import Entry
 from orgs.models import Person
 from orgs.services.keys import authenticate
 from orgs.tenancy import org_transaction
-from soulkeep.backups import dumping, restoring
+from soulkeep.backups import dumping, manifest, restoring
 from soulkeep.lib.crypto import master_key
 from soulkeep.lib.progress import watched_by
 from soulkeep.runtime.home import Home
 from tests.cast import Company, all_rows, at_once, run_due_jobs
+from tests.ciphertext import column, opened
 from tests.clusters import furnish
 from tests.governance.test_erasure import WORD, forget, spread
 from tests.marks import PERSONAL, SHARED, rows_holding
@@ -30,6 +34,7 @@ from tests.operations.key_stores import lose_keys, own_keys  # noqa: F401
 from tests.portability.files import bring, soul_file
 from tests.portability.test_returning import TWO_FACTS, forget_one_of_two_facts
 from tests.servers import Installation, eventually
+from tests.soulkeep.test_doctor import findings
 
 pytestmark = pytest.mark.operations
 
@@ -138,7 +143,7 @@ def test_a_backup_under_load_is_of_one_moment(command, acme, soul, spare, tmp_pa
 
     with spare.in_use() as restored:
         assert command("restore", tmp_path / "busy", "--json").json["valid"]
-        contents = {text for (text,) in restored.execute("SELECT content FROM memory_memory")}
+        contents = set(column(restored, Memory, "content").values())
     for number, writes in enumerate(acknowledged):
         own = {text for text in contents if text.startswith(f"{number} ")}
         kept = len(own) // 2
@@ -201,10 +206,96 @@ def test_what_was_erased_after_the_backup_stays_erased(
         assert rows_holding(restored, ["surviving"])
         assert "revoked" in owner.get(f"archives/{archive['id']}/file", 409)["detail"]
         assert bilby.get(soul, 401)
-    # The list gains only the erasure that had never finished: a memory, and then its person.
+    # The list gains only the erasure that had never finished: a memory, a key and a person.
     assert {path: path.read_text() for path in listed} == listed
     added = [entry.read() for entry in erasure_list.entries() if entry.path not in listed]
-    assert [(len(e.memories), bool(e.erased_person)) for e in added] == [(1, False), (0, True)]
+    told = [(len(e.memories), len(e.keys), bool(e.erased_person)) for e in added]
+    assert told == [(1, 0, False), (0, 1, False), (0, 0, True)]
+
+
+def openable(path):
+    """By id, each memory's text in a backup, or None: as whoever had all of today's keys would."""
+    OPEN.clear()
+    field, found = Memory._meta.get_field("content"), {}
+    with manifest.opened(path) as (backup, described):
+        [table] = (each for each in described.tables if each.name == "memory_memory")
+        for line in backup.read(table.member).decode().splitlines():
+            row = dict(zip(table.columns, line.split("\t"), strict=True))
+            ids = UUID(row["org_id"]), UUID(row["public_id"])
+            try:
+                found[ids] = opened(field, *ids, bytes.fromhex(row["content"][3:])).decode()
+            except KeyDestroyed:
+                found[ids] = None
+    return found
+
+
+@pytest.mark.parametrize("is_new_host", [False, True])
+def test_an_older_backup_opens_for_all_but_the_erased_even_without_the_erasure_list(
+    command, back_up, acme, globex, soul, planted, superuser, spare, tmp_path, is_new_host
+):
+    owner, agent, doomed = acme.owner, acme.service("org:*"), acme.soul("Doomed")
+    for hold in owner.get("holds")["results"]:
+        owner.delete(f"holds/{hold['id']}")
+    agent.observe(soul, "I keep a gecko. I work at Gecko Ltd.", "A gecko!", user_id="bo")
+    agent.remember(soul, "Has a cuscus.", company="gone-co")
+    owner.remember(doomed, "An echidna")
+    globex.owner.remember(globex.soul(), "A wallaby")
+    run_due_jobs()
+    path, words = back_up(), ["gecko", "cuscus", "echidna", "wallaby"]
+    before = openable(path)
+    erased = {i for i, text in before.items() if any(word in text.lower() for word in words)}
+    assert len(words) < len(erased) < len(before) - 5
+
+    for subject in ("people/bo", "companies/gone-co"):
+        owner.delete(subject, 202)
+    owner.delete(doomed)
+    globex.owner.post("org/destroy", 200, name="Globex", confirm=True, i_mean_it=True)
+    run_due_jobs()
+    shutil.rmtree(erasure_list.folder())
+
+    assert openable(path) == before | dict.fromkeys(erased)
+    if is_new_host:  # The key backup from before the erasures is there too.
+        assert command("backup-keys", tmp_path / "soulkeep-keys").code == 0
+        lose_keys()
+    with spare.in_use() as restored:
+        result = command("restore", path, "--without-erasure-list", "--json").json
+
+        assert (result["valid"], result["erasures"]) == (True, 4)
+        assert openable(path) == before | dict.fromkeys(erased)
+        kept = {i[1]: text for i, text in before.items() if i not in erased}
+        assert column(restored, Memory, "content") == kept
+        # This opens every row, so none is left under a key that is gone.
+        assert rows_holding(restored, [*words, "gone-co", "Doomed", "Globex"]) == set()
+        assert rows_holding(restored, [PERSONAL])
+
+
+def test_a_backup_from_before_a_rotation_opens_with_the_keys_from_after(
+    command, back_up, acme, soul, superuser, spare, tmp_path
+):
+    def state():
+        [status] = command("encryption", "status", "--json").json
+        return status["state"], findings(command("doctor", "--json"))["encryption"]["status"]
+
+    def headers():
+        query = "SELECT substring(content FOR 21) FROM memory_memory"
+        return {header for (header,) in superuser.execute(query)}
+
+    acme.owner.remember(soul, "Before")
+    earlier, old = back_up(), headers()
+    stale = shutil.copytree(tmp_path / "soulkeep-keys", tmp_path / "stale")
+
+    assert command("encryption", "rotate", "--json").json["rotated"] > 2
+
+    acme.owner.remember(soul, "During")
+    assert (state(), len(headers())) == (("encrypting", "warning"), 2)
+    assert "has not finished in Acme" in command("backup", later := tmp_path / "later").err
+    run_due_jobs()
+    assert (state(), len(headers()), headers() & old) == (("encrypted", "ok"), 1, set())
+    lose_keys()
+    with spare.in_use():
+        assert "opened: all of Acme" in command("restore", later, "--keys", stale).sentence
+        assert command("restore", earlier, "--json").json["valid"]
+        assert acme.owner.contents(soul) == {"Before"}
 
 
 def test_a_sentence_that_was_redacted_after_the_backup_stays_redacted(
@@ -360,8 +451,8 @@ def test_a_refused_restore_changes_nothing(
         other.writestr("manifest.json", "{}")
 
     def from_a_later_release(text):
-        manifest = json.loads(text)
-        return json.dumps(manifest | {"migrations": [*manifest["migrations"], ["orgs", "9999"]]})
+        told = json.loads(text)
+        return json.dumps(told | {"migrations": [*told["migrations"], ["orgs", "9999"]]})
 
     with spare.in_use() as target:
         assert command("migrate").code == 0
@@ -404,7 +495,9 @@ def test_a_refused_restore_changes_nothing(
         assert "--without-erasure-list" in refusal(path, "--replace")
         assert initech.owner.get("journal/verify")["valid"]
 
-        forged = rewritten(path, "tables/memory_memory.copy", lambda t: t.replace(b"tea", b"gin"))
+        [(stored,)] = superuser.execute("SELECT content FROM memory_memory")
+        forgery = stored.hex().encode(), b"Likes gin".hex().encode()
+        forged = rewritten(path, "tables/memory_memory.copy", lambda t: t.replace(*forgery))
         outcome = command("restore", forged, "--replace", "--without-erasure-list")
 
         assert (outcome.code, "Acme DOES NOT VERIFY" in outcome.out) == (1, True)
@@ -419,8 +512,7 @@ def test_a_restore_says_what_it_lacks_keys_for_before_it_changes_anything(
     def say(name):
         agent.remember(soul, f"Is {name}", user_id=name)
         with org_transaction(acme.org.id):
-            key_for(acme.org.id, holder := Holder(Person.objects.get(user_id=name).id))
-        return holder.id
+            return Person.objects.get(user_id=name).id
 
     say("ana")
     stale = command("backup-keys", tmp_path / "stale", "--json").json["path"]
@@ -433,7 +525,7 @@ def test_a_restore_says_what_it_lacks_keys_for_before_it_changes_anything(
         before = all_rows(target)
         assert "opened: all of Acme; all of Globex." in command("restore", path).sentence
         refusal = command("restore", path, "--keys", stale).sentence
-        assert f"opened: in Acme, people: 1 ({bo})" in refusal
+        assert f"opened: in Acme, people: 1 ({bo}), spaces: 1 (" in refusal
         assert (all_rows(target), store.orgs()) == (before, [])
         lifecycle.create(acme.org.id)
         assert "other keys for Acme" in command("restore", path, "--keys", latest).sentence

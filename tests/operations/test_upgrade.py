@@ -4,17 +4,34 @@ import json
 import re
 import subprocess
 import sys
+from copy import deepcopy
 from datetime import datetime
 from pathlib import Path
 
+import numpy as np
 import pytest
 import time_machine
+from django.apps import apps
 
+from memory.fingerprints import fingerprint_of, unkeyed_fingerprint_of
+from memory.models import Embedding, Memory, Space
+from memory.selectors.vectors import unmasked
+from memory.services.encrypting import ENCRYPT_JOB
+from orgs.access import Access
+from orgs.encryption.fields import encrypted_fields
+from orgs.encryption.keyring import ENCRYPTED
+from orgs.models import Job, Org
+from orgs.tenancy import org_transaction
+from soulkeep.backups.verifying import verify_everything
+from soulkeep.jobs import JOBS
 from tests.cast import Caller
+from tests.ciphertext import opened
 from tests.operations.databases import SpareDatabase
 from tests.operations.fill_home import SECRET
+from tests.operations.key_stores import lose_keys
 from tests.servers import Installation, eventually
 from tests.soulkeep.test_up import offline, settled
+from workers.foreground import complete
 
 pytestmark = pytest.mark.operations
 
@@ -26,6 +43,13 @@ ROOT = Path(__file__).resolve().parents[2]
 GROWING = {"django_migrations", "django_content_type", "auth_permission"}
 # The word index, and copies of what the vectors hold. They are worked out again.
 DROPPED = ["memory_posting.%", "memory_space.term_count", "memory_embedding.signs"]
+# Encrypting works these out again under a key.
+KEYED = {"memory_memory.fingerprint", "memory_embedding.vector"}
+NOT_ENCRYPTING = {
+    "orgs_job": f"WHERE kind <> '{ENCRYPT_JOB}'",
+    "orgs_duejob": "WHERE NOT EXISTS (SELECT FROM orgs_job "
+    f"WHERE orgs_job.id = job_id AND kind = '{ENCRYPT_JOB}')",
+}
 # What becomes of "is called Sean O.", "lives in Turku", and a fact that was forgotten.
 MENDED = {
     "User is called Sean O'Brien.",
@@ -54,7 +78,7 @@ def run_on(release, script, installation, argument):
 def columns_of(connection):
     return dict(
         connection.execute(
-            """SELECT table_name, string_agg(quote_ident(column_name), ', ')
+            """SELECT table_name, array_agg(column_name::text)
             FROM information_schema.columns WHERE table_schema = 'public'
             AND NOT table_name || '.' || column_name LIKE ANY(%s) GROUP BY table_name""",
             [DROPPED],
@@ -62,11 +86,71 @@ def columns_of(connection):
     )
 
 
-def rows_of(connection, columns):
+def rows_of(connection, columns, *, is_upgraded=True):
+    """With what is encrypted opened, and without the job that encrypts it."""
+    models = {model._meta.db_table: model for model in apps.get_models()}
     return {
-        table: sorted(connection.execute(f"SELECT ROW({names})::text FROM {table}"))
+        table: sorted(rows_in(connection, table, names, models.get(table), is_upgraded))
         for table, names in columns.items()
     }
+
+
+def rows_in(connection, table, names, model, is_upgraded):
+    fields = [field for field in encrypted_fields(model) if field.column in names] if model else []
+    others = [name for name in names if name not in {field.column for field in fields}]
+    own = ["org_id", fields[0].row_field.column, *(f.column for f in fields)] if fields else []
+    selected = ", ".join([f"ROW({quoted(others)})::text", *([quoted(own)] if own else [])])
+    query = f"SELECT {selected} FROM {table} {NOT_ENCRYPTING.get(table, '')}"
+    for rest, *found in connection.execute(query):
+        values = found[2:]
+        if is_upgraded:
+            values = [value_of(f, *found[:2], v) for f, v in zip(fields, values, strict=True)]
+        yield rest, json.dumps(values, sort_keys=True, default=repr)
+
+
+def quoted(names):
+    return ", ".join(f'"{name}"' for name in names)
+
+
+def value_of(field, org_id, row_id, stored):
+    if stored is None:
+        return None
+    return field.decode(opened(field, org_id, row_id, stored)) if stored else field.blank_value()
+
+
+def unencrypted_columns(connection):
+    return {
+        field
+        for model in apps.get_models()
+        for field in encrypted_fields(model)
+        for (stored,) in connection.execute(f'SELECT "{field.column}" FROM {model._meta.db_table}')
+        if stored and not stored.startswith(ENCRYPTED)
+    }
+
+
+def encrypt_everything():
+    """That job alone: the others would change rows."""
+    for org in Org.objects.all():
+        with org_transaction(org.id):
+            job = Job.objects.get(kind=ENCRYPT_JOB)
+        complete(JOBS, Access.operator(org), job.id)
+
+
+def without_keyed(columns):
+    return {t: [n for n in names if f"{t}.{n}" not in KEYED] for t, names in columns.items()}
+
+
+def keyed_values():
+    """What `KEYED` stands for: each vector as the model gave it, and which facts have a digest."""
+    vectors, facts = {}, {}
+    for org in Org.objects.all():
+        with org_transaction(org.id):
+            for each in Embedding.objects.all():
+                vectors[each.pk] = unmasked(each, Space.objects.get(id=each.space_id))
+            for memory in Memory.objects.exclude(fingerprint=None):
+                right = {fingerprint_of(memory), unkeyed_fingerprint_of(memory)}
+                facts[memory.public_id] = memory.fingerprint in right
+    return np.array([vectors[pk] for pk in sorted(vectors)]), facts
 
 
 def changed_tables(before, after):
@@ -106,6 +190,8 @@ def drop_what_is_meant_to_change(path, answer, now):
         del answer["skills"]
     elif path == "/api/v1/status":  # No worker has run.
         assert now["memories_unindexed"] > answer.pop("memories_unindexed")
+    elif path == "/api/v1/jobs":  # The upgrade has queued one.
+        now["results"] = [job for job in now["results"] if job["kind"] != ENCRYPT_JOB]
     elif path == "/api/v1/templates":  # Ours have gained their standing rules.
         for template in answer["results"]:
             if template["name"] in {"Analyst", "Arrow", "Cyborg", "Flash", "Harbor"}:
@@ -133,7 +219,7 @@ def test_a_releases_database_and_its_backup_are_upgraded(
     commit, command, superuser, settings, tmp_path
 ):
     release, noted = checked_out(commit, tmp_path / "release"), tmp_path / "noted.json"
-    settings.ERASURE_LIST_DIR = tmp_path / "erasures"
+    settings.ERASURE_LIST_DIR, settings.KEY_DIR = tmp_path / "erasures", tmp_path / "keys"
     with SpareDatabase.created(superuser, "released") as database:
         archives = {"SOULKEEP_ARCHIVE_DIR": str(settings.ARCHIVE_DIR)}
         installation = Installation(tmp_path, **database.environment, **archives)
@@ -144,23 +230,37 @@ def test_a_releases_database_and_its_backup_are_upgraded(
 
         with database.in_use() as connection:
             columns = columns_of(connection)
-            before = rows_of(connection, columns)
+            before = rows_of(connection, columns, is_upgraded=False)
+            unkeyed = rows_of(connection, without_keyed(columns), is_upgraded=False)
             assert sum(map(bool, before.values())) > 50
-            assert command("backup", tmp_path / "before").code == 0
-            assert rows_of(connection, columns) == before
+            assert "Acme, Globex unencrypted" in command("backup", tmp_path / "before").err
+            assert rows_of(connection, columns, is_upgraded=False) == before
 
             assert command("migrate").code == 0
 
             assert changed_tables(before, rows_of(connection, columns)) == set()
-            with time_machine.travel(datetime.fromisoformat(told["at"]), tick=False):
+            of_souls = deepcopy([each for each in told["answers"] if "/souls/" in each[2]])
+            with time_machine.travel(then := datetime.fromisoformat(told["at"]), tick=False):
                 assert list(changed_answers(told["answers"])) == []
             upgraded = columns_of(connection).keys()
 
+            lose_keys()  # As on a new host.
             assert command("restore", tmp_path / "before", "--replace", "--json").json["valid"]
 
             assert columns_of(connection).keys() == upgraded
             journaled = {"orgs_journal", "orgs_journalentry", "django_migrations"}
             assert changed_tables(before, rows_of(connection, columns)) == journaled
+            assert len(unencrypted_columns(connection)) > 30
+            vectors, facts = keyed_values()
+
+            encrypt_everything()
+
+            assert unencrypted_columns(connection) == set()
+            assert changed_tables(unkeyed, rows_of(connection, without_keyed(columns))) == journaled
+            assert keyed_values() == (pytest.approx(vectors, abs=1e-3), facts)
+            assert not [org.faults for org in verify_everything() if org.faults]
+            with time_machine.travel(then, tick=False):
+                assert list(changed_answers(of_souls)) == []
             key, _, recall, *_ = told["answers"][-1]
             Caller(key).remember(recall.removesuffix("/recall"), "Written after the upgrade")
 
@@ -217,6 +317,8 @@ class TestWhatVersion1Wrote:
                 return ana.post("souls/Aria/recall", json={"query": query}).json()["memories"][0]
 
             eventually(lambda: settled(owner))
+            [status] = installation.run("encryption", "status", "--json").json
+            assert status["state"] == "encrypted"
             assert best("How does she get to the office?")["content"] == "Cycles to the office."
             assert best("What does she drink?")["conversation"] == SECRET
             assert ana.get("souls/Aria").json()["core_memory"]["human"] == "Runs payroll."

@@ -19,8 +19,9 @@ class EncryptColumns(Operation):
         return f"Make columns of {self.model_name} encryptable"
 
     def state_forwards(self, app_label: str, state: Any) -> None:
-        for name, field in self.fields.items():
-            migrations.AlterField(self.model_name, name, field).state_forwards(app_label, state)
+        # Not an `AlterField` for each, which would build the related models again every time.
+        state.models[app_label, self.model_name].fields.update(self.fields)
+        state.reload_model(app_label, self.model_name, delay=True)
 
     def database_forwards(
         self, app_label: str, schema_editor: Any, from_state: Any, to_state: Any

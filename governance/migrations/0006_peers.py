@@ -10,7 +10,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("governance", "0004_encrypted_columns"),
+        ("governance", "0005_anchors"),
         ("orgs", "0018_keyed_at"),
         ("souls", "0007_gates"),
     ]

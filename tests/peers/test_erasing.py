@@ -8,8 +8,8 @@ import pytest
 from governance.models import Peer
 from orgs.tenancy import org_transaction
 from soulkeep.backups.replay import replay
-from tests.cast import run_due_jobs
-from tests.peers.conftest import SALES
+from tests.cast import Company, run_due_jobs
+from tests.peers.conftest import SALES, Pair
 
 pytestmark = pytest.mark.journey
 
@@ -46,6 +46,23 @@ def test_an_erasure_beats_a_change_and_its_receipt_says_who_has_confirmed(pairin
     assert host.confirmations(receipt) == ["confirmed"]
     assert [(side.verifies, side.state["state"]) for side in pair] == [(True, "in_step")] * 2
     host.company.member("bo", "org:*").get(f"erasure-receipts/{receipt['id']}", 404)
+
+
+def test_changes_and_erasures_pass_through_a_server_in_the_middle(pairing):
+    first, middle = near = pairing()
+    far = Pair(middle.company, Company("Initech"), middle.soul)
+    last = far.follower
+    memory = first.write("From the first.")
+    last.write("From the last.")
+    for pair in (near, far, near):
+        pair.exchange()
+    assert first.contents == last.contents == {"From the first.", "From the last."}
+
+    last.forget(id=memory)
+    for pair in (far, near, far):
+        pair.exchange()
+
+    assert first.contents == middle.contents == last.contents == {"From the last."}
 
 
 def test_facts_and_the_graph_travel_and_so_does_a_redaction(serving):

@@ -13,6 +13,7 @@ import pytest
 from django.apps import apps
 from django.core.exceptions import FieldError
 from django.db import ProgrammingError
+from django.db.models import Count
 
 from memory.fingerprints import unkeyed_fingerprint_of
 from memory.learning.models import Mention
@@ -56,6 +57,10 @@ def test_sql_cannot_be_asked_to_read_an_encrypted_column(acme):
         Memory.objects.filter(content="tea").exists()
     with pytest.raises(ProgrammingError, match="is encrypted"), org_transaction(acme.org.id):
         list(Memory.objects.order_by("content").values("id"))
+    texts = Memory.objects.values("content")
+    for compared in (texts.distinct(), texts.annotate(Count("id")), texts.order_by("content")):
+        with pytest.raises(FieldError, match="group or sort"), org_transaction(acme.org.id):
+            list(compared)
 
 
 @pytest.mark.parametrize("dimensions", [1, 2, 7, 384])

@@ -58,7 +58,7 @@ def save_checkpoint(access: Access, checkpoint: Checkpoint) -> Checkpoint:
 
 
 @in_org
-def _signed(access: Access, only: Q | None = None, **more: str) -> Checkpoint:
+def _signed(access: Access, /, only: Q | None = None, **more: str) -> Checkpoint:
     journal = Journal.objects.select_related("key").get()
     chains = TrustChain.objects.filter(only or Q()).values_list("soul", "length", "tip")
     statement = canonical_json(

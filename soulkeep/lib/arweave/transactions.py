@@ -1,7 +1,7 @@
 """Arweave's transactions of format 2: the Merkle tree of their data, and their signature."""
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from hashlib import sha256, sha384
 from typing import IO, Any, NamedTuple
 
@@ -93,7 +93,7 @@ def _node(*parts: bytes) -> bytes:
     return sha256(b"".join(sha256(part).digest() for part in parts)).digest()
 
 
-def _deep_hash(value: bytes | Sequence[Any]) -> bytes:
+def _deep_hash(value: bytes | list[Any]) -> bytes:
     if isinstance(value, bytes):
         return sha384(sha384(b"blob%d" % len(value)).digest() + sha384(value).digest()).digest()
     digest = sha384(b"list%d" % len(value)).digest()

@@ -304,7 +304,9 @@ class TestWhatVersion1Wrote:
         assert not any(word in str(found) for word in ("Oslo", "cat", "passing", "Payday"))
         self.assert_verifies(run)
 
-    def test_its_home_starts_and_its_backup_restores(self, installation, folder):
+    def test_its_home_starts_and_its_backup_restores(self, installation, folder, monkeypatch):
+        # Django takes most of a minute of a core over the migrations, and the core may be shared.
+        monkeypatch.setattr("tests.servers.PATIENCE_SECONDS", 240)
         keys = json.loads((folder / "noted.json").read_text())
 
         with (

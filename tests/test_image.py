@@ -9,10 +9,13 @@ import shlex
 import shutil
 import ssl
 import subprocess
+from contextlib import contextmanager, suppress
 
+import psutil
 import pytest
 from django.conf import settings
 
+from soulkeep.runtime.processes import GRACE_SECONDS, is_alive, wait_for_exit
 from soulkeep.runtime.programs import program
 from tests.servers import PATIENCE_SECONDS, Installation, eventually
 from tests.shared import CHECKOUT
@@ -26,6 +29,7 @@ pytestmark = [
 ]
 
 CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
+UP = ["/opt/soulkeep/bin/python", "/opt/soulkeep/bin/soulkeep", "up"]
 
 
 @pytest.fixture
@@ -52,6 +56,28 @@ def make_base(buildah, folder):
     subprocess.check_call([*buildah, "commit", "--quiet", "--rm", base, "base"])
 
 
+@contextmanager
+def up_inside(installation):
+    """Buildah passes a signal on as SIGKILL, which would leave the servers of `up` running."""
+    with installation.up() as server:
+        try:
+            yield server
+        finally:
+            inside = server.process.children(recursive=True)
+            for process in inside:
+                with suppress(psutil.NoSuchProcess):
+                    # Its parent, which is Buildah's, has the same arguments.
+                    if process.cmdline()[:3] == UP:
+                        process.terminate()
+            wait_for_exit([server.process], seconds=PATIENCE_SECONDS)
+            wait_for_exit(inside, seconds=GRACE_SECONDS)
+            left = [process for process in inside if is_alive(process)]
+            for process in left:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+    assert left == []
+
+
 def test_the_image_builds_and_recalls_with_no_network(buildah, tmp_path):
     make_base(buildah, tmp_path / "base")
     files = ["--file=deploy/Dockerfile", "--ignorefile=deploy/Dockerfile.dockerignore"]
@@ -71,7 +97,7 @@ def test_the_image_builds_and_recalls_with_no_network(buildah, tmp_path):
     installation.program.chmod(0o755)
 
     assert subprocess.check_output([*run, "id", "-u"], text=True).strip() == "10001"
-    with installation.up() as server, server.client(server.demo_key) as owner:
+    with up_inside(installation) as server, server.client(server.demo_key) as owner:
         soul = owner.post("souls", json={"name": "Helper"}).json()["id"]
         written = owner.post(f"souls/{soul}/memories", json={"content": "Unser Hund heißt Bello."})
 
@@ -80,7 +106,3 @@ def test_the_image_builds_and_recalls_with_no_network(buildah, tmp_path):
             return written.json()["id"] in [memory["id"] for memory in found["memories"]]
 
         eventually(recalled)  # Across languages, so the models in the image work.
-        # Buildah would kill it outright, and leave its servers running.
-        inside = server.process.children(recursive=True)
-        next(each for each in inside if "/opt/soulkeep/bin/soulkeep" in each.cmdline()).terminate()
-        server.process.wait(PATIENCE_SECONDS)

@@ -51,18 +51,22 @@ class EncryptedCol(Col):
     def select_format(self, compiler: Any, sql: str, params: Any) -> Any:
         """After its row's id, which decrypting needs."""
         field: Any = self.target
-        if _is_compared(field.name, compiler.query):
+        if _is_compared(field, compiler.query):
             raise FieldError(f"{field} is encrypted, so SQL cannot group or sort by it.")
         row, _ = compiler.compile(Col(self.alias, field.row_field))
         send = "uuid_send" if field.row_bytes == 16 else "int8send"
         return f"{send}({row}) || {self.stored(compiler)}", params
 
 
-def _is_compared(name: str, query: Any) -> bool:
+def _is_compared(field: Any, query: Any) -> bool:
     """Once selected, it could be named by its place, and no two of its values are equal."""
-    is_grouped = query.group_by is not None or (query.distinct and not query.distinct_fields)
+    terms = query.group_by if isinstance(query.group_by, tuple) else ()
+    is_by_row = any(getattr(term, "target", None) == field.row_field for term in terms)
+    is_grouped = (query.group_by is not None and not is_by_row) or (
+        query.distinct and not query.distinct_fields
+    )
     sorted_by = {str(term).removeprefix("-") for term in query.order_by}
-    return not query.default_cols and (is_grouped or name in sorted_by)
+    return not query.default_cols and (is_grouped or field.name in sorted_by)
 
 
 class _IsNull(IsNull):

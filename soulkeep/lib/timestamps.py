@@ -23,7 +23,7 @@ def stamp(message: bytes) -> bytes:
 
     request = TimestampRequestBuilder().data(message).hash_algorithm(HashAlgorithm.SHA256).build()
     name, setting = "The time-stamping service", "SOULKEEP_TIMESTAMP_URL"
-    with Service(name, setting, settings.TIMESTAMP_URL) as service:
+    with Service(name, setting, str(settings.TIMESTAMP_URL or "")) as service:
         answer = service.read("POST", content=request.as_bytes(), headers=QUERY)
     try:
         stamped_at(answer, message, nonce=request.nonce)

@@ -1,6 +1,7 @@
 """The graph, self-model, skills, evaluations and events, in the one heap that the format has."""
 
 from collections import Counter, defaultdict
+from typing import Any
 
 from django.db.models import Exists, OuterRef
 
@@ -97,18 +98,16 @@ def add_events(events: list[Json], view: View, entries: Entries) -> None:
     for event_id, memory_id in members.values_list("event", "memory"):
         episodes[event_id] += [entries.ids[memory_id]] if memory_id in entries.ids else []
     brought = {episode for event in events for episode in event["episode_ids"]}
-    rows = events_in(view).order_by("created_at", "id")
-    for pk, theme, started_at, last_updated in rows.values_list(
-        "id", "theme", "started_at", "last_updated"
-    ):  # type: ignore[misc]
-        ids = episodes[pk]
+    event: Any
+    for event in events_in(view).order_by("created_at", "id"):
+        ids = episodes[event.id]
         if not brought.issuperset(ids):
             events.append(
                 {
                     "id": sha256_hex(ids[0])[:12],
-                    "theme": theme,
+                    "theme": event.theme,
                     "episode_ids": ids,
-                    "started_at": started_at,
-                    "last_updated": last_updated,
+                    "started_at": event.started_at,
+                    "last_updated": event.last_updated,
                 }
             )

@@ -7,9 +7,8 @@ import numpy as np
 from django.db import connections, transaction
 from pgvector import HalfVector
 
-from memory.masking import Mask
+from memory.masking import Mask, unmasked
 from memory.models import Embedding, Memory, Space
-from memory.selectors.vectors import unmasked
 from orgs.encryption.fields import encrypted_fields
 from orgs.tenancy import org_transaction
 from soulkeep.lib.terminal import note

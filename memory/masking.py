@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from memory.models import Space
+from memory.models import Embedding, Space
 from orgs.encryption.keyring import Key, key_for
 
 Vectors = NDArray[np.float32]
@@ -54,3 +54,8 @@ class Mask:
     def _shifted(self, vectors: Vectors, phases: NDArray[np.complex64]) -> Vectors:
         shifted = np.fft.irfft(np.fft.rfft(vectors) * phases, self._dimensions)
         return shifted.astype(np.float32, copy=False)
+
+
+def unmasked(embedding: Embedding, space: Space) -> Vectors:
+    vector = np.asarray(embedding.vector, np.float32)
+    return Mask.of(space, len(vector)).off(vector) if embedding.is_masked else vector

@@ -14,8 +14,8 @@ from memory.facts.statements import is_agents_promise
 from memory.learning.language.words import sides_of
 from memory.models import EPISODIC, Memory, Space
 from memory.passages import passages_of
+from memory.recall.index import exact_cosines
 from memory.redacting import REDACTED
-from memory.selectors.vectors import exact_cosines
 from soulkeep.lib.prepared import Prepared, fetch
 from souls.models import ChainEntry
 

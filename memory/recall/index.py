@@ -5,7 +5,7 @@ been added, and asks the database what it may be served, in one round trip. A de
 new generation of the space, whose index is then read afresh.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
@@ -14,13 +14,13 @@ import numpy as np
 from django.conf import settings
 from django.db.models import Q
 from numpy.typing import NDArray
+from pgvector import HalfVector
 
 from memory.embedders import Vector
 from memory.masking import Mask
 from memory.models import UNUSUAL, Memory, Space
 from memory.packing import HEADER, LANGUAGES, Digests, Trait, pack
 from memory.selectors.spaces import View
-from memory.selectors.vectors import exact_cosines
 from soulkeep.lib.caches import DroppableCache
 from soulkeep.lib.postgresql.pipeline import Statement
 from soulkeep.lib.prepared import Prepared, fetch_all
@@ -74,6 +74,12 @@ LEFT JOIN LATERAL (
     FROM memory_embedding WHERE space_id = space AND batch > last_batch AND model = %s
 ) AS vectors
 ORDER BY place
+"""
+_COSINES = """
+SELECT wanted, (
+    SELECT -min(vector <#> CASE WHEN is_masked THEN %s::halfvec ELSE %s::halfvec END)
+    FROM memory_embedding WHERE memory_id = wanted AND model = %s AND vector_dims(vector) = %s
+) FROM unnest(%s::bigint[]) AS wanted
 """
 _TERMS = Memory._meta.get_field("terms")
 _UNUSUAL = Prepared(Memory.objects.filter(UNUSUAL))
@@ -304,6 +310,20 @@ def open_corpus(view: View, filters: Q, model: str) -> Corpus:
                     fill(index, int(index.size * share))
     ids = np.frombuffer(listed or b"", ">i8").astype(np.int64)
     return Corpus(spaces, indexes, lambda among: is_among(ids, among) == bool(filters))
+
+
+def exact_cosines(
+    vector: Vector, model: str, memory_ids: Mapping[Space, Sequence[int]]
+) -> dict[int, float]:
+    """Of each one's nearest passage, in one round trip. With no vector, 0."""
+    plain, statements = HalfVector(vector).to_text(), []
+    for space, ids in memory_ids.items():
+        masked = HalfVector(Mask.of(space, len(vector)).on(vector)).to_text()
+        statements.append(
+            Statement(_COSINES, [masked, plain, model, len(vector), _array(ids)], True)
+        )
+    found = fetch_all(*statements) if statements else []
+    return {memory_id: cosine or 0 for rows in found for memory_id, cosine in rows}
 
 
 def is_among(ids: NDArray[np.int64], wanted: NDArray[np.int64]) -> NDArray[np.bool_]:

@@ -13,10 +13,9 @@ import numpy as np
 from django.db.models import Exists, Func, IntegerField, OuterRef, Q, QuerySet
 
 from memory.embedders import EmbedderUnavailable, Vector, current_embedder
-from memory.masking import Mask
+from memory.masking import Mask, unmasked
 from memory.models import Embedding, IndexState, Memory, Space, Unembedded
 from memory.passages import sides_in_passages, windows_of_document
-from memory.selectors.vectors import unmasked
 from orgs.access import Access, in_org
 from orgs.models import Job
 from orgs.services.jobs import enqueue, keep_job_open

@@ -128,6 +128,9 @@ class EncryptedField(_Field):
     def _place(self) -> bytes:
         return f"{self.model._meta.db_table}.{self.column}".encode()
 
+    def context_of(self, row: UUID | int) -> bytes:
+        return self._place + (row.bytes if isinstance(row, UUID) else row.to_bytes(8))
+
     def pre_save(self, model_instance: Any, add: bool) -> Ciphertext | None:
         if (value := getattr(model_instance, self.attname)) is None:
             return None
@@ -135,8 +138,7 @@ class EncryptedField(_Field):
             return Ciphertext()
         row = getattr(model_instance, self.row_field.attname)
         row = self.row_field.to_python(row) if isinstance(row, str) else row
-        context = self._place + (row.bytes if isinstance(row, UUID) else row.to_bytes(8))
-        holder = model_instance.key_holder
+        holder, context = model_instance.key_holder, self.context_of(row)
         return Ciphertext(keyring.encrypt(current_org(), holder, self.encode(value), context))
 
     def get_db_prep_save(self, value: Any, connection: Any) -> Any:

@@ -69,7 +69,7 @@ class TenantModel(models.Model):
             return None
         if field.related_model.key_parents:
             return cast(Holder, getattr(self, name).key_holder)
-        return Holder(parent_id)
+        return Holder(field.to_python(parent_id))
 
 
 class Entity(TenantModel):

@@ -88,7 +88,7 @@ def test_a_fact_that_both_scopes_held_is_served_once_and_erased_from_both(acme, 
     kept = owner.remember(soul, fact, 200, scope="org:sales:*")["id"]
     owner.post(f"{soul}/forget", 200, id=kept, apply=True)
     with org_transaction(acme.org.id):
-        left = Memory.objects.filter(content=fact).values_list("space__scopes", flat=True)
+        left = [m.space.scopes for m in Memory.objects.all() if m.content == fact]
         assert list(left) == [["org:sales:pay"]]
     assert_intact(acme, soul)
 

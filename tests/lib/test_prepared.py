@@ -13,13 +13,13 @@ CONDITIONS = [
     Q(subject__isnull=False) | Q(importance__gte=9),
     ~Q(domain__in=["legal", "100%"]),
     ~Q(domain__in=[]),
-    Q(content__iexact="IT'S 100%") & ~Q(subject__user_id="kim"),
+    Q(conversation__iexact="IT'S 100%") & ~Q(subject__user_id="kim"),
     Q(space__scopes__overlap=["org:hr", "org:none"]),
 ]
 
 
 def test_it_finds_what_the_orm_finds(acme, soul):
-    acme.owner.remember(soul, "it's 100%", domain="100%", metadata={"a": [1]})
+    acme.owner.remember(soul, "a", conversation="it's 100%", domain="100%", metadata={"a": [1]})
     acme.owner.remember(soul, "b", layer="episodic", importance=9, entities=["Norvik"])
     acme.owner.remember(soul, "c", scope="org:hr", user_id="kim", domain="legal")
     queryset = Memory.objects.order_by("id")

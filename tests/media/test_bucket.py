@@ -1,5 +1,7 @@
 """Files in a real S3 server."""
 
+from zipfile import ZipFile
+
 import pytest
 
 from memory.media.storage import request_moves
@@ -77,6 +79,9 @@ def test_a_backup_needs_no_bucket(acme, soul, objects, superuser, settings, comm
     objects()
     path = tmp_path / "backup.zip"
     assert command("backup", path).code == 0
+    with ZipFile(path) as backup:
+        [name] = (name for name in backup.namelist() if name.startswith("media/"))
+        assert PICTURE[-40:] not in backup.read(name)
 
     settings.S3_BUCKET = None
     acme.owner.get(stored["media"]["url"], 503)

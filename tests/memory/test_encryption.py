@@ -17,10 +17,9 @@ from django.db.models import Count
 
 from memory.fingerprints import unkeyed_fingerprint_of
 from memory.learning.models import Mention
-from memory.masking import Mask
+from memory.masking import Mask, unmasked
 from memory.models import Embedding, Memory, Space
 from memory.recall.index import INDEXES
-from memory.selectors.vectors import unmasked
 from memory.services import encrypting
 from orgs.encryption import keyring, lifecycle
 from orgs.encryption.fields import KeyedDigest, derived_fields, encrypted_fields

@@ -23,8 +23,12 @@ STEPS = {
 # A write must read text by the same rules, or a query would not match what it stored.
 TEXT = {"memory/terms.py", "memory/periods.py", "memory/passages.py"}
 TEXT |= {"memory/languages.py", "memory/packing.py", "memory/date_phrases.py"}
+# And mask vectors alike.
+TEXT |= {"memory/masking.py"}
 # Beyond those: middleware, the key and its grants, tenancy, schemas and `soulkeep.lib`.
 MOST_PLUMBING = 29
+# These name a row's key, open it, and decrypt.
+DECRYPTING = {"orgs/models/base.py", "orgs/encryption/keyring.py", "orgs/encryption/fields.py"}
 
 
 def files_run(request):
@@ -53,7 +57,7 @@ def test_a_recall_has_eight_files_of_steps(acme, soul, settings, exact_up_to):
     def recall():
         assert ana.recall(soul, "What did she drink today?")[0] == "Drank green tea"
 
-    run = files_run(recall)
+    run = files_run(recall) - DECRYPTING
     # Plumbing is what a request also runs when it asks nothing of memory.
     plumbing = files_run(lambda: ana.post(f"{soul}/feel", 200, mood="curious"))
     # These give the shape of the question and the answer, the org's time zone, and scopes.

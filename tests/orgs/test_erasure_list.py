@@ -71,11 +71,13 @@ def test_a_backup_settles_what_crashes_left_in_doubt(command, acme, soul, tmp_pa
         acme.owner.delete(soul)
     with pytest.raises(Conflict):
         fail_before_commit()
-    assert [entry.is_confirmed for entry in erasure_list.entries()] == [False, False]
+    # The soul, its key, and the org.
+    assert [entry.is_confirmed for entry in erasure_list.entries()] == [False, False, False]
 
     assert command("backup", tmp_path / "first", "--json").json["unlisted_erasures"] == 0
 
-    [entry] = erasure_list.entries()
+    [entry, keys] = sorted(erasure_list.entries(), key=lambda each: bool(each.read().keys))
+    assert (keys.is_confirmed, keys.read().keys) == (True, [entry.read().deleted_soul])
     assert (entry.is_confirmed, f"souls/{entry.read().deleted_soul}") == (True, soul)
     entry.path.unlink()  # As if another host had written it to a folder of its own.
     assert "Every host must share" in command("backup", tmp_path / "second").err

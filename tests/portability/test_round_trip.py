@@ -96,7 +96,7 @@ def stored(superuser, soul):
     columns = {f.name: column(superuser, Memory, f.name) for f in encrypted_fields(Memory)}
     for row, *_ in rows:
         public_id = UUID(row.pop("public_id"))
-        row |= {name: values[public_id] for name, values in columns.items()}
+        row |= {name: values[public_id] for name, values in columns.items() if name != "salt"}
     ids = ("fingerprint", "line", "origin_id", "replaces_id", "overtaken_by_id", "document_id")
     return [
         (row | {k: bool(row[k]) for k in ids} | {"sources": len(row["sources"])}, *rest)

@@ -163,7 +163,8 @@ def test_a_backlog_gives_way_to_fresh_writes_in_any_soul_of_its_org(acme, soul, 
     assert JOBS[EMBED_JOB].run(acme.operator, soul_id(soul))
 
     with org_transaction(acme.org.id):
-        assert Embedding.objects.filter(memory__content__startswith="Likes").count() == 2
+        embedded = Embedding.objects.values_list("memory__content", flat=True)
+        assert sum(text.startswith("Likes") for text in embedded) == 2
         assert unembedded_in(soul_id(busy)).count() == FEW + 1
 
 

@@ -14,6 +14,7 @@ import pytest
 
 from memory.channels.models import Channel
 from memory.learning.models import Engine
+from orgs.encryption.fields import KeyedDigest, derived_fields, encrypted_fields
 from orgs.encryption.keyring import OPEN
 from orgs.models import Org, SigningKey, Webhook
 from orgs.tenancy import org_transaction
@@ -23,6 +24,7 @@ from soulkeep.portability.schemas import Destruction
 from soulkeep.portability.sealed import COLUMNS
 from soulkeep.portability.services import org_export
 from tests.cast import Caller, all_rows, at_once, run_due_jobs
+from tests.ciphertext import opened
 from tests.marks import plant_channel
 from tests.portability.files import download, fixture
 
@@ -146,19 +148,29 @@ def snapshot(superuser):
         "sealed_credentials",
         "sealed_content",
         "wrapped_keys",
+        "generation",
         "last_used_at",
     ]
     rows = set()
     for model in tenant.tables():
         table = model._meta.db_table
         dropped = renewed + ["id"] * (table == "memory_memory")
-        if table not in {"orgs_job", "orgs_journal"}:
-            rows |= {
-                f"{table} {row}"
-                for (row,) in superuser.execute(
-                    f"SELECT (to_jsonb(t) - %s::text[])::text FROM {table} t", [dropped]
-                )
-            }
+        if table in {"orgs_job", "orgs_journal"}:
+            continue
+        # Their ciphertext and digests are new; their values must not be.
+        fields = encrypted_fields(model)
+        digests = [f.column for f in derived_fields(model) if isinstance(f, KeyedDigest)]
+        dropped += [*digests, "fingerprint"]
+        compared = [field for field in fields if field.column not in dropped]
+        own = "".join(f', "{f.column}"' for f in [*(f.row_field for f in fields[:1]), *compared])
+        query = f"SELECT (to_jsonb(t) - %s::text[])::text, org_id{own} FROM {table} t"
+        for row, org_id, *values in superuser.execute(
+            query, [dropped + [f.column for f in fields]]
+        ):
+            plain = [
+                opened(f, org_id, values[0], v) for f, v in zip(compared, values[1:], strict=True)
+            ]
+            rows.add(f"{table} {row} {plain}")
     return rows
 
 

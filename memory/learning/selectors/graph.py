@@ -69,6 +69,8 @@ class _Walk:
             edges = edges.filter(Q(source_digest__in=digests) | Q(target_digest__in=digests))
         fields = ("source", "relation", "target", "valid_to", "valid_from", "memory__public_id")
         rows = list(edges.values_list(*fields)[: MOST_EDGES + 1])
+        # Those of one moment come in the order of their digests, which is no order.
+        rows.sort(key=lambda row: (-row[4].timestamp(), *row[:3]))
         brought = self.brought.touching(keys)
         self.is_complete &= max(len(rows), len(brought)) <= MOST_EDGES
         merged: dict[object, EdgeOut] = {}

@@ -1,8 +1,11 @@
 """Each command's plain output, on a soul that has something to show."""
 
+import pytest
+
 from tests.inner_life.test_heartbeat import dream_of
 
 
+@pytest.mark.journey
 def test_a_day_at_the_terminal(acme, tern, command, tmp_path):
     def run(verb, *flags):
         outcome = command("soul", verb, "Tern", *flags)

@@ -1,5 +1,6 @@
 import math
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -39,6 +40,7 @@ def dream_of(caller, soul, topic="The invoice export keeps failing", **where):
     caller.run(soul, "dream")
 
 
+@pytest.mark.journey
 def test_a_night_over_1000_idle_souls_takes_a_few_dozen_queries_and_no_model(
     clock, acme, tern, model, superuser
 ):

@@ -144,6 +144,7 @@ def test_confidence_follows_independent_sources(acme, soul):
     assert acme.owner.get(f"{soul}/verify")["valid"]
 
 
+@pytest.mark.journey
 def test_the_prompt_and_recalled_text_repeated_back_teach_nothing(acme):
     soul = acme.soul(persona="I am Aria. I love tidy spreadsheets.")
     acme.owner.remember(soul, "I prefer aisle seats.", scope="org:hr")

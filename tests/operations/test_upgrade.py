@@ -14,8 +14,8 @@ import time_machine
 from django.apps import apps
 
 from memory.fingerprints import fingerprint_of, unkeyed_fingerprint_of
+from memory.masking import unmasked
 from memory.models import Embedding, Memory, Space
-from memory.selectors.vectors import unmasked
 from memory.services.encrypting import ENCRYPT_JOB
 from orgs.access import Access
 from orgs.encryption.fields import encrypted_fields

@@ -87,6 +87,7 @@ def test_the_org_is_part_of_every_unique_and_foreign_key(database):
     ] == []
 
 
+@pytest.mark.journey
 def test_raw_sql_with_no_filter_sees_one_org(acme, globex, superuser):
     for company in (acme, globex):
         ana = plant(company, soul := company.soul()).ana

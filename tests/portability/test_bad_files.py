@@ -131,6 +131,7 @@ def test_a_soul_md_with_no_known_section_loses_no_text(acme):
     assert "no Persona section" in report["warnings"][0]
 
 
+@pytest.mark.journey
 def test_a_broken_file_is_refused_by_its_cause_and_writes_nothing(acme, superuser):
     acme.owner.get("me")
     before = all_rows(superuser)

@@ -86,6 +86,7 @@ def test_the_birth_config_gives_what_the_tool_made_of_it(acme, globex):
         assert born[field] == fresh[field]
 
 
+@pytest.mark.journey
 def test_the_encrypted_one_needs_its_password(acme):
     assert "give its password" in bring_fixture(acme.owner, "encrypted.soul", 400)["detail"]
     assert (

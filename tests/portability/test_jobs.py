@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import pytest
 import time_machine
 from django.utils import timezone
 
@@ -33,6 +34,7 @@ def staged(superuser):
     ]
 
 
+@pytest.mark.journey
 def test_a_soul_goes_in_and_out_with_progress(acme, superuser):
     job = queue_import(
         acme.owner,

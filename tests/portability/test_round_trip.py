@@ -125,6 +125,7 @@ def lisbon(database):
     return company
 
 
+@pytest.mark.journey
 def test_export_then_import_changes_nothing(lisbon, globex, superuser):
     globex.owner.patch("policy", secrets="allow")
     agent = lisbon.service("org:*")
@@ -144,6 +145,7 @@ def test_export_then_import_changes_nothing(lisbon, globex, superuser):
     check()
 
 
+@pytest.mark.journey
 def test_nor_for_a_soul_that_has_used_every_feature(acme, globex, soul, superuser):
     ana = acme.member("ana", "org:hr")
     spread(acme, soul, ana)

@@ -205,6 +205,7 @@ def test_without_the_model_words_still_work_and_vectors_catch_up(tmp_path):
         eventually(lambda: recall(owner, "a puppy at work")[:1] == ["Our office dog is a spaniel."])
 
 
+@pytest.mark.journey
 def test_a_port_in_use_is_one_sentence(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         outcome = Installation(tmp_path).run("up", "--port", taken.getsockname()[1])

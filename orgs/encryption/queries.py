@@ -148,7 +148,7 @@ def first_passing(
     rows: QuerySet[Any, Found], test: Callable[[Found], object], most: int
 ) -> list[Found]:
     """In their order, reading little more than it must."""
-    return list(islice(filter(test, _in_pages(rows, 2 * most + 8)), most))
+    return list(islice(filter(test, _in_pages(rows, most + 8)), most))
 
 
 def _in_pages(rows: QuerySet[Any, Found], size: int) -> Iterator[Found]:

@@ -280,6 +280,8 @@ def erase(
         f"Erased. Memories: {result['memories']:,}. Receipt: {result['receipt']['id']}",
         *(f"{kind.capitalize()}: {count:,}." for kind, count in result.get("also", {}).items()),
         *([f"Sentences redacted: {result['redacted']:,}."] if "redacted" in result else []),
+        f"Their keys are destroyed: from {result['copies_unreadable_from']}, no backup opens "
+        "their memory.",
         f"Still named in others' personal memories: {mentions['in_personal_memories']}; "
         f"in shared ones: {mentions['in_shared_memories']}.",
         *(f"  soulkeep soul forget {m['soul']} --id {m['id']}" for m in mentions["shared"]),

@@ -28,6 +28,7 @@ from orgs.tenancy import org_transaction
 from soulkeep.runtime import installation
 from tests.cast import all_rows, run_due_jobs
 from tests.ciphertext import decrypt_table, opened
+from tests.console.visitor import Visitor
 from tests.marks import COMPANYS, OFFERED, PERSONAL, plant
 from tests.portability.files import bring, soul_file
 
@@ -151,6 +152,8 @@ def test_the_signed_receipt_says_from_when_copies_are_unreadable(acme, soul):
 
     assert signed["keys_destroyed"] is True
     assert datetime.fromisoformat(signed["copies_unreadable_from"]) > acme.org.created_at
+    page = Visitor(acme.owner, acme).get(f"jobs/{job_id}/")
+    assert f"from {signed['copies_unreadable_from']}, no backup" in page
 
 
 @pytest.mark.journey

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from copy import deepcopy
 from datetime import datetime
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -179,6 +180,12 @@ def drop_scores(answer):
         answer["bytes"] = len(answer["seed"].encode())
 
 
+def sort_graph(graph):
+    """A release left ties in the disk's order."""
+    graph["nodes"].sort(key=itemgetter("id"))
+    graph["edges"].sort(key=itemgetter("valid_from", "source", "relation", "target"))
+
+
 def drop_what_is_meant_to_change(path, answer, now):
     if path.endswith("/recall"):  # The ranking has changed, but not the best, nor what they hold.
         found = {memory["id"]: memory for memory in now["memories"]}
@@ -210,6 +217,9 @@ def changed_answers(noted):
             now["prompt"] = re.sub(r"## Their profile .*\n(>.*\n)+\n", "", now["prompt"])
         if status == response.status_code == 200:
             drop_what_is_meant_to_change(path, answer, now)
+            if path.partition("?")[0].endswith("/graph"):
+                sort_graph(answer)
+                sort_graph(now)
         if (response.status_code, cut_to(answer, now)) != (status, answer):
             yield path, answer, now
 

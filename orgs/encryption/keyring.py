@@ -73,16 +73,14 @@ class Key(NamedTuple):
     ciphers: Mapping[bytes, AESGCM]
     # The latest version's.
     header: bytes
-    # Its own id, and those of all that it needs.
-    lineage: frozenset[UUID]
 
     @classmethod
-    def of(cls, holder_id: UUID, opened: Mapping[int, bytes], lineage: frozenset[UUID]) -> Self:
+    def of(cls, holder_id: UUID, opened: Mapping[int, bytes]) -> Self:
         ciphers = {
             ENCRYPTED + holder_id.bytes + version.to_bytes(4): AESGCM(_subkey(secret, b"values"))
             for version, secret in opened.items()
         }
-        return cls(opened, ciphers, list(ciphers)[-1], lineage | {holder_id})
+        return cls(opened, ciphers, list(ciphers)[-1])
 
     def lasting(self, purpose: bytes) -> bytes:
         """A subkey that no rotation changes, for what must stay comparable."""
@@ -151,8 +149,7 @@ def open_key(org_id: UUID, holder_id: UUID, *, afresh: bool = False) -> Key:
     if record is None or not (versions := _living(org_id, record)):
         raise _absence(org_id)
     opened = {each.id: unwrap(org_id, holder_id, record, each) for each in versions}
-    lineage = frozenset[UUID]().union(*(open_key(org_id, need).lineage for need in record.needs))
-    fill(key := Key.of(holder_id, opened, lineage), KEY_BYTES_IN_MEMORY * len(opened))
+    fill(key := Key.of(holder_id, opened), KEY_BYTES_IN_MEMORY * len(opened))
     return key
 
 

@@ -66,9 +66,7 @@ def test_sql_cannot_be_asked_to_read_an_encrypted_column(acme):
 @pytest.mark.parametrize("dimensions", [1, 2, 7, 384])
 def test_a_mask_keeps_distances_and_differs_for_each_space(dimensions):
     vectors = np.random.default_rng(0).normal(size=(20, dimensions)).astype(np.float32)
-    mask, other = (
-        Mask(keyring.Key.of(uuid4(), {1: n * 32}, frozenset()), dimensions) for n in (b"a", b"b")
-    )
+    mask, other = (Mask(keyring.Key.of(uuid4(), {1: n * 32}), dimensions) for n in (b"a", b"b"))
 
     masked = mask.on(vectors)
 
@@ -80,7 +78,7 @@ def test_a_mask_keeps_distances_and_differs_for_each_space(dimensions):
 
 
 def test_stored_vectors_must_stay_readable_so_the_mask_never_changes():
-    mask = Mask(keyring.Key.of(uuid4(), {1: bytes(32)}, frozenset()), 4)
+    mask = Mask(keyring.Key.of(uuid4(), {1: bytes(32)}), 4)
 
     assert mask.on(np.array([1, 2, 3, 4], np.float32)).tolist() == pytest.approx(
         [-4.962, 1.136, 0.116, 2.018], abs=1e-3
